@@ -1,0 +1,1 @@
+//! One request across its replicas.

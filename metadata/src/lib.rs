@@ -1,0 +1,1 @@
+//! The agreed, numbered log of schema and ring.

@@ -1,0 +1,110 @@
+use std::ops::Range;
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+
+use super::{Deletion, Entry, Item, Run, run};
+use crate::encoding::{Malformed, Reader};
+use crate::key::{KeyRange, token_of};
+
+/// A run with the place of each entry, so that it can be searched, and read either way.
+#[derive(Debug)]
+pub struct Block {
+    run: Run,
+    slots: SmallVec<[Slot; 20]>,
+    has_boundaries: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Slot {
+    /// The top of the entry's token, so that most of a search never touches the entries.
+    head: u32,
+    offset: u32,
+}
+
+fn head_of(key: &[u8]) -> u32 {
+    (token_of(key).to_offset() >> 32) as u32
+}
+
+impl Block {
+    pub fn new(run: Run) -> Self {
+        let mut block = Self::empty();
+        let mut reader = Reader(&run.0);
+        let mut offset = 0;
+        while let Ok(entry) = Entry::decode(&mut reader) {
+            block.note(offset, &entry);
+            offset = run.0.len() - reader.0.len();
+        }
+        Self { run, ..block }
+    }
+
+    /// Checks bytes that came from a file.
+    pub fn parse(bytes: Bytes) -> Result<Self, Malformed> {
+        let mut block = Self::empty();
+        run::check(&bytes, |offset, entry| block.note(offset, entry))?;
+        Ok(Self { run: Run(bytes), ..block })
+    }
+
+    fn empty() -> Self {
+        Self { run: Run::default(), slots: SmallVec::new(), has_boundaries: false }
+    }
+
+    #[inline]
+    fn note(&mut self, offset: usize, entry: &Entry) {
+        self.slots.push(Slot { head: head_of(entry.key), offset: offset as u32 });
+        self.has_boundaries |= entry.row().is_none();
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.run.0.len() + self.slots.capacity() * size_of::<Slot>()
+    }
+
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
+        (0..self.len()).map(|index| self.entry(index))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline]
+    pub(super) fn entry(&self, index: usize) -> Entry<'_> {
+        self.entry_in(self.slots[index])
+    }
+
+    #[inline]
+    fn entry_in(&self, slot: Slot) -> Entry<'_> {
+        Entry::decode(&mut Reader(&self.run.0[slot.offset as usize..])).expect("a checked run")
+    }
+
+    /// The entries inside `range`. A boundary at its very start is not inside: it only says what
+    /// covers the start.
+    pub(super) fn find(&self, range: &KeyRange) -> Range<usize> {
+        let first = self.count_before(&range.start, |entry| entry.row().is_none());
+        first..self.count_before(&range.end, |_| false).max(first)
+    }
+
+    fn count_before(&self, key: &[u8], counts_if_equal: impl Fn(&Entry) -> bool) -> usize {
+        let head = head_of(key);
+        self.slots.partition_point(|&slot| {
+            if slot.head != head {
+                return slot.head < head;
+            }
+            let entry = self.entry_in(slot);
+            let order = entry.key.cmp(key);
+            order.is_lt() || (order.is_eq() && counts_if_equal(&entry))
+        })
+    }
+
+    /// The deletion in force just below the entry at `index`.
+    pub(super) fn cover_below(&self, index: usize) -> Option<Deletion> {
+        if !self.has_boundaries {
+            return None;
+        }
+        let below = |index| match self.entry(index).item {
+            Item::Boundary { below, .. } => Some(below),
+            Item::Row(_) => None,
+        };
+        (index..self.len()).find_map(below).flatten()
+    }
+}

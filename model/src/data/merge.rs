@@ -1,0 +1,270 @@
+//! The merge: the one way that copies of data combine.
+//!
+//! It is commutative, associative and idempotent, and it reads no clock and no option. Each cell
+//! keeps its winning version, each key its latest deletion, and what that deletion covers is gone.
+//!
+//! ```text
+//! keys      a     b     c     d
+//! source 1  x@1   x@1   x@7
+//! source 2        [-- deleted @5 --)
+//! source 3  y@2         [- deleted @3 ------)
+//! merged    y@2   [-- deleted @5 --)[- @3 --)    with x@7 still at c
+//! ```
+
+use std::convert::Infallible;
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Block, Deletion, Entry, Item, Row, Run, RunBuilder};
+use crate::key::{Key, KeyRange};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+impl Direction {
+    /// Turns (lower, higher) into (met first, met last), and back again.
+    #[inline]
+    pub(super) fn orient<T>(self, lower: T, higher: T) -> (T, T) {
+        match self {
+            Self::Forward => (lower, higher),
+            Self::Backward => (higher, lower),
+        }
+    }
+}
+
+/// Merges the part of some sources that lies in one range.
+///
+/// A source yields blocks that do not overlap, in the direction of travel. Deletions are clipped
+/// to the range, so what comes out stands alone as a run.
+pub struct Merge<'a, S> {
+    range: &'a KeyRange,
+    direction: Direction,
+    cursors: SmallVec<[Cursor<S>; 4]>,
+    started: bool,
+    /// The cursors whose current entry went into the last one returned.
+    used: SmallVec<[usize; 8]>,
+    cover: Option<Deletion>,
+    boundary_key: Key,
+    row: Vec<u8>,
+    spare_row: Vec<u8>,
+}
+
+/// Where the next entry is. Naming it first keeps the borrow of it out of the search.
+enum Found {
+    InCursor(usize),
+    MergedRow(usize),
+    Boundary { passed: Option<Deletion> },
+}
+
+impl<'a, S, E> Merge<'a, S>
+where
+    S: Iterator<Item = Result<Arc<Block>, E>>,
+{
+    pub fn new(sources: impl IntoIterator<Item = S>, range: &'a KeyRange, direction: Direction) -> Self {
+        let cursor = |blocks| Cursor { blocks, block: None, ahead: 0..0, is_last: false, cover: None };
+        Self {
+            range,
+            direction,
+            cursors: sources.into_iter().filter(|_| !range.is_empty()).map(cursor).collect(),
+            started: false,
+            used: SmallVec::new(),
+            cover: None,
+            boundary_key: Key::from(&[][..]),
+            row: Vec::new(),
+            spare_row: Vec::new(),
+        }
+    }
+
+    /// The deletion in force just past the last entry returned.
+    pub fn cover(&self) -> Option<Deletion> {
+        self.cover
+    }
+
+    #[inline]
+    pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>, E> {
+        Ok(self.find_next()?.map(|found| match found {
+            Found::InCursor(index) => self.entry_of(index),
+            Found::MergedRow(index) => {
+                Entry { key: self.entry_of(index).key, item: Item::Row(Row(&self.row)) }
+            }
+            Found::Boundary { passed } => {
+                let (below, above) = self.direction.orient(passed, self.cover);
+                Entry { key: &self.boundary_key, item: Item::Boundary { below, above } }
+            }
+        }))
+    }
+
+    #[inline]
+    fn find_next(&mut self) -> Result<Option<Found>, E> {
+        let (near_end, far_end) = self.direction.orient(&self.range.start, &self.range.end);
+        if !std::mem::replace(&mut self.started, true) {
+            for cursor in &mut self.cursors {
+                cursor.seek(self.range, self.direction)?;
+            }
+            if let Some(found) = self.update_cover(Some(near_end)) {
+                return Ok(Some(found));
+            }
+        }
+        loop {
+            while let Some(index) = self.used.pop() {
+                self.cursors[index].advance(self.range, self.direction)?;
+            }
+            let found = match self.choose_nearest() {
+                Some(true) => self.merge_rows(),
+                Some(false) => self.pass_boundaries()?,
+                None => {
+                    self.cursors.clear();
+                    return Ok(self.update_cover(Some(far_end)));
+                }
+            };
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// Lists in `used` the cursors at the nearest entry, and says whether that is a row.
+    #[inline]
+    fn choose_nearest(&mut self) -> Option<bool> {
+        let mut nearest: Option<Entry> = None;
+        for (index, cursor) in self.cursors.iter().enumerate() {
+            let Some(entry) = cursor.entry(self.direction) else { continue };
+            if let Some(nearest) = &nearest {
+                let (first, second) = self.direction.orient(&entry, nearest);
+                match first.order(second) {
+                    std::cmp::Ordering::Greater => continue,
+                    std::cmp::Ordering::Less => self.used.clear(),
+                    std::cmp::Ordering::Equal => {}
+                }
+            }
+            nearest = Some(entry);
+            self.used.push(index);
+        }
+        nearest.map(|entry| entry.row().is_some())
+    }
+
+    #[inline]
+    fn merge_rows(&mut self) -> Option<Found> {
+        let first = self.used[0];
+        if self.used.len() == 1 && self.cover.is_none() {
+            return Some(Found::InCursor(first));
+        }
+        self.row.clear();
+        let rows = self.used.iter().filter_map(|&i| self.cursors[i].entry(self.direction)?.row());
+        for row in rows {
+            Row::merge(&mut self.spare_row, [Row(&self.row), row], self.cover);
+            std::mem::swap(&mut self.row, &mut self.spare_row);
+        }
+        (!self.row.is_empty()).then_some(Found::MergedRow(first))
+    }
+
+    fn pass_boundaries(&mut self) -> Result<Option<Found>, E> {
+        self.boundary_key = self.entry_of(self.used[0]).key.into();
+        while let Some(index) = self.used.pop() {
+            let cursor = &mut self.cursors[index];
+            // Where a deletion crosses from one block to the next, a key has two boundaries.
+            while let Some(Entry { key, item: Item::Boundary { below, above } }) =
+                cursor.entry(self.direction)
+                && *key == *self.boundary_key
+            {
+                (_, cursor.cover) = self.direction.orient(below, above);
+                cursor.advance(self.range, self.direction)?;
+            }
+        }
+        Ok(self.update_cover(None))
+    }
+
+    /// Takes the latest of the cursors' deletions. If that is a change, there is a boundary at
+    /// `key`, or else at the `boundary_key` already set.
+    #[inline]
+    fn update_cover(&mut self, key: Option<&Key>) -> Option<Found> {
+        let latest = self.cursors.iter().filter_map(|cursor| cursor.cover).max();
+        let passed = std::mem::replace(&mut self.cover, latest);
+        if passed == latest {
+            return None;
+        }
+        if let Some(key) = key {
+            self.boundary_key.clone_from(key);
+        }
+        Some(Found::Boundary { passed })
+    }
+
+    #[inline]
+    fn entry_of(&self, index: usize) -> Entry<'_> {
+        self.cursors[index].entry(self.direction).expect("a cursor that was chosen")
+    }
+}
+
+/// A position in one source.
+struct Cursor<S> {
+    blocks: S,
+    block: Option<Arc<Block>>,
+    /// The entries of `block` that are in range and not yet passed.
+    ahead: Range<usize>,
+    /// The range ends inside `block`.
+    is_last: bool,
+    cover: Option<Deletion>,
+}
+
+impl<S, E> Cursor<S>
+where
+    S: Iterator<Item = Result<Arc<Block>, E>>,
+{
+    #[inline]
+    fn entry(&self, direction: Direction) -> Option<Entry<'_>> {
+        let index = match direction {
+            Direction::Forward => self.ahead.clone().next(),
+            Direction::Backward => self.ahead.clone().next_back(),
+        }?;
+        Some(self.block.as_ref()?.entry(index))
+    }
+
+    fn seek(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
+        self.load(range, direction)?;
+        let (near_edge, _) = direction.orient(self.ahead.start, self.ahead.end);
+        self.cover = self.block.as_ref().and_then(|block| block.cover_below(near_edge));
+        Ok(())
+    }
+
+    #[inline]
+    fn advance(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
+        match direction {
+            Direction::Forward => self.ahead.next(),
+            Direction::Backward => self.ahead.next_back(),
+        };
+        if self.ahead.is_empty() { self.load(range, direction) } else { Ok(()) }
+    }
+
+    /// Moves on to the next block that has entries in the range, or past it.
+    fn load(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
+        while self.ahead.is_empty() && !self.is_last {
+            self.block = self.blocks.next().transpose()?;
+            let Some(block) = &self.block else { break };
+            self.ahead = block.find(range);
+            (_, self.is_last) = direction.orient(self.ahead.start > 0, self.ahead.end < block.len());
+        }
+        Ok(())
+    }
+}
+
+/// A run in memory, as a source for a merge.
+pub(super) fn source_of(run: &Run) -> std::iter::Once<Result<Arc<Block>, Infallible>> {
+    std::iter::once(Ok(Arc::new(Block::new(run.clone()))))
+}
+
+/// Merges the parts of `runs` that lie in `range`.
+pub fn merge_runs<'a>(runs: impl IntoIterator<Item = &'a Run>, range: &KeyRange) -> Run {
+    let mut size = 0;
+    let sources = runs.into_iter().inspect(|run| size += run.0.len()).map(source_of);
+    let mut merge = Merge::new(sources, range, Direction::Forward);
+    let mut merged = RunBuilder::with_capacity(size);
+    while let Ok(Some(entry)) = merge.next_entry() {
+        merged.push(entry);
+    }
+    merged.finish()
+}

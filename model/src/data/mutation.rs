@@ -1,0 +1,89 @@
+use super::{Cell, Deletion, Entry, Item, Row, Run, RunBuilder, merge_runs};
+use crate::key::{KeyRange, token_of};
+use crate::{Generation, Token};
+
+/// The most that one statement may write to one partition: Cassandra's default, with room to spare
+/// for the differences in encoding.
+pub const MAX_MUTATION_BYTES: usize = 32 << 20;
+
+/// Changes to one partition, which each replica applies all at once. Applying it twice is harmless.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mutation {
+    pub generation: Generation,
+    pub run: Run,
+}
+
+impl Mutation {
+    /// The partition's token, or `None` if nothing is changed.
+    pub fn token(&self) -> Option<Token> {
+        self.run.entries().next().map(|entry| token_of(entry.key))
+    }
+
+    /// Cuts a run into one mutation for each token.
+    pub fn split(generation: Generation, run: &Run) -> Vec<Self> {
+        let entries: Vec<_> = run.entries().collect();
+        let mutation = |entries: &[Entry]| {
+            let mut builder = RunBuilder::default();
+            entries.iter().for_each(|&entry| builder.push(entry));
+            Self { generation, run: builder.finish() }
+        };
+        entries.chunk_by(|a, b| token_of(a.key) == token_of(b.key)).map(mutation).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the write is too large: one statement may write {} MiB to a partition", MAX_MUTATION_BYTES >> 20)]
+pub struct MutationTooLarge;
+
+/// Collects one partition's changes, in any order.
+#[derive(Default)]
+pub struct MutationBuilder {
+    pieces: smallvec::SmallVec<[Run; 1]>,
+    size: usize,
+    row: Vec<u8>,
+}
+
+impl MutationBuilder {
+    /// Writes cells, given in ascending order of column, to the row at `key`.
+    pub fn put<'a>(
+        &mut self,
+        key: &[u8],
+        cells: impl IntoIterator<Item = Cell<'a>>,
+    ) -> Result<(), MutationTooLarge> {
+        // Most rows fit, and growing a buffer costs more than the rest of this.
+        self.row.reserve(512);
+        let row = Row::encode(&mut self.row, cells);
+        if row.is_empty() {
+            return Ok(());
+        }
+        let mut piece = RunBuilder::with_capacity(key.len() + row.0.len() + 8);
+        piece.push(Entry { key, item: Item::Row(row) });
+        self.add(piece.finish())
+    }
+
+    /// Deletes a row, a range of rows or the partition.
+    pub fn delete(&mut self, range: &KeyRange, deletion: Deletion) -> Result<(), MutationTooLarge> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        let mut piece = RunBuilder::default();
+        piece.cover_from(&range.start, Some(deletion));
+        piece.cover_from(&range.end, None);
+        self.add(piece.finish())
+    }
+
+    fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
+        self.size += piece.bytes().len();
+        self.pieces.push(piece);
+        if self.size > MAX_MUTATION_BYTES { Err(MutationTooLarge) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self, generation: Generation) -> Mutation {
+        // A merge compares every source for each entry, so many pieces merge a few at a time.
+        while self.pieces.len() > 1 {
+            let merge = |pieces| merge_runs(pieces, &KeyRange::all());
+            self.pieces = self.pieces.chunks(4).map(merge).collect();
+        }
+        Mutation { generation, run: self.pieces.pop().unwrap_or_default() }
+    }
+}

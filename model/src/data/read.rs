@@ -1,0 +1,163 @@
+//! What a read asks for, and what it gets: the same for a table's files, a replica and a quorum.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::merge::source_of;
+use super::{Block, Direction, Entry, Item, Merge, Run, RunBuilder, merge_runs};
+use crate::Generation;
+use crate::key::{Key, KeyRange, RowKey};
+
+/// An answer stops at the first entry that takes it past this, however many rows were asked for.
+const ANSWER_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadRequest {
+    pub generation: Generation,
+    /// Read one after another. They lie within one partition, or else ascend and are read forward.
+    pub ranges: SmallVec<[KeyRange; 1]>,
+    /// The direction within each range.
+    pub direction: Direction,
+    /// Stop after this many live rows. Static rows do not count.
+    pub row_limit: u32,
+    /// Unix seconds. The asker's clock decides what has expired, so that replicas agree.
+    pub now: u32,
+}
+
+/// Everything in a first part of a request's ranges, dead rows and deletions too.
+///
+/// It may stop short of the row limit: [`ReadRequest::advance`] gives the rest to ask for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    /// One for each range that was reached, each ascending whatever the direction.
+    pub runs: SmallVec<[Run; 1]>,
+    /// Where reading stopped inside the last of those ranges, if it did not reach the end.
+    pub cut: Option<Key>,
+}
+
+impl ReadRequest {
+    /// Answers from the sources that `sources_in` gives for each range.
+    pub fn answer<I, S, E>(&self, mut sources_in: impl FnMut(&KeyRange) -> Result<I, E>) -> Result<Answer, E>
+    where
+        I: IntoIterator<Item = S>,
+        S: Iterator<Item = Result<Arc<Block>, E>>,
+    {
+        let mut answer = Answer::default();
+        let mut budget = Budget { rows: self.row_limit.max(1), bytes: ANSWER_BYTES };
+        for range in &self.ranges {
+            let mut merge = Merge::new(sources_in(range)?, range, self.direction);
+            let (run, cut) = self.collect(&mut merge, range, &mut budget)?;
+            answer.runs.push(run);
+            answer.cut = cut;
+            if answer.cut.is_some() || budget.is_spent() {
+                break;
+            }
+        }
+        Ok(answer)
+    }
+
+    /// Answers from runs in memory.
+    pub fn answer_from(&self, runs: &[Run]) -> Answer {
+        let Ok(answer) = self.answer(|_| Ok(runs.iter().map(source_of)));
+        answer
+    }
+
+    /// Reads one range until it ends or the budget does, and says where that was.
+    fn collect<S, E>(
+        &self,
+        merge: &mut Merge<S>,
+        range: &KeyRange,
+        budget: &mut Budget,
+    ) -> Result<(Run, Option<Key>), E>
+    where
+        S: Iterator<Item = Result<Arc<Block>, E>>,
+    {
+        let (mut bytes, mut expired_row, mut cut) = (Vec::new(), Vec::new(), None);
+        while let Some(mut entry) = merge.next_entry()? {
+            if let Item::Row(row) = entry.item {
+                let row = row.expire(self.now, &mut expired_row);
+                let is_static = RowKey::parse(entry.key).is_ok_and(|key| key.clustering.is_none());
+                budget.rows -= u32::from(!is_static && row.is_live(self.now));
+                entry.item = Item::Row(row);
+            }
+            let before = bytes.len();
+            entry.encode(&mut bytes);
+            budget.bytes = budget.bytes.saturating_sub(bytes.len() - before);
+            if budget.is_spent() {
+                let key = Key::from(entry.key);
+                let is_past_row = self.direction == Direction::Forward && entry.row().is_some();
+                let key = if is_past_row { key.after() } else { key };
+                // A cut at the near end would leave the next request where this one started.
+                if key != *self.direction.orient(&range.start, &range.end).0 {
+                    cut = Some(key);
+                    break;
+                }
+            }
+        }
+
+        let open = merge.cover();
+        if let (Some(key), Some(_)) = (&cut, open) {
+            let (below, above) = self.direction.orient(open, None);
+            Entry { key, item: Item::Boundary { below, above } }.encode(&mut bytes);
+        }
+        let run = match self.direction {
+            Direction::Forward if open.is_none() => Run(bytes.into()),
+            direction => RunBuilder::rebuild(bytes, direction),
+        };
+        Ok((run, cut.filter(|key| range.start < *key && *key < range.end)))
+    }
+
+    /// Leaves out what `answer` covers, and says whether anything remains.
+    pub fn advance(&mut self, answer: &Answer) -> bool {
+        self.ranges.drain(..answer.whole_ranges().min(self.ranges.len()));
+        if let (Some(cut), Some(range)) = (&answer.cut, self.ranges.first_mut()) {
+            self.direction.orient(&mut range.start, &mut range.end).0.clone_from(cut);
+        }
+        !self.ranges.is_empty()
+    }
+
+    /// Merges replicas' answers, as far as all of them reach. Past that, a row that one replica
+    /// sent may have been deleted on another that stopped earlier.
+    pub fn reconcile(&self, answers: &[Answer]) -> Answer {
+        let shortest = answers.iter().min_by(|a, b| {
+            let (first, second) = self.direction.orient(&a.cut, &b.cut);
+            (a.whole_ranges(), a.runs.len()).cmp(&(b.whole_ranges(), b.runs.len())).then(first.cmp(second))
+        });
+        let Some(shortest) = shortest else { return Answer::default() };
+        let merged = |(index, range): (usize, &KeyRange)| {
+            let mut range = range.clone();
+            if let Some(cut) = shortest.cut.as_ref().filter(|_| index == shortest.whole_ranges()) {
+                self.direction.orient(&mut range.start, &mut range.end).1.clone_from(cut);
+            }
+            merge_runs(answers.iter().filter_map(|answer| answer.runs.get(index)), &range)
+        };
+        let runs = self.ranges.iter().take(shortest.runs.len()).enumerate().map(merged).collect();
+        Answer { runs, cut: shortest.cut.clone() }
+    }
+}
+
+impl Answer {
+    /// Equal digests mean equal answers: it covers every key, column id, stamp and value.
+    pub fn digest(&self) -> u128 {
+        let parts = self.runs.iter().map(|run| &run.bytes()[..]).chain(self.cut.as_deref());
+        let chain = |digest: u128, part| digest.rotate_left(64) ^ xxh3_128_with_seed(part, digest as u64);
+        parts.fold(self.runs.len() as u128, chain)
+    }
+
+    fn whole_ranges(&self) -> usize {
+        self.runs.len().saturating_sub(self.cut.is_some().into())
+    }
+}
+
+struct Budget {
+    rows: u32,
+    bytes: usize,
+}
+
+impl Budget {
+    fn is_spent(&self) -> bool {
+        self.rows == 0 || self.bytes == 0
+    }
+}

@@ -1,0 +1,109 @@
+//! A row's cells, encoded in the order of their columns.
+//!
+//! The encoding is canonical, so equal rows have equal bytes.
+
+use super::{Cell, Deletion, Life, Stamp};
+use crate::encoding::{Malformed, Reader, put_bytes, put_varint};
+use crate::schema::ColumnId;
+
+/// Set in a cell's head when its stamp follows. Otherwise it shares that of the cell before.
+const OWN_STAMP: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row<'a>(pub(super) &'a [u8]);
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn cells(self) -> impl Iterator<Item = Cell<'a>> + Clone {
+        let mut cells = Cells { reader: Reader(self.0), previous: None };
+        // Rows are checked when they come from a file or a peer, so the only error is the end.
+        std::iter::from_fn(move || cells.next().ok())
+    }
+
+    /// Whether a query at `now` sees this row.
+    #[inline]
+    pub fn is_live(self, now: u32) -> bool {
+        self.cells().any(|cell| cell.column != ColumnId::KEY_SPELLING && cell.is_live(now))
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Encodes cells, given in ascending order of column, in place of what `buffer` held.
+    #[inline]
+    pub fn encode<'c>(buffer: &'a mut Vec<u8>, cells: impl IntoIterator<Item = Cell<'c>>) -> Self {
+        buffer.clear();
+        let mut previous: Option<(ColumnId, Stamp)> = None;
+        for cell in cells {
+            let next_column = previous.map_or(0, |(column, _)| column.0 + 1);
+            let gap = cell.column.0.checked_sub(next_column).expect("cells in order of column");
+            let own_stamp = previous.is_none_or(|(_, stamp)| stamp != cell.stamp);
+            put_varint(buffer, u64::from(gap) << 1 | u64::from(own_stamp));
+            if own_stamp {
+                cell.stamp.encode(buffer);
+            }
+            put_bytes(buffer, cell.value);
+            previous = Some((cell.column, cell.stamp));
+        }
+        Self(buffer)
+    }
+
+    /// The winning version of each cell of two rows, but for those that `cover` deletes.
+    pub(super) fn merge(buffer: &'a mut Vec<u8>, rows: [Row<'_>; 2], cover: Option<Deletion>) -> Self {
+        let [mut left, mut right] = rows.map(|row| row.cells().peekable());
+        let winners = std::iter::from_fn(|| match (left.peek(), right.peek()) {
+            (Some(a), Some(b)) if a.column == b.column => {
+                let (a, b) = (left.next()?, right.next()?);
+                Some(if a.rank() >= b.rank() { a } else { b })
+            }
+            (Some(a), Some(b)) if b.column < a.column => right.next(),
+            _ => left.next().or_else(|| right.next()),
+        });
+        let survives = |cell: &Cell| cover.is_none_or(|cover| cell.stamp.timestamp > cover.timestamp);
+        Self::encode(buffer, winners.filter(survives))
+    }
+
+    /// The row without the values that have expired by `now`. It uses `buffer` only if any have.
+    #[inline]
+    pub fn expire(self, now: u32, buffer: &'a mut Vec<u8>) -> Self {
+        let is_due = |cell: Cell| matches!(cell.stamp.life, Life::Expiring { at, .. } if at <= now);
+        if self.cells().any(is_due) {
+            Self::encode(buffer, self.cells().map(|cell| cell.expire(now)))
+        } else {
+            self
+        }
+    }
+
+    pub(super) fn check(self) -> Result<(), Malformed> {
+        let mut cells = Cells { reader: Reader(self.0), previous: None };
+        loop {
+            cells.next()?;
+            if cells.reader.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Cells<'a> {
+    reader: Reader<'a>,
+    previous: Option<(ColumnId, Stamp)>,
+}
+
+impl<'a> Cells<'a> {
+    #[inline(always)]
+    fn next(&mut self) -> Result<Cell<'a>, Malformed> {
+        let head = self.reader.varint()?;
+        let column = (head >> 1) + self.previous.map_or(0, |(column, _)| u64::from(column.0) + 1);
+        let column = ColumnId(column.try_into().map_err(|_| Malformed("a column id is too large"))?);
+        let stamp = match self.previous {
+            _ if head & OWN_STAMP != 0 => Stamp::decode(&mut self.reader)?,
+            Some((_, stamp)) => stamp,
+            None => return Err(Malformed("a row's first cell has no stamp")),
+        };
+        self.previous = Some((column, stamp));
+        Ok(Cell { column, stamp, value: self.reader.bytes()? })
+    }
+}

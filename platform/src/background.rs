@@ -1,0 +1,32 @@
+use std::io;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+
+/// A long-lived loop that calls the file system directly.
+///
+/// It may await `tokio::sync` primitives, [`Background::pause`] and [`Background::step`], but not
+/// tokio's timers or sockets: on a real node it has a thread to itself, with no runtime.
+pub type Job = BoxFuture<'static, ()>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// Clients are waiting for it.
+    Urgent,
+    /// It gives way to requests.
+    Low,
+}
+
+pub trait Background: Send + Sync {
+    /// Starts a job. The returned future only reports its end.
+    fn spawn(&self, name: &str, priority: Priority, job: Job) -> io::Result<BoxFuture<'static, ()>>;
+
+    /// Runs one piece of work that may wait for the disk.
+    fn run_blocking(&self, work: Box<dyn FnOnce() + Send>);
+
+    /// Suspends the calling job. Unlike tokio's timers, it is finer than a millisecond.
+    fn pause(&self, duration: Duration) -> BoxFuture<'static, ()>;
+
+    /// Ends a bounded step of the calling job: a place where others may run, or the node die.
+    fn step(&self) -> BoxFuture<'static, ()>;
+}

@@ -1,0 +1,54 @@
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Whether a read may wait for the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Allowed,
+    /// Fail with [`io::ErrorKind::WouldBlock`] unless the bytes are already in memory.
+    Never,
+}
+
+/// An open file. It stays readable after it is removed or renamed.
+pub trait File: Send + Sync {
+    fn size(&self) -> io::Result<u64>;
+
+    /// Fills all of `buffer`, or fails.
+    fn read_at(&self, buffer: &mut [u8], offset: u64, wait: Wait) -> io::Result<()>;
+
+    /// Writes all of `bytes`. Any part of them may be lost in a crash until the next `sync`.
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
+
+    /// Makes the contents durable, but not the name. Never retry a failure: the system may have
+    /// dropped the unwritten pages, and would then report success.
+    fn sync(&self) -> io::Result<()>;
+}
+
+/// Names that are created, renamed or removed may revert in a crash until `sync_dir`.
+pub trait FileSystem: Send + Sync {
+    /// Creates an empty file, in place of any other of that name.
+    fn create(&self, path: &Path) -> io::Result<Arc<dyn File>>;
+
+    /// Opens a file for reading and writing.
+    fn open(&self, path: &Path) -> io::Result<Arc<dyn File>>;
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+
+    fn remove(&self, path: &Path) -> io::Result<()>;
+
+    /// The names in a directory, sorted.
+    fn list(&self, dir: &Path) -> io::Result<Vec<String>>;
+
+    /// Creates a directory and its missing parents, durably.
+    fn create_dir(&self, dir: &Path) -> io::Result<()>;
+
+    fn sync_dir(&self, dir: &Path) -> io::Result<()>;
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = self.open(path)?;
+        let mut bytes = vec![0; file.size()? as usize];
+        file.read_at(&mut bytes, 0, Wait::Allowed)?;
+        Ok(bytes)
+    }
+}

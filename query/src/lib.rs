@@ -1,0 +1,1 @@
+//! Runs a plan: binding, paging, selectors and system tables.

@@ -1,0 +1,1 @@
+//! Tokens, virtual nodes and placement.

@@ -1,0 +1,1 @@
+//! Assembles a node, with its doors.
