@@ -1,5 +1,7 @@
 //! Authenticated messages between nodes.
 
+mod admission;
 mod network;
+pub mod simulated;
 
 pub use network::{CallError, Destination, Handler, Network, OnReply, Responder, Service};
