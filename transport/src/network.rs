@@ -61,7 +61,14 @@ pub trait Network: Send + Sync {
     fn local_id(&self) -> NodeId;
 
     /// Sends the parts of `request` as one message.
-    fn send(&self, to: Destination, service: Service, request: &[&[u8]], timeout: Duration, on_reply: OnReply);
+    fn send(
+        &self,
+        to: Destination,
+        service: Service,
+        request: &[&[u8]],
+        timeout: Duration,
+        on_reply: OnReply,
+    );
 
     /// Starts answering a service's requests. Until then they fail as unreachable.
     fn serve(&self, service: Service, handler: Arc<dyn Handler>);

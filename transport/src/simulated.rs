@@ -121,7 +121,8 @@ impl Port {
     fn route(&self, to: Destination, service: Service) -> Result<Option<Route>, CallError> {
         let mut state = self.hub.0.lock();
         let caller = self.node(&mut state);
-        let cluster = caller.ok_or_else(|| CallError::unreachable("this node has stopped"))?.cluster;
+        let cluster =
+            caller.ok_or_else(|| CallError::unreachable("this node has stopped"))?.cluster;
         let found = state.nodes.iter().find(|&(&id, node)| {
             to == Destination::Node(id) || to == Destination::Address(node.address)
         });
