@@ -1,0 +1,151 @@
+//! Carries chitchat's messages over the node's network.
+//!
+//! An exchange is a Syn, a SynAck and an Ack. The SynAck travels as the reply to the Syn, and an Ack
+//! with no news is left out, so an idle exchange is a single call.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use chitchat::transport::{Socket, Transport};
+use chitchat::{ChitchatMessage, Serializable};
+use parking_lot::Mutex;
+use quoit_model::NodeId;
+use quoit_transport::{Destination, Handler, Network, Responder, Service};
+use tokio::sync::{Notify, mpsc};
+
+use crate::digest::decode;
+
+/// A request begins with one of these.
+const CHITCHAT: u8 = 0;
+const GOODBYE: u8 = 1;
+
+/// Messages past this many are dropped. Gossip repeats itself.
+const QUEUE: usize = 256;
+const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(5);
+const GOODBYE_TIMEOUT: Duration = Duration::from_millis(250);
+/// A delta with nothing in it is just its end mark.
+const EMPTY_DELTA_BYTES: usize = 1;
+
+/// A node's word that this life of it is over.
+pub(crate) struct Goodbye {
+    pub node: NodeId,
+    pub incarnation: u64,
+}
+
+pub(crate) struct Carrier {
+    pub network: Arc<dyn Network>,
+    /// Notified when chitchat has dealt with a message or begun a round.
+    pub stepped: Arc<Notify>,
+    goodbyes: mpsc::Sender<Goodbye>,
+}
+
+impl Carrier {
+    pub fn new(network: Arc<dyn Network>) -> (Self, mpsc::Receiver<Goodbye>) {
+        let (goodbyes, receiver) = mpsc::channel(QUEUE);
+        (Self { network, stepped: Arc::default(), goodbyes }, receiver)
+    }
+
+    /// A peer that misses it notices the silence instead.
+    pub async fn say_goodbye(&self, to: NodeId, incarnation: u64) {
+        let request = [&[GOODBYE][..], &incarnation.to_be_bytes()];
+        let to = Destination::Node(to);
+        let _ = self.network.call(to, Service::Gossip, &request, GOODBYE_TIMEOUT).await;
+    }
+}
+
+#[async_trait]
+impl Transport for Carrier {
+    async fn open(&self, _: SocketAddr) -> anyhow::Result<Box<dyn Socket>> {
+        let (arrivals, inbox) = mpsc::channel(QUEUE);
+        let door = Door { arrivals: arrivals.clone(), goodbyes: self.goodbyes.clone() };
+        self.network.serve(Service::Gossip, Arc::new(door));
+        let (network, stepped) = (self.network.clone(), self.stepped.clone());
+        Ok(Box::new(Exchanges { network, stepped, arrivals, inbox, respond: None }))
+    }
+}
+
+enum Arrival {
+    Request(ChitchatMessage, Responder),
+    Reply(ChitchatMessage, SocketAddr),
+}
+
+struct Door {
+    arrivals: mpsc::Sender<Arrival>,
+    goodbyes: mpsc::Sender<Goodbye>,
+}
+
+impl Handler for Door {
+    fn handle(&self, from: NodeId, request: Bytes, respond: Responder) {
+        match request.split_first() {
+            Some((&CHITCHAT, message)) if let Some(message) = decode(message) => {
+                let _ = self.arrivals.try_send(Arrival::Request(message, respond));
+            }
+            Some((&GOODBYE, incarnation)) if let Ok(incarnation) = incarnation.try_into() => {
+                let incarnation = u64::from_be_bytes(incarnation);
+                let _ = self.goodbyes.try_send(Goodbye { node: from, incarnation });
+                respond(&[]);
+            }
+            _ => tracing::debug!("node {from} sent gossip that cannot be read"),
+        }
+    }
+}
+
+struct Exchanges {
+    network: Arc<dyn Network>,
+    stepped: Arc<Notify>,
+    arrivals: mpsc::Sender<Arrival>,
+    inbox: mpsc::Receiver<Arrival>,
+    /// For the request that chitchat is dealing with. It answers one before it takes the next.
+    /// The mutex only makes this `Sync`, as chitchat demands.
+    respond: Option<Mutex<Responder>>,
+}
+
+impl Exchanges {
+    fn reply(&mut self, reply: &[u8]) {
+        if let Some(respond) = self.respond.take() {
+            respond.into_inner()(reply);
+        }
+    }
+
+    fn call(&self, to: SocketAddr, message: &ChitchatMessage) {
+        let arrivals = self.arrivals.clone();
+        let on_reply = Box::new(move |reply: Result<Bytes, _>| {
+            if let Some(message) = reply.ok().and_then(|reply| decode(&reply)) {
+                let _ = arrivals.try_send(Arrival::Reply(message, to));
+            }
+        });
+        let request = [&[CHITCHAT][..], &message.serialize_to_vec()];
+        let to = Destination::Address(to);
+        self.network.send(to, Service::Gossip, &request, EXCHANGE_TIMEOUT, on_reply);
+    }
+}
+
+#[async_trait]
+impl Socket for Exchanges {
+    async fn send(&mut self, to: SocketAddr, message: ChitchatMessage) -> anyhow::Result<()> {
+        match &message {
+            ChitchatMessage::Ack { delta } if delta.serialized_len() <= EMPTY_DELTA_BYTES => {}
+            ChitchatMessage::Syn { .. } | ChitchatMessage::Ack { .. } => self.call(to, &message),
+            _ => self.reply(&message.serialize_to_vec()),
+        }
+        Ok(())
+    }
+
+    async fn recv(&mut self) -> anyhow::Result<(SocketAddr, ChitchatMessage)> {
+        // chitchat's one loop comes back here after each thing that it does.
+        self.reply(&[]);
+        self.stepped.notify_one();
+        match self.inbox.recv().await {
+            Some(Arrival::Reply(message, from)) => Ok((from, message)),
+            Some(Arrival::Request(message, respond)) => {
+                self.respond = Some(Mutex::new(respond));
+                // The answer goes to the responder, so the address is never used.
+                Ok((([0; 4], 0).into(), message))
+            }
+            None => anyhow::bail!("the inbox has closed"),
+        }
+    }
+}

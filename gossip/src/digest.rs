@@ -1,0 +1,93 @@
+//! Reads chitchat's messages, less the lives that a restart has superseded.
+//!
+//! To chitchat each life of a node is another member, and a new node learns them all. Two nodes that
+//! restarted in turn would hand an ever longer list back and forth, until it overflowed a message
+//! and failed an assertion. A message's digest is private to chitchat, so this works on its bytes.
+
+use std::collections::BTreeMap;
+
+use chitchat::{ChitchatId, ChitchatMessage, Deserializable, Serializable};
+use quoit_model::NodeId;
+
+/// The largest that chitchat writes, with room for its header.
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+const MAX_NODES: usize = 500;
+/// The last byte of a message's header is its type. These two go on with a digest.
+const SYN: u8 = 0;
+const SYN_ACK: u8 = 1;
+
+/// A heartbeat and two versions.
+type Progress = [u8; 24];
+
+pub(crate) fn node_of(life: &ChitchatId) -> Option<NodeId> {
+    life.node_id.parse().ok().map(NodeId)
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
+    let (header, mut rest) = bytes.split_first_chunk::<4>()?;
+    if bytes.len() > MAX_MESSAGE_BYTES {
+        return None;
+    }
+    let mut pruned = header.to_vec();
+    if matches!(header[3], SYN | SYN_ACK) {
+        let lives = latest_lives(&mut rest)?;
+        (lives.len() as u16).serialize(&mut pruned);
+        for (life, progress) in lives.values() {
+            life.serialize(&mut pruned);
+            progress.serialize(&mut pruned);
+        }
+    }
+    pruned.extend(rest);
+    ChitchatMessage::deserialize(&mut &pruned[..]).ok()
+}
+
+fn latest_lives(digest: &mut &[u8]) -> Option<BTreeMap<NodeId, (ChitchatId, Progress)>> {
+    let mut lives = BTreeMap::new();
+    for _ in 0..u16::deserialize(digest).ok()? {
+        let life = ChitchatId::deserialize(digest).ok()?;
+        // A digest is sorted, so a node's later life replaces its earlier one.
+        lives.insert(node_of(&life)?, (life, Progress::deserialize(digest).ok()?));
+    }
+    (lives.len() <= MAX_NODES).then_some(lives)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+    use uuid::Uuid;
+
+    use super::*;
+
+    fn syn(lives: &[(u128, u64)]) -> Vec<u8> {
+        let mut bytes = vec![0x53, 0xb0, 0, SYN];
+        (lives.len() as u16).serialize(&mut bytes);
+        for &(node, generation) in lives {
+            let (name, address) = (Uuid::from_u128(node).to_string(), ([10, 0, 0, 1], 1).into());
+            ChitchatId::new(name, generation, address).serialize(&mut bytes);
+            [1; 24].serialize(&mut bytes);
+        }
+        "cluster".serialize(&mut bytes);
+        bytes
+    }
+
+    #[test]
+    fn only_the_latest_life_of_each_node_is_kept() {
+        let message = decode(&syn(&[(1, 5), (1, 6), (2, 1)])).unwrap();
+        assert_eq!(message.serialize_to_vec(), syn(&[(1, 6), (2, 1)]));
+    }
+
+    #[test]
+    fn a_damaged_message_is_refused_or_reads_as_another() {
+        let mut random = StdRng::seed_from_u64(1);
+        for _ in 0..5_000 {
+            let mut bytes = syn(&[(1, 5), (1, 6), (2, 1)]);
+            let length = bytes.len();
+            assert_eq!(decode(&bytes[..random.random_range(0..length)]), None);
+            bytes[random.random_range(0..length)] = random.random();
+            if let Some(syn @ ChitchatMessage::Syn { .. }) = decode(&bytes) {
+                assert!(syn.serialized_len() <= length);
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Gossip between nodes on the simulated network, in paused time.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use quoit_gossip::{Gossip, GossipConfig, KnownMember, NodeInfo, Peers};
+use quoit_model::{ClusterId, Epoch, NodeId};
+use quoit_transport::simulated::Hub;
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+const AT_ONCE: Duration = Duration::from_millis(50);
+const DETECTION: Duration = Duration::from_millis(4_500);
+
+fn seconds(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+fn id(node: u8) -> NodeId {
+    NodeId(Uuid::from_u128(node.into()))
+}
+
+fn member(node: u8, host: u8) -> KnownMember {
+    let address = |port| SocketAddr::from(([10, 0, 0, host], port));
+    KnownMember { id: id(node), cluster_address: address(7042), cql_address: address(9042) }
+}
+
+#[derive(Default)]
+struct Cluster {
+    hub: Hub,
+    members: Vec<KnownMember>,
+    seeds: Vec<SocketAddr>,
+    running: BTreeMap<u8, (Gossip, Peers)>,
+}
+
+impl Cluster {
+    async fn of(size: u8) -> Self {
+        let members = (1..=size).map(|node| member(node, node)).collect();
+        let mut cluster = Self { members, ..Self::default() };
+        for node in 1..=size {
+            cluster.start(node, node, 100).await;
+        }
+        sleep(AT_ONCE).await;
+        cluster
+    }
+
+    async fn start(&mut self, node: u8, host: u8, incarnation: u64) {
+        let KnownMember { id, cluster_address, cql_address } = member(node, host);
+        let config = GossipConfig {
+            cluster_id: ClusterId(Uuid::from_u128(7)),
+            id,
+            cluster_address,
+            cql_address,
+            schema_epoch: Epoch(1),
+            incarnation,
+            seeds: self.seeds.clone(),
+            members: self.members.clone(),
+        };
+        let peers = Peers::new();
+        let gossip = Gossip::start(config, self.hub.join(id, cluster_address), peers.clone()).await;
+        self.running.insert(node, (gossip, peers));
+    }
+
+    fn kill(&mut self, node: u8) {
+        self.hub.leave(id(node));
+        self.running.remove(&node);
+    }
+
+    fn all_see(&self, node: u8, test: impl Fn(&NodeInfo) -> bool) -> bool {
+        self.running.values().all(|(_, peers)| peers.snapshot().get(&id(node)).is_some_and(&test))
+    }
+
+    async fn expect(&self, within: Duration, node: u8, test: impl Fn(&NodeInfo) -> bool) {
+        let start = Instant::now();
+        while !self.all_see(node, &test) {
+            assert!(start.elapsed() < within, "node {node} was not as expected in {within:?}");
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    async fn expect_no_news(&self, duration: Duration) {
+        let views: Vec<_> = self.running.values().map(|(_, peers)| peers.subscribe()).collect();
+        sleep(duration).await;
+        assert!(views.iter().all(|view| !view.has_changed().unwrap()));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nodes_find_each_other_through_one_seed_and_then_nothing_changes() {
+    let mut cluster = Cluster { seeds: vec![member(1, 1).cluster_address], ..Cluster::default() };
+    for node in 1..=8 {
+        cluster.start(node, node, 1).await;
+    }
+    for node in 1..=8 {
+        let found = |info: &NodeInfo| info.up && info.cql_address == member(node, node).cql_address;
+        cluster.expect(seconds(1), node, found).await;
+    }
+    cluster.expect_no_news(seconds(20)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_killed_node_is_soon_down_however_long_it_lived() {
+    for (size, lifetime) in [(2, 0), (2, 2), (2, 60), (3, 0), (3, 1), (3, 60), (8, 5)] {
+        let mut cluster = Cluster::of(size).await;
+        sleep(seconds(lifetime)).await;
+        cluster.kill(1);
+        cluster.expect_no_news(seconds(2)).await;
+        cluster.expect(DETECTION - seconds(2), 1, |info| !info.up).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_member_that_never_appears_is_up_for_a_grace_and_then_down() {
+    let mut cluster = Cluster { members: vec![member(2, 2)], ..Cluster::default() };
+    cluster.start(1, 1, 1).await;
+    assert!(cluster.all_see(2, |info| info.up));
+    assert!(cluster.running[&1].1.is_up(id(9)));
+    cluster.expect_no_news(seconds(2)).await;
+    cluster.expect(seconds(2), 2, |info| !info.up).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restarted_node_is_up_at_once_wherever_it_is_and_whatever_its_clock_says() {
+    let mut cluster = Cluster::of(3).await;
+    for (host, incarnation, absence) in [(1, 200, 5), (11, 300, 5), (12, 50, 5), (13, 40, 100)] {
+        cluster.kill(1);
+        sleep(seconds(absence)).await;
+        assert!(cluster.all_see(1, |info| !info.up));
+        cluster.start(1, host, incarnation).await;
+        let address = member(1, host).cluster_address;
+        let within = if absence > 30 { seconds(1) } else { AT_ONCE };
+        cluster.expect(within, 1, |info| info.up && info.cluster_address == address).await;
+        sleep(AT_ONCE).await;
+        cluster.expect_no_news(seconds(10)).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_nodes_may_restart_in_turn_for_ever() {
+    let mut cluster = Cluster::of(2).await;
+    for life in 101..1_100 {
+        let node = (life % 2) as u8 + 1;
+        cluster.kill(node);
+        cluster.start(node, node, life).await;
+        sleep(AT_ONCE).await;
+        assert!(cluster.all_see(3 - node, |info| info.schema_epoch == Epoch(1)));
+    }
+    cluster.kill(1);
+    cluster.expect(DETECTION, 1, |info| !info.up).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_shuts_down_is_down_at_once_and_stays_down() {
+    let mut cluster = Cluster::of(3).await;
+    sleep(seconds(2)).await;
+    cluster.running.remove(&1).unwrap().0.shutdown().await;
+    assert!(cluster.all_see(1, |info| !info.up));
+    cluster.expect_no_news(seconds(100)).await;
+    cluster.start(1, 1, 101).await;
+    cluster.expect(AT_ONCE, 1, |info| info.up).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn schemas_spread_at_once_and_a_burst_of_them_marks_nobody_down() {
+    let cluster = Cluster::of(3).await;
+    for epoch in (2..200).map(Epoch) {
+        cluster.running[&1].0.announce_schema(epoch);
+        cluster.expect(AT_ONCE, 1, |info| info.schema_epoch == epoch).await;
+    }
+    cluster.running[&1].0.announce_schema(Epoch(3));
+    cluster.expect_no_news(seconds(10)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_is_up_while_any_path_leads_to_it() {
+    let cluster = Cluster::of(3).await;
+    cluster.hub.cut(id(1), id(2));
+    cluster.expect_no_news(seconds(30)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_partition_heals_however_long_it_was() {
+    let cluster = Cluster::of(2).await;
+    for length in [5, 45, 300] {
+        cluster.hub.cut(id(1), id(2));
+        sleep(seconds(length)).await;
+        assert!(!cluster.running[&1].1.is_up(id(2)));
+        cluster.hub.heal_all();
+        cluster.expect(Duration::from_millis(1_600), 1, |info| info.up).await;
+        cluster.expect(Duration::from_millis(600), 2, |info| info.up).await;
+        cluster.expect_no_news(seconds(10)).await;
+    }
+}
