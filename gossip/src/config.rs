@@ -46,10 +46,10 @@ impl GossipConfig {
             gossip_interval: ROUND,
             listen_addr: self.cluster_address,
             seed_nodes: self.seeds.iter().map(SocketAddr::to_string).collect(),
-            // Phi is silence divided by the mean time between heartbeats. News of a node comes at
-            // least twice a round, when it calls and when it is called, so 12 is about 3 seconds.
+            // Phi is silence divided by the mean time between heartbeats. That is half a round in a
+            // small cluster and three quarters in a large one, where 8 comes to 3 seconds.
             failure_detector_config: FailureDetectorConfig {
-                phi_threshold: 12.0,
+                phi_threshold: 8.0,
                 sampling_window_size: 100,
                 max_interval: 4 * ROUND,
                 initial_interval: ROUND / 2,

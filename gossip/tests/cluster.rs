@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 const AT_ONCE: Duration = Duration::from_millis(50);
-const DETECTION: Duration = Duration::from_millis(4_500);
+const DETECTION: Duration = Duration::from_secs(5);
 
 fn seconds(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
@@ -101,7 +101,7 @@ async fn nodes_find_each_other_through_one_seed_and_then_nothing_changes() {
 
 #[tokio::test(start_paused = true)]
 async fn a_killed_node_is_soon_down_however_long_it_lived() {
-    for (size, lifetime) in [(2, 0), (2, 2), (2, 60), (3, 0), (3, 1), (3, 60), (8, 5)] {
+    for (size, lifetime) in [(2, 0), (2, 2), (2, 60), (3, 0), (3, 1), (3, 60), (12, 20)] {
         let mut cluster = Cluster::of(size).await;
         sleep(seconds(lifetime)).await;
         cluster.kill(1);
