@@ -1,0 +1,66 @@
+//! Reaches an epoch that another node has, whether or not Raft has a leader.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use quoit_model::{Epoch, NodeId};
+use tokio::time::{sleep, timeout};
+
+use crate::directory::FETCHED;
+use crate::node::{Node, Request};
+use crate::{CatchUpError, ClusterState};
+
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Raft usually brings an epoch within this time, and far more cheaply than a whole state.
+const HEAD_START: Duration = Duration::from_millis(50);
+
+impl Node {
+    pub async fn catch_up(&self, wanted: Epoch) -> Result<(), CatchUpError> {
+        if self.published.get().epoch >= wanted {
+            return Ok(());
+        }
+        let fetch = async {
+            loop {
+                sleep(HEAD_START).await;
+                let _only_one = self.fetching.lock().await;
+                self.fetch_from_any(wanted).await;
+            }
+        };
+        let either = async {
+            tokio::select! {
+                biased;
+                () = self.published.reach(wanted) => {}
+                never = fetch => never,
+            }
+        };
+        let reached = timeout(PATIENCE, either).await;
+        reached.map_err(|_| CatchUpError { wanted, reached: self.published.get().epoch })
+    }
+
+    async fn fetch_from_any(&self, wanted: Epoch) {
+        let ask = |id| async move { (id, self.call::<Epoch>(id, &Request::Epoch).await) };
+        let mut answers: FuturesUnordered<_> = self.other_members().into_iter().map(ask).collect();
+        while let Some((id, epoch)) = answers.next().await {
+            if epoch.is_ok_and(|epoch| epoch >= wanted) && self.fetch(id, wanted).await {
+                return;
+            }
+        }
+    }
+
+    /// Takes the state of a member that has `wanted`. Says whether that worked.
+    pub async fn fetch(&self, from: NodeId, wanted: Epoch) -> bool {
+        let fetched = self.call::<Arc<ClusterState>>(from, &Request::State(wanted)).await;
+        let Ok(state) = fetched else { return false };
+        let published = self.published.clone();
+        let is_newer = move |state: &Arc<ClusterState>| state.epoch > published.get().epoch;
+        if let Err(error) = self.local.directory.save_if(FETCHED, state.clone(), is_newer).await {
+            tracing::error!("cannot keep the state of epoch {}: {error}", state.epoch);
+            return false;
+        }
+        self.published.advance(state);
+        true
+    }
+}

@@ -1,0 +1,57 @@
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+
+use quoit_ring::WEIGHTS;
+use serde::{Deserialize, Serialize};
+
+use crate::{Member, StartError};
+
+/// What the operator says of a node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeConfig {
+    /// No two members have the same. A member keeps the one that it joined with.
+    pub name: String,
+    pub datacenter: String,
+    pub rack: String,
+    pub weight: f64,
+    /// Where other nodes reach this one. It is a founder if this is among its seeds.
+    pub cluster_address: SocketAddr,
+    pub cql_address: SocketAddr,
+    /// With none, a fresh node is a cluster of one.
+    pub seeds: Vec<SocketAddr>,
+}
+
+impl NodeConfig {
+    pub(crate) fn check(&self) -> Result<(), StartError> {
+        let labels = [("name", &self.name), ("datacenter", &self.datacenter), ("rack", &self.rack)];
+        if let Some((setting, _)) = labels.iter().find(|(_, text)| !(1..=255).contains(&text.len()))
+        {
+            return Err(StartError::Label(setting));
+        }
+        if !WEIGHTS.contains(&self.weight) {
+            return Err(StartError::Weight(self.weight));
+        }
+        Ok(())
+    }
+
+    /// Refuses a change to what decided the node's place on the ring.
+    pub(crate) fn check_against(&self, member: &Member) -> Result<(), StartError> {
+        let settings = [
+            ("datacenter", member.datacenter.clone(), self.datacenter.clone()),
+            ("rack", member.rack.clone(), self.rack.clone()),
+            ("weight", member.weight.to_string(), self.weight.to_string()),
+        ];
+        match settings.into_iter().find(|(_, agreed, given)| agreed != given) {
+            Some((setting, agreed, given)) => Err(StartError::Changed { setting, agreed, given }),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn seed_set(&self) -> BTreeSet<SocketAddr> {
+        self.seeds.iter().copied().collect()
+    }
+
+    pub(crate) fn other_seeds(&self) -> BTreeSet<SocketAddr> {
+        self.seeds.iter().copied().filter(|seed| *seed != self.cluster_address).collect()
+    }
+}

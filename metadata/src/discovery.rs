@@ -1,0 +1,100 @@
+//! What a node tells anyone who calls at its address, member or not.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures::stream::FuturesUnordered;
+use quoit_model::{ClusterId, Epoch, NodeId};
+use quoit_transport::{CallError, Destination, Service};
+use serde::{Deserialize, Serialize};
+
+use crate::founding::Charter;
+use crate::node::{Local, Node};
+use crate::proposal::{Command, Refusal};
+use crate::rpc::{self, encode};
+use crate::{ClusterState, JoinRefusal, NodeConfig};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Says where the caller is. Replies with a [`Standing`].
+    Hello { cluster: Option<ClusterId>, address: SocketAddr },
+    /// Replies with an [`Admission`].
+    Join(NodeConfig),
+}
+
+impl rpc::Request for Request {
+    const SERVICE: Service = Service::Discovery;
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Standing {
+    Fresh { id: NodeId, config: NodeConfig },
+    Member { id: NodeId, charter: Charter, epoch: Epoch },
+}
+
+/// A state in which the newcomer is a member.
+pub(crate) type Admission = Result<Arc<ClusterState>, JoinRefusal>;
+
+pub(crate) type Greeting = (SocketAddr, Result<Standing, CallError>);
+
+/// Calls at all the addresses at once, and yields the answers as they come.
+pub(crate) fn greet<'a>(
+    local: &'a Local,
+    cluster: Option<ClusterId>,
+    addresses: &BTreeSet<SocketAddr>,
+    timeout: Duration,
+) -> FuturesUnordered<impl Future<Output = Greeting> + use<'a>> {
+    let call = |to: SocketAddr| async move {
+        let hello = Request::Hello { cluster, address: local.config.cluster_address };
+        (to, rpc::call(&local.network, Destination::Address(to), &hello, timeout).await)
+    };
+    addresses.iter().copied().map(call).collect()
+}
+
+pub(crate) struct Discovery {
+    pub local: Arc<Local>,
+    /// Empty while the node is fresh.
+    pub node: OnceLock<Arc<Node>>,
+}
+
+impl rpc::Server for Discovery {
+    type Request = Request;
+
+    async fn answer(&self, from: NodeId, request: Request) -> Option<Vec<u8>> {
+        let Local { id, config, network, .. } = &*self.local;
+        match (request, self.node.get()) {
+            (Request::Hello { .. }, None) => {
+                Some(encode(Standing::Fresh { id: *id, config: config.clone() }))
+            }
+            (Request::Hello { cluster, address }, Some(node)) => {
+                if cluster == Some(node.charter.cluster_id) {
+                    network.set_address(from, address);
+                }
+                let (charter, epoch) = (node.charter.clone(), node.published.get().epoch);
+                Some(encode(Standing::Member { id: *id, charter, epoch }))
+            }
+            (Request::Join(config), node) => admit(node?, from, config).await.map(encode),
+        }
+    }
+}
+
+async fn admit(node: &Node, id: NodeId, config: NodeConfig) -> Option<Admission> {
+    config.check().ok()?;
+    let state = node.published.get().clone();
+    if state.members.contains_key(&id) {
+        return Some(Ok(state));
+    }
+    // The log checks this too, but a refusal should not have to wait for a quorum.
+    if let Err(refusal) = state.check_newcomer(&config) {
+        return Some(Err(refusal));
+    }
+    let outcome = node.propose(Command::Join(id, config)).await.ok()?;
+    node.catch_up(outcome.epoch).await.ok()?;
+    match outcome.refusal {
+        None => Some(Ok(node.published.get().clone())),
+        Some(Refusal::Join(refusal)) => Some(Err(refusal)),
+        Some(_) => None,
+    }
+}

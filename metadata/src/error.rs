@@ -1,0 +1,96 @@
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use quoit_model::schema::SchemaError;
+use quoit_model::{ClusterId, Epoch};
+use quoit_platform::StateFileError;
+use quoit_ring::WEIGHTS;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    File(#[from] StateFileError),
+    #[error("{0} is missing, though the files beside it are there: put it back")]
+    MissingFile(PathBuf),
+    #[error("cannot recover the metadata log: {0}")]
+    Recovery(String),
+    #[error("a node's {0} must be 1 to 255 bytes long")]
+    Label(&'static str),
+    #[error("a node's weight must be from {min} to {max}, not {0}", min = WEIGHTS.start(), max = WEIGHTS.end())]
+    Weight(f64),
+    #[error(
+        "this node joined its cluster with {setting} {agreed}, which cannot change to {given}: \
+         start it with --{setting} {agreed}"
+    )]
+    Changed { setting: &'static str, agreed: String, given: String },
+    #[error(
+        "this node's seeds are {ours:?}, but those of {seed} are {theirs:?}: \
+         give every founder the same --seeds"
+    )]
+    SeedsDiffer { seed: SocketAddr, ours: Vec<SocketAddr>, theirs: Vec<SocketAddr> },
+    #[error(
+        "the seed {seed} calls itself {advertised}: name each node in --seeds by the address \
+         that it advertises"
+    )]
+    SeedAlias { seed: SocketAddr, advertised: SocketAddr },
+    #[error("two founders are named {0}: give each its own --node-name")]
+    FoundersShareName(String),
+    #[error("the seeds {0} and {1} are in different clusters: list only one cluster in --seeds")]
+    SeedsInTwoClusters(SocketAddr, SocketAddr),
+    #[error(
+        "this data directory belongs to cluster {ours}, but the seed {seed} is in cluster \
+         {theirs}: correct --seeds or --data-dir, or join that cluster with an empty directory"
+    )]
+    OtherCluster { seed: SocketAddr, ours: ClusterId, theirs: ClusterId },
+    #[error("the seed {seed} refuses this node: {reason}")]
+    SeedRefuses { seed: SocketAddr, reason: String },
+    #[error("cannot join the cluster: {0}")]
+    Join(#[from] JoinRefusal),
+}
+
+/// Why a node with an empty data directory may not become a member.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum JoinRefusal {
+    #[error(
+        "it already has a member named {0}, and this data directory holds none of that member's \
+         data: start with that member's --data-dir, or give a new node its own --node-name"
+    )]
+    NameTaken(String),
+    #[error(
+        "{address} is the address of its member {member}, and this data directory holds none of \
+         that member's data: start with that member's --data-dir, or give a new node its own \
+         address"
+    )]
+    AddressTaken { address: SocketAddr, member: String },
+    #[error(
+        "it has tables, and Quoit cannot yet move data to a new node: add nodes before you \
+         create the first table"
+    )]
+    HasTables,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum ChangeError {
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
+    #[error(
+        "the change was not made: it needs a quorum (a majority) of the cluster's voting nodes, \
+         and too few of them answer"
+    )]
+    NoQuorum,
+    #[error(
+        "the outcome of the change is unknown, and it may still take effect: a quorum (a \
+         majority) of the cluster's voting nodes did not confirm it in time"
+    )]
+    OutcomeUnknown,
+    #[error("the change was made, but {0}")]
+    NotInstalled(#[from] CatchUpError),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("this node is at epoch {reached}, and could not get epoch {wanted} from any other")]
+pub struct CatchUpError {
+    pub wanted: Epoch,
+    pub reached: Epoch,
+}

@@ -1,0 +1,150 @@
+//! How a fresh node comes to be in a cluster: as one of its founders, or by joining.
+//!
+//! - Only the seed with the lowest address writes a charter, and only once every seed has said
+//!   that it is fresh and has the same seeds. So a member among the seeds prevents a second
+//!   cluster, even while it is down.
+//! - A node tells no one of a charter until it has saved it, and never saves another.
+//! - A charter names its founders by id, so a wiped founder is a stranger to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use futures::StreamExt;
+use quoit_model::{ClusterId, NodeId};
+use quoit_transport::{CallError, Destination};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use crate::directory::{CHARTER, FETCHED};
+use crate::discovery::{Admission, Request, Standing, greet};
+use crate::node::Local;
+use crate::raft::Log;
+use crate::{ClusterState, NodeConfig, StartError, propose, rpc};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const REPORT_EVERY: Duration = Duration::from_secs(5);
+
+/// A cluster's id and founders, from which its first state follows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Charter {
+    pub cluster_id: ClusterId,
+    founders: Vec<(NodeId, NodeConfig)>,
+}
+
+impl Charter {
+    pub fn first_state(&self) -> ClusterState {
+        ClusterState::founded(self.cluster_id, &self.founders)
+    }
+}
+
+/// Waits, without limit, until this node has a cluster's charter on disk.
+pub(crate) async fn enter_cluster(local: &Local) -> Result<Charter, StartError> {
+    let started = Instant::now();
+    let mut next_report = started + Duration::from_secs(1);
+    let charter = loop {
+        let survey = Survey::take(local).await?;
+        if let Some(charter) = survey.act(local).await? {
+            break charter;
+        }
+        if Instant::now() >= next_report {
+            next_report = Instant::now() + REPORT_EVERY;
+            tracing::info!("waiting for {}", survey.obstacle());
+        }
+        sleep((started.elapsed() / 10).clamp(FIRST_PAUSE, LONGEST_PAUSE)).await;
+    };
+    // The charter comes last: a directory that has one has all the rest.
+    Log::create(&local.directory).await?;
+    local.directory.save(CHARTER, charter.clone()).await?;
+    Ok(charter)
+}
+
+/// What the other seeds say of themselves.
+#[derive(Default)]
+struct Survey {
+    fresh: BTreeMap<SocketAddr, (NodeId, NodeConfig)>,
+    members: BTreeMap<SocketAddr, Charter>,
+    silent: BTreeMap<SocketAddr, CallError>,
+}
+
+impl Survey {
+    async fn take(local: &Local) -> Result<Self, StartError> {
+        let mut survey = Self::default();
+        let mut answers = greet(local, None, &local.config.other_seeds(), LONGEST_PAUSE * 2);
+        while let Some((seed, answer)) = answers.next().await {
+            match answer {
+                Ok(Standing::Fresh { id, config }) => drop(survey.fresh.insert(seed, (id, config))),
+                Ok(Standing::Member { charter, .. }) => drop(survey.members.insert(seed, charter)),
+                Err(CallError::Refused(reason)) => {
+                    return Err(StartError::SeedRefuses { seed, reason: reason.to_string() });
+                }
+                Err(error) => drop(survey.silent.insert(seed, error)),
+            }
+        }
+        Ok(survey)
+    }
+
+    async fn act(&self, local: &Local) -> Result<Option<Charter>, StartError> {
+        let Some((seed, charter)) = self.members.first_key_value() else {
+            return self.draft_charter(local);
+        };
+        let mut members = self.members.iter();
+        if let Some((other, _)) = members.find(|(_, c)| c.cluster_id != charter.cluster_id) {
+            return Err(StartError::SeedsInTwoClusters(*seed, *other));
+        }
+        let founder = charter.founders.iter().any(|(id, _)| *id == local.id);
+        Ok((founder || self.join(local).await?).then(|| charter.clone()))
+    }
+
+    fn draft_charter(&self, local: &Local) -> Result<Option<Charter>, StartError> {
+        let (seeds, address) = (local.config.seed_set(), local.config.cluster_address);
+        for (&seed, (_, theirs)) in &self.fresh {
+            if theirs.cluster_address != seed {
+                return Err(StartError::SeedAlias { seed, advertised: theirs.cluster_address });
+            }
+            if seeds.contains(&address) && theirs.seed_set() != seeds {
+                let (ours, theirs) = (local.config.seeds.clone(), theirs.seeds.clone());
+                return Err(StartError::SeedsDiffer { seed, ours, theirs });
+            }
+        }
+        if !self.silent.is_empty() || seeds.first().is_some_and(|lowest| *lowest != address) {
+            return Ok(None);
+        }
+
+        let mut founders = vec![(local.id, local.config.clone())];
+        founders.extend(self.fresh.values().cloned());
+        let mut names = BTreeSet::new();
+        if let Some((_, twin)) = founders.iter().find(|(_, config)| !names.insert(&config.name)) {
+            return Err(StartError::FoundersShareName(twin.name.clone()));
+        }
+        let id = uuid::Builder::from_random_bytes(local.platform.random.bytes16()).into_uuid();
+        Ok(Some(Charter { cluster_id: ClusterId(id), founders }))
+    }
+
+    /// Says whether a seed let this node in.
+    async fn join(&self, local: &Local) -> Result<bool, StartError> {
+        let request = Request::Join(local.config.clone());
+        for seed in self.members.keys() {
+            let (to, timeout) = (Destination::Address(*seed), propose::PATIENCE + rpc::TIMEOUT);
+            if let Ok(reply) =
+                rpc::call::<_, Admission>(&local.network, to, &request, timeout).await
+            {
+                local.directory.save(FETCHED, reply?).await?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn obstacle(&self) -> String {
+        if !self.members.is_empty() {
+            return "a quorum of the cluster's voting nodes to let this node join".into();
+        }
+        if self.silent.is_empty() {
+            return format!("the seeds {:?} to found the cluster", self.fresh.keys());
+        }
+        let seeds = self.silent.iter().map(|(seed, error)| format!("the seed {seed} ({error})"));
+        seeds.collect::<Vec<_>>().join(" and ")
+    }
+}

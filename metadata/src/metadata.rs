@@ -1,0 +1,113 @@
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use arc_swap::Guard;
+use quoit_model::schema::SchemaChange;
+use quoit_model::{Epoch, NodeId};
+use quoit_platform::Platform;
+use quoit_transport::Network;
+use tokio::sync::watch;
+
+use crate::directory::{CHARTER, Directory};
+use crate::discovery::Discovery;
+use crate::node::{Local, Node};
+use crate::proposal::{Command, Refusal};
+use crate::tasks::Tasks;
+use crate::{CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError};
+use crate::{founding, rpc, upkeep};
+
+/// One node's copy of the schema and the ring, and its means to change them.
+pub struct Metadata {
+    node: Arc<Node>,
+    tasks: Arc<Tasks>,
+    _discovery: Arc<Discovery>,
+}
+
+impl Metadata {
+    /// Returns once this node is a member. A fresh node waits for its seeds, without limit; one
+    /// that is already a member needs no other to be up. `dir` is the one that gave `identity`.
+    pub async fn start(
+        platform: Platform,
+        dir: &Path,
+        identity: Identity,
+        network: Arc<dyn Network>,
+        config: NodeConfig,
+    ) -> Result<Arc<Self>, StartError> {
+        config.check()?;
+        let directory = Directory::new(platform.clone(), dir);
+        let local = Arc::new(Local { id: identity.id(), config, platform, directory, network });
+        let tasks = Arc::new(Tasks::new());
+        let discovery = Arc::new(Discovery { local: local.clone(), node: OnceLock::new() });
+
+        let saved = local.directory.load(CHARTER).await?;
+        let restarting = saved.is_some();
+        // A member must never say that it is fresh, and a lone founder is as good as a member.
+        if !restarting && !local.config.other_seeds().is_empty() {
+            rpc::serve(&*local.network, &tasks, &discovery);
+        }
+        let charter = match saved {
+            Some(charter) => charter,
+            None => founding::enter_cluster(&local).await?,
+        };
+        let node = Arc::new(Node::open(local.clone(), charter).await?);
+        tasks.spawn(upkeep::follow_addresses(node.clone()));
+        discovery.node.get_or_init(|| node.clone());
+        rpc::serve(&*local.network, &tasks, &node);
+        rpc::serve(&*local.network, &tasks, &discovery);
+        tasks.spawn(upkeep::hasten_election(node.clone()));
+        tasks.spawn(upkeep::manage_voters(node.clone()));
+
+        let metadata = Self { node: node.clone(), tasks, _discovery: discovery };
+        if let Err(error) = node.find_members().await {
+            metadata.shutdown().await;
+            return Err(error);
+        }
+        metadata.tasks.spawn(upkeep::announce_addresses(node));
+        Ok(Arc::new(metadata))
+    }
+
+    pub fn local_id(&self) -> NodeId {
+        self.node.local.id
+    }
+
+    /// The latest state that this node has. It is on disk, and no restart goes back on it.
+    pub fn state(&self) -> Guard<Arc<ClusterState>> {
+        self.node.published.get()
+    }
+
+    /// Follows `state`. It may skip epochs.
+    pub fn subscribe(&self) -> watch::Receiver<Arc<ClusterState>> {
+        self.node.published.subscribe()
+    }
+
+    /// Raft's leader, as far as this node knows.
+    pub fn leader(&self) -> Option<NodeId> {
+        self.node.leader()
+    }
+
+    /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
+    /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
+    pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
+        let outcome = self.node.propose(Command::Schema(change)).await?;
+        let installed = self.catch_up(outcome.epoch).await;
+        match outcome.refusal {
+            None => Ok(installed.map(|()| outcome.epoch)?),
+            Some(Refusal::Schema(error)) => Err(error.into()),
+            Some(_) => Err(ChangeError::OutcomeUnknown),
+        }
+    }
+
+    /// Waits up to three seconds for this node to have an epoch. Any member that has it will do.
+    pub async fn catch_up(&self, epoch: Epoch) -> Result<(), CatchUpError> {
+        self.node.catch_up(epoch).await
+    }
+
+    /// Ends every task. Afterwards the directory may be used by a new start.
+    pub async fn shutdown(&self) {
+        self.tasks.shutdown().await;
+        if let Err(error) = self.node.raft.shutdown().await {
+            tracing::warn!("the metadata log did not stop cleanly: {error}");
+        }
+        self.node.local.directory.close().await;
+    }
+}

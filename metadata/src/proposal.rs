@@ -1,0 +1,128 @@
+//! What goes into the log, and what applying it does.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use quoit_model::schema::{SchemaChange, SchemaError};
+use quoit_model::{Epoch, NodeId};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{ClusterState, JoinRefusal, NodeConfig};
+
+/// How many outcomes are kept, to answer proposals that are sent again.
+const REMEMBERED: usize = 2048;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Proposal {
+    /// The same in every retry.
+    pub id: Uuid,
+    /// The proposer's epoch before its first try.
+    pub made_at: Epoch,
+    pub command: Command,
+}
+
+impl fmt::Display for Proposal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "proposal {}", self.id)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Command {
+    Schema(SchemaChange),
+    Join(NodeId, NodeConfig),
+    SetAddresses { id: NodeId, cluster: SocketAddr, cql: SocketAddr },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    /// The epoch that the proposal started, or else the one at which it was refused.
+    pub epoch: Epoch,
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Refusal {
+    Schema(SchemaError),
+    Join(JoinRefusal),
+    /// It is so old that an earlier try may have been applied and forgotten.
+    TooOld,
+}
+
+/// The agreed state, and enough of its history to apply no proposal twice.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    pub state: Arc<ClusterState>,
+    recent: VecDeque<(Uuid, Outcome)>,
+    forgotten_through: Epoch,
+}
+
+impl Ledger {
+    pub fn new(state: Arc<ClusterState>) -> Self {
+        Self { state, recent: VecDeque::new(), forgotten_through: Epoch(0) }
+    }
+
+    pub fn apply(&mut self, proposal: Proposal) -> Outcome {
+        if let Some((_, outcome)) = self.recent.iter().find(|(id, _)| *id == proposal.id) {
+            return outcome.clone();
+        }
+        let refusal = if proposal.made_at < self.forgotten_through {
+            Some(Refusal::TooOld)
+        } else {
+            self.run(proposal.command).err()
+        };
+        let outcome = Outcome { epoch: self.state.epoch, refusal };
+        if self.recent.len() == REMEMBERED
+            && let Some((_, oldest)) = self.recent.pop_front()
+        {
+            self.forgotten_through = oldest.epoch;
+        }
+        self.recent.push_back((proposal.id, outcome.clone()));
+        outcome
+    }
+
+    fn run(&mut self, command: Command) -> Result<(), Refusal> {
+        let state = &self.state;
+        self.state = Arc::new(match command {
+            Command::Schema(change) => state.with_schema_change(change).map_err(Refusal::Schema)?,
+            Command::Join(id, _) if state.members.contains_key(&id) => return Ok(()),
+            Command::Join(id, config) => state.with_member(id, &config).map_err(Refusal::Join)?,
+            Command::SetAddresses { id, cluster, cql } => state.with_addresses(id, cluster, cql),
+        });
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::ClusterId;
+
+    use super::*;
+
+    #[test]
+    fn a_proposal_is_never_applied_twice_however_late_it_is_repeated() {
+        let mut ledger = Ledger::new(Arc::new(ClusterState::founded(ClusterId::default(), &[])));
+        let create = |number: usize, made_at| {
+            let replication = quoit_model::schema::Replication::Simple(1);
+            let change =
+                SchemaChange::CreateKeyspace { name: format!("k{}", number.min(1)), replication };
+            Proposal {
+                id: Uuid::from_u128(number as u128),
+                made_at,
+                command: Command::Schema(change),
+            }
+        };
+        let first = create(0, Epoch(1));
+        for _ in 0..2 {
+            assert_eq!(ledger.apply(first.clone()), Outcome { epoch: Epoch(2), refusal: None });
+        }
+        for number in 1..=2 * REMEMBERED {
+            let refusal = ledger.apply(create(number, ledger.state.epoch)).refusal;
+            assert_ne!(refusal, Some(Refusal::TooOld));
+        }
+        assert_eq!(ledger.apply(first).refusal, Some(Refusal::TooOld));
+    }
+}

@@ -1,0 +1,6 @@
+//! Real nodes on simulated disks, a simulated network and a paused clock.
+
+mod changes;
+mod founding;
+mod harness;
+mod restarts;
