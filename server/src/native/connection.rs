@@ -1,0 +1,205 @@
+//! One connection's loop: read many frames, run them all, and write many replies.
+//!
+//! All of it happens in one task. Wake-ups and system calls cost more than most requests do.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::{broadcast, watch};
+use tokio::task::coop;
+use tokio::time::{self, Instant, MissedTickBehavior};
+
+use super::error::Error;
+use super::events::Event;
+use super::frame::Frame;
+use super::in_flight::InFlight;
+use super::inbox::{Allowance, Inbox, Refusal};
+use super::outbox::{Outbox, Reply};
+use super::response::Response;
+use super::session::Terms;
+
+/// At either of these limits, the connection stops reading until some requests finish.
+pub(super) const MAX_REQUESTS: usize = 2048;
+const MAX_REQUEST_BYTES: usize = 32 << 20;
+
+/// A connection that has been quiet for this long gives its buffers back.
+const IDLE: Duration = Duration::from_secs(5);
+
+/// A client may keep large buffers tied up, with no byte moving, for this long.
+pub(super) const STALL: Duration = Duration::from_secs(60);
+
+/// How long a closing connection waits for the client to close its end.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// What all of a node's connections have in common.
+#[derive(Clone)]
+pub(super) struct Commons {
+    pub allowance: Allowance,
+    pub events: broadcast::Sender<Arc<[Event]>>,
+    pub stop: watch::Receiver<bool>,
+}
+
+/// Serves a client until it leaves or the node stops, and every request that was read has ended.
+pub(super) async fn run<F: Future<Output = Reply>>(
+    mut reader: impl AsyncRead + Unpin,
+    mut writer: impl AsyncWrite + Unpin,
+    terms: &Terms,
+    commons: Commons,
+    answer: impl Fn(Frame) -> F,
+) -> io::Result<()> {
+    let mut connection = Connection {
+        terms,
+        answer,
+        inbox: Inbox::new(commons.allowance.clone()),
+        in_flight: InFlight::new(),
+        outbox: Outbox::default(),
+        is_reading: true,
+        has_moved_bytes: false,
+        quiet_for: Duration::ZERO,
+    };
+    if let Err(error) = connection.exchange(&mut reader, &mut writer, commons).await {
+        connection.abandon().await;
+        return Err(error);
+    }
+    // Closing a socket with unread bytes resets it, which can destroy the last replies.
+    writer.shutdown().await?;
+    let _ = time::timeout(LINGER, tokio::io::copy(&mut reader, &mut tokio::io::sink())).await;
+    Ok(())
+}
+
+struct Connection<'a, A, F> {
+    terms: &'a Terms,
+    answer: A,
+    inbox: Inbox,
+    in_flight: InFlight<F>,
+    outbox: Outbox,
+    is_reading: bool,
+    /// Since the last look at whether the connection is idle.
+    has_moved_bytes: bool,
+    quiet_for: Duration,
+}
+
+impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
+    async fn exchange(
+        &mut self,
+        reader: &mut (impl AsyncRead + Unpin),
+        writer: &mut (impl AsyncWrite + Unpin),
+        mut commons: Commons,
+    ) -> io::Result<()> {
+        let mut stopped = pin!(super::stopped(&mut commons.stop));
+        let mut events = None;
+        let mut idle_checks = time::interval_at(Instant::now() + IDLE, IDLE);
+        idle_checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            self.resume_requests().await;
+            self.start_requests().await;
+            if events.is_none() && self.terms.wants_events() {
+                events = Some(commons.events.subscribe());
+            }
+            let (has_room, has_output) = (self.has_room(), !self.outbox.unsent().is_empty());
+            if !self.is_reading && !has_output && self.in_flight.count() == 0 {
+                return Ok(());
+            }
+
+            tokio::select! {
+                biased;
+                () = &mut stopped, if self.is_reading => self.is_reading = false,
+                _ = idle_checks.tick() => self.check_idle()?,
+                Some(news) = async { Some(events.as_mut()?.recv().await) }, if !self.outbox.is_full() => {
+                    // A driver that has missed events learns everything afresh when it reconnects.
+                    self.announce(&news.map_err(io::Error::other)?);
+                }
+                count = writer.write(self.outbox.unsent()), if has_output => {
+                    self.outbox.mark_sent(count?);
+                    self.has_moved_bytes = true;
+                }
+                count = self.inbox.fill(reader), if self.is_reading && has_room => {
+                    self.is_reading = count? > 0;
+                    self.has_moved_bytes = true;
+                }
+                () = poll_fn(|context| self.in_flight.poll_woken(context)) => {}
+            }
+        }
+    }
+
+    /// Each request costs a unit of tokio's budget, so a busy connection lets other tasks run.
+    async fn start_requests(&mut self) {
+        while self.has_room() {
+            let reply = match self.inbox.next(self.terms.compression()) {
+                None => return,
+                Some(Ok(frame)) => {
+                    let size = frame.body.len();
+                    self.in_flight.start((self.answer)(frame), size)
+                }
+                Some(Err(Refusal { header, error })) => {
+                    self.is_reading &= !matches!(error, Error::Version(_));
+                    Some(Reply::to(header, Err(error)))
+                }
+            };
+            self.send(reply);
+            coop::consume_budget().await;
+        }
+    }
+
+    /// Requests go on even when the client is not reading: others may be waiting on what they hold.
+    async fn resume_requests(&mut self) {
+        let _ = poll_fn(|context| Poll::Ready(self.in_flight.poll_woken(context))).await;
+        while self.in_flight.has_woken() {
+            let reply = self.in_flight.resume();
+            self.send(reply);
+            coop::consume_budget().await;
+        }
+    }
+
+    /// Lets requests run to their end, with nobody to tell: a write is not cut off halfway.
+    async fn abandon(self) {
+        let Self { mut in_flight, inbox, outbox, .. } = self;
+        drop((inbox, outbox));
+        while in_flight.count() > 0 {
+            poll_fn(|context| in_flight.poll_woken(context)).await;
+            in_flight.resume();
+            coop::consume_budget().await;
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.in_flight.count() < MAX_REQUESTS
+            && self.in_flight.bytes() < MAX_REQUEST_BYTES
+            && !self.outbox.is_full()
+    }
+
+    #[inline]
+    fn send(&mut self, reply: Option<Reply>) {
+        if let Some(reply) = reply {
+            self.outbox.push(reply, self.terms.compression());
+        }
+    }
+
+    fn announce(&mut self, events: &[Event]) {
+        let terms = self.terms;
+        for event in events.iter().filter(|event| terms.wants(event.topic())) {
+            self.send(Some(Reply::unasked(Response::Event(event.clone()))));
+        }
+    }
+
+    fn check_idle(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.has_moved_bytes) {
+            self.quiet_for = Duration::ZERO;
+            return Ok(());
+        }
+        self.quiet_for += IDLE;
+        let owes_bytes = self.inbox.holds_large_frame() && self.has_room();
+        if self.quiet_for >= STALL && (owes_bytes || self.outbox.is_full()) {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        self.inbox.shrink();
+        self.in_flight.shrink();
+        self.outbox.shrink();
+        Ok(())
+    }
+}

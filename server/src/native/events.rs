@@ -1,0 +1,134 @@
+//! Finds what to tell drivers, by comparing each view of the cluster with the one before.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use quoit_coordinator::Coordinator;
+use quoit_model::schema::{Keyspace, Schema, Table};
+use quoit_query::{Change, SchemaEvent, Topology};
+use tokio::sync::broadcast;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Event {
+    Schema(SchemaEvent),
+    Added(SocketAddr),
+    Removed(SocketAddr),
+    Up(SocketAddr),
+    Down(SocketAddr),
+}
+
+/// What a client can REGISTER for.
+#[derive(Clone, Copy)]
+pub(super) enum Topic {
+    Schema,
+    Topology,
+    Status,
+}
+
+impl Topic {
+    pub const ALL: [Self; 3] = [Self::Schema, Self::Topology, Self::Status];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Schema => "SCHEMA_CHANGE",
+            Self::Topology => "TOPOLOGY_CHANGE",
+            Self::Status => "STATUS_CHANGE",
+        }
+    }
+}
+
+impl Event {
+    pub fn topic(&self) -> Topic {
+        match self {
+            Self::Schema(_) => Topic::Schema,
+            Self::Added(_) | Self::Removed(_) => Topic::Topology,
+            Self::Up(_) | Self::Down(_) => Topic::Status,
+        }
+    }
+}
+
+/// Whether the peer at each address is up.
+pub(super) type Statuses = BTreeMap<SocketAddr, bool>;
+
+/// Sends the events of each change as one message, however many they are.
+pub(super) async fn publish(
+    coordinator: Arc<Coordinator>,
+    sender: broadcast::Sender<Arc<[Event]>>,
+) {
+    let (mut states, mut views) =
+        (coordinator.metadata().subscribe(), coordinator.peers().subscribe());
+    let mut before = None;
+    loop {
+        let state = states.borrow_and_update().clone();
+        let topology = Topology::new(&state, &coordinator);
+        let statuses: Statuses = topology.peers().map(|peer| (peer.cql_address, peer.up)).collect();
+        if let Some((old_state, old_statuses)) = before.replace((state.clone(), statuses.clone())) {
+            let mut events = node_events(&old_statuses, &statuses);
+            if old_state.schema_epoch != state.schema_epoch {
+                events.extend(schema_events(&old_state.schema, &state.schema));
+            }
+            if !events.is_empty() {
+                // It fails only when nobody is listening.
+                let _ = sender.send(events.into());
+            }
+        }
+        tokio::select! {
+            Ok(()) = states.changed() => {}
+            Ok(()) = views.changed() => {}
+            else => return,
+        }
+    }
+}
+
+pub(super) fn node_events(old: &Statuses, new: &Statuses) -> Vec<Event> {
+    let event = |(&address, old, new)| match (old, new) {
+        (None, _) => Some(Event::Added(address)),
+        (_, None) => Some(Event::Removed(address)),
+        (Some(&false), Some(&true)) => Some(Event::Up(address)),
+        (Some(&true), Some(&false)) => Some(Event::Down(address)),
+        _ => None,
+    };
+    pairs(old, new).filter_map(event).collect()
+}
+
+pub(super) fn schema_events(old: &Schema, new: &Schema) -> Vec<Event> {
+    let no_tables = BTreeMap::new();
+    let mut events = Vec::new();
+    for (keyspace, old, new) in pairs(&old.keyspaces, &new.keyspaces) {
+        let event = |change, table: Option<&String>| {
+            let (keyspace, table) = (keyspace.clone(), table.cloned());
+            Event::Schema(SchemaEvent { change, keyspace, table, warnings: Vec::new() })
+        };
+        let is_same = |old: &Keyspace, new: &Keyspace| old.replication == new.replication;
+        events.extend(change(old, new, is_same).map(|change| event(change, None)));
+        // A driver forgets a dropped keyspace's tables along with it.
+        let Some(new) = new else { continue };
+        for (table, old, new) in pairs(old.map_or(&no_tables, |old| &old.tables), &new.tables) {
+            events.extend(change(old, new, is_same_table).map(|change| event(change, Some(table))));
+        }
+    }
+    events
+}
+
+/// A truncation changes only the generation, which drivers do not see.
+fn is_same_table(old: &Arc<Table>, new: &Arc<Table>) -> bool {
+    (old.id, &old.columns, &old.options) == (new.id, &new.columns, &new.options)
+}
+
+fn change<T>(old: Option<&T>, new: Option<&T>, is_same: impl Fn(&T, &T) -> bool) -> Option<Change> {
+    match (old, new) {
+        (None, _) => Some(Change::Created),
+        (_, None) => Some(Change::Dropped),
+        (Some(old), Some(new)) => (!is_same(old, new)).then_some(Change::Updated),
+    }
+}
+
+/// Every key of either map, with its value in each.
+fn pairs<'a, K: Ord, V>(
+    old: &'a BTreeMap<K, V>,
+    new: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
+    let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
+}

@@ -1,0 +1,124 @@
+//! Frames replies into one buffer, so that one system call sends many.
+
+use quoit_query::Outcome;
+
+use super::compression::Compression;
+use super::error::Error;
+use super::frame::{HEADER_BYTES, Header, VERSION, flag, has_short_header};
+use super::notation::Put;
+use super::response::{Response, opcode};
+
+/// The most that the protocol allows in a frame.
+pub(super) const MAX_REPLY_BYTES: usize = 256 << 20;
+
+/// With this much unsent, the connection starts no more requests.
+pub(super) const FULL_BYTES: usize = 1 << 20;
+
+/// With this much unsent, the rows of requests that had already started are let go.
+pub(super) const OVERFLOW_BYTES: usize = 64 << 20;
+
+/// Smaller bodies are not worth compressing.
+const COMPRESS_FROM_BYTES: usize = 512;
+
+const EVENT_STREAM: i16 = -1;
+const NO_TRACE: &str = "tracing is not supported, so no trace was made";
+
+pub(super) struct Reply {
+    pub stream: i16,
+    pub wants_trace: bool,
+    pub response: Response,
+}
+
+impl Reply {
+    #[inline]
+    pub fn to(request: Header, result: Result<Response, Error>) -> Self {
+        let response = result.unwrap_or_else(Response::Error);
+        Self { stream: request.stream, wants_trace: request.flags & flag::TRACING != 0, response }
+    }
+
+    pub fn unasked(response: Response) -> Self {
+        Self { stream: EVENT_STREAM, wants_trace: false, response }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    bytes: Vec<u8>,
+    sent: usize,
+}
+
+impl Outbox {
+    pub fn unsent(&self) -> &[u8] {
+        &self.bytes[self.sent..]
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.unsent().len() >= FULL_BYTES
+    }
+
+    pub fn mark_sent(&mut self, count: usize) {
+        self.sent += count;
+        if self.sent >= self.unsent().len() {
+            self.bytes.drain(..self.sent);
+            self.sent = 0;
+        }
+    }
+
+    pub fn shrink(&mut self) {
+        self.bytes.shrink_to_fit();
+    }
+
+    #[inline]
+    pub fn push(&mut self, mut reply: Reply, compression: Option<Compression>) {
+        if let Some(error) = self.objection_to(&reply.response) {
+            reply.response = Response::Error(error);
+        }
+        // Clients of the oldest versions could not read a later header.
+        if let Response::Error(error @ Error::Version(version)) = &reply.response
+            && has_short_header(*version)
+        {
+            return self.push_in_version(*version, reply.stream, error);
+        }
+
+        let start = self.bytes.len();
+        let body_start = start + HEADER_BYTES;
+        self.bytes.resize(body_start, 0);
+        let mut flags = 0;
+        if reply.wants_trace || !reply.response.warnings().is_empty() {
+            let warnings = reply.response.warnings().iter().map(String::as_str);
+            self.bytes.put_strings(&Vec::from_iter(
+                warnings.chain(reply.wants_trace.then_some(NO_TRACE)),
+            ));
+            flags |= flag::WARNINGS;
+        }
+        let opcode = reply.response.encode(&mut self.bytes);
+        if let Some(compression) = compression
+            && self.bytes.len() - body_start >= COMPRESS_FROM_BYTES
+            && let Some(body) = compression.compress(&self.bytes[body_start..])
+        {
+            self.bytes.truncate(body_start);
+            self.bytes.extend_from_slice(&body);
+            flags |= flag::COMPRESSED;
+        }
+        let length = (self.bytes.len() - body_start) as u32;
+        let header = Header { version: VERSION, flags, stream: reply.stream, opcode, length };
+        header.put_response(&mut &mut self.bytes[start..body_start]);
+    }
+
+    fn objection_to(&self, response: &Response) -> Option<Error> {
+        let Response::Outcome(Outcome::Rows(rows)) = response else { return None };
+        if rows.values.len() > MAX_REPLY_BYTES {
+            return Some(Error::ReplyTooLarge);
+        }
+        (self.unsent().len() > OVERFLOW_BYTES).then_some(Error::TooManyUnreadReplies)
+    }
+
+    fn push_in_version(&mut self, version: u8, stream: i16, error: &Error) {
+        let mut body = Vec::new();
+        error.encode(&mut body);
+        let header =
+            Header { version, flags: 0, stream, opcode: opcode::ERROR, length: body.len() as u32 };
+        header.put_response(&mut self.bytes);
+        self.bytes.extend_from_slice(&body);
+    }
+}

@@ -1,0 +1,143 @@
+//! Answers one client's requests, and remembers what it has chosen.
+
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use quoit_query::{CQL_VERSION, Client, Engine, Outcome};
+
+use super::compression::Compression;
+use super::error::Error;
+use super::events::Topic;
+use super::frame::Frame;
+use super::outbox::Reply;
+use super::request::{Request, Values};
+use super::response::Response;
+
+/// What STARTUP and REGISTER have settled.
+#[derive(Default)]
+pub(super) struct Terms {
+    /// Set by STARTUP.
+    compression: OnceLock<Option<Compression>>,
+    /// A bit for each [`Topic`].
+    topics: AtomicU8,
+}
+
+impl Terms {
+    pub fn compression(&self) -> Option<Compression> {
+        *self.compression.get()?
+    }
+
+    pub fn wants(&self, topic: Topic) -> bool {
+        self.topics.load(Ordering::Relaxed) & 1 << topic as u8 != 0
+    }
+
+    pub fn wants_events(&self) -> bool {
+        self.topics.load(Ordering::Relaxed) != 0
+    }
+
+    pub fn start(&self, options: &[(&str, &str)]) -> Result<Response, Error> {
+        let option =
+            |wanted| options.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
+        if option("CQL_VERSION").is_none_or(|version| version.split('.').next() != Some("3")) {
+            return Err(Error::Protocol(format!(
+                "STARTUP needs a CQL_VERSION such as {CQL_VERSION}"
+            )));
+        }
+        let compression = option("COMPRESSION").map(|name| {
+            let known =
+                Compression::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
+            known.ok_or_else(|| Error::Protocol(format!("{name} compression is not supported")))
+        });
+        match self.compression.set(compression.transpose()?) {
+            // Asking for credentials would turn away the clients that have none.
+            Ok(()) => Ok(Response::Ready),
+            Err(_) => Err(Error::Protocol("STARTUP may be sent only once".into())),
+        }
+    }
+
+    pub fn register(&self, names: &[&str]) -> Result<Response, Error> {
+        let mut topics = 0;
+        for name in names {
+            let topic =
+                Topic::ALL.into_iter().find(|topic| topic.name().eq_ignore_ascii_case(name));
+            topics |= 1
+                << topic.ok_or_else(|| Error::Protocol(format!("{name} is not a kind of event")))?
+                    as u8;
+        }
+        self.topics.fetch_or(topics, Ordering::Relaxed);
+        Ok(Response::Ready)
+    }
+
+    fn has_started(&self) -> bool {
+        self.compression.get().is_some()
+    }
+}
+
+/// The requests of a connection run at the same time, and all share this.
+pub(super) struct Session {
+    pub terms: Terms,
+    engine: Arc<Engine>,
+    local_address: SocketAddr,
+    keyspace: Mutex<Option<Arc<str>>>,
+}
+
+impl Session {
+    pub fn new(engine: Arc<Engine>, local_address: SocketAddr) -> Self {
+        Self { terms: Terms::default(), engine, local_address, keyspace: Mutex::default() }
+    }
+
+    pub async fn answer(&self, frame: Frame) -> Reply {
+        Reply::to(frame.header, self.respond(&frame).await)
+    }
+
+    async fn respond(&self, frame: &Frame) -> Result<Response, Error> {
+        let mut values = Values::default();
+        let outcome = match Request::decode(frame.header, &frame.body)? {
+            Request::Options => return Ok(Response::Supported),
+            Request::Startup(options) => return self.terms.start(&options),
+            _ if !self.terms.has_started() => {
+                return Err(Error::Protocol("STARTUP must come first".into()));
+            }
+            Request::AuthResponse => return Ok(Response::AuthSuccess),
+            Request::Register(topics) => return self.terms.register(&topics),
+            Request::Prepare(text) => {
+                let prepared = self.engine.prepare(text, self.client(&self.keyspace()))?;
+                return Ok(Response::Prepared(prepared));
+            }
+            Request::Query(text, rest) => {
+                self.engine
+                    .query(text, &values.decode(rest)?, self.client(&self.keyspace()))
+                    .await?
+            }
+            Request::Execute(id, rest) => {
+                let prepared = self.engine.prepared(id).ok_or_else(|| unprepared(id))?;
+                self.engine
+                    .execute(&prepared, &values.decode(rest)?, self.client(&self.keyspace()))
+                    .await?
+            }
+        };
+        if let Outcome::SetKeyspace(keyspace) = &outcome {
+            *self.keyspace.lock() = Some(keyspace.as_str().into());
+        }
+        Ok(Response::Outcome(outcome))
+    }
+
+    fn keyspace(&self) -> Option<Arc<str>> {
+        self.keyspace.lock().clone()
+    }
+
+    fn client<'a>(&self, keyspace: &'a Option<Arc<str>>) -> Client<'a> {
+        Client { keyspace: keyspace.as_deref(), local_address: self.local_address }
+    }
+}
+
+fn unprepared(id: &[u8]) -> Error {
+    match id.try_into() {
+        Ok(id) => quoit_query::Error::Unprepared(id).into(),
+        Err(_) => {
+            Error::Protocol(format!("a prepared id has 16 bytes, and this one has {}", id.len()))
+        }
+    }
+}
