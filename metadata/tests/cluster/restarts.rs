@@ -51,6 +51,17 @@ async fn a_restarted_follower_does_not_unseat_the_leader() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn restarted_followers_do_not_wait_for_their_old_leader() {
+    let mut cluster = Cluster::with_table().await;
+    let [_, a, b] = cluster.by_role();
+    cluster.kill(&[0, 1, 2]);
+    let started = Instant::now();
+    cluster.start(&[a, b]).await;
+    cluster[a].change_schema(truncate()).await.unwrap();
+    assert!(started.elapsed() < Duration::from_millis(500), "{:?}", started.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
 async fn m4_nodes_come_back_with_swapped_or_new_addresses() {
     let mut cluster = Cluster::with_table().await;
     for hosts in [[1, 2, 0], [10, 11, 12]] {
