@@ -8,6 +8,8 @@ pub mod data;
 pub mod encoding;
 pub mod key;
 pub mod schema;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
 pub mod value;
 
 mod consistency;

@@ -134,12 +134,23 @@ pub enum Hint {
 /// A change that every node makes at the same epoch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SchemaChange {
-    CreateKeyspace { name: String, replication: Replication },
-    DropKeyspace { name: String },
+    CreateKeyspace {
+        name: String,
+        replication: Replication,
+    },
+    DropKeyspace {
+        name: String,
+    },
     /// The table gets its generation when the change is applied.
     CreateTable(Table),
-    DropTable { keyspace: String, name: String },
-    Truncate { keyspace: String, name: String },
+    DropTable {
+        keyspace: String,
+        name: String,
+    },
+    Truncate {
+        keyspace: String,
+        name: String,
+    },
 }
 
 /// Why a change cannot be made to the schema as it is at that epoch.
@@ -163,7 +174,8 @@ impl Schema {
                 if self.keyspaces.contains_key(&name) {
                     return Err(SchemaError::KeyspaceExists(name));
                 }
-                let keyspace = Keyspace { name: name.clone(), replication, tables: BTreeMap::new() };
+                let keyspace =
+                    Keyspace { name: name.clone(), replication, tables: BTreeMap::new() };
                 self.keyspaces.insert(name, keyspace);
             }
             SchemaChange::DropKeyspace { name } => {
@@ -183,7 +195,8 @@ impl Schema {
             }
             SchemaChange::Truncate { keyspace, name } => {
                 let table = self.tables_mut(&keyspace)?.get_mut(&name);
-                Arc::make_mut(table.ok_or(SchemaError::NoTable { keyspace, name })?).generation = fresh;
+                Arc::make_mut(table.ok_or(SchemaError::NoTable { keyspace, name })?).generation =
+                    fresh;
             }
         }
         Ok(())

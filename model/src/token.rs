@@ -61,3 +61,17 @@ fn murmur3(bytes: &[u8]) -> u64 {
     a = (a ^ low ^ bytes.len() as u64).wrapping_add(b);
     avalanche(a).wrapping_add(avalanche(b.wrapping_add(a)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each is what Cassandra's `token()` gives for that blob.
+    #[test]
+    fn tokens_are_cassandras() {
+        let high_bytes: Vec<u8> = (0xe0..0xff).collect();
+        assert_eq!(Token::of(&[0, 0, 0, 1]), Token(-4069959284402364209));
+        assert_eq!(Token::of(b"sixteen bytes ok"), Token(-1422601140654516155));
+        assert_eq!(Token::of(&high_bytes), Token(-7291870741502709738));
+    }
+}

@@ -19,7 +19,8 @@ pub enum Priority {
 
 pub trait Background: Send + Sync {
     /// Starts a job. The returned future only reports its end.
-    fn spawn(&self, name: &str, priority: Priority, job: Job) -> io::Result<BoxFuture<'static, ()>>;
+    fn spawn(&self, name: &str, priority: Priority, job: Job)
+    -> io::Result<BoxFuture<'static, ()>>;
 
     /// Runs one piece of work that may wait for the disk.
     fn run_blocking(&self, work: Box<dyn FnOnce() + Send>);

@@ -34,7 +34,12 @@ impl Random for Os {
 }
 
 impl Background for Os {
-    fn spawn(&self, name: &str, priority: Priority, job: Job) -> io::Result<BoxFuture<'static, ()>> {
+    fn spawn(
+        &self,
+        name: &str,
+        priority: Priority,
+        job: Job,
+    ) -> io::Result<BoxFuture<'static, ()>> {
         let (running, ended) = futures::channel::oneshot::channel::<()>();
         thread::Builder::new().name(name.to_owned()).spawn(move || {
             // Only Linux keeps a priority for each thread; elsewhere this would slow the process.

@@ -55,7 +55,9 @@ impl FileFormat {
             .ok_or(FormatError::Foreign(self.name))?;
         match u32::from_le_bytes(*version) {
             found if found == self.version => Ok(rest),
-            found => Err(FormatError::UnknownVersion { name: self.name, found, known: self.version }),
+            found => {
+                Err(FormatError::UnknownVersion { name: self.name, found, known: self.version })
+            }
         }
     }
 

@@ -1,1 +1,11 @@
-//! What one node does when asked.
+//! What one node does when asked, by itself or by another: it checks that the asker's view of the
+//! table still holds, and then reads or writes its own copy.
+
+mod admin;
+mod data;
+pub mod message;
+mod replica;
+
+pub use admin::{AdminReply, AdminRequest, Chore, NodeReport};
+pub use message::Refusal;
+pub use replica::Replica;

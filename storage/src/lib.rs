@@ -1,1 +1,28 @@
-//! One node's LSM engine.
+//! One node's LSM engine. It knows nothing of the cluster.
+//!
+//! A write goes to the commit `log`, then to the `memtable`. A full memtable is flushed to one
+//! `sstable` for each table, and `compaction` merges those. The `manifest` says which files
+//! count. A read merges whatever the current `version` holds.
+//!
+//! Three background jobs make every change: the committer, the flusher and the compactor.
+
+mod cache;
+mod commit;
+mod compaction;
+mod config;
+mod directory;
+mod engine;
+mod error;
+mod flush;
+mod log;
+mod manifest;
+mod memtable;
+mod recovery;
+mod sstable;
+mod storage;
+mod tree;
+mod version;
+
+pub use config::{Config, LiveTables};
+pub use error::StorageError;
+pub use storage::Storage;

@@ -28,10 +28,18 @@ pub struct Stamp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Life {
     Forever,
-    Expiring { ttl: u32, at: u32 },
+    Expiring {
+        ttl: u32,
+        at: u32,
+    },
     /// An expiring cell whose value has been let go. It wins and loses just as it did before.
-    Expired { ttl: u32, at: u32 },
-    Deleted { accepted_at: u32 },
+    Expired {
+        ttl: u32,
+        at: u32,
+    },
+    Deleted {
+        accepted_at: u32,
+    },
 }
 
 /// Removes every cell in its span whose timestamp is no later than its own.

@@ -7,7 +7,9 @@ pub fn difference(whole: &Run, partial: &Run) -> Run {
     let (mut whole, mut partial) = (whole.entries().peekable(), partial.entries().peekable());
     let (mut whole_cover, mut partial_cover) = (None, None);
     let mut lacking = RunBuilder::default();
-    while let Some(next) = [whole.peek(), partial.peek()].into_iter().flatten().copied().min_by(Entry::order) {
+    while let Some(next) =
+        [whole.peek(), partial.peek()].into_iter().flatten().copied().min_by(Entry::order)
+    {
         let is_next = |entry: &Entry| entry.order(&next).is_eq();
         let (wanted, held) = (whole.next_if(is_next), partial.next_if(is_next));
         if next.row().is_some() {

@@ -15,7 +15,10 @@ pub struct Entry<'a> {
 pub enum Item<'a> {
     /// The deletion that covers the keys changes here. `above` covers this key itself. Knowing
     /// both sides lets a reader start anywhere, and go either way.
-    Boundary { below: Option<Deletion>, above: Option<Deletion> },
+    Boundary {
+        below: Option<Deletion>,
+        above: Option<Deletion>,
+    },
     Row(Row<'a>),
 }
 
@@ -39,6 +42,11 @@ impl<'a> Entry<'a> {
             Item::Row(row) => Some(row),
             Item::Boundary { .. } => None,
         }
+    }
+
+    /// Whether this is a boundary past which nothing is deleted.
+    pub fn ends_deletion(&self) -> bool {
+        matches!(self.item, Item::Boundary { above: None, .. })
     }
 
     #[inline]
@@ -70,7 +78,10 @@ impl<'a> Entry<'a> {
             BOUNDARY => {
                 let mut side = |flag| match rest & flag {
                     0 => Ok(None),
-                    _ => Ok(Some(Deletion { timestamp: reader.u64()? as i64, accepted_at: reader.u32()? })),
+                    _ => Ok(Some(Deletion {
+                        timestamp: reader.u64()? as i64,
+                        accepted_at: reader.u32()?,
+                    })),
                 };
                 Item::Boundary { below: side(HAS_BELOW)?, above: side(HAS_ABOVE)? }
             }

@@ -27,6 +27,15 @@ pub enum Direction {
 }
 
 impl Direction {
+    /// Takes the item that comes next in this direction.
+    #[inline]
+    pub fn take<I: DoubleEndedIterator>(self, items: &mut I) -> Option<I::Item> {
+        match self {
+            Self::Forward => items.next(),
+            Self::Backward => items.next_back(),
+        }
+    }
+
     /// Turns (lower, higher) into (met first, met last), and back again.
     #[inline]
     pub(super) fn orient<T>(self, lower: T, higher: T) -> (T, T) {
@@ -65,8 +74,13 @@ impl<'a, S, E> Merge<'a, S>
 where
     S: Iterator<Item = Result<Arc<Block>, E>>,
 {
-    pub fn new(sources: impl IntoIterator<Item = S>, range: &'a KeyRange, direction: Direction) -> Self {
-        let cursor = |blocks| Cursor { blocks, block: None, ahead: 0..0, is_last: false, cover: None };
+    pub fn new(
+        sources: impl IntoIterator<Item = S>,
+        range: &'a KeyRange,
+        direction: Direction,
+    ) -> Self {
+        let cursor =
+            |blocks| Cursor { blocks, block: None, ahead: 0..0, is_last: false, cover: None };
         Self {
             range,
             direction,
@@ -217,10 +231,7 @@ where
 {
     #[inline]
     fn entry(&self, direction: Direction) -> Option<Entry<'_>> {
-        let index = match direction {
-            Direction::Forward => self.ahead.clone().next(),
-            Direction::Backward => self.ahead.clone().next_back(),
-        }?;
+        let index = direction.take(&mut self.ahead.clone())?;
         Some(self.block.as_ref()?.entry(index))
     }
 
@@ -233,10 +244,7 @@ where
 
     #[inline]
     fn advance(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
-        match direction {
-            Direction::Forward => self.ahead.next(),
-            Direction::Backward => self.ahead.next_back(),
-        };
+        direction.take(&mut self.ahead);
         if self.ahead.is_empty() { self.load(range, direction) } else { Ok(()) }
     }
 
@@ -246,7 +254,8 @@ where
             self.block = self.blocks.next().transpose()?;
             let Some(block) = &self.block else { break };
             self.ahead = block.find(range);
-            (_, self.is_last) = direction.orient(self.ahead.start > 0, self.ahead.end < block.len());
+            (_, self.is_last) =
+                direction.orient(self.ahead.start > 0, self.ahead.end < block.len());
         }
         Ok(())
     }

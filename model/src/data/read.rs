@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::merge::source_of;
 use super::{Block, Direction, Entry, Item, Merge, Run, RunBuilder, merge_runs};
-use crate::Generation;
 use crate::key::{Key, KeyRange, RowKey};
+use crate::{Generation, Token};
 
 /// An answer stops at the first entry that takes it past this, however many rows were asked for.
 const ANSWER_BYTES: usize = 1 << 20;
@@ -38,8 +38,17 @@ pub struct Answer {
 }
 
 impl ReadRequest {
+    /// The one token that every range lies in, if there is one.
+    pub fn single_token(&self) -> Option<Token> {
+        let token = self.ranges.first()?.single_token()?;
+        self.ranges[1..].iter().all(|range| range.single_token() == Some(token)).then_some(token)
+    }
+
     /// Answers from the sources that `sources_in` gives for each range.
-    pub fn answer<I, S, E>(&self, mut sources_in: impl FnMut(&KeyRange) -> Result<I, E>) -> Result<Answer, E>
+    pub fn answer<'a, I, S, E>(
+        &'a self,
+        mut sources_in: impl FnMut(&'a KeyRange) -> I,
+    ) -> Result<Answer, E>
     where
         I: IntoIterator<Item = S>,
         S: Iterator<Item = Result<Arc<Block>, E>>,
@@ -47,7 +56,7 @@ impl ReadRequest {
         let mut answer = Answer::default();
         let mut budget = Budget { rows: self.row_limit.max(1), bytes: ANSWER_BYTES };
         for range in &self.ranges {
-            let mut merge = Merge::new(sources_in(range)?, range, self.direction);
+            let mut merge = Merge::new(sources_in(range), range, self.direction);
             let (run, cut) = self.collect(&mut merge, range, &mut budget)?;
             answer.runs.push(run);
             answer.cut = cut;
@@ -60,7 +69,7 @@ impl ReadRequest {
 
     /// Answers from runs in memory.
     pub fn answer_from(&self, runs: &[Run]) -> Answer {
-        let Ok(answer) = self.answer(|_| Ok(runs.iter().map(source_of)));
+        let Ok(answer) = self.answer(|_| runs.iter().map(source_of));
         answer
     }
 
@@ -123,7 +132,9 @@ impl ReadRequest {
     pub fn reconcile(&self, answers: &[Answer]) -> Answer {
         let shortest = answers.iter().min_by(|a, b| {
             let (first, second) = self.direction.orient(&a.cut, &b.cut);
-            (a.whole_ranges(), a.runs.len()).cmp(&(b.whole_ranges(), b.runs.len())).then(first.cmp(second))
+            (a.whole_ranges(), a.runs.len())
+                .cmp(&(b.whole_ranges(), b.runs.len()))
+                .then(first.cmp(second))
         });
         let Some(shortest) = shortest else { return Answer::default() };
         let merged = |(index, range): (usize, &KeyRange)| {
@@ -142,7 +153,8 @@ impl Answer {
     /// Equal digests mean equal answers: it covers every key, column id, stamp and value.
     pub fn digest(&self) -> u128 {
         let parts = self.runs.iter().map(|run| &run.bytes()[..]).chain(self.cut.as_deref());
-        let chain = |digest: u128, part| digest.rotate_left(64) ^ xxh3_128_with_seed(part, digest as u64);
+        let chain =
+            |digest: u128, part| digest.rotate_left(64) ^ xxh3_128_with_seed(part, digest as u64);
         parts.fold(self.runs.len() as u128, chain)
     }
 

@@ -26,6 +26,10 @@ impl<'a> Row<'a> {
         self.cells().any(|cell| cell.column != ColumnId::KEY_SPELLING && cell.is_live(now))
     }
 
+    pub fn size(self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
     }
@@ -50,7 +54,11 @@ impl<'a> Row<'a> {
     }
 
     /// The winning version of each cell of two rows, but for those that `cover` deletes.
-    pub(super) fn merge(buffer: &'a mut Vec<u8>, rows: [Row<'_>; 2], cover: Option<Deletion>) -> Self {
+    pub(super) fn merge(
+        buffer: &'a mut Vec<u8>,
+        rows: [Row<'_>; 2],
+        cover: Option<Deletion>,
+    ) -> Self {
         let [mut left, mut right] = rows.map(|row| row.cells().peekable());
         let winners = std::iter::from_fn(|| match (left.peek(), right.peek()) {
             (Some(a), Some(b)) if a.column == b.column => {
@@ -60,7 +68,8 @@ impl<'a> Row<'a> {
             (Some(a), Some(b)) if b.column < a.column => right.next(),
             _ => left.next().or_else(|| right.next()),
         });
-        let survives = |cell: &Cell| cover.is_none_or(|cover| cell.stamp.timestamp > cover.timestamp);
+        let survives =
+            |cell: &Cell| cover.is_none_or(|cover| cell.stamp.timestamp > cover.timestamp);
         Self::encode(buffer, winners.filter(survives))
     }
 
@@ -97,7 +106,8 @@ impl<'a> Cells<'a> {
     fn next(&mut self) -> Result<Cell<'a>, Malformed> {
         let head = self.reader.varint()?;
         let column = (head >> 1) + self.previous.map_or(0, |(column, _)| u64::from(column.0) + 1);
-        let column = ColumnId(column.try_into().map_err(|_| Malformed("a column id is too large"))?);
+        let column =
+            ColumnId(column.try_into().map_err(|_| Malformed("a column id is too large"))?);
         let stamp = match self.previous {
             _ if head & OWN_STAMP != 0 => Stamp::decode(&mut self.reader)?,
             Some((_, stamp)) => stamp,

@@ -98,7 +98,8 @@ impl RunBuilder {
         }
         if above != self.cover {
             self.last_boundary = Some(self.bytes.len());
-            Entry { key, item: Item::Boundary { below: self.cover, above } }.encode(&mut self.bytes);
+            Entry { key, item: Item::Boundary { below: self.cover, above } }
+                .encode(&mut self.bytes);
             self.cover = above;
         }
     }

@@ -87,7 +87,8 @@ impl Disk {
             }
         }
         names.retain(|path, file| {
-            let removed = !state.names.contains_key(path) && !state.names.values().any(|f| f == file);
+            let removed =
+                !state.names.contains_key(path) && !state.names.values().any(|f| f == file);
             !removed || state.random.random()
         });
 
@@ -103,7 +104,10 @@ impl Disk {
                     }
                 }
             }
-            new.add(&path, Contents { visible: bytes.clone(), synced: bytes, unsynced: Vec::new() });
+            new.add(
+                &path,
+                Contents { visible: bytes.clone(), synced: bytes, unsynced: Vec::new() },
+            );
         }
         new.synced_names = new.names.clone();
         drop(new);

@@ -1,0 +1,91 @@
+//! Requests that go to every node.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures::future::join_all;
+use quoit_metadata::ChangeError;
+use quoit_model::schema::SchemaChange;
+use quoit_model::{Generation, NodeId};
+use quoit_replica::{AdminReply, AdminRequest, Chore, NodeReport};
+use quoit_transport::{Destination, Service};
+
+use crate::{Coordinator, RequestError};
+
+const REPORT_TIMEOUT: Duration = Duration::from_secs(1);
+const INSTALL_TIMEOUT: Duration = Duration::from_secs(5);
+const CHORE_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+impl Coordinator {
+    /// Returns once every node that is up has the change. One that is not learns of it from the
+    /// first peer that it talks to.
+    pub async fn change_schema(&self, change: SchemaChange) -> Result<(), RequestError> {
+        let epoch = self.metadata.change_schema(change).await.map_err(|error| match error {
+            ChangeError::Schema(error) => RequestError::Schema(error),
+            error => RequestError::Cluster(error.to_string()),
+        })?;
+        self.ask_all(AdminRequest::Install(epoch), INSTALL_TIMEOUT).await;
+        Ok(())
+    }
+
+    /// Has every node that is up do a chore, and returns when all have.
+    pub async fn maintain(
+        &self,
+        chore: Chore,
+        tables: Vec<Generation>,
+    ) -> Result<(), RequestError> {
+        let replies = self.ask_all(AdminRequest::Chore(chore, tables), CHORE_TIMEOUT).await;
+        let failure = |(node, reply): (NodeId, AdminReply)| {
+            Some(format!("{}: {}", self.name_of(node), reply.err()?))
+        };
+        let failures: Vec<_> = replies.into_iter().filter_map(failure).collect();
+        if failures.is_empty() {
+            return Ok(());
+        }
+        Err(RequestError::Cluster(format!(
+            "it was done on the other nodes, but not on {}",
+            failures.join("; ")
+        )))
+    }
+
+    /// The reports of the nodes that answer.
+    pub async fn reports(&self) -> BTreeMap<NodeId, NodeReport> {
+        let replies = self.ask_all(AdminRequest::Report, REPORT_TIMEOUT).await;
+        replies.into_iter().filter_map(|(node, reply)| Some((node, reply.ok()?))).collect()
+    }
+
+    pub(crate) fn name_of(&self, node: NodeId) -> String {
+        self.metadata
+            .state()
+            .members
+            .get(&node)
+            .map_or_else(|| node.to_string(), |member| member.name.clone())
+    }
+
+    async fn ask_all(&self, request: AdminRequest, timeout: Duration) -> Vec<(NodeId, AdminReply)> {
+        let nodes: Vec<NodeId> = self.metadata.state().members.keys().copied().collect();
+        let request = &request;
+        join_all(
+            nodes
+                .into_iter()
+                .map(|node| async move { (node, self.ask(node, request, timeout).await) }),
+        )
+        .await
+    }
+
+    async fn ask(&self, node: NodeId, request: &AdminRequest, timeout: Duration) -> AdminReply {
+        if node == self.local.id {
+            return self.replica.administer(request.clone()).await;
+        }
+        let message = postcard::to_stdvec(request).expect("a plain value");
+        let (message, mut views) = ([&message[..]], self.peers.subscribe());
+        let reply = tokio::select! {
+            biased;
+            _ = views.wait_for(|_| !self.peers.is_up(node)) => return Err("it is down".into()),
+            reply = self.network.call(Destination::Node(node), Service::Admin, &message, timeout) => reply,
+        };
+        let reply = reply.map_err(|error| error.to_string())?;
+        postcard::from_bytes(&reply)
+            .map_err(|error| format!("its reply cannot be read: {error}"))?
+    }
+}

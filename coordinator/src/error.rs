@@ -1,0 +1,47 @@
+use std::fmt;
+
+use quoit_model::Consistency;
+use quoit_model::schema::SchemaError;
+
+/// Only `Unavailable`, `Invalid` and `Schema` promise that a write was not applied.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RequestError {
+    #[error(
+        "cannot reach consistency {consistency}: it needs {required} replicas to be up, and has {alive}"
+    )]
+    Unavailable { consistency: Consistency, required: u32, alive: u32 },
+    #[error("the read timed out: {0}")]
+    ReadTimeout(Shortfall),
+    #[error("the write timed out, and may or may not be applied: {0}")]
+    WriteTimeout(Shortfall),
+    #[error("the read failed: {shortfall}; {cause}")]
+    ReadFailure { shortfall: Shortfall, failures: u32, cause: String },
+    #[error("the write failed, and may be applied on some replicas: {shortfall}; {cause}")]
+    WriteFailure { shortfall: Shortfall, failures: u32, cause: String },
+    #[error("{0}")]
+    Overloaded(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
+    /// This node now has the newer schema: plan again, and retry.
+    #[error("the table was dropped or truncated during the request")]
+    TableChanged,
+    /// A schema change or a chore could not be done.
+    #[error("{0}")]
+    Cluster(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shortfall {
+    pub consistency: Consistency,
+    pub received: u32,
+    pub required: u32,
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { consistency, received, required } = self;
+        write!(f, "{received} of the {required} replicas that {consistency} needs answered")
+    }
+}

@@ -1,0 +1,191 @@
+//! Asking one replica, this node or another, and collecting what replicas say.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use quoit_metadata::ClusterState;
+use quoit_model::data::{Mutation, ReadRequest};
+use quoit_model::{Consistency, Generation, NodeId, Token};
+use quoit_replica::Refusal;
+use quoit_replica::message::{self, Detail, Reply};
+use quoit_transport::{CallError, Destination, Service};
+use tokio::time::{Instant, timeout_at};
+
+use crate::quorum::Quorum;
+use crate::{Coordinator, RequestError, Shortfall};
+
+/// Cassandra's defaults, which drivers' own timeouts are set to outlast.
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(2);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What came of asking a replica.
+pub type Response = Result<Reply, CallError>;
+
+/// Why a request cannot reach its level: the last replica to let it down, and how.
+pub struct Letdown {
+    pub node: NodeId,
+    pub response: Response,
+    pub failures: u32,
+    pub shortfall: Shortfall,
+}
+
+/// The responses to one request, each with the number that its question was given.
+#[derive(Clone, Default)]
+pub struct Inbox(Arc<Mutex<Mail>>);
+
+#[derive(Default)]
+struct Mail {
+    responses: VecDeque<(usize, Response)>,
+    reader: Option<Waker>,
+}
+
+impl Inbox {
+    fn slot(&self, number: usize) -> impl FnOnce(Response) + Send + use<> {
+        let inbox = self.clone();
+        move |response| {
+            let mut mail = inbox.0.lock();
+            mail.responses.push_back((number, response));
+            let reader = mail.reader.take();
+            drop(mail);
+            reader.into_iter().for_each(Waker::wake);
+        }
+    }
+
+    /// The next response, or `None` at the deadline.
+    pub async fn next(&self, deadline: Instant) -> Option<(usize, Response)> {
+        let next = std::future::poll_fn(|context| {
+            let mut mail = self.0.lock();
+            mail.responses.pop_front().map(Poll::Ready).unwrap_or_else(|| {
+                mail.reader = Some(context.waker().clone());
+                Poll::Pending
+            })
+        });
+        timeout_at(deadline, next).await.ok()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Read,
+    Write,
+}
+
+impl Coordinator {
+    pub(crate) fn plan(
+        &self,
+        state: &ClusterState,
+        generation: Generation,
+        token: Token,
+        consistency: Consistency,
+    ) -> Result<Quorum, RequestError> {
+        let placement = state.placement(generation).ok_or(RequestError::TableChanged)?;
+        let (replication, replicas) = (placement.replication(), placement.replicas(token));
+        Quorum::plan(consistency, replication, replicas, &self.local, |node| self.peers.is_up(node))
+    }
+
+    pub(crate) fn ask_to_write(
+        &self,
+        node: NodeId,
+        mutation: &Mutation,
+        inbox: &Inbox,
+        number: usize,
+    ) {
+        let deliver = inbox.slot(number);
+        if node == self.local.id {
+            return self.replica.write(mutation, |reply| deliver(Ok(reply)));
+        }
+        let head = message::write_head(self.metadata.state().epoch, mutation);
+        self.send(node, &[&head, mutation.run.bytes()], WRITE_TIMEOUT, deliver);
+    }
+
+    /// Returns the reply if there is one at once. Otherwise it goes to the inbox, made if need be.
+    pub(crate) fn ask_to_read(
+        &self,
+        node: NodeId,
+        (request, detail): (&ReadRequest, Detail),
+        inbox: &mut Option<Inbox>,
+        number: usize,
+    ) -> Option<Reply> {
+        if node == self.local.id
+            && let Some(reply) = self.replica.read_from_memory(request, detail)
+        {
+            return Some(reply);
+        }
+        let deliver = inbox.get_or_insert_default().slot(number);
+        if node == self.local.id {
+            self.replica.read_from_disk(request.clone(), detail, |reply| deliver(Ok(reply)));
+        } else {
+            let message = message::encode_read(self.metadata.state().epoch, request, detail);
+            self.send(node, &[&message], READ_TIMEOUT, deliver);
+        }
+        None
+    }
+
+    fn send(
+        &self,
+        node: NodeId,
+        message: &[&[u8]],
+        timeout: Duration,
+        deliver: impl FnOnce(Response) + Send + 'static,
+    ) {
+        let unreadable =
+            |cause| Reply::Refused(Refusal::Failed(format!("its reply cannot be read: {cause}")));
+        let on_reply = move |reply: Result<_, _>| {
+            deliver(reply.map(|bytes| Reply::decode(&bytes).unwrap_or_else(unreadable)))
+        };
+        self.network.send(
+            Destination::Node(node),
+            Service::Data,
+            message,
+            timeout,
+            Box::new(on_reply),
+        );
+    }
+
+    /// What the client is told.
+    pub(crate) async fn explain(&self, operation: Operation, letdown: Letdown) -> RequestError {
+        let Letdown { node, response, failures, shortfall } = letdown;
+        let name = self.name_of(node);
+        let cause = match response {
+            Ok(Reply::Refused(Refusal::TableChanged(epoch))) => {
+                match self.metadata.catch_up(epoch).await {
+                    Ok(()) => return RequestError::TableChanged,
+                    Err(error) => error.to_string(),
+                }
+            }
+            Ok(Reply::Refused(Refusal::Overloaded)) | Err(CallError::Overloaded) => {
+                return RequestError::Overloaded(format!(
+                    "replica {name} is overloaded: slow down, and retry"
+                ));
+            }
+            // To a driver, a replica that has just died is a timeout, as it is in Cassandra.
+            Err(CallError::TimedOut | CallError::Unreachable(_)) => {
+                return operation.timeout(shortfall);
+            }
+            Ok(Reply::Refused(Refusal::Failed(cause))) => format!("replica {name}: {cause}"),
+            Err(CallError::Refused(cause)) => format!("replica {name}: {cause}"),
+            Ok(_) => format!("replica {name} answered another question"),
+        };
+        match operation {
+            Operation::Read => RequestError::ReadFailure { shortfall, failures, cause },
+            Operation::Write => RequestError::WriteFailure { shortfall, failures, cause },
+        }
+    }
+}
+
+impl Operation {
+    pub fn timeout(self, shortfall: Shortfall) -> RequestError {
+        match self {
+            Self::Read => RequestError::ReadTimeout(shortfall),
+            Self::Write => RequestError::WriteTimeout(shortfall),
+        }
+    }
+}
+
+/// Whether a replica knows that the table is gone, which no other's answer can outweigh.
+pub fn is_table_changed(response: &Response) -> bool {
+    matches!(response, Ok(Reply::Refused(Refusal::TableChanged(_))))
+}

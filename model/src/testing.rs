@@ -1,0 +1,208 @@
+//! Random writes and reads over a few keys, and a plain model of what the reads should see.
+
+use std::collections::BTreeMap;
+
+use rand::RngExt;
+use rand::rngs::StdRng;
+
+use crate::data::{
+    Answer, Cell, Deletion, Direction, Life, Mutation, MutationBuilder, ReadRequest, Stamp,
+};
+use crate::key::{Key, KeyRange};
+use crate::schema::ColumnId;
+use crate::{Generation, Origin};
+
+/// When all reads take place. It is far ahead, so nothing expires by a real or simulated clock.
+pub const NOW: u32 = 4_000_000_000;
+const PARTITIONS: u8 = 6;
+const ROWS: u8 = 40;
+
+#[derive(Clone, Debug)]
+enum Change {
+    Put { key: Key, column: ColumnId, stamp: Stamp, value: Vec<u8> },
+    Delete { range: KeyRange, timestamp: i64 },
+}
+
+/// Some changes to one partition.
+#[derive(Clone, Debug)]
+pub struct Write(Vec<Change>);
+
+impl Write {
+    /// Timestamps fall a little either side of `time`, so that they often tie.
+    pub fn random(random: &mut StdRng, time: i64) -> Self {
+        let partition = random_partition(random);
+        let change = |random: &mut StdRng| {
+            let timestamp = time + random.random_range(-8..8);
+            let range = match random.random_range(0..40) {
+                0 => KeyRange::under(partition.clone()),
+                1..4 => random_slice(random, &partition),
+                4..8 => KeyRange::under(random_row(random, &partition)),
+                _ => return random_put(random, &partition, timestamp),
+            };
+            Change::Delete { range, timestamp }
+        };
+        Self((0..random.random_range(1..6)).map(|_| change(random)).collect())
+    }
+
+    pub fn mutation(&self, generation: Generation) -> Mutation {
+        let mut builder = MutationBuilder::default();
+        for change in &self.0 {
+            match change {
+                Change::Put { key, column, stamp, value } => {
+                    builder.put(key, [Cell { column: *column, stamp: *stamp, value }])
+                }
+                Change::Delete { range, timestamp } => {
+                    builder.delete(range, Deletion { timestamp: *timestamp, accepted_at: 7 })
+                }
+            }
+            .expect("a small write");
+        }
+        builder.finish(generation)
+    }
+}
+
+fn random_partition(random: &mut StdRng) -> Key {
+    Key::partition(&[random.random_range(0..PARTITIONS)])
+}
+
+fn random_row(random: &mut StdRng, partition: &Key) -> Key {
+    let mut key = partition.rows();
+    key.push(&[0x40, random.random_range(0..ROWS)]);
+    key
+}
+
+fn random_slice(random: &mut StdRng, partition: &Key) -> KeyRange {
+    let mut ends = [(); 2].map(|()| {
+        let row = random_row(random, partition);
+        if random.random() { row.after() } else { row }
+    });
+    ends.sort();
+    let [start, end] = ends;
+    KeyRange { start, end }
+}
+
+fn random_put(random: &mut StdRng, partition: &Key, timestamp: i64) -> Change {
+    let (life, length) = match random.random_range(0..20) {
+        0..3 => (Life::Deleted { accepted_at: 7 }, 0),
+        3..7 => (Life::Expiring { ttl: 9, at: [1, NOW, NOW + 1][random.random_range(0..3)] }, 9),
+        7 => (Life::Forever, 700),
+        _ => (Life::Forever, random.random_range(0..30)),
+    };
+    Change::Put {
+        key: if random.random_ratio(1, 10) {
+            partition.static_row()
+        } else {
+            random_row(random, partition)
+        },
+        column: ColumnId(ColumnId::FIRST.0 + random.random_range(0..3)),
+        stamp: Stamp { timestamp, origin: Origin::CLIENT, life },
+        value: vec![random.random(); length],
+    }
+}
+
+/// A scan, a partition, a row, or a static row and a slice; either way; with some limit.
+pub fn random_read(random: &mut StdRng, generation: Generation) -> ReadRequest {
+    let partition = random_partition(random);
+    let direction = if random.random() { Direction::Forward } else { Direction::Backward };
+    let (ranges, direction) = match random.random_range(0..5) {
+        0 => (vec![KeyRange::all()], Direction::Forward),
+        1 => (vec![KeyRange::under(partition)], direction),
+        2 => (vec![KeyRange::under(random_row(random, &partition))], direction),
+        _ => (
+            vec![KeyRange::under(partition.static_row()), random_slice(random, &partition)],
+            direction,
+        ),
+    };
+    let row_limit = [1, 2, 7, 1000][random.random_range(0..4)];
+    ReadRequest { generation, ranges: ranges.into(), direction, row_limit, now: NOW }
+}
+
+pub fn full_scan(generation: Generation) -> ReadRequest {
+    let ranges = [KeyRange::all()].into();
+    ReadRequest { generation, ranges, direction: Direction::Forward, row_limit: 1000, now: NOW }
+}
+
+/// A live cell, as a client would see it.
+pub type Seen = (Key, ColumnId, Vec<u8>);
+
+/// The live cells of an answer, with its rows in `direction`.
+pub fn seen_in(answer: &Answer, direction: Direction) -> Vec<Seen> {
+    let mut seen = Vec::new();
+    for run in &answer.runs {
+        let rows = run.entries().filter_map(|entry| Some((entry.key, entry.row()?)));
+        let mut rows = rows.collect::<Vec<_>>().into_iter();
+        while let Some((key, row)) = direction.take(&mut rows) {
+            let live = row.cells().filter(|cell| cell.is_live(NOW));
+            seen.extend(live.map(|cell| (key.into(), cell.column, cell.value.to_vec())));
+        }
+    }
+    seen
+}
+
+/// Follows a request to its end, through as many answers as that takes.
+pub fn read_all(request: &ReadRequest, mut read: impl FnMut(&ReadRequest) -> Answer) -> Vec<Seen> {
+    let (mut rest, mut seen) = (request.clone(), Vec::new());
+    loop {
+        let answer = read(&rest);
+        seen.extend(seen_in(&answer, request.direction));
+        if !rest.advance(&answer) {
+            return seen;
+        }
+    }
+}
+
+/// Keeps every change, and works out each read from Cassandra's rules.
+#[derive(Clone, Default)]
+pub struct Oracle {
+    versions: BTreeMap<Key, BTreeMap<ColumnId, Vec<Version>>>,
+    deletions: Vec<(KeyRange, i64)>,
+}
+
+/// Timestamp, is deleted, expiry, value: the greatest wins.
+type Version = (i64, bool, Option<u32>, Vec<u8>);
+
+impl Oracle {
+    pub fn apply(&mut self, write: &Write) {
+        for change in write.0.iter().cloned() {
+            match change {
+                Change::Put { key, column, stamp, value } => {
+                    let expiry =
+                        if let Life::Expiring { at, .. } = stamp.life { Some(at) } else { None };
+                    let version = (
+                        stamp.timestamp,
+                        matches!(stamp.life, Life::Deleted { .. }),
+                        expiry,
+                        value,
+                    );
+                    self.versions.entry(key).or_default().entry(column).or_default().push(version);
+                }
+                Change::Delete { range, timestamp } => self.deletions.push((range, timestamp)),
+            }
+        }
+    }
+
+    pub fn read(&self, request: &ReadRequest) -> Vec<Seen> {
+        let mut seen = Vec::new();
+        for range in &request.ranges {
+            let mut rows = self.versions.range(range.start.clone()..range.end.clone());
+            while let Some((key, columns)) = request.direction.take(&mut rows) {
+                let covering = self
+                    .deletions
+                    .iter()
+                    .filter(|(range, _)| range.start <= *key && *key < range.end);
+                let deleted_at = covering.map(|(_, timestamp)| *timestamp).max();
+                for (column, versions) in columns {
+                    let (timestamp, is_deleted, expiry, value) =
+                        versions.iter().max().expect("a version");
+                    if Some(*timestamp) > deleted_at
+                        && !is_deleted
+                        && expiry.is_none_or(|at| NOW < at)
+                    {
+                        seen.push((key.clone(), *column, value.clone()));
+                    }
+                }
+            }
+        }
+        seen
+    }
+}

@@ -1,0 +1,167 @@
+//! Reads and writes as they travel between nodes.
+//!
+//! ```text
+//! request = kind  epoch  generation  (a mutation's run | a read's limits and ranges)
+//! reply   = kind  (nothing | digest | answer | epoch | text)
+//! ```
+
+use bytes::Bytes;
+use quoit_model::data::{Answer, Direction, Mutation, ReadRequest, Run};
+use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
+use quoit_model::key::KeyRange;
+use quoit_model::{Epoch, Generation};
+
+/// How much of its answer a replica sends back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Full,
+    Digest,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Request {
+    Write(Mutation),
+    Read(ReadRequest, Detail),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Reply {
+    Written,
+    Digest(u128),
+    Answer(Answer),
+    Refused(Refusal),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the table was dropped or truncated by epoch {0}")]
+    TableChanged(Epoch),
+    #[error("it is overloaded")]
+    Overloaded,
+    #[error("{0}")]
+    Failed(String),
+}
+
+const WRITE: u8 = 0;
+const READ_FULL: u8 = 1;
+const READ_DIGEST: u8 = 2;
+
+const WRITTEN: u8 = 0;
+const DIGEST: u8 = 1;
+const ANSWER: u8 = 2;
+const TABLE_CHANGED: u8 = 3;
+const OVERLOADED: u8 = 4;
+const FAILED: u8 = 5;
+
+/// What goes before a mutation's run, which is sent as it is.
+pub fn write_head(epoch: Epoch, mutation: &Mutation) -> Vec<u8> {
+    head(WRITE, epoch, mutation.generation)
+}
+
+pub fn encode_read(epoch: Epoch, request: &ReadRequest, detail: Detail) -> Vec<u8> {
+    let kind = if detail == Detail::Full { READ_FULL } else { READ_DIGEST };
+    let mut out = head(kind, epoch, request.generation);
+    out.push(u8::from(request.direction == Direction::Backward));
+    put_varint(&mut out, request.row_limit.into());
+    out.extend_from_slice(&request.now.to_le_bytes());
+    for range in &request.ranges {
+        put_bytes(&mut out, &range.start);
+        put_bytes(&mut out, &range.end);
+    }
+    out
+}
+
+fn head(kind: u8, epoch: Epoch, generation: Generation) -> Vec<u8> {
+    let mut out = Vec::with_capacity(128);
+    out.push(kind);
+    put_varint(&mut out, epoch.0);
+    put_varint(&mut out, generation.0);
+    out
+}
+
+impl Request {
+    /// The request, and its sender's epoch.
+    pub fn decode(bytes: &Bytes) -> Result<(Epoch, Self), Malformed> {
+        let mut reader = Reader(bytes);
+        let (kind, epoch, generation) =
+            (reader.u8()?, Epoch(reader.varint()?), Generation(reader.varint()?));
+        let request = match kind {
+            WRITE => {
+                Self::Write(Mutation { generation, run: Run::parse(bytes.slice_ref(reader.0))? })
+            }
+            READ_FULL => Self::Read(decode_read(generation, reader)?, Detail::Full),
+            READ_DIGEST => Self::Read(decode_read(generation, reader)?, Detail::Digest),
+            _ => return Err(Malformed("a request is of an unknown kind")),
+        };
+        Ok((epoch, request))
+    }
+}
+
+fn decode_read(generation: Generation, mut reader: Reader<'_>) -> Result<ReadRequest, Malformed> {
+    let mut request = ReadRequest {
+        generation,
+        direction: if reader.u8()? == 0 { Direction::Forward } else { Direction::Backward },
+        row_limit: reader.varint32()?,
+        now: reader.u32()?,
+        ranges: Default::default(),
+    };
+    while !reader.is_empty() {
+        request
+            .ranges
+            .push(KeyRange { start: reader.bytes()?.into(), end: reader.bytes()?.into() });
+    }
+    if request.direction == Direction::Backward && request.single_token().is_none() {
+        return Err(Malformed("only one partition can be read backwards"));
+    }
+    Ok(request)
+}
+
+impl Reply {
+    /// Shows `send` the encoded reply.
+    pub fn encode(&self, send: impl FnOnce(&[u8])) {
+        let mut out = Vec::new();
+        match self {
+            Self::Written => return send(&[WRITTEN]),
+            Self::Digest(digest) => {
+                let mut bytes = [DIGEST; 17];
+                bytes[1..].copy_from_slice(&digest.to_le_bytes());
+                return send(&bytes);
+            }
+            Self::Answer(answer) => {
+                out.reserve(answer.runs.iter().map(|run| run.bytes().len() + 64).sum());
+                out.push(ANSWER);
+                put_bytes(&mut out, answer.cut.as_deref().unwrap_or_default());
+                answer.runs.iter().for_each(|run| put_bytes(&mut out, run.bytes()));
+            }
+            Self::Refused(Refusal::TableChanged(epoch)) => {
+                out.push(TABLE_CHANGED);
+                put_varint(&mut out, epoch.0);
+            }
+            Self::Refused(Refusal::Overloaded) => out.push(OVERLOADED),
+            Self::Refused(Refusal::Failed(cause)) => out = [&[FAILED], cause.as_bytes()].concat(),
+        }
+        send(&out);
+    }
+
+    pub fn decode(bytes: &Bytes) -> Result<Self, Malformed> {
+        let mut reader = Reader(bytes);
+        Ok(match reader.u8()? {
+            WRITTEN => Self::Written,
+            DIGEST => Self::Digest(u128::from_le_bytes(reader.array()?)),
+            ANSWER => {
+                let cut = Some(reader.bytes()?).filter(|cut| !cut.is_empty()).map(Into::into);
+                let mut answer = Answer { cut, ..Answer::default() };
+                while !reader.is_empty() {
+                    answer.runs.push(Run::parse(bytes.slice_ref(reader.bytes()?))?);
+                }
+                Self::Answer(answer)
+            }
+            TABLE_CHANGED => Self::Refused(Refusal::TableChanged(Epoch(reader.varint()?))),
+            OVERLOADED => Self::Refused(Refusal::Overloaded),
+            FAILED => {
+                Self::Refused(Refusal::Failed(String::from_utf8_lossy(reader.0).into_owned()))
+            }
+            _ => return Err(Malformed("a reply is of an unknown kind")),
+        })
+    }
+}

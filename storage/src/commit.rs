@@ -1,0 +1,166 @@
+//! The committer: it logs the waiting writes with one sync, applies them, and only then answers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::channel::oneshot;
+use quoit_model::data::Mutation;
+
+use crate::engine::Engine;
+use crate::error::{Result, StorageError};
+use crate::log::{AppendError, Group, Segment};
+use crate::memtable::Memtable;
+
+/// A sync costs as much CPU as dozens of writes. So once writes are arriving together, the next
+/// group waits for more: the longer, the larger the last group was.
+const LINGER_FROM_WRITES: usize = 4;
+const LINGER_PER_WRITE: Duration = Duration::from_micros(5);
+const MAX_LINGER: Duration = Duration::from_micros(500);
+
+pub type OnDurable = Box<dyn FnOnce(Result<()>) + Send>;
+
+/// What waits for the committer.
+#[derive(Default)]
+pub struct Queue {
+    group: Group,
+    writers: Vec<OnDurable>,
+    /// Each is told the last segment that must be flushed.
+    freezes: Vec<oneshot::Sender<Result<u64>>>,
+    is_closed: bool,
+}
+
+impl Queue {
+    fn is_empty(&self) -> bool {
+        self.writers.is_empty() && self.freezes.is_empty()
+    }
+}
+
+impl Engine {
+    pub fn enqueue_write(&self, mutation: &Mutation, on_durable: OnDurable) {
+        let mut queue = self.queue.lock();
+        if queue.is_closed || queue.group.records().len() >= self.config.queue_bytes {
+            let error =
+                if queue.is_closed { StorageError::Stopping } else { StorageError::Overloaded };
+            drop(queue);
+            return on_durable(Err(error));
+        }
+        let was_empty = queue.is_empty();
+        queue.group.push(mutation);
+        queue.writers.push(on_durable);
+        drop(queue);
+        if was_empty {
+            self.commit_wanted.notify_one();
+        }
+    }
+
+    /// Hands the active memtable to the flusher, and returns the last segment to be flushed.
+    pub async fn freeze(&self) -> Result<u64> {
+        let (sender, segment) = oneshot::channel();
+        if let Some(mut queue) = Some(self.queue.lock()).filter(|queue| !queue.is_closed) {
+            queue.freezes.push(sender);
+        } else {
+            drop(sender);
+        }
+        self.commit_wanted.notify_one();
+        segment.await.unwrap_or(Err(StorageError::Stopping))
+    }
+}
+
+pub struct Committer {
+    engine: Arc<Engine>,
+    segment: Segment,
+    memtable: Arc<Memtable>,
+    /// Set for good once a sync has failed.
+    failure: Option<StorageError>,
+}
+
+impl Committer {
+    pub fn new(engine: Arc<Engine>, segment: Segment) -> Self {
+        let memtable = engine.version.load().active.clone();
+        Self { engine, segment, memtable, failure: None }
+    }
+
+    pub async fn run(mut self) {
+        let mut taken = Queue::default();
+        loop {
+            let stopping = self.engine.check_running().is_err();
+            taken.is_closed = stopping;
+            std::mem::swap(&mut *self.engine.queue.lock(), &mut taken);
+            let writes = taken.writers.len();
+            self.serve(&mut taken).await;
+
+            if writes >= LINGER_FROM_WRITES {
+                self.engine
+                    .background
+                    .pause(MAX_LINGER.min(LINGER_PER_WRITE * writes as u32))
+                    .await;
+            }
+            if self.engine.queue.lock().is_empty() {
+                if writes > 0 && self.failure.is_none() {
+                    self.segment.vouch_for_last_group();
+                }
+                if stopping {
+                    return;
+                }
+                self.engine.commit_wanted.notified().await;
+            }
+        }
+    }
+
+    async fn serve(&mut self, taken: &mut Queue) {
+        if !taken.writers.is_empty() {
+            let outcome = self.commit(&mut taken.group).await;
+            taken.group.clear();
+            taken.writers.drain(..).for_each(|on_durable| on_durable(outcome.clone()));
+        }
+        if !taken.freezes.is_empty() {
+            let outcome = self.freeze().await.map(|()| self.memtable.segment - 1);
+            taken.freezes.drain(..).for_each(|waiter| drop(waiter.send(outcome.clone())));
+        }
+    }
+
+    async fn commit(&mut self, group: &mut Group) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let used = self.memtable.memory_bytes().max(self.segment.size() as usize);
+        if used >= self.engine.config.memtable_bytes {
+            self.freeze().await?;
+        }
+        self.engine.background.step().await;
+        match self.segment.append(group) {
+            Ok(()) => {}
+            Err(AppendError::Write(error)) => return Err(error),
+            Err(AppendError::Sync(error)) => {
+                let failure = StorageError::LogFailed(error.into());
+                tracing::error!("{failure}");
+                return Err(self.failure.insert(failure).clone());
+            }
+        }
+        let applied = self.memtable.apply(Bytes::copy_from_slice(group.records()));
+        applied.expect("a group of mutations that were each checked");
+        Ok(())
+    }
+
+    /// Starts a new memtable and segment, once the flusher is free to take this one.
+    async fn freeze(&mut self) -> Result<()> {
+        if self.memtable.is_empty() {
+            return Ok(());
+        }
+        self.engine.flushed(self.memtable.segment).await?;
+        let number = self.memtable.segment + 1;
+        let spare = self.engine.spare_segment.lock().take();
+        let next = Segment::start(&self.engine.directory, number, spare)?;
+        let mut full = std::mem::replace(&mut self.segment, next);
+        if self.failure.is_none() {
+            full.vouch_for_last_group();
+        }
+
+        let frozen = std::mem::replace(&mut self.memtable, Arc::new(Memtable::new(number)));
+        self.engine.update_version(|version| {
+            version.active = self.memtable.clone();
+            version.frozen = Some(frozen.clone());
+        });
+        self.engine.flush_wanted.notify_one();
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The names of the engine's files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use quoit_platform::FileSystem;
+
+use crate::error::{AtPath, Result};
+
+#[derive(Clone, Copy)]
+pub enum FileKind {
+    Log,
+    SsTable,
+}
+
+impl FileKind {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Log => ".log",
+            Self::SsTable => ".sst",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Directory {
+    pub files: Arc<dyn FileSystem>,
+    path: Arc<Path>,
+}
+
+impl Directory {
+    pub fn new(files: Arc<dyn FileSystem>, path: &Path) -> Self {
+        Self { files, path: path.into() }
+    }
+
+    pub fn manifest_path(&self) -> PathBuf {
+        self.path.join("manifest")
+    }
+
+    pub fn path_of(&self, kind: FileKind, number: u64) -> PathBuf {
+        self.path.join(format!("{number:08}{}", kind.extension()))
+    }
+
+    /// The numbers of the files of one kind, ascending.
+    pub fn numbers(&self, kind: FileKind) -> Result<Vec<u64>> {
+        let names = self.files.list(&self.path).at(&self.path)?;
+        let number = |name: &String| name.strip_suffix(kind.extension())?.parse().ok();
+        let mut numbers: Vec<u64> = names.iter().filter_map(number).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// Removes a file that nothing needs. If that fails, the next start tries again.
+    pub fn discard(&self, kind: FileKind, number: u64) {
+        let path = self.path_of(kind, number);
+        if let Err(error) = self.files.remove(&path).at(&path) {
+            tracing::warn!("{error}");
+        }
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.files.sync_dir(&self.path).at(&self.path)
+    }
+}

@@ -1,0 +1,144 @@
+//! The state that readers and the three jobs share.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+use quoit_model::Token;
+use quoit_model::data::Entry;
+use quoit_platform::{Background, Clock};
+use tokio::sync::{Notify, watch};
+
+use crate::cache::PageCache;
+use crate::commit::Queue;
+use crate::compaction::Demand;
+use crate::config::{Config, LiveTables};
+use crate::directory::{Directory, FileKind};
+use crate::error::{Result, StorageError};
+use crate::manifest::Manifest;
+use crate::sstable::{SsTable, SsTableWriter};
+use crate::version::{Trees, Version};
+
+/// How long a job waits before it tries again what the disk refused.
+pub const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct Engine {
+    pub config: Config,
+    pub directory: Directory,
+    pub background: Arc<dyn Background>,
+    pub clock: Arc<dyn Clock>,
+    pub cache: PageCache,
+    pub version: ArcSwap<Version>,
+    pub live: ArcSwap<LiveTables>,
+    /// The replay floor in the saved manifest. Its lock is held while the manifest is replaced.
+    pub replay_floor: Mutex<u64>,
+    pub next_file_number: AtomicU64,
+    /// A log segment that is no longer needed, to be used again.
+    pub spare_segment: Mutex<Option<u64>>,
+    pub stopping: AtomicBool,
+
+    pub queue: Mutex<Queue>,
+    pub commit_wanted: Notify,
+    pub flush_wanted: Notify,
+    /// How the last attempt to flush ended.
+    pub flush_outcome: watch::Sender<Result<()>>,
+    pub demands: Mutex<Vec<Demand>>,
+    pub compaction_wanted: Notify,
+}
+
+impl Engine {
+    pub fn check_running(&self) -> Result<()> {
+        if self.stopping.load(Ordering::Relaxed) { Err(StorageError::Stopping) } else { Ok(()) }
+    }
+
+    pub fn update_version(&self, change: impl Fn(&mut Version)) {
+        self.version.rcu(|version| {
+            let mut version = Version::clone(version);
+            change(&mut version);
+            version
+        });
+    }
+
+    /// Adds an entry to the SSTable being written, or to a new one if there is none.
+    #[inline]
+    pub fn write_entry(&self, output: &mut Option<SsTableWriter>, entry: Entry<'_>) -> Result<()> {
+        self.check_running()?;
+        if let Some(writer) = output {
+            return writer.push(entry);
+        }
+        let number = self.next_file_number.fetch_add(1, Ordering::Relaxed);
+        output
+            .insert(SsTableWriter::create(&self.directory, number, self.config.block_bytes)?)
+            .push(entry)
+    }
+
+    /// Whether `writer` should end before an entry with this token.
+    #[inline]
+    pub fn ends_file(&self, writer: &SsTableWriter, token: Token) -> bool {
+        writer.size() >= self.config.file_bytes && writer.last_token() != token
+    }
+
+    pub fn finish_sstable(&self, writer: SsTableWriter) -> Result<Arc<SsTable>> {
+        let info = writer.finish()?;
+        let opened = SsTable::open(&self.directory, info);
+        opened.inspect_err(|_| self.directory.discard(FileKind::SsTable, info.number)).map(Arc::new)
+    }
+
+    /// Makes a change to the tables' files durable, shows it to readers, and removes the files
+    /// that it leaves out. Dropped tables go with any change. `flushed` is the log segment of the
+    /// frozen memtable, if the change holds all of that.
+    ///
+    /// After an error the manifest may or may not have the change, so its new files must stay.
+    pub fn change_files(
+        &self,
+        flushed: Option<u64>,
+        change: impl FnOnce(&mut Trees),
+    ) -> Result<()> {
+        let mut replay_floor = self.replay_floor.lock();
+        let mut trees = self.version.load().trees.clone();
+        let mut unused = file_numbers(&trees);
+        change(&mut trees);
+        unused.extend(file_numbers(&trees));
+        let live = self.live.load();
+        let trees: Trees =
+            trees.into_iter().filter(|(generation, _)| live.contains(*generation)).collect();
+
+        let new_floor = flushed.map_or(*replay_floor, |segment| segment + 1);
+        // The new files' names must be durable before a manifest that lists them can be.
+        self.directory.sync()?;
+        Manifest::of(new_floor, &trees).save(&self.directory)?;
+        let obsolete_segments = std::mem::replace(&mut *replay_floor, new_floor)..new_floor;
+        for segment in obsolete_segments {
+            if let Some(extra) = self.spare_segment.lock().replace(segment) {
+                self.directory.discard(FileKind::Log, extra);
+            }
+        }
+
+        self.update_version(|version| {
+            version.trees = trees.clone();
+            version.frozen.take_if(|_| flushed.is_some());
+        });
+        drop(replay_floor);
+        for &number in unused.difference(&file_numbers(&trees)) {
+            self.directory.discard(FileKind::SsTable, number);
+        }
+        Ok(())
+    }
+
+    /// Waits until the memtable of `segment` is in SSTables, or a flush has failed.
+    pub async fn flushed(&self, segment: u64) -> Result<()> {
+        let mut outcomes = self.flush_outcome.subscribe();
+        while self.version.load().frozen.as_ref().is_some_and(|frozen| frozen.segment <= segment) {
+            outcomes.borrow_and_update().clone()?;
+            outcomes.changed().await.map_err(|_| StorageError::Stopping)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn file_numbers(trees: &Trees) -> BTreeSet<u64> {
+    trees.values().flat_map(|tree| tree.files()).map(|file| file.info.number).collect()
+}

@@ -1,0 +1,97 @@
+//! The mutations that one sync makes durable.
+
+use bytes::Bytes;
+use quoit_model::Generation;
+use quoit_model::data::{Mutation, Run};
+use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::PAGE_BYTES;
+
+/// A group being filled: room for its header, then its records.
+pub struct Group(Vec<u8>);
+
+impl Default for Group {
+    fn default() -> Self {
+        Self(vec![0; Header::BYTES])
+    }
+}
+
+impl Group {
+    pub fn push(&mut self, mutation: &Mutation) {
+        put_varint(&mut self.0, mutation.generation.0);
+        put_bytes(&mut self.0, mutation.run.bytes());
+    }
+
+    pub fn records(&self) -> &[u8] {
+        &self.0[Header::BYTES..]
+    }
+
+    /// Empties the group. It keeps its memory, unless a burst made that unusually large.
+    pub fn clear(&mut self) {
+        self.0.truncate(Header::BYTES);
+        self.0.shrink_to(1 << 20);
+    }
+
+    /// Shows `write` the whole pages that go at `offset`, all before which has been synced.
+    pub(super) fn with_pages<T>(
+        &mut self,
+        segment: u64,
+        offset: u64,
+        write: impl FnOnce(&[u8]) -> T,
+    ) -> T {
+        let header = Header {
+            length: self.records().len() as u64,
+            synced_before: offset,
+            checksum: xxh3_64_with_seed(self.records(), segment),
+        };
+        let length = self.0.len();
+        self.0[..Header::BYTES].copy_from_slice(&header.encode(segment, offset));
+        self.0.resize(length.next_multiple_of(PAGE_BYTES), 0);
+        let result = write(&self.0);
+        self.0.truncate(length);
+        result
+    }
+}
+
+/// The mutations in a group's records. They share its memory.
+pub fn mutations(records: &Bytes) -> impl Iterator<Item = Result<Mutation, Malformed>> {
+    let mut reader = Reader(records);
+    let next = |reader: &mut Reader| {
+        let generation = Generation(reader.varint()?);
+        Ok(Mutation { generation, run: Run::parse(records.slice_ref(reader.bytes()?))? })
+    };
+    std::iter::from_fn(move || (!reader.is_empty()).then(|| next(&mut reader)))
+}
+
+pub(super) struct Header {
+    pub length: u64,
+    /// Damage below this offset is not a torn write.
+    pub synced_before: u64,
+    checksum: u64,
+}
+
+impl Header {
+    pub const BYTES: usize = 32;
+
+    fn encode(&self, segment: u64, offset: u64) -> [u8; Self::BYTES] {
+        let fields = [self.length, self.synced_before, self.checksum, offset].map(u64::to_le_bytes);
+        let mut bytes: [u8; Self::BYTES] = fields.as_flattened().try_into().expect("four fields");
+        // The header's own checksum takes the place of the offset, which a reader knows.
+        let own_checksum = xxh3_64_with_seed(&bytes, segment);
+        bytes[Self::BYTES - 8..].copy_from_slice(&own_checksum.to_le_bytes());
+        bytes
+    }
+
+    /// The header at the start of `bytes`, if one was written at this place of this segment.
+    pub fn decode(bytes: &[u8], segment: u64, offset: u64) -> Option<Self> {
+        let mut reader = Reader(bytes);
+        let mut field = || reader.u64().ok();
+        let header = Self { length: field()?, synced_before: field()?, checksum: field()? };
+        bytes.starts_with(&header.encode(segment, offset)).then_some(header)
+    }
+
+    pub fn matches(&self, records: &[u8], segment: u64) -> bool {
+        self.checksum == xxh3_64_with_seed(records, segment)
+    }
+}

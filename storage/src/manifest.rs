@@ -1,0 +1,64 @@
+//! Which files hold the node's data. Whatever it does not name is left over from a crash.
+
+use std::sync::Arc;
+
+use quoit_model::Generation;
+use quoit_platform::FileFormat;
+use serde::{Deserialize, Serialize};
+
+use crate::directory::Directory;
+use crate::error::Result;
+use crate::sstable::{FileInfo, SsTable};
+use crate::tree::{Layer, Tree};
+use crate::version::Trees;
+
+const FORMAT: FileFormat = FileFormat { name: "manifest", magic: *b"QUOITMAN", version: 1 };
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// The first log segment to replay. All that earlier ones hold, for any table, is in SSTables.
+    pub replay_floor: u64,
+    tables: Vec<(Generation, Vec<LayerRecord>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LayerRecord {
+    id: u64,
+    files: Vec<FileInfo>,
+}
+
+impl Manifest {
+    pub fn of(replay_floor: u64, trees: &Trees) -> Self {
+        let record = |layer: &Layer| LayerRecord {
+            id: layer.id,
+            files: layer.files.iter().map(|file| file.info).collect(),
+        };
+        let tables = trees
+            .iter()
+            .map(|(&generation, tree)| (generation, tree.layers.iter().map(record).collect()));
+        Self { replay_floor, tables: tables.collect() }
+    }
+
+    pub fn load(directory: &Directory) -> Result<Option<Self>> {
+        Ok(FORMAT.load(&*directory.files, &directory.manifest_path())?)
+    }
+
+    pub fn save(&self, directory: &Directory) -> Result<()> {
+        Ok(FORMAT.save(&*directory.files, &directory.manifest_path(), self)?)
+    }
+
+    pub fn open_trees(&self, directory: &Directory) -> Result<Trees> {
+        let layer = |record: &LayerRecord| {
+            let files =
+                record.files.iter().map(|&info| SsTable::open(directory, info).map(Arc::new));
+            Ok(Layer { id: record.id, files: files.collect::<Result<_>>()? })
+        };
+        let tree = |(generation, layers): &(Generation, Vec<LayerRecord>)| {
+            Ok((
+                *generation,
+                Arc::new(Tree { layers: layers.iter().map(layer).collect::<Result<_>>()? }),
+            ))
+        };
+        self.tables.iter().map(tree).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! Recent writes to all tables, in memory. One job writes; any thread reads.
+
+mod partition;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+use parking_lot::RwLock;
+use quoit_model::data::{Direction, Mutation, Run};
+use quoit_model::encoding::Malformed;
+use quoit_model::key::{KeyRange, token_of};
+use quoit_model::{Generation, Token};
+
+use crate::log;
+pub use partition::{Partition, Runs};
+
+/// Each shard holds an equal stretch of the ring, so that a reader seldom meets the writer.
+const SHARD_BITS: u32 = 8;
+
+/// What a partition costs beyond its bytes, in a tree whose nodes are two thirds full.
+const PARTITION_OVERHEAD: usize = size_of::<((Generation, Token), Partition)>() * 3 / 2;
+
+pub struct Memtable {
+    /// The last log segment that has writes in this memtable.
+    pub segment: u64,
+    shards: Box<[RwLock<Shard>]>,
+    memory_bytes: AtomicUsize,
+}
+
+type Shard = BTreeMap<(Generation, Token), Partition>;
+
+fn shard_of(token: Token) -> usize {
+    (token.to_offset() >> (64 - SHARD_BITS)) as usize
+}
+
+impl Memtable {
+    pub fn new(segment: u64) -> Self {
+        let shards = (0..1 << SHARD_BITS).map(|_| RwLock::default()).collect();
+        Self { segment, shards, memory_bytes: AtomicUsize::new(0) }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.memory_bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.memory_bytes() == 0
+    }
+
+    /// Applies the records of one log group, and keeps their memory rather than copy them.
+    pub fn apply(&self, records: Bytes) -> Result<(), Malformed> {
+        let mut growth = records.len();
+        for mutation in log::mutations(&records) {
+            growth += self.insert(mutation?);
+        }
+        self.memory_bytes.fetch_add(growth, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn insert(&self, mutation: Mutation) -> usize {
+        let Some(token) = mutation.token() else { return 0 };
+        match self.shards[shard_of(token)].write().entry((mutation.generation, token)) {
+            Entry::Vacant(entry) => {
+                entry.insert(Partition::new(mutation.run));
+                PARTITION_OVERHEAD
+            }
+            Entry::Occupied(mut entry) => entry.get_mut().merge(&mutation.run),
+        }
+    }
+
+    /// The tables that have writes here, ascending.
+    pub fn generations(&self) -> std::collections::BTreeSet<Generation> {
+        let mut generations = std::collections::BTreeSet::new();
+        for shard in &self.shards {
+            let (shard, mut from) = (shard.read(), Generation(0));
+            while let Some((&(generation, _), _)) = shard.range((from, Token::MIN)..).next() {
+                generations.insert(generation);
+                from = Generation(generation.0 + 1);
+            }
+        }
+        generations
+    }
+
+    /// A partition as it is now. Later writes do not change the copy.
+    pub fn partition(&self, generation: Generation, token: Token) -> Option<Partition> {
+        self.shards[shard_of(token)].read().get(&(generation, token)).cloned()
+    }
+
+    /// The runs that may have entries in `range`, ascending. Each partition is as it was at one
+    /// moment.
+    pub fn scan<'a>(
+        &'a self,
+        generation: Generation,
+        range: &'a KeyRange,
+    ) -> impl Iterator<Item = Run> + 'a {
+        let (first, last) = (token_of(&range.start), token_of(&range.end));
+        let shards = self.shards.get(shard_of(first)..=shard_of(last)).unwrap_or_default();
+        let partitions =
+            shards.iter().flat_map(move |shard| batches(shard, generation, first..=last));
+        partitions.flatten().flat_map(|partition| partition.runs(range, Direction::Forward))
+    }
+}
+
+/// Copies a shard's partitions a few at a time, so as never to hold up the writer for long.
+fn batches(
+    shard: &RwLock<Shard>,
+    generation: Generation,
+    tokens: RangeInclusive<Token>,
+) -> impl Iterator<Item = Vec<Partition>> {
+    let (first, last) = tokens.into_inner();
+    let mut from = (first <= last).then_some(first);
+    std::iter::from_fn(move || {
+        let shard = shard.read();
+        let mut rest = shard.range((generation, from?)..=(generation, last));
+        let batch = rest.by_ref().take(64).map(|(_, partition)| partition.clone()).collect();
+        from = rest.next().map(|(&(_, token), _)| token);
+        Some(batch)
+    })
+}

@@ -1,0 +1,97 @@
+//! Opening a directory, however the last run ended.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use quoit_platform::Platform;
+use tokio::sync::watch;
+
+use crate::cache::page_cache;
+use crate::config::{Config, LiveTables};
+use crate::directory::{Directory, FileKind};
+use crate::engine::{Engine, file_numbers};
+use crate::error::{AtPath, Result, StorageError};
+use crate::log::{self, Segment};
+use crate::manifest::Manifest;
+use crate::memtable::Memtable;
+use crate::version::{Trees, Version};
+
+const FIRST_SEGMENT: u64 = 1;
+
+pub fn create(platform: &Platform, path: &Path) -> Result<()> {
+    platform.files.create_dir(path).at(path)?;
+    let directory = Directory::new(platform.files.clone(), path);
+    if [directory.numbers(FileKind::Log)?, directory.numbers(FileKind::SsTable)?].concat().is_empty() {
+        Manifest::of(FIRST_SEGMENT, &Trees::new()).save(&directory)
+    } else {
+        Err(StorageError::NotEmpty(path.to_owned()))
+    }
+}
+
+/// Changes nothing that was there until all of it has been read without error.
+pub fn recover(
+    platform: &Platform,
+    path: &Path,
+    config: Config,
+    live: LiveTables,
+) -> Result<(Engine, Segment)> {
+    let directory = Directory::new(platform.files.clone(), path);
+    // A killed process may have left names that are visible, but not yet durable.
+    directory.sync()?;
+    let (segments, sstables) =
+        (directory.numbers(FileKind::Log)?, directory.numbers(FileKind::SsTable)?);
+    let manifest = Manifest::load(&directory)?;
+    let manifest = manifest.ok_or_else(|| StorageError::Missing(directory.manifest_path()))?;
+    let trees = manifest.open_trees(&directory)?;
+
+    let floor = manifest.replay_floor;
+    let (obsolete, needed) = segments.split_at(segments.partition_point(|&number| number < floor));
+    let next_segment = needed.last().map_or(floor, |last| last + 1);
+    // The floor only ever moves to a segment that has been started.
+    let expected =
+        floor..if floor == FIRST_SEGMENT { next_segment } else { next_segment.max(floor + 1) };
+    let replayed = Memtable::new(next_segment - 1);
+    for number in expected {
+        if !needed.contains(&number) {
+            return Err(StorageError::Missing(directory.path_of(FileKind::Log, number)));
+        }
+        log::replay(&directory, number, |records| replayed.apply(records))?;
+    }
+
+    let used = file_numbers(&trees);
+    for &number in sstables.iter().filter(|number| !used.contains(number)) {
+        directory.discard(FileKind::SsTable, number);
+    }
+    for &number in obsolete.iter().rev().skip(1) {
+        directory.discard(FileKind::Log, number);
+    }
+    let segment = Segment::start(&directory, next_segment, obsolete.last().copied())?;
+
+    let version = Version {
+        active: Arc::new(Memtable::new(next_segment)),
+        // Flushed even when empty, which lets its segments go.
+        frozen: (!needed.is_empty()).then(|| Arc::new(replayed)),
+        trees,
+    };
+    let engine = Engine {
+        config,
+        directory,
+        background: platform.background.clone(),
+        clock: platform.clock.clone(),
+        cache: page_cache(config.cache_bytes),
+        version: ArcSwap::from_pointee(version),
+        live: ArcSwap::from_pointee(live),
+        replay_floor: floor.into(),
+        next_file_number: sstables.last().map_or(1, |last| last + 1).into(),
+        spare_segment: Default::default(),
+        stopping: false.into(),
+        queue: Default::default(),
+        commit_wanted: Default::default(),
+        flush_wanted: Default::default(),
+        flush_outcome: watch::Sender::new(Ok(())),
+        demands: Default::default(),
+        compaction_wanted: Default::default(),
+    };
+    Ok((engine, segment))
+}

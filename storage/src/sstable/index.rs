@@ -1,0 +1,110 @@
+//! Which page holds which keys: the same for a section's blocks and for a file's sections.
+
+use std::ops::Range;
+
+use quoit_model::Token;
+use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
+use quoit_model::key::{KeyRange, token_of};
+
+/// Where a page is in its file.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub offset: u64,
+    pub length: u32,
+}
+
+impl Extent {
+    pub fn end(self) -> u64 {
+        self.offset + u64::from(self.length)
+    }
+}
+
+/// Each page holds the keys from its fence up to the next page's.
+#[derive(Default)]
+pub struct Index {
+    /// The fences' tokens, which settle most comparisons, kept apart to be searched quickly.
+    tokens: Vec<Token>,
+    pages: Vec<IndexedPage>,
+    fences: Vec<u8>,
+}
+
+struct IndexedPage {
+    extent: Extent,
+    fence: Range<u32>,
+}
+
+impl Index {
+    pub fn push(&mut self, fence: &[u8], extent: Extent) {
+        let start = self.fences.len() as u32;
+        self.fences.extend_from_slice(fence);
+        self.tokens.push(token_of(fence));
+        self.pages.push(IndexedPage { extent, fence: start..self.fences.len() as u32 });
+    }
+
+    pub fn len(&self) -> usize {
+        self.pages.len()
+    }
+
+    pub fn extent(&self, page: usize) -> Extent {
+        self.pages[page].extent
+    }
+
+    pub fn fence(&self, page: usize) -> &[u8] {
+        self.fence_of(&self.pages[page])
+    }
+
+    fn fence_of(&self, page: &IndexedPage) -> &[u8] {
+        &self.fences[page.fence.start as usize..page.fence.end as usize]
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of_val(&self.tokens[..]) + size_of_val(&self.pages[..]) + self.fences.len()
+    }
+
+    /// The pages that may have keys in `range`.
+    #[inline]
+    pub fn find(&self, range: &KeyRange) -> Range<usize> {
+        let first = self.count_fences(&range.start, |fence| *fence <= *range.start);
+        first.saturating_sub(1)..self.count_fences(&range.end, |fence| *fence < *range.end)
+    }
+
+    #[inline]
+    fn count_fences(&self, key: &[u8], counts: impl Fn(&[u8]) -> bool) -> usize {
+        let token = token_of(key);
+        let below = self.tokens.partition_point(|&other| other < token);
+        if self.tokens.get(below) != Some(&token) {
+            return below;
+        }
+        let tied = self.tokens[below..].partition_point(|&other| other == token);
+        below + self.pages[below..][..tied].partition_point(|page| counts(self.fence_of(page)))
+    }
+
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        let mut previous_end = 0;
+        for page in &self.pages {
+            put_bytes(out, self.fence_of(page));
+            put_varint(out, page.extent.offset - previous_end);
+            put_varint(out, page.extent.length.into());
+            previous_end = page.extent.end();
+        }
+    }
+
+    /// Reads an index of pages that all end by `limit`.
+    pub fn decode(mut reader: Reader<'_>, limit: u64) -> Result<Self, Malformed> {
+        let (mut index, mut previous_end) = (Self::default(), 0u64);
+        while !reader.is_empty() {
+            let fence = reader.bytes()?;
+            let offset = previous_end.saturating_add(reader.varint()?);
+            let length = reader.varint32()?;
+            previous_end = offset.saturating_add(length.into());
+            if previous_end > limit {
+                return Err(Malformed("an index points past itself"));
+            }
+            index.push(fence, Extent { offset, length });
+        }
+        index.tokens.shrink_to_fit();
+        index.pages.shrink_to_fit();
+        index.fences.shrink_to_fit();
+        Ok(index)
+    }
+}

@@ -1,0 +1,90 @@
+//! How every page of an SSTable is stored: its contents, one byte that says whether they are
+//! compressed, and a checksum of both that is seeded with the page's offset.
+
+use std::cell::RefCell;
+use std::io;
+
+use bytes::Bytes;
+use quoit_model::data::MAX_MUTATION_BYTES;
+use quoit_model::encoding::Malformed;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+use zstd::bulk::{Compressor, Decompressor};
+
+const PLAIN: u8 = 0;
+const ZSTD: u8 = 1;
+const ZSTD_LEVEL: i32 = 1;
+/// Larger pages stay plain, which bounds what a reader allocates on a page's own word.
+const MAX_COMPRESSED_PAGE: usize = 2 * MAX_MUTATION_BYTES;
+/// After pages that do not shrink, up to this many are stored without trying.
+const MAX_SKIPPED: u32 = 32;
+
+pub struct PageEncoder {
+    compressor: Compressor<'static>,
+    compressed: Vec<u8>,
+    backoff: u32,
+    to_skip: u32,
+}
+
+impl PageEncoder {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            compressor: Compressor::new(ZSTD_LEVEL)?,
+            compressed: Vec::new(),
+            backoff: 0,
+            to_skip: 0,
+        })
+    }
+
+    /// Appends to `out` the page that will be at `offset` in its file.
+    pub fn encode(&mut self, contents: &[u8], offset: u64, out: &mut Vec<u8>) {
+        let start = out.len();
+        let (stored, codec) =
+            if self.compress(contents) { (&self.compressed[..], ZSTD) } else { (contents, PLAIN) };
+        out.extend_from_slice(stored);
+        out.push(codec);
+        out.extend_from_slice(&xxh3_64_with_seed(&out[start..], offset).to_le_bytes());
+    }
+
+    /// Compresses `contents`, if that saves enough to be worth undoing at each read.
+    fn compress(&mut self, contents: &[u8]) -> bool {
+        if self.to_skip > 0 || contents.len() > MAX_COMPRESSED_PAGE {
+            self.to_skip = self.to_skip.saturating_sub(1);
+            return false;
+        }
+        self.compressed.clear();
+        self.compressed.reserve(zstd::compress_bound(contents.len()));
+        let size = self.compressor.compress_to_buffer(contents, &mut self.compressed);
+        let shrank = size.is_ok_and(|size| size < contents.len() / 8 * 7);
+        self.to_skip = if shrank { 0 } else { self.backoff };
+        self.backoff = if shrank { 0 } else { (self.backoff * 2 + 1).min(MAX_SKIPPED) };
+        shrank
+    }
+}
+
+thread_local! {
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// The contents of the page that was read from `offset`.
+pub fn decode(page: Bytes, offset: u64) -> Result<Bytes, Malformed> {
+    let checked = page
+        .split_last_chunk()
+        .filter(|(body, checksum)| {
+            u64::from_le_bytes(**checksum) == xxh3_64_with_seed(body, offset)
+        })
+        .and_then(|(body, _)| body.split_last());
+    match checked {
+        Some((&PLAIN, contents)) => Ok(page.slice_ref(contents)),
+        Some((&ZSTD, compressed)) => {
+            decompress(compressed).ok_or(Malformed("a page does not decompress"))
+        }
+        Some(_) => Err(Malformed("a page is compressed in an unknown way")),
+        None => Err(Malformed("a page fails its checksum")),
+    }
+}
+
+fn decompress(compressed: &[u8]) -> Option<Bytes> {
+    let size = zstd::zstd_safe::get_frame_content_size(compressed).ok()??;
+    let size = usize::try_from(size).ok().filter(|&size| size <= MAX_COMPRESSED_PAGE)?;
+    DECOMPRESSOR.with_borrow_mut(|it| it.decompress(compressed, size)).ok().map(Bytes::from)
+}

@@ -1,0 +1,183 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use quoit_model::Token;
+use quoit_model::data::{Entry, Run, RunBuilder};
+use quoit_model::encoding::put_bytes;
+use quoit_model::key::token_of;
+use quoit_platform::File;
+
+use super::index::{Extent, Index};
+use super::page::PageEncoder;
+use super::{FORMAT, FileInfo, filter};
+use crate::directory::{Directory, FileKind};
+use crate::error::{AtPath, Result};
+
+/// A section ends at this many blocks, or sooner if it has this many tokens: either way, its page
+/// takes a few KiB.
+const SECTION_BLOCKS: usize = 128;
+const SECTION_TOKENS: usize = 4096;
+const WRITE_BYTES: usize = 512 << 10;
+/// Syncing as it goes keeps the log's syncs from queueing behind a whole file.
+const SYNC_BYTES: u64 = 8 << 20;
+
+/// Writes one SSTable from ascending entries. Dropping it unfinished removes the file.
+pub struct SsTableWriter {
+    output: Output,
+    block_bytes: usize,
+    block: RunBuilder,
+    block_fence: Vec<u8>,
+    last_key: Vec<u8>,
+    section: Index,
+    section_tokens: Vec<Token>,
+    summary: Index,
+}
+
+impl SsTableWriter {
+    pub fn create(directory: &Directory, number: u64, block_bytes: usize) -> Result<Self> {
+        let path = directory.path_of(FileKind::SsTable, number);
+        let output = Output {
+            encoder: PageEncoder::new().at(&path)?,
+            file: directory.files.create(&path).at(&path)?,
+            directory: directory.clone(),
+            number,
+            path,
+            buffer: FORMAT.header(),
+            written: 0,
+            synced: 0,
+            is_complete: false,
+        };
+        Ok(Self {
+            output,
+            block_bytes,
+            block: RunBuilder::default(),
+            block_fence: Vec::new(),
+            last_key: Vec::new(),
+            section: Index::default(),
+            section_tokens: Vec::new(),
+            summary: Index::default(),
+        })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.output.offset()
+    }
+
+    pub fn last_token(&self) -> Token {
+        token_of(&self.last_key)
+    }
+
+    #[inline]
+    pub fn push(&mut self, entry: Entry<'_>) -> Result<()> {
+        if self.last_key.is_empty() {
+            self.block_fence = fence_between(&[], entry.key).to_vec();
+        } else if self.block.size() >= self.block_bytes && self.last_key != entry.key {
+            let fence = fence_between(&self.last_key, entry.key);
+            let block = self.block.split_before(fence);
+            self.end_block(&block)?;
+            fence.clone_into(&mut self.block_fence);
+            if self.section.len() >= SECTION_BLOCKS || self.section_tokens.len() >= SECTION_TOKENS {
+                self.end_section()?;
+            }
+        }
+        let token = token_of(entry.key);
+        if self.section_tokens.last() != Some(&token) {
+            self.section_tokens.push(token);
+        }
+        self.block.push(entry);
+        entry.key.clone_into(&mut self.last_key);
+        Ok(())
+    }
+
+    /// Completes a file that has at least one entry, and syncs its contents.
+    pub fn finish(mut self) -> Result<FileInfo> {
+        let block = std::mem::take(&mut self.block).finish();
+        self.end_block(&block)?;
+        self.end_section()?;
+        let mut contents = Vec::new();
+        self.summary.encode(&mut contents);
+        let summary = self.output.page(&contents)?;
+        self.output.buffer.extend_from_slice(&summary.offset.to_le_bytes());
+        self.output.write()?;
+        self.output.sync()?;
+        self.output.is_complete = true;
+        Ok(FileInfo {
+            number: self.output.number,
+            size: self.size(),
+            first_token: token_of(self.summary.fence(0)),
+            last_token: self.last_token(),
+        })
+    }
+
+    fn end_block(&mut self, block: &Run) -> Result<()> {
+        self.section.push(&self.block_fence, self.output.page(block.bytes())?);
+        Ok(())
+    }
+
+    fn end_section(&mut self) -> Result<()> {
+        let mut contents = Vec::new();
+        put_bytes(&mut contents, &filter::build(&self.section_tokens));
+        self.section.encode(&mut contents);
+        self.summary.push(self.section.fence(0), self.output.page(&contents)?);
+        self.section = Index::default();
+        self.section_tokens.clear();
+        Ok(())
+    }
+}
+
+/// The shortest start of `key`, with all of its token, that is greater than `previous`.
+fn fence_between<'a>(previous: &[u8], key: &'a [u8]) -> &'a [u8] {
+    let shared = previous.iter().zip(key).take_while(|(a, b)| a == b).count();
+    &key[..(shared + 1).max(size_of::<Token>()).min(key.len())]
+}
+
+struct Output {
+    directory: Directory,
+    number: u64,
+    path: PathBuf,
+    file: Arc<dyn File>,
+    encoder: PageEncoder,
+    buffer: Vec<u8>,
+    written: u64,
+    synced: u64,
+    is_complete: bool,
+}
+
+impl Output {
+    fn offset(&self) -> u64 {
+        self.written + self.buffer.len() as u64
+    }
+
+    fn page(&mut self, contents: &[u8]) -> Result<Extent> {
+        let offset = self.offset();
+        self.encoder.encode(contents, offset, &mut self.buffer);
+        let extent = Extent { offset, length: (self.offset() - offset) as u32 };
+        if self.buffer.len() >= WRITE_BYTES {
+            self.write()?;
+        }
+        if self.written - self.synced >= SYNC_BYTES {
+            self.sync()?;
+        }
+        Ok(extent)
+    }
+
+    fn write(&mut self) -> Result<()> {
+        self.file.write_at(&self.buffer, self.written).at(&self.path)?;
+        self.written = self.offset();
+        self.buffer.clear();
+        Ok(())
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.synced = self.written;
+        self.file.sync().at(&self.path)
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if !self.is_complete {
+            self.directory.discard(FileKind::SsTable, self.number);
+        }
+    }
+}

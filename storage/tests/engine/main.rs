@@ -1,0 +1,60 @@
+//! The engine on a simulated machine, with sizes so small that everything happens often.
+
+mod faults;
+mod model;
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use quoit_model::Generation;
+use quoit_model::data::{Mutation, ReadRequest};
+use quoit_model::testing::{Seen, read_all};
+use quoit_platform::Wait;
+use quoit_platform::simulated::Machine;
+use quoit_storage::{Config, LiveTables, Storage, StorageError};
+
+const DIRECTORY: &str = "/data";
+const TABLE: Generation = Generation(1);
+const TINY: Config = Config {
+    memtable_bytes: 40 << 10,
+    cache_bytes: 16 << 10,
+    queue_bytes: 1 << 20,
+    block_bytes: 24,
+    file_bytes: 1 << 10,
+};
+
+fn new_machine(seed: u64) -> Machine {
+    let machine = Machine::new(seed);
+    Storage::create(&machine.platform(), Path::new(DIRECTORY)).unwrap();
+    machine
+}
+
+fn open_with(machine: &Machine, config: Config) -> Result<Storage, StorageError> {
+    Storage::open(&machine.platform(), Path::new(DIRECTORY), config, LiveTables::default())
+}
+
+fn open(machine: &Machine) -> Result<Storage, StorageError> {
+    open_with(machine, TINY)
+}
+
+fn write(
+    storage: &Storage,
+    mutation: &Mutation,
+) -> impl Future<Output = Result<(), StorageError>> + use<> {
+    let (sender, outcome) = oneshot::channel();
+    storage.write(mutation, |outcome| drop(sender.send(outcome)));
+    async { outcome.await.expect("every write is answered") }
+}
+
+fn read(storage: &Storage, request: &ReadRequest) -> Vec<Seen> {
+    read_all(request, |rest| match storage.read(rest, Wait::Never) {
+        Err(error) if error.would_block() => storage.read(rest, Wait::Allowed).unwrap(),
+        answer => answer.unwrap(),
+    })
+}
+
+/// Time is paused, and moves only when every job is waiting.
+async fn settle() {
+    tokio::time::sleep(Duration::from_secs(5)).await;
+}
