@@ -1,0 +1,121 @@
+//! Dates, times and timestamps, in the spellings that Cassandra reads.
+
+use std::ops::RangeInclusive;
+
+use jiff::civil::{Date, date};
+
+pub const MILLIS_PER_DAY: i64 = 86_400_000;
+const NANOS_PER_SECOND: i64 = 1_000_000_000;
+const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
+
+/// The `date` that many days from 1970, if the type reaches that far.
+pub fn date_from_days(days: i64) -> Option<[u8; 4]> {
+    Some((i32::try_from(days).ok()? ^ i32::MIN).to_be_bytes())
+}
+
+pub fn days_of_date(date: [u8; 4]) -> i64 {
+    (i32::from_be_bytes(date) ^ i32::MIN).into()
+}
+
+/// `2024-02-29`, or the stored number, in which 1970 starts at 2^31.
+pub(super) fn parse_date(text: &str) -> Option<[u8; 4]> {
+    if let Ok(stored) = text.parse::<u32>() {
+        return Some(stored.to_be_bytes());
+    }
+    let mut text = Scanner(text);
+    let (year, month, day) = text.date(2..=2)?;
+    let (first, length) = month_of(year, month)?;
+    date_from_days(first + day - 1).filter(|_| day <= length && text.0.is_empty())
+}
+
+/// `13:30:54.234`, or nanoseconds since midnight.
+pub(super) fn parse_time(text: &str) -> Option<i64> {
+    let clock = || {
+        let mut text = Scanner(text.trim());
+        text.clock(true).filter(|_| text.0.is_empty())
+    };
+    text.parse().ok().or_else(clock).filter(|nanos| (0..NANOS_PER_DAY).contains(nanos))
+}
+
+/// `2024-02-29[ 13:30[:54[.234]]][+01:00]`, or milliseconds since 1970. The default zone is UTC.
+pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
+    if let Ok(millis) = text.parse() {
+        return Some(millis);
+    }
+    let mut text = Scanner(text);
+    let (year, month, day) = text.date(1..=2)?;
+    let (first, length) = month_of(year, month)?;
+    // Cassandra reads 30 February as the last day of that month.
+    let days = first + day.min(length) - 1;
+    let has_clock =
+        text.eat("T") || text.eat(" ") && text.0.starts_with(|c: char| c.is_ascii_digit());
+    let nanos = if has_clock { text.clock(false)? } else { 0 };
+    let within_day = nanos / 1_000_000 - text.zone_seconds()? * 1000;
+    days.checked_mul(MILLIS_PER_DAY)?.checked_add(within_day).filter(|_| text.0.is_empty())
+}
+
+/// The days from 1970 to the first of a month, and the days in it.
+fn month_of(year: i64, month: i64) -> Option<(i64, i64)> {
+    // The calendar repeats every 400 years, which takes us past the years that jiff knows.
+    let first = Date::new(year.rem_euclid(400) as i16, month as i8, 1).ok()?;
+    let days = first.duration_since(date(1970, 1, 1)).as_hours() / 24;
+    Some((days + year.div_euclid(400) * 146_097, first.days_in_month().into()))
+}
+
+struct Scanner<'a>(&'a str);
+
+impl Scanner<'_> {
+    fn eat(&mut self, prefix: &str) -> bool {
+        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn expect(&mut self, prefix: &str) -> Option<()> {
+        self.eat(prefix).then_some(())
+    }
+
+    fn sign(&mut self) -> Option<i64> {
+        self.expect("+").map(|()| 1).or_else(|| self.expect("-").map(|()| -1))
+    }
+
+    fn number(&mut self, digits: RangeInclusive<usize>, range: RangeInclusive<i64>) -> Option<i64> {
+        let length = self.0.bytes().take(*digits.end()).take_while(u8::is_ascii_digit).count();
+        let (number, rest) = self.0.split_at(length);
+        self.0 = rest;
+        number.parse().ok().filter(|number| digits.contains(&length) && range.contains(number))
+    }
+
+    fn date(&mut self, digits: RangeInclusive<usize>) -> Option<(i64, i64, i64)> {
+        let year = self.sign().unwrap_or(1) * self.number(*digits.start()..=9, 0..=i64::MAX)?;
+        self.expect("-")?;
+        let month = self.number(digits.clone(), 1..=12)?;
+        self.expect("-")?;
+        Some((year, month, self.number(digits, 1..=31)?))
+    }
+
+    /// Nanoseconds since midnight.
+    fn clock(&mut self, needs_seconds: bool) -> Option<i64> {
+        let hours = self.number(1..=2, 0..=23)?;
+        self.expect(":")?;
+        let minutes = hours * 60 + self.number(1..=2, 0..=59)?;
+        if !self.eat(":") {
+            return (!needs_seconds).then_some(minutes * 60 * NANOS_PER_SECOND);
+        }
+        let mut nanos = (minutes * 60 + self.number(1..=2, 0..=59)?) * NANOS_PER_SECOND;
+        if self.eat(".") {
+            let before = self.0.len();
+            let fraction = self.number(1..=9, 0..=i64::MAX)?;
+            nanos += fraction * 10i64.pow((9 - (before - self.0.len())) as u32);
+        }
+        Some(nanos)
+    }
+
+    fn zone_seconds(&mut self) -> Option<i64> {
+        self.eat(" ");
+        let _ = self.eat("Z") || self.eat("UTC") || self.eat("GMT");
+        let Some(sign) = self.sign() else { return Some(0) };
+        let hours = self.number(2..=2, 0..=18)?;
+        let has_minutes = self.eat(":") || !self.0.is_empty();
+        let minutes = if has_minutes { self.number(2..=2, 0..=59)? } else { 0 };
+        Some(sign * (hours * 60 + minutes) * 60)
+    }
+}
