@@ -1,0 +1,124 @@
+//! The rows of `system_schema` and `system_virtual_schema`.
+
+use std::collections::BTreeMap;
+
+use quoit_model::schema::{Column, Hint, Keyspace, Order, Replication, Role, Schema, Table};
+use quoit_model::value::{Type, serialize_list, serialize_map};
+
+use super::contents::{Contents, Datum};
+use super::definitions::{is_system, is_virtual, schema};
+
+const STRATEGY_PACKAGE: &str = "org.apache.cassandra.locator.";
+
+/// What a table shows for the tuning hints that it did not give. Some drivers fail on a null.
+const USUAL_HINTS: [(&str, &str); 10] = [
+    ("additional_write_policy", "99p"),
+    ("bloom_filter_fp_chance", "0.01"),
+    ("crc_check_chance", "1.0"),
+    ("dclocal_read_repair_chance", "0.0"),
+    ("max_index_interval", "2048"),
+    ("memtable_flush_period_in_ms", "0"),
+    ("min_index_interval", "128"),
+    ("read_repair", "BLOCKING"),
+    ("read_repair_chance", "0.0"),
+    ("speculative_retry", "99p"),
+];
+
+const USUAL_MAP_HINTS: [(&str, &[(&str, &str)]); 4] = [
+    ("caching", &[("keys", "ALL"), ("rows_per_partition", "NONE")]),
+    ("compaction", &[("class", "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy")]),
+    ("compression", &[("class", "org.apache.cassandra.io.compress.ZstdCompressor")]),
+    ("extensions", &[]),
+];
+
+pub(super) fn fill(contents: &mut Contents, user_schema: &Schema) {
+    let wants_virtual = is_virtual(&contents.table.keyspace);
+    let keyspaces = schema().keyspaces.values().chain(user_schema.keyspaces.values());
+    let keyspaces = keyspaces.filter(|keyspace| is_virtual(&keyspace.name) == wants_virtual);
+    let tables = keyspaces.clone().flat_map(|keyspace| keyspace.tables.values());
+    match contents.table.name.as_str() {
+        "keyspaces" => keyspaces.for_each(|keyspace| add_keyspace(contents, keyspace)),
+        "tables" => tables.for_each(|table| add_table(contents, table)),
+        "columns" => tables.for_each(|table| add_columns(contents, table)),
+        // There are no user types, indexes, views, functions, aggregates or triggers.
+        _ => {}
+    }
+}
+
+/// A keyspace's strategy, by its short name, and that strategy's options.
+pub(crate) fn replication_of(keyspace: &Keyspace) -> (&'static str, Vec<(&str, String)>) {
+    match &keyspace.replication {
+        _ if is_system(&keyspace.name) => ("LocalStrategy", Vec::new()),
+        Replication::Simple(factor) => {
+            ("SimpleStrategy", vec![("replication_factor", factor.to_string())])
+        }
+        Replication::ByDatacenter(factors) => {
+            let options = factors
+                .iter()
+                .map(|(datacenter, factor)| (datacenter.as_str(), factor.to_string()));
+            ("NetworkTopologyStrategy", options.collect())
+        }
+    }
+}
+
+fn add_keyspace(contents: &mut Contents, keyspace: &Keyspace) {
+    let (strategy, options) = replication_of(keyspace);
+    let mut replication = BTreeMap::from_iter(options);
+    replication.insert("class", format!("{STRATEGY_PACKAGE}{strategy}"));
+    let values =
+        [("durable_writes", true.into()), ("replication", Datum(serialize_map(replication)))];
+    contents.add(&[(&keyspace.name).into()], values);
+}
+
+fn add_table(contents: &mut Contents, table: &Table) {
+    let parse = |name, text: &str| contents.table.column(name)?.kind.parse(text).ok();
+    let mut values = BTreeMap::new();
+    values.extend(
+        USUAL_HINTS.iter().filter_map(|&(name, text)| Some((name, Datum(parse(name, text)?)))),
+    );
+    values.extend(
+        USUAL_MAP_HINTS.map(|(name, pairs)| (name, Datum(serialize_map(pairs.iter().copied())))),
+    );
+    for (name, hint) in &table.options.hints {
+        let is_map = contents
+            .table
+            .column(name)
+            .is_some_and(|column| matches!(column.kind, Type::Map { .. }));
+        let value = match hint {
+            Hint::Text(text) if !is_map => parse(name, text),
+            Hint::Map(pairs) if is_map => Some(serialize_map(pairs)),
+            _ => None,
+        };
+        values.extend(value.map(|value| (name.as_str(), Datum(value))));
+    }
+    values.extend([
+        ("comment", (&table.options.comment).into()),
+        ("default_time_to_live", table.options.default_time_to_live.into()),
+        ("gc_grace_seconds", table.options.gc_grace_seconds.into()),
+        // Without this flag, drivers take the table for one with compact storage.
+        ("flags", Datum(serialize_list(["compound"]))),
+        ("id", table.id.into()),
+    ]);
+    contents.add(&[(&table.keyspace).into(), (&table.name).into()], values);
+}
+
+fn add_columns(contents: &mut Contents, table: &Table) {
+    let first_clustering = table.partition_key().len() as i32;
+    for (index, Column { name, kind, role, .. }) in (0..).zip(&table.columns) {
+        let (role, position, order) = match role {
+            Role::PartitionKey => ("partition_key", index, "none"),
+            Role::Clustering(Order::Ascending) => ("clustering", index - first_clustering, "asc"),
+            Role::Clustering(Order::Descending) => ("clustering", index - first_clustering, "desc"),
+            Role::Static => ("static", -1, "none"),
+            Role::Regular => ("regular", -1, "none"),
+        };
+        let values = [
+            ("clustering_order", order.into()),
+            ("column_name_bytes", name.into()),
+            ("kind", role.into()),
+            ("position", position.into()),
+            ("type", (&kind.to_string()).into()),
+        ];
+        contents.add(&[(&table.keyspace).into(), (&table.name).into(), name.into()], values);
+    }
+}

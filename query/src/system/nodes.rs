@@ -1,0 +1,97 @@
+//! The rows of the tables that list nodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+
+use quoit_coordinator::NodeReport;
+use quoit_model::NodeId;
+use quoit_model::value::serialize_list;
+
+use super::contents::{Contents, Datum};
+use super::topology::{Node, Topology};
+use super::{CQL_VERSION, cluster_name};
+
+/// Drivers choose their queries by this, and cqlsh warns unless it is its own version.
+const RELEASE_VERSION: &str = "5.0.0";
+
+pub(super) fn fill_local(contents: &mut Contents, topology: &Topology, local_address: SocketAddr) {
+    let Some(local) = topology.local() else { return };
+    let token_owners =
+        if topology.stands_alone() { &topology.nodes } else { std::slice::from_ref(local) };
+    let cql_address =
+        if local.cql_address.ip().is_unspecified() { local_address } else { local.cql_address };
+    let values = [
+        ("bootstrapped", "COMPLETED".into()),
+        ("broadcast_address", local.cluster_address.ip().into()),
+        ("broadcast_port", local.cluster_address.port().into()),
+        ("cluster_name", (&cluster_name(topology.state)).into()),
+        ("cql_version", CQL_VERSION.into()),
+        ("listen_address", local.cluster_address.ip().into()),
+        ("listen_port", local.cluster_address.port().into()),
+        ("native_protocol_version", "4".into()),
+        ("partitioner", "org.apache.cassandra.dht.Murmur3Partitioner".into()),
+        ("quoit_version", env!("CARGO_PKG_VERSION").into()),
+        ("rpc_address", cql_address.ip().into()),
+        ("rpc_port", cql_address.port().into()),
+        ("schema_version", topology.state.schema_version().into()),
+        ("tokens", tokens(topology, token_owners)),
+    ];
+    contents.add(&["local".into()], values.into_iter().chain(identity(local)));
+}
+
+/// Fills `system.peers`, or `system.peers_v2`, which has the ports too.
+pub(super) fn fill_peers(contents: &mut Contents, topology: &Topology) {
+    let key_columns = 1 + contents.table.clustering().len();
+    for peer in topology.peers() {
+        let key = [peer.cluster_address.ip().into(), peer.cluster_address.port().into()];
+        let values = [
+            ("rpc_address", peer.cql_address.ip().into()),
+            ("native_address", peer.cql_address.ip().into()),
+            ("native_port", peer.cql_address.port().into()),
+            ("schema_version", topology.state.schema_version_at(peer.schema_epoch).into()),
+            ("tokens", tokens(topology, std::slice::from_ref(peer))),
+        ];
+        contents.add(&key[..key_columns], values.into_iter().chain(identity(peer)));
+    }
+}
+
+pub(super) fn fill_nodes(
+    contents: &mut Contents,
+    topology: &Topology,
+    reports: &BTreeMap<NodeId, NodeReport>,
+) {
+    let ring = &topology.state.ring;
+    for node in &topology.nodes {
+        let mut values = vec![
+            ("name", (&node.member.name).into()),
+            ("address", node.cql_address.ip().into()),
+            ("cql_port", node.cql_address.port().into()),
+            ("datacenter", (&node.member.datacenter).into()),
+            ("rack", (&node.member.rack).into()),
+            ("up", node.up.into()),
+            ("tokens", (ring.tokens_of(node.id).count() as u32).into()),
+            ("share", ring.share_of(node.id).into()),
+        ];
+        if let Some(report) = reports.get(&node.id) {
+            values.push(("disk_bytes", report.disk_bytes.into()));
+            values.push(("uptime_seconds", report.uptime_seconds.into()));
+            values.push(("version", (&report.version).into()));
+        }
+        contents.add(&[node.id.0.into()], values);
+    }
+}
+
+fn identity(node: &Node) -> [(&'static str, Datum); 4] {
+    [
+        ("data_center", (&node.member.datacenter).into()),
+        ("host_id", node.id.0.into()),
+        ("rack", (&node.member.rack).into()),
+        ("release_version", RELEASE_VERSION.into()),
+    ]
+}
+
+/// A set of text, and so in the order of text.
+fn tokens(topology: &Topology, owners: &[Node]) -> Datum {
+    let tokens = owners.iter().flat_map(|owner| topology.state.ring.tokens_of(owner.id));
+    Datum(serialize_list(tokens.map(|token| token.0.to_string()).collect::<BTreeSet<_>>()))
+}
