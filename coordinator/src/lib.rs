@@ -24,7 +24,7 @@ use quoit_replica::Replica;
 use quoit_transport::Network;
 
 pub use error::{RequestError, Shortfall};
-pub use quoit_replica::{Chore, NodeReport};
+pub use quoit_replica::{Chore, NodeReport, TableStats};
 
 pub struct Coordinator {
     platform: Platform,

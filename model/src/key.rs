@@ -98,6 +98,17 @@ pub fn token_of(key: &[u8]) -> Token {
     key.first_chunk().map_or(Token::MIN, |head| Token::from_offset(u64::from_be_bytes(*head)))
 }
 
+/// The partition that a key starts with, and the rest of it.
+#[inline]
+pub fn split_partition(key: &[u8]) -> Option<(&[u8], &[u8])> {
+    let length = match *key.get(8..)? {
+        [LONG_PARTITION_KEY, high, low, ..] => 11 + usize::from(u16::from_be_bytes([high, low])),
+        [short, ..] if short < LONG_PARTITION_KEY => 9 + usize::from(short),
+        _ => return None,
+    };
+    key.split_at_checked(length)
+}
+
 /// A row's key, taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RowKey<'a> {
@@ -112,14 +123,9 @@ pub struct RowKey<'a> {
 impl<'a> RowKey<'a> {
     #[inline]
     pub fn parse(key: &'a [u8]) -> Result<Self, Malformed> {
-        let mut reader = Reader(key);
-        reader.take(8)?;
-        let length = match reader.u8()? {
-            LONG_PARTITION_KEY => u16::from_be_bytes(reader.array()?),
-            short => short.into(),
-        };
-        let partition_key = reader.take(length.into())?;
-        let partition = &key[..key.len() - reader.0.len()];
+        let (partition, rest) = split_partition(key).ok_or(Malformed("a key has no partition"))?;
+        let partition_key = &partition[if partition[8] == LONG_PARTITION_KEY { 11 } else { 9 }..];
+        let mut reader = Reader(rest);
         let clustering = match reader.u8()? {
             STATIC_ROW => None,
             ROWS => Some(reader.0),

@@ -16,6 +16,18 @@ use crate::{Generation, Origin};
 pub const NOW: u32 = 4_000_000_000;
 const PARTITIONS: u8 = 6;
 const ROWS: u8 = 40;
+const BUSY_ROWS: u8 = 2;
+const COLUMNS: u32 = 3;
+const SPREAD: i64 = 8;
+
+fn accepted_at(timestamp: i64) -> u32 {
+    (timestamp + 100) as u32
+}
+
+/// The latest purge horizon that is safe when no write will again be made for an earlier time.
+pub fn horizon_at(time: i64) -> u32 {
+    accepted_at(time - SPREAD)
+}
 
 #[derive(Clone, Debug)]
 enum Change {
@@ -32,7 +44,7 @@ impl Write {
     pub fn random(random: &mut StdRng, time: i64) -> Self {
         let partition = random_partition(random);
         let change = |random: &mut StdRng| {
-            let timestamp = time + random.random_range(-8..8);
+            let timestamp = time + random.random_range(-SPREAD..SPREAD);
             let range = match random.random_range(0..40) {
                 0 => KeyRange::under(partition.clone()),
                 1..4 => random_slice(random, &partition),
@@ -44,6 +56,23 @@ impl Write {
         Self((0..random.random_range(1..6)).map(|_| change(random)).collect())
     }
 
+    /// Writes every column of one of a few rows, as an INSERT does.
+    pub fn random_overwrite(random: &mut StdRng, time: i64) -> Self {
+        let key = row_of(&random_partition(random), random.random_range(0..BUSY_ROWS));
+        let stamp = Stamp {
+            timestamp: time + random.random_range(-SPREAD..SPREAD),
+            origin: Origin::CLIENT,
+            life: Life::Forever,
+        };
+        let put = |column| Change::Put {
+            key: key.clone(),
+            column: column_of(column),
+            stamp,
+            value: vec![random.random()],
+        };
+        Self((0..COLUMNS).map(put).collect())
+    }
+
     pub fn mutation(&self, generation: Generation) -> Mutation {
         let mut builder = MutationBuilder::default();
         for change in &self.0 {
@@ -51,9 +80,10 @@ impl Write {
                 Change::Put { key, column, stamp, value } => {
                     builder.put(key, [Cell { column: *column, stamp: *stamp, value }])
                 }
-                Change::Delete { range, timestamp } => {
-                    builder.delete(range, Deletion { timestamp: *timestamp, accepted_at: 7 })
-                }
+                Change::Delete { range, timestamp } => builder.delete(
+                    range,
+                    Deletion { timestamp: *timestamp, accepted_at: accepted_at(*timestamp) },
+                ),
             }
             .expect("a small write");
         }
@@ -65,10 +95,19 @@ fn random_partition(random: &mut StdRng) -> Key {
     Key::partition(&[random.random_range(0..PARTITIONS)])
 }
 
-fn random_row(random: &mut StdRng, partition: &Key) -> Key {
+fn column_of(number: u32) -> ColumnId {
+    ColumnId(ColumnId::FIRST.0 + number)
+}
+
+fn row_of(partition: &Key, number: u8) -> Key {
     let mut key = partition.rows();
-    key.push(&[0x40, random.random_range(0..ROWS)]);
+    key.push(&[0x40, number]);
     key
+}
+
+fn random_row(random: &mut StdRng, partition: &Key) -> Key {
+    let rows = if random.random_ratio(1, 3) { BUSY_ROWS } else { ROWS };
+    row_of(partition, random.random_range(0..rows))
 }
 
 fn random_slice(random: &mut StdRng, partition: &Key) -> KeyRange {
@@ -83,8 +122,14 @@ fn random_slice(random: &mut StdRng, partition: &Key) -> KeyRange {
 
 fn random_put(random: &mut StdRng, partition: &Key, timestamp: i64) -> Change {
     let (life, length) = match random.random_range(0..20) {
-        0..3 => (Life::Deleted { accepted_at: 7 }, 0),
-        3..7 => (Life::Expiring { ttl: 9, at: [1, NOW, NOW + 1][random.random_range(0..3)] }, 9),
+        0..3 => (Life::Deleted { accepted_at: accepted_at(timestamp) }, 0),
+        3..7 => (
+            Life::Expiring {
+                ttl: 9,
+                at: [accepted_at(timestamp), NOW, NOW + 1][random.random_range(0..3)],
+            },
+            9,
+        ),
         7 => (Life::Forever, 700),
         _ => (Life::Forever, random.random_range(0..30)),
     };
@@ -94,7 +139,7 @@ fn random_put(random: &mut StdRng, partition: &Key, timestamp: i64) -> Change {
         } else {
             random_row(random, partition)
         },
-        column: ColumnId(ColumnId::FIRST.0 + random.random_range(0..3)),
+        column: column_of(random.random_range(0..COLUMNS)),
         stamp: Stamp { timestamp, origin: Origin::CLIENT, life },
         value: vec![random.random(); length],
     }

@@ -10,6 +10,13 @@ pub enum Wait {
     Never,
 }
 
+/// The bytes of a file system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Space {
+    pub free: u64,
+    pub capacity: u64,
+}
+
 /// An open file. It stays readable after it is removed or renamed.
 pub trait File: Send + Sync {
     fn size(&self) -> io::Result<u64>;
@@ -44,6 +51,8 @@ pub trait FileSystem: Send + Sync {
     fn create_dir(&self, dir: &Path) -> io::Result<()>;
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
+
+    fn space(&self, dir: &Path) -> io::Result<Space>;
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let file = self.open(path)?;

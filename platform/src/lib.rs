@@ -4,6 +4,7 @@
 //! are the exception: they use `tokio::time`, which a paused runtime already simulates.
 
 mod background;
+mod ballast;
 mod files;
 mod os;
 pub mod simulated;
@@ -12,7 +13,8 @@ mod state_file;
 use std::sync::Arc;
 
 pub use background::{Background, Job, Priority};
-pub use files::{File, FileSystem, Wait};
+pub use ballast::Ballasted;
+pub use files::{File, FileSystem, Space, Wait};
 pub use state_file::{FileFormat, FormatError, StateFileError};
 
 /// The time of day. It may jump either way, and it differs between nodes.

@@ -10,7 +10,7 @@ use std::{fs, io, thread};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use crate::{Background, Clock, File, FileSystem, Job, Platform, Priority, Random, Wait};
+use crate::{Background, Clock, File, FileSystem, Job, Platform, Priority, Random, Space, Wait};
 
 impl Platform {
     pub fn real() -> Self {
@@ -100,6 +100,11 @@ impl FileSystem for Os {
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         fs::File::open(dir)?.sync_all()
+    }
+
+    fn space(&self, dir: &Path) -> io::Result<Space> {
+        let stat = rustix::fs::statvfs(dir)?;
+        Ok(Space { free: stat.f_bavail * stat.f_frsize, capacity: stat.f_blocks * stat.f_frsize })
     }
 }
 

@@ -1,19 +1,26 @@
 //! Answers requests about the node as a whole.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::join_all;
 use quoit_model::{Epoch, Generation, NodeId};
+use quoit_storage::TableStats;
 use quoit_transport::{Handler, Responder};
 use serde::{Deserialize, Serialize};
 
 use crate::Replica;
+
+const MAX_ERRORS_SHOWN: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Chore {
     Flush,
     /// Flushes, and then merges each table's SSTables.
     Compact,
+    /// Flushes, and then checks every checksum of each table's files.
+    Verify,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,38 +39,52 @@ pub struct NodeReport {
     pub version: String,
     pub disk_bytes: u64,
     pub uptime_seconds: u64,
+    /// Of the tables that have files, in a reply to [`AdminRequest::Report`].
+    pub tables: BTreeMap<Generation, TableStats>,
 }
 
 impl Replica {
     pub async fn administer(&self, request: AdminRequest) -> AdminReply {
+        let mut tables = BTreeMap::new();
         match request {
-            AdminRequest::Report => {}
+            AdminRequest::Report => tables = self.storage.table_stats(),
             AdminRequest::Install(epoch) => {
                 self.metadata.catch_up(epoch).await.map_err(|error| error.to_string())?
             }
-            AdminRequest::Chore(chore, tables) => {
-                self.do_chore(chore, tables).await.map_err(|error| error.to_string())?
-            }
+            AdminRequest::Chore(chore, tables) => self.do_chore(chore, tables).await?,
         }
         Ok(NodeReport {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             disk_bytes: self.storage.data_bytes(),
             uptime_seconds: self.started.elapsed().as_secs(),
+            tables,
         })
     }
 
-    async fn do_chore(
-        &self,
-        chore: Chore,
-        tables: Vec<Generation>,
-    ) -> Result<(), quoit_storage::StorageError> {
-        self.storage.flush().await?;
-        if chore == Chore::Compact {
-            for generation in tables {
-                self.storage.compact(generation).await?;
+    async fn do_chore(&self, chore: Chore, tables: Vec<Generation>) -> Result<(), String> {
+        let storage = self.storage.clone();
+        // The rest is still worth doing on a node that cannot flush.
+        let mut errors = Vec::from_iter(storage.flush().await.err());
+        match chore {
+            Chore::Flush => {}
+            Chore::Compact => errors.extend(
+                join_all(tables.iter().map(|&it| storage.compact(it)))
+                    .await
+                    .into_iter()
+                    .filter_map(Result::err),
+            ),
+            Chore::Verify => {
+                errors.extend(self.platform.blocking(move || storage.verify(&tables)).await)
             }
         }
-        Ok(())
+        let errors: Vec<_> = errors.iter().map(ToString::to_string).collect();
+        match errors.split_at_checked(MAX_ERRORS_SHOWN) {
+            Some((shown, rest @ [_, ..])) => {
+                Err(format!("{}; and {} more", shown.join("; "), rest.len()))
+            }
+            _ if errors.is_empty() => Ok(()),
+            _ => Err(errors.join("; ")),
+        }
     }
 }
 

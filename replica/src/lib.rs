@@ -8,4 +8,5 @@ mod replica;
 
 pub use admin::{AdminReply, AdminRequest, Chore, NodeReport};
 pub use message::Refusal;
+pub use quoit_storage::TableStats;
 pub use replica::Replica;

@@ -1,24 +1,28 @@
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use quoit_metadata::{ClusterState, Metadata};
 use quoit_model::Generation;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
 use quoit_platform::{Platform, Wait};
-use quoit_storage::{Config, LiveTables, Storage, StorageError};
+use quoit_storage::{Config, Retention, Storage, StorageError};
 use quoit_transport::{Network, Service};
 use tokio::task::AbortHandle;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use crate::admin::AdminHandler;
 use crate::data::DataHandler;
 use crate::message::{Detail, Refusal, Reply};
 
+/// How often storage is told what to keep, when that has not changed.
+const REVIEW_INTERVAL: Duration = Duration::from_secs(60);
+
 pub struct Replica {
     pub(crate) metadata: Arc<Metadata>,
     pub(crate) storage: Arc<Storage>,
     pub(crate) started: Instant,
-    platform: Platform,
+    pub(crate) platform: Platform,
     follower: AbortHandle,
 }
 
@@ -32,16 +36,16 @@ impl Replica {
         network: &dyn Network,
     ) -> Result<Arc<Self>, StorageError> {
         let mut states = metadata.subscribe();
-        let live = live_tables(&states.borrow_and_update());
+        let kept = retention(&states.borrow_and_update());
         let (opener, path) = (platform.clone(), path.to_owned());
         let storage =
-            Arc::new(platform.blocking(move || Storage::open(&opener, &path, config, live)).await?);
+            Arc::new(platform.blocking(move || Storage::open(&opener, &path, config, kept)).await?);
 
         let follower = tokio::spawn({
             let storage = storage.clone();
             async move {
-                while states.changed().await.is_ok() {
-                    storage.retain(live_tables(&states.borrow_and_update()));
+                while !matches!(timeout(REVIEW_INTERVAL, states.changed()).await, Ok(Err(_))) {
+                    storage.retain(retention(&states.borrow_and_update()));
                 }
             }
         });
@@ -92,9 +96,7 @@ impl Replica {
         outcome: Result<Answer, StorageError>,
     ) -> Reply {
         // Checked after reading, so that a table whose files have just gone never looks empty.
-        let answer = self.check_table(request.generation).and_then(|()| {
-            Ok(outcome.inspect_err(|error| tracing::error!("a read failed: {error}"))?)
-        });
+        let answer = self.check_table(request.generation).and_then(|()| Ok(outcome?));
         match (answer, detail) {
             (Ok(answer), Detail::Full) => Reply::Answer(answer),
             (Ok(answer), Detail::Digest) => Reply::Digest(answer.digest()),
@@ -114,9 +116,10 @@ impl Replica {
     }
 }
 
-fn live_tables(state: &ClusterState) -> LiveTables {
-    let generations = state.schema.tables().map(|table| table.generation).collect();
-    LiveTables { generations, next_generation: state.next_generation }
+/// No table has a purge horizon, since nothing yet proves that every replica has a tombstone.
+fn retention(state: &ClusterState) -> Retention {
+    let horizons = state.schema.tables().map(|table| (table.generation, 0)).collect();
+    Retention { horizons, next_generation: state.next_generation }
 }
 
 impl From<StorageError> for Refusal {

@@ -1,6 +1,7 @@
 //! The committer: it logs the waiting writes with one sync, applies them, and only then answers.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,12 +12,18 @@ use crate::engine::Engine;
 use crate::error::{Result, StorageError};
 use crate::log::{AppendError, Group, Segment};
 use crate::memtable::Memtable;
+use crate::pacing::Arrears;
 
 /// A sync costs as much CPU as dozens of writes. So once writes are arriving together, the next
 /// group waits for more: the longer, the larger the last group was.
 const LINGER_FROM_WRITES: usize = 4;
 const LINGER_PER_WRITE: Duration = Duration::from_micros(5);
 const MAX_LINGER: Duration = Duration::from_micros(500);
+
+/// A shorter pause would cost more than it is worth.
+const MIN_DELAY: Duration = Duration::from_micros(20);
+/// About how many files a compaction writes before it has passed a file of each input.
+const COMPACTION_FILES: u64 = 8;
 
 pub type OnDurable = Box<dyn FnOnce(Result<()>) + Send>;
 
@@ -122,8 +129,12 @@ impl Committer {
 
     async fn commit(&mut self, group: &mut Group) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        let used = self.memtable.memory_bytes().max(self.segment.size() as usize);
-        if used >= self.engine.config.memtable_bytes {
+        self.check_room(group)?;
+        let delay = self.arrears().delay(group.records().len());
+        if delay > MIN_DELAY {
+            self.engine.background.pause(delay).await;
+        }
+        if self.used_bytes() >= self.engine.config.memtable_bytes {
             self.freeze().await?;
         }
         self.engine.background.step().await;
@@ -139,6 +150,35 @@ impl Committer {
         let applied = self.memtable.apply(Bytes::copy_from_slice(group.records()));
         applied.expect("a group of mutations that were each checked");
         Ok(())
+    }
+
+    /// Keeps free enough disk to flush all that has been written, and to go on compacting.
+    fn check_room(&self, group: &Group) -> Result<()> {
+        let (config, version) = (&self.engine.config, self.engine.version.load());
+        let to_flush = version.memtable_bytes() + 2 * group.records().len() as u64;
+        let to_compact = version.file_bytes.min(config.file_bytes * COMPACTION_FILES);
+        let free = self.engine.directory.free_bytes()?;
+        if free < to_flush + to_compact + config.reserve_bytes {
+            Err(StorageError::DiskFull(free))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn arrears(&self) -> Arrears {
+        let (config, lag) =
+            (&self.engine.config, self.engine.compaction_lag.load(Ordering::Relaxed));
+        let unflushed = self.engine.version.load().frozen.as_ref().map_or(0, |_| self.used_bytes());
+        Arrears {
+            memtable: unflushed as f64 / config.memtable_bytes as f64,
+            // Lag comes in steps of a flush, and goes in steps of a file.
+            compaction_files: lag as f64
+                / config.file_bytes.max(2 * config.memtable_bytes as u64) as f64,
+        }
+    }
+
+    fn used_bytes(&self) -> usize {
+        self.memtable.memory_bytes().max(self.segment.size() as usize)
     }
 
     /// Starts a new memtable and segment, once the flusher is free to take this one.

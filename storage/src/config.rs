@@ -1,8 +1,8 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use quoit_model::Generation;
 
-/// Sizes, in bytes. A node takes them from [`Config::for_memory`]; tests make them tiny.
+/// Sizes, in bytes. A node takes them from [`Config::for_node`]; tests make them tiny.
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
     /// A memtable is flushed when it, or its log segment, reaches this. There can be two.
@@ -13,32 +13,42 @@ pub struct Config {
     pub block_bytes: usize,
     /// An SSTable ends at the first change of token past this.
     pub file_bytes: u64,
+    /// Writes are refused once they would leave less free disk than this, beyond what flush and
+    /// compaction need.
+    pub reserve_bytes: u64,
 }
 
 impl Config {
-    /// Uses about three quarters of `memory`, and leaves the rest for requests in flight.
-    pub fn for_memory(memory: usize) -> Self {
+    /// Uses at most three quarters of `memory`, and leaves the rest for requests in flight.
+    pub fn for_node(memory: usize, disk_capacity: u64) -> Self {
         Self {
-            // The cap bounds how much log a restart replays.
-            memtable_bytes: (memory / 8).min(192 << 20),
+            // The fixed cap bounds how much log a restart replays.
+            memtable_bytes: (memory / 8).min(192 << 20).min(disk_capacity as usize / 32),
             cache_bytes: memory / 8 * 3,
             queue_bytes: (memory / 16).min(128 << 20),
             block_bytes: 4 << 10,
-            file_bytes: 64 << 20,
+            file_bytes: (disk_capacity / 128).min(64 << 20),
+            reserve_bytes: (disk_capacity / 32).min(32 << 20),
         }
     }
 }
 
-/// The tables whose data is wanted.
+/// What must be kept.
 #[derive(Clone, Debug, Default)]
-pub struct LiveTables {
-    pub generations: BTreeSet<Generation>,
-    /// This and later generations were made after the list was, so they are wanted too.
+pub struct Retention {
+    /// The live tables, each with its purge horizon: tombstones that the cluster accepted before
+    /// that time, in Unix seconds, may go. With 0, none do.
+    pub horizons: BTreeMap<Generation, u32>,
+    /// This and later generations were made after the list was, so they are live too.
     pub next_generation: Generation,
 }
 
-impl LiveTables {
-    pub(crate) fn contains(&self, generation: Generation) -> bool {
-        generation >= self.next_generation || self.generations.contains(&generation)
+impl Retention {
+    pub(crate) fn keeps(&self, generation: Generation) -> bool {
+        generation >= self.next_generation || self.horizons.contains_key(&generation)
+    }
+
+    pub(crate) fn horizon(&self, generation: Generation) -> u32 {
+        self.horizons.get(&generation).copied().unwrap_or(0)
     }
 }

@@ -58,6 +58,10 @@ impl Directory {
         }
     }
 
+    pub fn free_bytes(&self) -> Result<u64> {
+        self.files.space(&self.path).at(&self.path).map(|space| space.free)
+    }
+
     pub fn sync(&self) -> Result<()> {
         self.files.sync_dir(&self.path).at(&self.path)
     }

@@ -1,21 +1,21 @@
 //! The state that readers and the three jobs share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use quoit_model::Token;
 use quoit_model::data::Entry;
+use quoit_model::{Generation, Token};
 use quoit_platform::{Background, Clock};
 use tokio::sync::{Notify, watch};
 
 use crate::cache::PageCache;
 use crate::commit::Queue;
-use crate::compaction::Demand;
-use crate::config::{Config, LiveTables};
+use crate::compaction::Waiter;
+use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::error::{Result, StorageError};
 use crate::manifest::Manifest;
@@ -32,7 +32,7 @@ pub struct Engine {
     pub clock: Arc<dyn Clock>,
     pub cache: PageCache,
     pub version: ArcSwap<Version>,
-    pub live: ArcSwap<LiveTables>,
+    pub retention: ArcSwap<Retention>,
     /// The replay floor in the saved manifest. Its lock is held while the manifest is replaced.
     pub replay_floor: Mutex<u64>,
     pub next_file_number: AtomicU64,
@@ -45,8 +45,13 @@ pub struct Engine {
     pub flush_wanted: Notify,
     /// How the last attempt to flush ended.
     pub flush_outcome: watch::Sender<Result<()>>,
-    pub demands: Mutex<Vec<Demand>>,
     pub compaction_wanted: Notify,
+    /// Operators' requests to merge all of a table's layers.
+    pub demands: Mutex<Vec<(Generation, Waiter)>>,
+    /// What each table's running compactions have yet to read.
+    pub backlogs: Mutex<BTreeMap<Generation, u64>>,
+    /// How many bytes all compactions are behind their schedules.
+    pub compaction_lag: AtomicU64,
 }
 
 impl Engine {
@@ -102,9 +107,9 @@ impl Engine {
         let mut unused = file_numbers(&trees);
         change(&mut trees);
         unused.extend(file_numbers(&trees));
-        let live = self.live.load();
+        let retention = self.retention.load();
         let trees: Trees =
-            trees.into_iter().filter(|(generation, _)| live.contains(*generation)).collect();
+            trees.into_iter().filter(|(generation, _)| retention.keeps(*generation)).collect();
 
         let new_floor = flushed.map_or(*replay_floor, |segment| segment + 1);
         // The new files' names must be durable before a manifest that lists them can be.
@@ -118,7 +123,7 @@ impl Engine {
         }
 
         self.update_version(|version| {
-            version.trees = trees.clone();
+            version.set_trees(trees.clone());
             version.frozen.take_if(|_| flushed.is_some());
         });
         drop(replay_floor);

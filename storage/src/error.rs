@@ -20,6 +20,12 @@ pub enum StorageError {
         "the disk failed to store the commit log, so this node takes no writes until it is restarted: {0}"
     )]
     LogFailed(Box<StorageError>),
+    #[error(
+        "the disk is full: the {} MiB that are free are kept for flushing and compacting; \
+         make room, or drop or truncate a table",
+        .0 >> 20
+    )]
+    DiskFull(u64),
     #[error("writes are arriving faster than the disk takes them")]
     Overloaded,
     #[error("the node is stopping")]

@@ -47,7 +47,10 @@ async fn flush(engine: &Engine, memtable: &Memtable, kept: &mut Option<Outputs>)
         for layer in outputs.chunk_by(|a, b| a.0 == b.0) {
             let (generation, first) = &layer[0];
             let tree = Arc::make_mut(trees.entry(*generation).or_default());
-            layer.iter().for_each(|(_, file)| tree.append(first.info.number, file.clone()));
+            for (_, file) in layer {
+                tree.flushed_bytes += file.info.size;
+                tree.append(first.info.number, file.clone());
+            }
         }
     })?;
     *kept = None;
@@ -56,8 +59,8 @@ async fn flush(engine: &Engine, memtable: &Memtable, kept: &mut Option<Outputs>)
 
 async fn write_all(engine: &Engine, memtable: &Memtable) -> Result<Outputs> {
     let mut outputs = Outputs::new();
-    let live = engine.live.load_full();
-    for generation in memtable.generations().into_iter().filter(|&it| live.contains(it)) {
+    let retention = engine.retention.load_full();
+    for generation in memtable.generations().into_iter().filter(|&it| retention.keeps(it)) {
         engine.background.step().await;
         if let Err(error) = write_table(engine, memtable, generation, &mut outputs) {
             for (_, file) in outputs {

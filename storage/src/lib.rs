@@ -17,12 +17,14 @@ mod flush;
 mod log;
 mod manifest;
 mod memtable;
+mod pacing;
 mod recovery;
+mod shadow;
 mod sstable;
 mod storage;
 mod tree;
 mod version;
 
-pub use config::{Config, LiveTables};
+pub use config::{Config, Retention};
 pub use error::StorageError;
-pub use storage::Storage;
+pub use storage::{Storage, TableStats};

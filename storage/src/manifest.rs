@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quoit_model::Generation;
+use quoit_model::{Generation, Token};
 use quoit_platform::FileFormat;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,7 @@ pub struct Manifest {
 #[derive(Serialize, Deserialize)]
 struct LayerRecord {
     id: u64,
+    start: Token,
     files: Vec<FileInfo>,
 }
 
@@ -31,6 +32,7 @@ impl Manifest {
     pub fn of(replay_floor: u64, trees: &Trees) -> Self {
         let record = |layer: &Layer| LayerRecord {
             id: layer.id,
+            start: layer.start,
             files: layer.files.iter().map(|file| file.info).collect(),
         };
         let tables = trees
@@ -51,12 +53,15 @@ impl Manifest {
         let layer = |record: &LayerRecord| {
             let files =
                 record.files.iter().map(|&info| SsTable::open(directory, info).map(Arc::new));
-            Ok(Layer { id: record.id, files: files.collect::<Result<_>>()? })
+            Ok(Layer { id: record.id, start: record.start, files: files.collect::<Result<_>>()? })
         };
         let tree = |(generation, layers): &(Generation, Vec<LayerRecord>)| {
             Ok((
                 *generation,
-                Arc::new(Tree { layers: layers.iter().map(layer).collect::<Result<_>>()? }),
+                Arc::new(Tree {
+                    flushed_bytes: 0,
+                    layers: layers.iter().map(layer).collect::<Result<_>>()?,
+                }),
             ))
         };
         self.tables.iter().map(tree).collect()

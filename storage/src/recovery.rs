@@ -8,7 +8,7 @@ use quoit_platform::Platform;
 use tokio::sync::watch;
 
 use crate::cache::page_cache;
-use crate::config::{Config, LiveTables};
+use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::engine::{Engine, file_numbers};
 use crate::error::{AtPath, Result, StorageError};
@@ -22,7 +22,10 @@ const FIRST_SEGMENT: u64 = 1;
 pub fn create(platform: &Platform, path: &Path) -> Result<()> {
     platform.files.create_dir(path).at(path)?;
     let directory = Directory::new(platform.files.clone(), path);
-    if [directory.numbers(FileKind::Log)?, directory.numbers(FileKind::SsTable)?].concat().is_empty() {
+    if [directory.numbers(FileKind::Log)?, directory.numbers(FileKind::SsTable)?]
+        .concat()
+        .is_empty()
+    {
         Manifest::of(FIRST_SEGMENT, &Trees::new()).save(&directory)
     } else {
         Err(StorageError::NotEmpty(path.to_owned()))
@@ -34,7 +37,7 @@ pub fn recover(
     platform: &Platform,
     path: &Path,
     config: Config,
-    live: LiveTables,
+    retention: Retention,
 ) -> Result<(Engine, Segment)> {
     let directory = Directory::new(platform.files.clone(), path);
     // A killed process may have left names that are visible, but not yet durable.
@@ -68,12 +71,14 @@ pub fn recover(
     }
     let segment = Segment::start(&directory, next_segment, obsolete.last().copied())?;
 
-    let version = Version {
+    let mut version = Version {
         active: Arc::new(Memtable::new(next_segment)),
         // Flushed even when empty, which lets its segments go.
         frozen: (!needed.is_empty()).then(|| Arc::new(replayed)),
-        trees,
+        trees: Trees::new(),
+        file_bytes: 0,
     };
+    version.set_trees(trees);
     let engine = Engine {
         config,
         directory,
@@ -81,7 +86,7 @@ pub fn recover(
         clock: platform.clock.clone(),
         cache: page_cache(config.cache_bytes),
         version: ArcSwap::from_pointee(version),
-        live: ArcSwap::from_pointee(live),
+        retention: ArcSwap::from_pointee(retention),
         replay_floor: floor.into(),
         next_file_number: sstables.last().map_or(1, |last| last + 1).into(),
         spare_segment: Default::default(),
@@ -92,6 +97,8 @@ pub fn recover(
         flush_outcome: watch::Sender::new(Ok(())),
         demands: Default::default(),
         compaction_wanted: Default::default(),
+        backlogs: Default::default(),
+        compaction_lag: Default::default(),
     };
     Ok((engine, segment))
 }

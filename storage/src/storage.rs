@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -8,14 +9,27 @@ use futures::future::{BoxFuture, Shared, join_all};
 use quoit_model::Generation;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
 use quoit_platform::{Platform, Priority, Wait};
+use serde::{Deserialize, Serialize};
 
 use crate::commit::Committer;
-use crate::compaction::{Compactor, Demand};
-use crate::config::{Config, LiveTables};
+use crate::compaction::Compactor;
+use crate::config::{Config, Retention};
 use crate::engine::Engine;
 use crate::error::{AtPath, Result, StorageError};
+use crate::manifest::Manifest;
 use crate::sstable::Access;
+use crate::tree::Tree;
 use crate::{flush, recovery};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableStats {
+    pub bytes: u64,
+    pub files: u32,
+    /// Those in which a read has met damage since the node started.
+    pub damaged_files: u32,
+    /// What its running compactions have yet to read.
+    pub backlog_bytes: u64,
+}
 
 /// One node's data. A table's generation needs no declaring: it exists once it is written to.
 pub struct Storage {
@@ -35,9 +49,9 @@ impl Storage {
         platform: &Platform,
         path: &Path,
         config: Config,
-        live: LiveTables,
+        retention: Retention,
     ) -> Result<Self> {
-        let (engine, segment) = recovery::recover(platform, path, config, live)?;
+        let (engine, segment) = recovery::recover(platform, path, config, retention)?;
         let engine = Arc::new(engine);
         let jobs = [
             ("commit", Priority::Urgent, Committer::new(engine.clone(), segment).run().boxed()),
@@ -74,24 +88,54 @@ impl Storage {
         {
             let mut demands = self.engine.demands.lock();
             self.engine.check_running()?;
-            demands.push(Demand { generation, done });
+            demands.push((generation, done));
         }
         self.engine.compaction_wanted.notify_one();
         outcome.await.unwrap_or(Err(StorageError::Stopping))
     }
 
-    /// Lets go of every other table's data, in the background.
-    pub fn retain(&self, live: LiveTables) {
-        self.engine.live.store(Arc::new(live));
+    /// Lets go of everything else, in the background. Call it now and then even if nothing has
+    /// changed: it is also when an idle node looks for data that has expired.
+    pub fn retain(&self, retention: Retention) {
+        self.engine.retention.store(Arc::new(retention));
         self.engine.compaction_wanted.notify_one();
+    }
+
+    /// Reads the manifest and every page of some tables' files from the disk, and returns what is
+    /// wrong with them. It waits for the disk.
+    pub fn verify(&self, generations: &[Generation]) -> Vec<StorageError> {
+        let (engine, version) = (&self.engine, self.engine.version.load_full());
+        let layers = generations.iter().flat_map(|&generation| version.layers(generation));
+        let files =
+            layers.flat_map(|layer| &layer.files).take_while(|_| engine.check_running().is_ok());
+        let outcomes = [Manifest::load(&engine.directory).map(drop)]
+            .into_iter()
+            .chain(files.map(|file| file.verify()));
+        outcomes
+            .chain(std::iter::once_with(|| engine.check_running()))
+            .filter_map(Result::err)
+            .collect()
+    }
+
+    /// Of each table that has files.
+    pub fn table_stats(&self) -> BTreeMap<Generation, TableStats> {
+        let (version, backlogs) = (self.engine.version.load(), self.engine.backlogs.lock());
+        let stats = |(generation, tree): (&Generation, &Arc<Tree>)| {
+            let stats = TableStats {
+                bytes: tree.size(),
+                files: tree.files().count() as u32,
+                damaged_files: tree.files().filter(|file| file.is_damaged()).count() as u32,
+                backlog_bytes: backlogs.get(generation).copied().unwrap_or(0),
+            };
+            (*generation, stats)
+        };
+        version.trees.iter().map(stats).collect()
     }
 
     /// The size of all SSTables, and of the writes that so far are only in the log.
     pub fn data_bytes(&self) -> u64 {
         let version = self.engine.version.load();
-        let files = version.trees.values().flat_map(|tree| tree.files()).map(|file| file.info.size);
-        let memtables = version.frozen.iter().chain([&version.active]);
-        files.chain(memtables.map(|memtable| memtable.memory_bytes() as u64)).sum()
+        version.file_bytes + version.memtable_bytes()
     }
 
     /// Commits the writes that are waiting, and returns once no job touches the directory.

@@ -1,17 +1,22 @@
 //! One table's files.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use quoit_model::data::{Block, Direction};
-use quoit_model::key::{KeyRange, token_of};
+use quoit_model::Token;
+use quoit_model::data::{Block, Direction, merge_runs};
+use quoit_model::key::{Key, KeyRange, token_of};
 
 use crate::error::Result;
-use crate::sstable::{Access, Blocks, SsTable};
+use crate::sstable::{Access, Blocks, Contents, SsTable};
 
-/// The layers may overlap in any way, and their order means nothing: the merge sorts that out.
+/// The layers may overlap in any way: the merge sorts that out. They are kept newest first only
+/// because a read can then often stop early.
 #[derive(Clone, Default)]
 pub struct Tree {
     pub layers: Vec<Layer>,
+    /// How much has been flushed to it since the node started.
+    pub flushed_bytes: u64,
 }
 
 /// The files that one flush or one compaction wrote. They ascend, and share no token.
@@ -19,6 +24,8 @@ pub struct Tree {
 pub struct Layer {
     /// The number of the first file that it ever had.
     pub id: u64,
+    /// What its first file holds below this token has been compacted, and no longer counts.
+    pub start: Token,
     pub files: Vec<Arc<SsTable>>,
 }
 
@@ -27,12 +34,26 @@ impl Tree {
         self.layers.iter().flat_map(|layer| &layer.files)
     }
 
+    pub fn size(&self) -> u64 {
+        self.layers.iter().map(Layer::size).sum()
+    }
+
     /// Adds a file to the end of the layer `id`, which it starts if there is none.
     pub fn append(&mut self, id: u64, file: Arc<SsTable>) {
         match self.layers.iter_mut().find(|layer| layer.id == id) {
             Some(layer) => layer.files.push(file),
-            None => self.layers.push(Layer { id, files: vec![file] }),
+            None => self.layers.push(Layer { id, start: Token::MIN, files: vec![file] }),
         }
+        self.layers.sort_by_cached_key(|layer| Reverse(layer.contents().newest));
+    }
+
+    /// Lets go of all that some layers hold below `token`, or of all of them.
+    pub fn release(&mut self, layers: &[u64], below: Option<Token>) {
+        for layer in self.layers.iter_mut().filter(|layer| layers.contains(&layer.id)) {
+            layer.files.retain(|file| below.is_some_and(|token| token <= file.info.last_token));
+            layer.start = layer.start.max(below.unwrap_or(Token::MAX));
+        }
+        self.layers.retain(|layer| !layer.files.is_empty());
     }
 }
 
@@ -41,40 +62,63 @@ impl Layer {
         self.files.iter().map(|file| file.info.size).sum()
     }
 
-    /// The blocks that may have entries in `range`, in `direction`.
+    pub fn contents(&self) -> Contents {
+        self.files.iter().map(|file| file.info.contents).fold(Contents::NONE, Contents::with)
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.files.iter().any(|file| file.is_damaged())
+    }
+
+    /// The one file that may hold a token.
     #[inline]
-    pub fn blocks<'a>(
-        &'a self,
-        range: &'a KeyRange,
-        direction: Direction,
-        access: Access<'a>,
-    ) -> LayerBlocks<'a> {
+    pub fn file_for(&self, token: Token) -> Option<&SsTable> {
+        let file =
+            self.files.get(self.files.partition_point(|file| file.info.last_token < token))?;
+        (self.start.max(file.info.first_token) <= token).then_some(file)
+    }
+
+    /// The blocks that may have entries in `range`, ascending.
+    pub fn scan<'a>(&'a self, range: &KeyRange, access: Access<'a>) -> Scan<'a> {
+        let start = Key::token(self.start).max(range.start.clone());
+        let range = KeyRange { start, end: range.end.clone() };
         let (first, last) = (token_of(&range.start), token_of(&range.end));
         let files = &self.files[self.files.partition_point(|file| file.info.last_token < first)..];
         let files = &files[..files.partition_point(|file| file.info.first_token <= last)];
-        LayerBlocks { files: files.iter(), range, direction, access, current: None }
+        Scan { files: files.iter(), range, access, start: self.start, current: None }
     }
 }
 
-pub struct LayerBlocks<'a> {
+pub struct Scan<'a> {
     files: std::slice::Iter<'a, Arc<SsTable>>,
-    range: &'a KeyRange,
-    direction: Direction,
+    range: KeyRange,
     access: Access<'a>,
+    start: Token,
     current: Option<Blocks<'a>>,
 }
 
-impl Iterator for LayerBlocks<'_> {
+impl Iterator for Scan<'_> {
     type Item = Result<Arc<Block>>;
 
-    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            if let Some(block) = self.current.as_mut().and_then(Blocks::next) {
-                return Some(block);
+            match self.current.as_mut().and_then(|blocks| blocks.next_in(&self.range).transpose()) {
+                Some(Ok(block))
+                    if block.entries().next().is_some_and(|it| token_of(it.key) < self.start) =>
+                {
+                    let counted =
+                        merge_runs([block.run()], &KeyRange::tokens(self.start, Token::MAX));
+                    return Some(Ok(Arc::new(Block::new(counted))));
+                }
+                Some(block) => return Some(block),
+                None => {
+                    self.current = Some(self.files.next()?.blocks(
+                        &self.range,
+                        Direction::Forward,
+                        self.access,
+                    ))
+                }
             }
-            let file = self.direction.take(&mut self.files)?;
-            self.current = Some(file.blocks(self.range, self.direction, self.access));
         }
     }
 }

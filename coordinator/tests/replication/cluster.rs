@@ -40,9 +40,16 @@ async fn start_node(hub: &Hub, machine: &Machine, index: usize, size: usize) -> 
         cql_address: address(index),
         seeds: (0..size).map(address).collect(),
     };
-    let metadata = Metadata::start(platform.clone(), Path::new("/metadata"), identity, network.clone(), config);
-    let (metadata, sizes) = (metadata.await.unwrap(), Config::for_memory(1 << 20));
-    let replica = Replica::start(platform.clone(), Path::new("/tables"), sizes, metadata.clone(), &*network);
+    let metadata = Metadata::start(
+        platform.clone(),
+        Path::new("/metadata"),
+        identity,
+        network.clone(),
+        config,
+    );
+    let (metadata, sizes) = (metadata.await.unwrap(), Config::for_node(1 << 20, 1 << 30));
+    let replica =
+        Replica::start(platform.clone(), Path::new("/tables"), sizes, metadata.clone(), &*network);
     let replica = replica.await.unwrap();
     Arc::new(Coordinator::new(platform, network, metadata, Peers::new(), replica))
 }
@@ -50,7 +57,8 @@ async fn start_node(hub: &Hub, machine: &Machine, index: usize, size: usize) -> 
 impl Cluster {
     /// A cluster with one table, of three replicas.
     pub async fn start(size: usize, seed: u64) -> Self {
-        let machines: Vec<_> = (0..size as u64).map(|index| Machine::new(seed * 100 + index)).collect();
+        let machines: Vec<_> =
+            (0..size as u64).map(|index| Machine::new(seed * 100 + index)).collect();
         for machine in &machines {
             Storage::create(&machine.platform(), Path::new("/tables")).unwrap();
         }
@@ -64,7 +72,10 @@ impl Cluster {
             columns: Vec::new(),
             options: Default::default(),
         };
-        let keyspace = SchemaChange::CreateKeyspace { name: "app".into(), replication: Replication::Simple(3) };
+        let keyspace = SchemaChange::CreateKeyspace {
+            name: "app".into(),
+            replication: Replication::Simple(3),
+        };
         for change in [keyspace, SchemaChange::CreateTable(table)] {
             cluster.nodes[0].change_schema(change).await.unwrap();
         }
@@ -73,7 +84,11 @@ impl Cluster {
 
     async fn start_nodes(&mut self) {
         let (hub, size) = (&self.hub, self.machines.len());
-        let starts = self.machines.iter().enumerate().map(|(index, machine)| start_node(hub, machine, index, size));
+        let starts = self
+            .machines
+            .iter()
+            .enumerate()
+            .map(|(index, machine)| start_node(hub, machine, index, size));
         self.nodes = join_all(starts).await;
     }
 
@@ -103,11 +118,18 @@ impl Cluster {
             schema_epoch: Epoch(0),
         };
         for node in &self.nodes {
-            node.peers().publish((0..self.nodes.len()).map(|index| (self.id(index), info(index))).collect());
+            node.peers().publish(
+                (0..self.nodes.len()).map(|index| (self.id(index), info(index))).collect(),
+            );
         }
     }
 
-    pub async fn read(&self, through: usize, request: &ReadRequest, level: Consistency) -> Result<Vec<Seen>, RequestError> {
+    pub async fn read(
+        &self,
+        through: usize,
+        request: &ReadRequest,
+        level: Consistency,
+    ) -> Result<Vec<Seen>, RequestError> {
         let (mut rest, mut seen) = (request.clone(), Vec::new());
         loop {
             let answer = self.nodes[through].read(&rest, level).await?;

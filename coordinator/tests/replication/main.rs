@@ -16,14 +16,26 @@ use rand::{RngExt, SeedableRng};
 
 impl Cluster {
     /// Writes one row's columns, from the first on, at a timestamp of the coordinator's.
-    async fn put(&self, through: usize, values: &[Option<u8>], level: Consistency) -> Result<(), RequestError> {
+    async fn put(
+        &self,
+        through: usize,
+        values: &[Option<u8>],
+        level: Consistency,
+    ) -> Result<(), RequestError> {
         self.put_at(through, self.nodes[through].next_timestamp(), values, level).await
     }
 
-    async fn put_at(&self, through: usize, time: (i64, Origin), values: &[Option<u8>], level: Consistency) -> Result<(), RequestError> {
+    async fn put_at(
+        &self,
+        through: usize,
+        time: (i64, Origin),
+        values: &[Option<u8>],
+        level: Consistency,
+    ) -> Result<(), RequestError> {
         let stamp = Stamp { timestamp: time.0, origin: time.1, life: Life::Forever };
         let cells = values.iter().zip(ColumnId::FIRST.0..).filter(|(value, _)| value.is_some());
-        let cells = cells.map(|(value, id)| Cell { column: ColumnId(id), stamp, value: value.as_slice() });
+        let cells =
+            cells.map(|(value, id)| Cell { column: ColumnId(id), stamp, value: value.as_slice() });
         let mut builder = MutationBuilder::default();
         builder.put(&Key::partition(b"key").rows(), cells).unwrap();
         self.nodes[through].write(builder.finish(self.table(through)), level).await
@@ -105,7 +117,10 @@ async fn a_silent_replica_fails_only_the_levels_that_need_it() {
         assert_eq!(cluster.get(0, Quorum).await, Ok(vec![1]));
 
         let shortfall = Shortfall { consistency: All, received: 2, required: 3 };
-        assert_eq!(cluster.put(0, &[Some(1)], All).await, Err(RequestError::WriteTimeout(shortfall)));
+        assert_eq!(
+            cluster.put(0, &[Some(1)], All).await,
+            Err(RequestError::WriteTimeout(shortfall))
+        );
         assert_eq!(cluster.get(0, All).await, Err(RequestError::ReadTimeout(shortfall)));
 
         cluster.mark_down(&[silent]);
@@ -120,7 +135,10 @@ async fn a_replica_whose_disk_fails_is_named_and_outvoted() {
     let cluster = Cluster::start(3, 0).await;
     cluster.machines[1].disk.fail_next_sync();
     let error = cluster.put(0, &[Some(1)], All).await.unwrap_err();
-    assert!(matches!(&error, RequestError::WriteFailure { cause, .. } if cause.contains("node1")), "{error}");
+    assert!(
+        matches!(&error, RequestError::WriteFailure { cause, .. } if cause.contains("node1")),
+        "{error}"
+    );
     cluster.put(1, &[Some(2)], Quorum).await.unwrap();
 }
 
@@ -128,7 +146,9 @@ async fn a_replica_whose_disk_fails_is_named_and_outvoted() {
 async fn d5_a_node_that_missed_a_truncation_brings_nothing_back() {
     let cluster = Cluster::start(3, 0).await;
     cluster.put(0, &[Some(1)], All).await.unwrap();
-    let stale = (0..3).find(|&index| Some(cluster.id(index)) != cluster.nodes[0].metadata().leader()).unwrap();
+    let stale = (0..3)
+        .find(|&index| Some(cluster.id(index)) != cluster.nodes[0].metadata().leader())
+        .unwrap();
     let other = (stale + 1) % 3;
     for peer in [other, (stale + 2) % 3] {
         cluster.hub.cut(cluster.id(stale), cluster.id(peer));
@@ -153,7 +173,10 @@ async fn quorum_reads_agree_with_the_model_while_replicas_take_turns_to_be_down(
             cluster.mark_down(&[down]);
             if random.random_ratio(4, 5) {
                 let write = Write::random(random, time / 8);
-                cluster.nodes[through].write(write.mutation(cluster.table(0)), Quorum).await.unwrap();
+                cluster.nodes[through]
+                    .write(write.mutation(cluster.table(0)), Quorum)
+                    .await
+                    .unwrap();
                 oracle.apply(&write);
             } else {
                 let request = random_read(random, cluster.table(0));

@@ -3,7 +3,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use smallvec::SmallVec;
 
-use super::{Deletion, Entry, Item, Run, run};
+use super::{Deletion, Entry, Item, Row, Run, run};
 use crate::encoding::{Malformed, Reader};
 use crate::key::{KeyRange, token_of};
 
@@ -61,6 +61,25 @@ impl Block {
 
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
         (0..self.len()).map(|index| self.entry(index))
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    /// The row that `range` is, if it is one whole row, and that is here.
+    #[inline]
+    pub fn only_row(&self, range: &KeyRange) -> Option<Row<'_>> {
+        let is_under_start = range.end.split_last() == Some((&u8::MAX, &range.start[..]));
+        let first = self.entry(self.find(range).next()?);
+        // No row's key is the prefix of another's.
+        first.row().filter(|_| is_under_start && *first.key == *range.start)
+    }
+
+    /// The entry that lies this far through the bytes, from 0 to 1.
+    pub fn entry_at_fraction(&self, fraction: f64) -> Option<Entry<'_>> {
+        let offset = (self.run.0.len() as f64 * fraction) as u32;
+        Some(self.entry(self.slots.partition_point(|slot| slot.offset <= offset).checked_sub(1)?))
     }
 
     pub(super) fn len(&self) -> usize {

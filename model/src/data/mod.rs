@@ -10,6 +10,7 @@ mod entry;
 mod merge;
 mod mutation;
 mod read;
+mod reclaim;
 mod row;
 mod run;
 #[cfg(test)]
@@ -22,5 +23,6 @@ pub use entry::{Entry, Item};
 pub use merge::{Direction, Merge, merge_runs};
 pub use mutation::{MAX_MUTATION_BYTES, Mutation, MutationBuilder, MutationTooLarge};
 pub use read::{Answer, ReadRequest};
+pub use reclaim::Reclaim;
 pub use row::Row;
 pub use run::{Run, RunBuilder};

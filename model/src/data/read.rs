@@ -47,7 +47,7 @@ impl ReadRequest {
     /// Answers from the sources that `sources_in` gives for each range.
     pub fn answer<'a, I, S, E>(
         &'a self,
-        mut sources_in: impl FnMut(&'a KeyRange) -> I,
+        mut sources_in: impl FnMut(&'a KeyRange) -> Result<I, E>,
     ) -> Result<Answer, E>
     where
         I: IntoIterator<Item = S>,
@@ -56,7 +56,7 @@ impl ReadRequest {
         let mut answer = Answer::default();
         let mut budget = Budget { rows: self.row_limit.max(1), bytes: ANSWER_BYTES };
         for range in &self.ranges {
-            let mut merge = Merge::new(sources_in(range), range, self.direction);
+            let mut merge = Merge::new(sources_in(range)?, range, self.direction);
             let (run, cut) = self.collect(&mut merge, range, &mut budget)?;
             answer.runs.push(run);
             answer.cut = cut;
@@ -69,7 +69,7 @@ impl ReadRequest {
 
     /// Answers from runs in memory.
     pub fn answer_from(&self, runs: &[Run]) -> Answer {
-        let Ok(answer) = self.answer(|_| runs.iter().map(source_of));
+        let Ok(answer) = self.answer(|_| Ok(runs.iter().map(source_of)));
         answer
     }
 

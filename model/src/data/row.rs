@@ -75,7 +75,7 @@ impl<'a> Row<'a> {
 
     /// The row without the values that have expired by `now`. It uses `buffer` only if any have.
     #[inline]
-    pub fn expire(self, now: u32, buffer: &'a mut Vec<u8>) -> Self {
+    pub(super) fn expire(self, now: u32, buffer: &'a mut Vec<u8>) -> Self {
         let is_due = |cell: Cell| matches!(cell.stamp.life, Life::Expiring { at, .. } if at <= now);
         if self.cells().any(is_due) {
             Self::encode(buffer, self.cells().map(|cell| cell.expire(now)))

@@ -74,6 +74,11 @@ impl RunBuilder {
         self.bytes.len()
     }
 
+    /// Whether a deletion is open.
+    pub fn is_covered(&self) -> bool {
+        self.cover.is_some()
+    }
+
     #[inline]
     pub fn push(&mut self, entry: Entry<'_>) {
         match entry.item {

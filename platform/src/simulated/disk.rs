@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use crate::{File, FileSystem, Wait};
+use crate::{File, FileSystem, Space, Wait};
 
 /// A power cut keeps or loses each of these, of each unsynced write, on its own.
 const SECTOR_BYTES: usize = 512;
@@ -23,6 +23,7 @@ struct State {
     names: BTreeMap<PathBuf, usize>,
     synced_names: BTreeMap<PathBuf, usize>,
     changes: u64,
+    reads: u64,
     /// The power is off once `changes` reaches this.
     power_cut_at: u64,
     capacity: usize,
@@ -44,6 +45,7 @@ impl Disk {
             names: BTreeMap::new(),
             synced_names: BTreeMap::new(),
             changes: 0,
+            reads: 0,
             power_cut_at: u64::MAX,
             capacity: usize::MAX,
             fail_next_sync: false,
@@ -59,6 +61,11 @@ impl Disk {
     pub fn cut_power_after(&self, changes: u64) {
         let mut state = self.0.lock();
         state.power_cut_at = state.changes + changes;
+    }
+
+    /// How many reads of files there have been.
+    pub fn reads(&self) -> u64 {
+        self.0.lock().reads
     }
 
     /// The next sync of a file fails as Linux's does: the writes stay visible, but are never stored.
@@ -110,6 +117,7 @@ impl Disk {
             );
         }
         new.synced_names = new.names.clone();
+        new.capacity = state.capacity;
         drop(new);
         rebooted
     }
@@ -180,6 +188,12 @@ impl FileSystem for Disk {
         self.powered().map(drop)
     }
 
+    fn space(&self, _: &Path) -> io::Result<Space> {
+        let state = self.powered()?;
+        let free = state.capacity.saturating_sub(state.used_bytes());
+        Ok(Space { free: free as u64, capacity: state.capacity as u64 })
+    }
+
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         let state = &mut *self.change()?;
         state.synced_names.retain(|path, _| path.parent() != Some(dir));
@@ -204,6 +218,7 @@ impl File for OpenFile {
         if wait == Wait::Never && state.random.random_bool(0.1) {
             return Err(io::ErrorKind::WouldBlock.into());
         }
+        state.reads += 1;
         let rest = state.contents[self.file].visible.get(offset as usize..).unwrap_or_default();
         buffer.copy_from_slice(rest.get(..buffer.len()).ok_or(io::ErrorKind::UnexpectedEof)?);
         Ok(())

@@ -1,34 +1,40 @@
 //! One compaction, which goes round the ring an output file at a time.
 //!
-//! Each step publishes its output and releases the inputs that it has passed, so a compaction
-//! needs only a few files' worth of free disk, and a crash loses at most a step. Until then some
-//! rows are in both an input and the output, which the merge does not mind.
+//! Each step's output takes the place of its inputs up to the token that it reached. So a
+//! compaction needs only a few files' worth of free disk, and a crash loses at most a step.
 
 use std::sync::Arc;
 
-use quoit_model::data::{Direction, Entry, Item, Merge};
+use quoit_model::data::{Direction, Merge};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
 
+use super::reclaimer::Reclaimer;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::sstable::{Access, SsTable};
-use crate::tree::Tree;
-
-/// An expired value is kept this much longer, for readers whose clocks are behind this one.
-const CLOCK_SKEW_SECONDS: u32 = 60;
+use crate::tree::{Layer, Tree};
+use crate::version::Version;
 
 pub struct Compaction {
-    pub generation: Generation,
     inputs: Vec<u64>,
     output: Option<u64>,
     /// The first token not yet merged, or `None` when all are.
     next_token: Option<Token>,
+    pub input_bytes: u64,
+    /// An estimate, from how far round the ring it is.
+    pub done_bytes: u64,
 }
 
 impl Compaction {
-    pub fn new(generation: Generation, inputs: Vec<u64>) -> Self {
-        Self { generation, inputs, output: None, next_token: Some(Token::MIN) }
+    pub fn new<'a>(inputs: impl Iterator<Item = &'a Layer> + Clone) -> Self {
+        Self {
+            inputs: inputs.clone().map(|layer| layer.id).collect(),
+            output: None,
+            next_token: Some(Token::MIN),
+            input_bytes: inputs.map(Layer::size).sum(),
+            done_bytes: 0,
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -39,55 +45,55 @@ impl Compaction {
         self.inputs.contains(&layer) || self.output == Some(layer)
     }
 
-    pub fn step(&mut self, engine: &Engine) -> Result<()> {
-        let tree = engine.version.load().trees.get(&self.generation).cloned();
-        let (Some(tree), Some(from)) = (tree, self.next_token) else {
-            self.next_token = None;
-            return Ok(());
-        };
-        let (file, next_token) = self.merge_one_file(engine, &tree, from)?;
-        self.output = self.output.or(file.as_ref().map(|file| file.info.number));
-        engine.change_files(None, |trees| {
-            let tree = Arc::make_mut(trees.entry(self.generation).or_default());
-            for input in tree.layers.iter_mut().filter(|layer| self.inputs.contains(&layer.id)) {
-                input
-                    .files
-                    .retain(|file| next_token.is_some_and(|next| next <= file.info.last_token));
-            }
-            tree.layers.retain(|layer| !layer.files.is_empty());
-            if let Some((layer, file)) = self.output.zip(file) {
-                tree.append(layer, file);
-            }
-        })?;
-        self.next_token = next_token;
-        Ok(())
-    }
-
-    /// Returns the file, unless nothing was left to write, and the first token that it left out.
-    fn merge_one_file(
-        &self,
+    /// Writes the next file, unless nothing is left of what it would have held.
+    pub fn step(
+        &mut self,
         engine: &Engine,
-        tree: &Tree,
-        from: Token,
-    ) -> Result<(Option<Arc<SsTable>>, Option<Token>)> {
-        let range = KeyRange::tokens(from, Token::MAX);
-        let inputs = tree.layers.iter().filter(|layer| self.inputs.contains(&layer.id));
-        let sources =
-            inputs.map(|layer| layer.blocks(&range, Direction::Forward, Access::Streamed));
+        version: &Version,
+        generation: Generation,
+    ) -> Result<Step> {
+        let range = KeyRange::tokens(self.next_token.unwrap_or(Token::MAX), Token::MAX);
+        let inputs =
+            version.layers(generation).iter().filter(|layer| self.inputs.contains(&layer.id));
+        let sources = inputs.clone().map(|layer| layer.scan(&range, Access::Streamed));
         let mut merge = Merge::new(sources, &range, Direction::Forward);
-        let now = engine.clock.unix_seconds().saturating_sub(CLOCK_SKEW_SECONDS);
+        let mut reclaimer = Reclaimer::new(engine, version, generation, &self.inputs);
 
-        let (mut output, mut next_token, mut expired_row) = (None, None, Vec::new());
+        let (mut writer, mut next_token, mut buffer) = (None, None, Vec::new());
         while let Some(entry) = merge.next_entry()? {
             let token = token_of(entry.key);
-            if output.as_ref().is_some_and(|output| engine.ends_file(output, token)) {
+            if writer.as_ref().is_some_and(|writer| engine.ends_file(writer, token)) {
                 next_token = Some(token);
                 break;
             }
-            let item =
-                entry.row().map_or(entry.item, |row| Item::Row(row.expire(now, &mut expired_row)));
-            engine.write_entry(&mut output, Entry { item, ..entry })?;
+            if let Some(entry) = reclaimer.at(token)?.apply(entry, &mut buffer) {
+                engine.write_entry(&mut writer, entry)?;
+            }
         }
-        Ok((output.map(|output| engine.finish_sstable(output)).transpose()?, next_token))
+        let file = writer.map(|writer| engine.finish_sstable(writer)).transpose()?;
+
+        let files = inputs.flat_map(|layer| &layer.files);
+        let left: u64 =
+            files.map(|file| next_token.map_or(0, |token| file.info.bytes_from(token))).sum();
+        self.done_bytes = self.input_bytes.saturating_sub(left);
+        self.output = self.output.or(file.as_ref().map(|file| file.info.number));
+        self.next_token = next_token;
+        Ok(Step { inputs: self.inputs.clone(), below: next_token, output: self.output.zip(file) })
+    }
+}
+
+/// What one step changes in its table's files.
+pub struct Step {
+    inputs: Vec<u64>,
+    below: Option<Token>,
+    output: Option<(u64, Arc<SsTable>)>,
+}
+
+impl Step {
+    pub fn apply(&self, tree: &mut Tree) {
+        tree.release(&self.inputs, self.below);
+        if let Some((layer, file)) = &self.output {
+            tree.append(*layer, file.clone());
+        }
     }
 }

@@ -1,48 +1,48 @@
-//! The compactor: it merges layers, and removes the files of dropped tables.
+//! The compactor: it runs every table's compactions, and removes the files of dropped tables.
 
+mod garbage;
 mod job;
+mod reclaimer;
+mod schedule;
 mod strategy;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use futures::channel::oneshot;
 use quoit_model::Generation;
 
 use crate::engine::{Engine, RETRY_PAUSE};
 use crate::error::{Result, StorageError};
-use job::Compaction;
-use strategy::LayerSize;
+use job::Step;
+use schedule::Schedule;
+pub use schedule::Waiter;
 
-/// An operator's request to merge all of a table's layers.
-pub struct Demand {
-    pub generation: Generation,
-    pub done: oneshot::Sender<Result<()>>,
-}
-
-struct Running {
-    compaction: Compaction,
-    input_bytes: u64,
-    done: Option<oneshot::Sender<Result<()>>>,
-}
+/// Small compactions share one change to the manifest, up to this many.
+const MAX_BATCH: usize = 256;
 
 pub struct Compactor {
     engine: Arc<Engine>,
-    running: Vec<Running>,
+    schedules: BTreeMap<Generation, Schedule>,
+    /// Steps that are written, but not yet in the manifest.
+    unsaved: Vec<(Generation, Step)>,
 }
 
 impl Compactor {
     pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, running: Vec::new() }
+        Self { engine, schedules: BTreeMap::new(), unsaved: Vec::new() }
     }
 
     pub async fn run(mut self) {
         while self.engine.check_running().is_ok() {
-            match self.step() {
+            let outcome = self.work();
+            self.publish_backlog();
+            match outcome {
                 Ok(true) => self.engine.background.step().await,
                 Ok(false) => self.engine.compaction_wanted.notified().await,
                 Err(StorageError::Stopping) => {}
                 Err(error) => {
-                    tracing::error!("a compaction failed, and will be tried again: {error}");
+                    tracing::error!("a compaction failed: {error}");
                     self.engine.background.pause(RETRY_PAUSE).await;
                 }
             }
@@ -50,67 +50,99 @@ impl Compactor {
         self.engine.demands.lock().clear();
     }
 
-    /// Does one file's worth of work, if there is any.
-    fn step(&mut self) -> Result<bool> {
-        let live = self.engine.live.load_full();
-        if !self.engine.version.load().trees.keys().all(|&generation| live.contains(generation)) {
-            self.engine.change_files(None, |_| {})?;
-        }
-        self.start_demanded();
-        self.start_chosen();
-
-        // The smallest goes first, so that flushes do not pile up behind a long compaction.
-        let smallest = (0..self.running.len()).min_by_key(|&index| self.running[index].input_bytes);
-        let Some(index) = smallest else { return Ok(false) };
-        let outcome = self.running[index].compaction.step(&self.engine);
-        if (outcome.is_err() || self.running[index].compaction.is_done())
-            && let Some(done) = self.running.swap_remove(index).done
-        {
-            _ = done.send(outcome.clone());
-        }
-        outcome.map(|()| true)
+    /// Does about one file's worth of work, if there is any.
+    fn work(&mut self) -> Result<bool> {
+        self.save()?;
+        self.review();
+        self.publish_backlog();
+        let outcome = self.take_steps();
+        let did_work = !self.unsaved.is_empty();
+        self.save().and(outcome).map(|()| did_work)
     }
 
-    fn start_demanded(&mut self) {
-        let is_busy = |running: &[Running], demand: &Demand| {
-            running
-                .iter()
-                .any(|it| it.compaction.generation == demand.generation && it.done.is_some())
-        };
-        let engine = self.engine.clone();
-        let mut demands = engine.demands.lock();
-        while let Some(index) = demands.iter().position(|demand| !is_busy(&self.running, demand)) {
-            let Demand { generation, done } = demands.remove(index);
-            // What a compaction has done so far stands, so it can simply be left off.
-            self.running.retain(|it| it.compaction.generation != generation);
-            self.start(generation, &self.idle_layers(generation), Some(done));
+    fn review(&mut self) {
+        let (version, retention) =
+            (self.engine.version.load_full(), self.engine.retention.load_full());
+        for (generation, waiter) in self.engine.demands.lock().drain(..) {
+            self.schedules.entry(generation).or_default().demands.push(waiter);
         }
+        version
+            .trees
+            .keys()
+            .for_each(|&generation| _ = self.schedules.entry(generation).or_default());
+        self.schedules.retain(|&generation, schedule| {
+            if retention.keeps(generation) {
+                schedule.review(&self.engine, &version, generation);
+                return true;
+            }
+            let waiters = schedule
+                .running
+                .drain(..)
+                .flat_map(|it| it.waiters)
+                .chain(schedule.demands.drain(..));
+            waiters.for_each(|waiter| drop(waiter.send(Ok(()))));
+            false
+        });
     }
 
-    fn start_chosen(&mut self) {
-        for &generation in self.engine.version.load_full().trees.keys() {
-            if let Some(tier) = strategy::choose(self.idle_layers(generation)) {
-                self.start(generation, &tier, None);
+    /// The smallest compactions go first, so that flushes do not pile up behind a long one.
+    fn take_steps(&mut self) -> Result<()> {
+        let version = self.engine.version.load_full();
+        let mut queue = Vec::new();
+        for (&generation, schedule) in &self.schedules {
+            let running = schedule.running.iter().enumerate();
+            queue.extend(running.map(|(index, it)| (it.compaction.input_bytes, generation, index)));
+        }
+        queue.sort_unstable();
+
+        let mut budget = self.engine.config.file_bytes / 2;
+        for (bytes, generation, index) in queue.into_iter().take(MAX_BATCH) {
+            let running = &mut self.schedules.entry(generation).or_default().running;
+            match running[index].compaction.step(&self.engine, &version, generation) {
+                Ok(step) => self.unsaved.push((generation, step)),
+                Err(error) => {
+                    running
+                        .remove(index)
+                        .waiters
+                        .into_iter()
+                        .for_each(|it| drop(it.send(Err(error.clone()))));
+                    return Err(error);
+                }
+            }
+            let Some(left) = budget.checked_sub(bytes) else { break };
+            budget = left;
+        }
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<()> {
+        let retention = self.engine.retention.load_full();
+        let has_dropped = !self.engine.version.load().trees.keys().all(|&it| retention.keeps(it));
+        if has_dropped || !self.unsaved.is_empty() {
+            self.engine.change_files(None, |trees| {
+                for (generation, step) in &self.unsaved {
+                    step.apply(Arc::make_mut(trees.entry(*generation).or_default()));
+                }
+            })?;
+        }
+        self.unsaved.clear();
+        for schedule in self.schedules.values_mut() {
+            let done = schedule.running.extract_if(.., |it| it.compaction.is_done());
+            done.flat_map(|it| it.waiters).for_each(|waiter| drop(waiter.send(Ok(()))));
+        }
+        Ok(())
+    }
+
+    fn publish_backlog(&self) {
+        let version = self.engine.version.load();
+        let (mut backlogs, mut lag) = (BTreeMap::new(), 0);
+        for (&generation, schedule) in &self.schedules {
+            for running in &schedule.running {
+                *backlogs.entry(generation).or_default() += running.remaining_bytes();
+                lag += running.lag(version.flushed_bytes(generation));
             }
         }
-    }
-
-    fn start(
-        &mut self,
-        generation: Generation,
-        inputs: &[LayerSize],
-        done: Option<oneshot::Sender<Result<()>>>,
-    ) {
-        let compaction = Compaction::new(generation, inputs.iter().map(|layer| layer.id).collect());
-        let input_bytes = inputs.iter().map(|layer| layer.bytes).sum();
-        self.running.push(Running { compaction, input_bytes, done });
-    }
-
-    fn idle_layers(&self, generation: Generation) -> Vec<LayerSize> {
-        let version = self.engine.version.load();
-        let layers = version.trees.get(&generation).into_iter().flat_map(|tree| &tree.layers);
-        let idle =
-            layers.filter(|layer| !self.running.iter().any(|it| it.compaction.uses(layer.id)));
-        idle.map(|layer| LayerSize { id: layer.id, bytes: layer.size() }).collect()
+        *self.engine.backlogs.lock() = backlogs;
+        self.engine.compaction_lag.store(lag, Ordering::Relaxed);
     }
 }

@@ -5,7 +5,7 @@ mod partition;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use parking_lot::RwLock;
@@ -28,6 +28,7 @@ pub struct Memtable {
     pub segment: u64,
     shards: Box<[RwLock<Shard>]>,
     memory_bytes: AtomicUsize,
+    oldest_timestamp: AtomicI64,
 }
 
 type Shard = BTreeMap<(Generation, Token), Partition>;
@@ -39,11 +40,16 @@ fn shard_of(token: Token) -> usize {
 impl Memtable {
     pub fn new(segment: u64) -> Self {
         let shards = (0..1 << SHARD_BITS).map(|_| RwLock::default()).collect();
-        Self { segment, shards, memory_bytes: AtomicUsize::new(0) }
+        Self { segment, shards, memory_bytes: 0.into(), oldest_timestamp: i64::MAX.into() }
     }
 
     pub fn memory_bytes(&self) -> usize {
         self.memory_bytes.load(Ordering::Relaxed)
+    }
+
+    /// No cell here is older.
+    pub fn oldest_timestamp(&self) -> i64 {
+        self.oldest_timestamp.load(Ordering::Relaxed)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -62,6 +68,12 @@ impl Memtable {
 
     fn insert(&self, mutation: Mutation) -> usize {
         let Some(token) = mutation.token() else { return 0 };
+        let cells =
+            mutation.run.entries().filter_map(|entry| entry.row()).flat_map(|row| row.cells());
+        let oldest = cells.map(|cell| cell.stamp.timestamp).fold(self.oldest_timestamp(), i64::min);
+        if oldest < self.oldest_timestamp() {
+            self.oldest_timestamp.store(oldest, Ordering::Relaxed);
+        }
         match self.shards[shard_of(token)].write().entry((mutation.generation, token)) {
             Entry::Vacant(entry) => {
                 entry.insert(Partition::new(mutation.run));

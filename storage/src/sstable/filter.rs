@@ -8,6 +8,11 @@ const LINE_BYTES: usize = 64;
 const BITS_PER_TOKEN: usize = 12;
 const PROBES: usize = 7;
 
+/// What is also put in the filter when a partition has a deleted row, range or whole.
+pub fn deletion_in(token: Token) -> Token {
+    Token(!token.0)
+}
+
 pub fn build(tokens: &[Token]) -> Vec<u8> {
     let mut filter = vec![0; (tokens.len() * BITS_PER_TOKEN / 8 + 1).next_multiple_of(LINE_BYTES)];
     for &token in tokens {

@@ -49,6 +49,12 @@ impl Index {
         self.pages[page].extent
     }
 
+    /// The page that `offset` lies in or before, or else the last.
+    pub fn page_at(&self, offset: u64) -> Extent {
+        let page = self.pages.partition_point(|page| page.extent.end() <= offset);
+        self.extent(page.min(self.len() - 1))
+    }
+
     pub fn fence(&self, page: usize) -> &[u8] {
         self.fence_of(&self.pages[page])
     }
@@ -101,6 +107,9 @@ impl Index {
                 return Err(Malformed("an index points past itself"));
             }
             index.push(fence, Extent { offset, length });
+        }
+        if index.pages.is_empty() {
+            return Err(Malformed("an index is empty"));
         }
         index.tokens.shrink_to_fit();
         index.pages.shrink_to_fit();

@@ -9,12 +9,14 @@
 //! Only the summary stays in memory; the rest comes and goes through the cache. Indexes hold whole
 //! keys, so they reach rows inside a partition.
 
+mod contents;
 mod filter;
 mod index;
 mod page;
 mod reader;
 mod writer;
 
+pub use contents::{Contents, OTHER_COLUMNS, column_bit};
 pub use reader::{Access, Blocks, Section, SsTable};
 pub use writer::SsTableWriter;
 
@@ -34,4 +36,13 @@ pub struct FileInfo {
     pub size: u64,
     pub first_token: Token,
     pub last_token: Token,
+    pub contents: Contents,
+}
+
+impl FileInfo {
+    /// About how much of the file is at or past `token`.
+    pub fn bytes_from(&self, token: Token) -> u64 {
+        let width = |first: Token| (self.last_token.0 as f64 - first.0 as f64 + 1.0).max(0.0);
+        (self.size as f64 * width(token.max(self.first_token)) / width(self.first_token)) as u64
+    }
 }

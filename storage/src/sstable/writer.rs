@@ -9,7 +9,7 @@ use quoit_platform::File;
 
 use super::index::{Extent, Index};
 use super::page::PageEncoder;
-use super::{FORMAT, FileInfo, filter};
+use super::{Contents, FORMAT, FileInfo, filter};
 use crate::directory::{Directory, FileKind};
 use crate::error::{AtPath, Result};
 
@@ -30,7 +30,10 @@ pub struct SsTableWriter {
     last_key: Vec<u8>,
     section: Index,
     section_tokens: Vec<Token>,
+    /// The tokens of the section that have deletions.
+    section_deletions: Vec<Token>,
     summary: Index,
+    contents: Contents,
 }
 
 impl SsTableWriter {
@@ -55,7 +58,9 @@ impl SsTableWriter {
             last_key: Vec::new(),
             section: Index::default(),
             section_tokens: Vec::new(),
+            section_deletions: Vec::new(),
             summary: Index::default(),
+            contents: Contents::NONE,
         })
     }
 
@@ -84,6 +89,13 @@ impl SsTableWriter {
         if self.section_tokens.last() != Some(&token) {
             self.section_tokens.push(token);
         }
+        let deletion = filter::deletion_in(token);
+        if (entry.row().is_none() || self.block.is_covered())
+            && self.section_deletions.last() != Some(&deletion)
+        {
+            self.section_deletions.push(deletion);
+        }
+        self.contents.note(&entry);
         self.block.push(entry);
         entry.key.clone_into(&mut self.last_key);
         Ok(())
@@ -106,6 +118,7 @@ impl SsTableWriter {
             size: self.size(),
             first_token: token_of(self.summary.fence(0)),
             last_token: self.last_token(),
+            contents: self.contents,
         })
     }
 
@@ -116,6 +129,7 @@ impl SsTableWriter {
 
     fn end_section(&mut self) -> Result<()> {
         let mut contents = Vec::new();
+        self.section_tokens.append(&mut self.section_deletions);
         put_bytes(&mut contents, &filter::build(&self.section_tokens));
         self.section.encode(&mut contents);
         self.summary.push(self.section.fence(0), self.output.page(&contents)?);

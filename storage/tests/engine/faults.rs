@@ -2,43 +2,14 @@
 
 use std::path::PathBuf;
 
-use quoit_model::Origin;
-use quoit_model::data::{Cell, Life, MutationBuilder, Stamp};
-use quoit_model::key::Key;
-use quoit_model::schema::ColumnId;
+use quoit_model::data::Life;
 use quoit_model::testing::full_scan;
 use quoit_platform::FileSystem;
 
+use super::rows::*;
 use super::*;
 
 const PAGE: u64 = 4096;
-
-fn row(generation: Generation, number: u32) -> Mutation {
-    let stamp = Stamp { timestamp: 1, origin: Origin::CLIENT, life: Life::Forever };
-    let cell = Cell { column: ColumnId::FIRST, stamp, value: &number.to_be_bytes() };
-    let mut builder = MutationBuilder::default();
-    builder.put(&Key::partition(&number.to_be_bytes()).rows(), [cell]).unwrap();
-    builder.finish(generation)
-}
-
-async fn write_rows(storage: &Storage, numbers: std::ops::Range<u32>) {
-    for number in numbers {
-        write(storage, &row(TABLE, number)).await.unwrap();
-    }
-}
-
-fn count(storage: &Storage) -> usize {
-    read(storage, &full_scan(TABLE)).len()
-}
-
-fn files_named(machine: &Machine, ending: &str) -> Vec<PathBuf> {
-    let names = machine.disk.list(Path::new(DIRECTORY)).unwrap();
-    names
-        .iter()
-        .filter(|name| name.ends_with(ending))
-        .map(|name| Path::new(DIRECTORY).join(name))
-        .collect()
-}
 
 fn flip_bit(machine: &Machine, path: &Path, offset: u64) {
     let byte = machine.disk.read(path).unwrap()[offset as usize];
@@ -99,7 +70,7 @@ async fn d5_a_dropped_table_gives_back_its_files_and_its_log_is_not_kept() {
     let mut machine = new_machine(0);
     let storage = open(&machine).unwrap();
     write_rows(&storage, 0..25).await;
-    let dropped = LiveTables { generations: [].into(), next_generation: Generation(2) };
+    let dropped = Retention { horizons: [].into(), next_generation: Generation(2) };
     storage.retain(dropped.clone());
     settle().await;
     assert_eq!(files_named(&machine, ".sst"), [] as [PathBuf; 0]);
@@ -121,10 +92,17 @@ async fn d6_any_rotten_byte_of_an_sstable_is_an_error_and_never_a_missing_row() 
     for offset in 0..machine.disk.read(path).unwrap().len() as u64 {
         machine.power_cycle();
         flip_bit(&machine, path, offset);
-        let outcome =
-            open(&machine).and_then(|storage| storage.read(&full_scan(TABLE), Wait::Allowed));
-        let error = outcome.expect_err("damage").to_string();
-        assert!(error.contains(path.to_str().unwrap()), "{error}");
+        let errors = match open(&machine) {
+            Ok(storage) => [
+                storage.read(&full_scan(TABLE), Wait::Allowed).unwrap_err(),
+                storage.verify(&[TABLE]).remove(0),
+            ],
+            Err(error) => [error.clone(), error],
+        };
+        assert!(
+            errors.iter().all(|error| error.to_string().contains(path.to_str().unwrap())),
+            "{errors:?}"
+        );
         flip_bit(&machine, path, offset);
     }
 }
@@ -135,7 +113,7 @@ async fn d7_a_full_disk_refuses_writes_serves_reads_and_resumes() {
     let storage = open(&machine).unwrap();
     write_rows(&storage, 0..40).await;
     settle().await;
-    machine.disk.set_capacity(machine.disk.used_bytes());
+    machine.disk.set_capacity(machine.disk.used_bytes() + (12 << 10));
     let mut written = 40;
     let error = loop {
         match write(&storage, &row(TABLE, written)).await {
@@ -143,7 +121,7 @@ async fn d7_a_full_disk_refuses_writes_serves_reads_and_resumes() {
             Err(error) => break error.to_string(),
         }
     };
-    assert!(error.contains("no storage space"), "{error}");
+    assert!(error.contains("the disk is full"), "{error}");
     assert_eq!(count(&storage), written as usize);
 
     machine.disk.set_capacity(usize::MAX);
@@ -153,12 +131,65 @@ async fn d7_a_full_disk_refuses_writes_serves_reads_and_resumes() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn files_and_log_segments_do_not_pile_up() {
+async fn d7_a_node_that_has_filled_its_disk_can_restart_compact_and_drop() {
+    let mut machine = new_machine(0);
+    machine.disk.set_capacity(400 << 10);
+    let (storage, mut written) = (open(&machine).unwrap(), 0);
+    while write(&storage, &put(TABLE, written, 1, Life::Forever, 500)).await.is_ok() {
+        written += 1;
+    }
+    machine.power_cycle();
+    let storage = open(&machine).unwrap();
+    storage.flush().await.unwrap();
+    storage.compact(TABLE).await.unwrap();
+    assert!(written > 100 && count(&storage) == written as usize, "{written}");
+
+    storage.retain(Retention { horizons: [].into(), next_generation: Generation(2) });
+    settle().await;
+    write(&storage, &row(Generation(2), 0)).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn d6_a_damaged_file_is_kept_and_the_others_go_on_being_compacted() {
     let machine = new_machine(0);
     let storage = open_with(&machine, Config { file_bytes: 1 << 20, ..TINY }).unwrap();
-    write_rows(&storage, 0..600).await;
-    settle().await;
-    assert!(files_named(&machine, ".sst").len() <= 9 && files_named(&machine, ".log").len() <= 2);
-    storage.compact(TABLE).await.unwrap();
-    assert_eq!((files_named(&machine, ".sst").len(), count(&storage)), (1, 600));
+    write_rows(&storage, 0..5).await;
+    storage.flush().await.unwrap();
+    let damaged = &files_named(&machine, ".sst")[0];
+    flip_bit(&machine, damaged, 20);
+    for batch in 1..40 {
+        write_rows(&storage, batch * 5..batch * 5 + 5).await;
+        storage.flush().await.unwrap();
+        settle().await;
+    }
+    let files = files_named(&machine, ".sst");
+    assert!(files.contains(damaged) && files.len() < 10, "{files:?}");
+    assert_eq!(storage.table_stats()[&TABLE].damaged_files, 1);
+    assert!(matches!(storage.compact(TABLE).await, Err(StorageError::Damaged { .. })));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_of_an_unknown_version_is_refused_by_name_and_nothing_is_touched() {
+    for ending in [".log", ".sst", "manifest"] {
+        let machine = new_machine(0);
+        let storage = open(&machine).unwrap();
+        write_rows(&storage, 0..3).await;
+        storage.flush().await.unwrap();
+        storage.close().await;
+        let path = files_named(&machine, ending).pop().unwrap();
+        flip_bit(&machine, &path, 8);
+        let contents = || {
+            files_named(&machine, "")
+                .iter()
+                .map(|path| machine.disk.read(path).unwrap())
+                .collect::<Vec<_>>()
+        };
+        let before = contents();
+        let error = open(&machine).err().expect("a refusal").to_string();
+        assert!(
+            error.contains(path.to_str().unwrap()) && error.contains("format version 5"),
+            "{error}"
+        );
+        assert_eq!(contents(), before);
+    }
 }

@@ -1,7 +1,10 @@
 //! The engine on a simulated machine, with sizes so small that everything happens often.
 
 mod faults;
+mod fuzz;
 mod model;
+mod rows;
+mod space;
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,7 +15,7 @@ use quoit_model::data::{Mutation, ReadRequest};
 use quoit_model::testing::{Seen, read_all};
 use quoit_platform::Wait;
 use quoit_platform::simulated::Machine;
-use quoit_storage::{Config, LiveTables, Storage, StorageError};
+use quoit_storage::{Config, Retention, Storage, StorageError};
 
 const DIRECTORY: &str = "/data";
 const TABLE: Generation = Generation(1);
@@ -22,6 +25,7 @@ const TINY: Config = Config {
     queue_bytes: 1 << 20,
     block_bytes: 24,
     file_bytes: 1 << 10,
+    reserve_bytes: 8 << 10,
 };
 
 fn new_machine(seed: u64) -> Machine {
@@ -31,11 +35,19 @@ fn new_machine(seed: u64) -> Machine {
 }
 
 fn open_with(machine: &Machine, config: Config) -> Result<Storage, StorageError> {
-    Storage::open(&machine.platform(), Path::new(DIRECTORY), config, LiveTables::default())
+    Storage::open(&machine.platform(), Path::new(DIRECTORY), config, Retention::default())
 }
 
 fn open(machine: &Machine) -> Result<Storage, StorageError> {
     open_with(machine, TINY)
+}
+
+/// Keeps the first two tables.
+fn purging_before(horizon: u32) -> Retention {
+    Retention {
+        horizons: [(TABLE, horizon), (Generation(2), horizon)].into(),
+        next_generation: Generation(3),
+    }
 }
 
 fn write(

@@ -1,41 +1,43 @@
 //! Random histories against a plain model.
 
 use futures::future::join_all;
-use quoit_model::testing::{Oracle, Write, full_scan, random_read};
+use quoit_model::testing::{Oracle, Write, full_scan, horizon_at, random_read};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
 
 #[tokio::test(start_paused = true)]
-async fn reads_agree_with_the_model_through_flushes_compactions_and_reopenings() {
+async fn reads_agree_with_the_model_through_flushes_compactions_purges_and_reopenings() {
     for seed in 0..24 {
         let (random, mut machine) = (&mut StdRng::seed_from_u64(seed), new_machine(seed));
         // Large memtables, every other time, give wide partitions room to be cut into chunks.
         let config = if seed % 2 == 0 { TINY } else { Config { memtable_bytes: 1 << 20, ..TINY } };
         let mut storage = open_with(&machine, config).unwrap();
         let mut tables = [Oracle::default(), Oracle::default()];
-        for time in 0..400 {
+        for time in (0..400).map(|step| step / 4) {
             let table = usize::from(random.random_ratio(1, 5));
             let generation = Generation(table as u64 + 1);
             match random.random_range(0..200) {
-                0 => storage.flush().await.unwrap(),
-                1 => storage.compact(generation).await.unwrap(),
-                2 => {
+                0..3 => storage.flush().await.unwrap(),
+                3 => storage.compact(generation).await.unwrap(),
+                4 => {
                     machine.power_cycle();
                     storage = open_with(&machine, config).unwrap();
                 }
-                3..60 => {
-                    let request = random_read(random, generation);
-                    assert_eq!(
-                        read(&storage, &request),
-                        tables[table].read(&request),
-                        "seed {seed}: {request:?}"
-                    );
+                5..15 => storage.retain(purging_before(horizon_at(time))),
+                15..90 => {
+                    for request in (0..4).map(|_| random_read(random, generation)) {
+                        assert_eq!(
+                            read(&storage, &request),
+                            tables[table].read(&request),
+                            "seed {seed}: {request:?}"
+                        );
+                    }
                 }
                 _ => {
                     let writes: Vec<_> = (0..random.random_range(1..6))
-                        .map(|_| Write::random(random, time / 16))
+                        .map(|_| random_write(random, time))
                         .collect();
                     let outcomes =
                         join_all(writes.iter().map(|it| write(&storage, &it.mutation(generation))));
@@ -47,12 +49,21 @@ async fn reads_agree_with_the_model_through_flushes_compactions_and_reopenings()
     }
 }
 
+fn random_write(random: &mut StdRng, time: i64) -> Write {
+    if random.random_ratio(1, 3) {
+        Write::random_overwrite(random, time)
+    } else {
+        Write::random(random, time)
+    }
+}
+
 /// Writes until the power fails. Returns what was acknowledged, and the write then under way.
 async fn write_until_failure(machine: &Machine, seed: u64) -> (Oracle, Option<Write>) {
     let (random, mut acknowledged) = (&mut StdRng::seed_from_u64(seed), Oracle::default());
     let Ok(storage) = open(machine) else { return (acknowledged, None) };
     for time in 0..50 {
-        let next = Write::random(random, time);
+        storage.retain(purging_before(horizon_at(time)));
+        let next = random_write(random, time);
         if write(&storage, &next.mutation(TABLE)).await.is_err() {
             return (acknowledged, Some(next));
         }

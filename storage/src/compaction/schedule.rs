@@ -1,0 +1,118 @@
+//! One table's compactions: which to start, and how far behind they are.
+//!
+//! Layers of a size are merged to keep reads cheap. All layers are merged when that would free
+//! enough of the disk, or when an operator asks.
+
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use quoit_model::Generation;
+use tokio::time::Instant;
+
+use super::garbage;
+use super::job::Compaction;
+use super::strategy::{self, Candidate};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::tree::Layer;
+use crate::version::Version;
+
+/// A table then takes at most about 1.6 times the size of its live data.
+const MAX_GARBAGE: f64 = 1.0 / 3.0;
+/// Garbage is estimated whenever a table has grown by this part, and otherwise this often.
+const SURVEY_GROWTH: u64 = 20;
+const SURVEY_INTERVAL: Duration = Duration::from_secs(600);
+/// For each byte that is flushed meanwhile, a compaction should get through this many. A tier is
+/// then done before the next is, and a full merge frees space faster than writes take it.
+const TIER_PACE: f64 = 1.5;
+const FULL_PACE: f64 = 4.0;
+
+pub type Waiter = oneshot::Sender<Result<()>>;
+
+pub struct Running {
+    pub compaction: Compaction,
+    pub waiters: Vec<Waiter>,
+    pace: f64,
+    flushed_at_start: u64,
+}
+
+impl Running {
+    pub fn remaining_bytes(&self) -> u64 {
+        self.compaction.input_bytes - self.compaction.done_bytes
+    }
+
+    /// How many bytes it is behind, when the table has had `flushed` bytes in all.
+    pub fn lag(&self, flushed: u64) -> u64 {
+        let due = (flushed - self.flushed_at_start) as f64 * self.pace;
+        (due as u64).saturating_sub(self.compaction.done_bytes)
+    }
+}
+
+#[derive(Default)]
+pub struct Schedule {
+    pub running: Vec<Running>,
+    /// Those who want a full merge that starts after they asked.
+    pub demands: Vec<Waiter>,
+    /// When garbage was last estimated, and how much had been flushed by then.
+    surveyed: Option<(Instant, u64)>,
+}
+
+impl Schedule {
+    /// Starts whatever is now called for.
+    pub fn review(&mut self, engine: &Engine, version: &Version, generation: Generation) {
+        let (layers, flushed) = (version.layers(generation), version.flushed_bytes(generation));
+        let start = |compaction, pace, waiters| Running {
+            compaction,
+            waiters,
+            pace,
+            flushed_at_start: flushed,
+        };
+
+        let is_merging_all = self.running.iter().any(|it| it.pace == FULL_PACE);
+        let is_waited_for = self.running.iter().any(|it| !it.waiters.is_empty());
+        if (!self.demands.is_empty() && !is_waited_for)
+            || (!is_merging_all && self.is_wasteful(engine, version, generation))
+        {
+            // What the others have done so far stands, so they can simply be left off.
+            let waiters = std::mem::take(&mut self.demands);
+            self.running = vec![start(Compaction::new(layers.iter()), FULL_PACE, waiters)];
+        }
+
+        let is_idle = |layer: &&Layer| {
+            !layer.is_damaged() && !self.running.iter().any(|it| it.compaction.uses(layer.id))
+        };
+        let idle: Vec<_> = layers.iter().filter(is_idle).collect();
+        let candidate = |layer: &&Layer| {
+            let contents = layer.contents();
+            Candidate {
+                id: layer.id,
+                bytes: layer.size(),
+                places: contents.first_place..=contents.last_place,
+            }
+        };
+        if let Some(tier) =
+            strategy::choose(idle.iter().map(candidate).collect(), engine.config.file_bytes / 256)
+        {
+            let inputs = layers.iter().filter(|layer| tier.contains(&layer.id));
+            self.running.push(start(Compaction::new(inputs), TIER_PACE, Vec::new()));
+        }
+    }
+
+    fn is_wasteful(&mut self, engine: &Engine, version: &Version, generation: Generation) -> bool {
+        let (layers, flushed) = (version.layers(generation), version.flushed_bytes(generation));
+        let is_mortal = || layers.iter().any(|layer| layer.contents().is_mortal);
+        let is_due = self.surveyed.is_none_or(|(time, then)| {
+            let has_grown =
+                flushed - then > layers.iter().map(Layer::size).sum::<u64>() / SURVEY_GROWTH;
+            has_grown || (time.elapsed() >= SURVEY_INTERVAL && (flushed > then || is_mortal()))
+        });
+        if !is_due || layers.iter().any(Layer::is_damaged) {
+            return false;
+        }
+        self.surveyed = Some((Instant::now(), flushed));
+        (layers.len() > 1 || is_mortal())
+            && garbage::estimate(engine, version, generation)
+                .inspect_err(|error| tracing::error!("{error}"))
+                .is_ok_and(|garbage| garbage >= MAX_GARBAGE)
+    }
+}
