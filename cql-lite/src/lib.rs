@@ -1,1 +1,24 @@
 //! CQL text to a checked plan.
+//!
+//! [`parse`] needs only the text, and gives a [`Statement`]. [`plan`] checks that against a
+//! schema, and gives a [`Plan`](plan::Plan) in which no name is left to look up.
+
+mod ast;
+mod describe;
+mod error;
+mod lexer;
+mod parser;
+pub mod plan;
+mod planner;
+#[cfg(test)]
+mod tests;
+
+pub use ast::Statement;
+pub use describe::{Describe, DescribeTarget, QualifiedName};
+pub use error::{CqlError, SyntaxError};
+pub use parser::{is_reserved, parse};
+pub use plan::ColumnSpec;
+pub use planner::{Context, plan};
+
+/// The longest time to live, in seconds: twenty years.
+pub const MAX_TTL: u32 = 20 * 365 * 24 * 3600;

@@ -1,0 +1,110 @@
+//! A recursive-descent parser. Each method reads the piece of grammar that it is named after.
+
+mod cursor;
+mod data;
+mod definition;
+mod expression;
+
+use cursor::Parser;
+pub use cursor::is_reserved;
+
+use crate::ast::{Body, Statement};
+use crate::error::{Result, unsupported};
+use crate::plan::Chore;
+use crate::{CqlError, Describe, DescribeTarget};
+
+const MISSING_STATEMENTS: &[(&str, &str)] = &[
+    ("ALTER", "ALTER"),
+    ("BEGIN", "BATCH"),
+    ("GRANT", "permissions (GRANT)"),
+    ("REVOKE", "permissions (REVOKE)"),
+    ("LIST", "roles and permissions (LIST)"),
+    ("ADD", "identities"),
+];
+
+pub fn parse(text: &str) -> std::result::Result<Statement, CqlError> {
+    let mut parser = Parser::new(text)?;
+    let body = parser.body()?;
+    while parser.eat(";") {}
+    Ok(Statement { body, markers: parser.finish()? })
+}
+
+impl Parser<'_> {
+    fn body(&mut self) -> Result<Body> {
+        self.refuse(MISSING_STATEMENTS)?;
+        if self.eat("SELECT") {
+            self.select().map(Body::Select)
+        } else if self.eat("INSERT") {
+            self.insert().map(Body::Write)
+        } else if self.eat("UPDATE") {
+            self.update().map(Body::Write)
+        } else if self.eat("DELETE") {
+            self.delete().map(Body::Write)
+        } else if self.eat("USE") {
+            self.name().map(Body::Use)
+        } else if self.eat("CREATE") {
+            self.create()
+        } else if self.eat("DROP") {
+            self.drop()
+        } else if self.eat("TRUNCATE") {
+            self.eat_table();
+            self.qualified_name().map(Body::Truncate)
+        } else if self.eat("DESCRIBE") || self.eat_synonym("DESC") {
+            self.describe().map(Body::Describe)
+        } else if self.eat("FLUSH") {
+            self.maintain(Chore::Flush)
+        } else if self.eat("COMPACT") {
+            self.maintain(Chore::Compact)
+        } else {
+            Err(self.unexpected())
+        }
+    }
+
+    fn maintain(&mut self, chore: Chore) -> Result<Body> {
+        let keyspace = self.optional_name();
+        let table = if keyspace.is_some() && self.eat(".") { Some(self.name()?) } else { None };
+        Ok(Body::Maintain { chore, keyspace, table })
+    }
+
+    fn describe(&mut self) -> Result<Describe> {
+        self.refuse(definition::MISSING_OBJECTS)?;
+        let target = if self.eat("CLUSTER") {
+            DescribeTarget::Cluster
+        } else if self.at("SCHEMA") || self.at("FULL") {
+            let full = self.eat("FULL");
+            self.expect("SCHEMA")?;
+            DescribeTarget::Schema { full }
+        } else if self.eat("KEYSPACES") {
+            DescribeTarget::Keyspaces
+        } else if self.at("KEYSPACE") || self.at("ONLY") {
+            let only = self.eat("ONLY");
+            self.expect("KEYSPACE")?;
+            DescribeTarget::Keyspace { name: self.optional_name(), only }
+        } else if self.eat("TABLES") || self.eat_synonym("COLUMNFAMILIES") {
+            DescribeTarget::Tables
+        } else if self.eat_table() {
+            DescribeTarget::Table(self.qualified_name()?)
+        } else if self.eat("TYPES") {
+            DescribeTarget::Types
+        } else if self.eat("FUNCTIONS") {
+            DescribeTarget::Functions
+        } else if self.eat("AGGREGATES") {
+            DescribeTarget::Aggregates
+        } else {
+            DescribeTarget::Named(self.qualified_name()?)
+        };
+        Ok(Describe { target, internals: self.eat_phrase(&["WITH", "INTERNALS"])? })
+    }
+
+    fn eat_table(&mut self) -> bool {
+        self.eat("TABLE") || self.eat_synonym("COLUMNFAMILY")
+    }
+
+    /// Refuses the feature that the next token starts, if it is one of these.
+    fn refuse(&self, features: &[(&str, &str)]) -> Result<()> {
+        features
+            .iter()
+            .find(|(start, _)| self.at(start))
+            .map_or(Ok(()), |(_, feature)| unsupported(feature))
+    }
+}

@@ -1,0 +1,150 @@
+//! Checks a statement against a schema.
+
+mod functions;
+mod keyspace;
+mod restrictions;
+mod select;
+mod table;
+mod terms;
+mod write;
+
+use std::sync::Arc;
+
+use quoit_model::Generation;
+use quoit_model::schema::{Keyspace, Schema, SchemaChange, SchemaError, Table};
+
+use crate::ast::{Body, Statement};
+use crate::error::{Result, excerpt, invalid};
+use crate::plan::{Action, Definition, Plan};
+use crate::{CqlError, QualifiedName};
+use terms::Scope;
+
+/// All that a statement's meaning depends on.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub schema: &'a Schema,
+    /// The keyspaces that can be read but not changed.
+    pub system: &'a Schema,
+    /// For names that do not say theirs.
+    pub keyspace: Option<&'a str>,
+    /// The datacentre of each node.
+    pub datacenters: &'a [&'a str],
+}
+
+pub fn plan(statement: &Statement, context: &Context<'_>) -> std::result::Result<Plan, CqlError> {
+    let define = |change, is_conditional| {
+        Action::Define(Definition { change, is_conditional, warnings: Vec::new() })
+    };
+    let action = match &statement.body {
+        Body::Select(select) => {
+            let mut scope = Scope::new(context.table(&select.table)?, statement);
+            let is_system = context.is_system(&scope.table.keyspace);
+            let action = Action::Select(select::plan(select, &mut scope, is_system)?);
+            return Ok(Plan { action, markers: scope.into_markers() });
+        }
+        Body::Write(write) => {
+            let mut scope = Scope::new(context.table(&write.table)?, statement);
+            context.changeable(&scope.table.keyspace)?;
+            let action = Action::Write(write::plan(write, &mut scope)?);
+            return Ok(Plan { action, markers: scope.into_markers() });
+        }
+        Body::Use(name) => Action::Use(context.find_keyspace(name)?.name.clone()),
+        Body::CreateKeyspace(create) => Action::Define(keyspace::plan(create, context)?),
+        Body::CreateTable(create) => {
+            let table =
+                table::plan(create, context.changeable(context.keyspace_of(&create.name)?)?)?;
+            define(SchemaChange::CreateTable(table), create.if_not_exists)
+        }
+        Body::DropKeyspace { name, if_exists } => {
+            define(SchemaChange::DropKeyspace { name: context.changeable(name)? }, *if_exists)
+        }
+        Body::DropTable { name, if_exists } => {
+            let keyspace = context.changeable(context.keyspace_of(name)?)?;
+            define(SchemaChange::DropTable { keyspace, name: name.name.clone() }, *if_exists)
+        }
+        Body::Truncate(name) => {
+            let keyspace = context.changeable(&context.table(name)?.keyspace)?;
+            define(SchemaChange::Truncate { keyspace, name: name.name.clone() }, false)
+        }
+        Body::Describe(describe) => Action::Describe(describe.clone()),
+        Body::Maintain { chore, keyspace, table } => {
+            Action::Maintain(*chore, context.generations(keyspace, table)?)
+        }
+    };
+    Ok(Plan { action, markers: Vec::new() })
+}
+
+impl<'a> Context<'a> {
+    fn is_system(&self, keyspace: &str) -> bool {
+        self.system.keyspaces.contains_key(keyspace)
+    }
+
+    fn changeable(&self, keyspace: &str) -> Result<String> {
+        if self.is_system(keyspace) {
+            return Err(CqlError::Unauthorized(format!(
+                "the system keyspace {keyspace} cannot be changed"
+            )));
+        }
+        Ok(keyspace.into())
+    }
+
+    fn keyspace_of<'n>(&'n self, name: &'n QualifiedName) -> Result<&'n str> {
+        match name.keyspace.as_deref().or(self.keyspace) {
+            Some(keyspace) => Ok(keyspace),
+            None => invalid!(
+                "no keyspace is in use: USE one, or write keyspace.{}",
+                excerpt(&name.name)
+            ),
+        }
+    }
+
+    fn find_keyspace(&self, name: &str) -> Result<&'a Keyspace> {
+        match self.schema.keyspaces.get(name).or_else(|| self.system.keyspaces.get(name)) {
+            Some(keyspace) => Ok(keyspace),
+            None => invalid!("{}", SchemaError::NoKeyspace(excerpt(name))),
+        }
+    }
+
+    fn table(&self, name: &QualifiedName) -> Result<&'a Arc<Table>> {
+        let keyspace = self.find_keyspace(self.keyspace_of(name)?)?;
+        match keyspace.tables.get(&name.name) {
+            Some(table) => Ok(table),
+            None => invalid!(
+                "{}",
+                SchemaError::NoTable { keyspace: keyspace.name.clone(), name: excerpt(&name.name) }
+            ),
+        }
+    }
+
+    /// Of one table, of a keyspace's tables, or of all.
+    fn generations(
+        &self,
+        keyspace: &Option<String>,
+        table: &Option<String>,
+    ) -> Result<Vec<Generation>> {
+        let tables: Vec<_> = match (keyspace, table) {
+            (None, _) => self.schema.tables().collect(),
+            (Some(keyspace), None) => {
+                self.find_keyspace(&self.changeable(keyspace)?)?.tables.values().collect()
+            }
+            (Some(keyspace), Some(name)) => {
+                vec![self.table(&QualifiedName {
+                    keyspace: Some(self.changeable(keyspace)?),
+                    name: name.clone(),
+                })?]
+            }
+        };
+        Ok(tables.iter().map(|table| table.generation).collect())
+    }
+}
+
+/// Why this cannot be the name of a keyspace or a table, if it cannot.
+fn name_fault(name: &str, max_length: usize) -> Option<String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    (!is_plain || name.len() > max_length).then(|| {
+        format!(
+            "the name {} must be at most {max_length} letters, digits and underscores",
+            excerpt(name)
+        )
+    })
+}

@@ -1,0 +1,162 @@
+use quoit_model::Generation;
+use quoit_model::schema::{Replication, Schema, SchemaChange};
+use rand::prelude::*;
+
+use crate::plan::{Action, Plan};
+use crate::{Context, CqlError, parse, plan};
+
+const DEFINITIONS: [&str; 3] = [
+    "CREATE KEYSPACE IF NOT EXISTS k WITH replication = {'class': 'SimpleStrategy'} AND durable_writes = true",
+    "CREATE TABLE t (v int, s int STATIC, d int, c int, p int, PRIMARY KEY ((p), c, d),)
+         WITH CLUSTERING ORDER BY (c DESC) AND compaction = {'class': 'X', 'n': 4} AND comment = $$it's$$",
+    "create table y (k text primary key, \"At\" timestamp, u timeuuid, du duration, f float, b blob);",
+];
+
+const ACCEPTED: [&str; 9] = [
+    "SELECT DISTINCT p, s AS a FROM k.t WHERE token(p) > -5 LIMIT ? -- why",
+    "SELECT count(*), ttl(v) FROM t WHERE p IN (1, ?) AND c = :c AND (d >= 1) ORDER BY d DESC",
+    "SELECT * FROM t /* all */ WHERE v < 3 ALLOW FILTERING",
+    "INSERT INTO y (k, du, f, b) VALUES ('a''b', -P1Y2D, -Infinity, 0xCAFE) USING TTL 5 AND TIMESTAMP ?",
+    "UPDATE y SET du = 1h30m, f = 1.5e-3, u = 13814000-1dd2-11b2-8080-808080808080 WHERE k = ?",
+    "UPDATE y SET du = P0001-02-03T04:05:06, \"At\" = toTimestamp(now()) WHERE k IN ?",
+    "DELETE FROM t USING TIMESTAMP 1 WHERE p = 1 AND c > (int)?",
+    "DESC ONLY KEYSPACE k WITH INTERNALS",
+    "FLUSH k.t",
+];
+
+fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
+    let mut system = Schema::default();
+    let change =
+        SchemaChange::CreateKeyspace { name: "system".into(), replication: Replication::Simple(1) };
+    system.apply(change, Generation(0)).unwrap();
+    plan(
+        &parse(text)?,
+        &Context { schema, system: &system, keyspace: Some("k"), datacenters: &["a", "a", "b"] },
+    )
+}
+
+fn schema() -> Schema {
+    let mut schema = Schema::default();
+    for text in DEFINITIONS {
+        let Action::Define(definition) = plan_in(&schema, text).unwrap().action else { panic!() };
+        schema.apply(definition.change, Generation(1)).unwrap();
+    }
+    schema
+}
+
+#[test]
+fn syntax_errors_give_the_place_and_what_was_expected() {
+    for (text, message) in [
+        ("SELECT *\n  FORM t", "line 2:2 expected FROM, found 'FORM'"),
+        ("SELECT a b", "line 1:9 expected AS, ',' or FROM, found 'b'"),
+        ("USE", "line 1:3 expected a name, found the end of the statement"),
+        ("SELECT 'é', 'x", "line 1:12 expected a string with a closing quote, found '"),
+        (
+            "CREATE TABLE z (k int PRIMARY KEY) WITH foo = 1",
+            "line 1:40 expected a known option, found 'foo'",
+        ),
+    ] {
+        assert_eq!(parse(text).unwrap_err().to_string(), message);
+    }
+}
+
+#[test]
+fn refusals_name_their_cause() {
+    let schema = schema();
+    let deep = format!("SELECT {}v FROM t", "(".repeat(10_000));
+    for (text, cause) in [
+        ("ALTER TABLE t ADD x int", "ALTER"),
+        ("BEGIN BATCH", "BATCH"),
+        ("CREATE INDEX ON t (v)", "indexes"),
+        ("CREATE TABLE z (k int PRIMARY KEY, v list<int>)", "collections"),
+        ("CREATE TABLE z (k int PRIMARY KEY) WITH cdc = true", "cdc"),
+        ("CREATE TABLE z (k int PRIMARY KEY) WITH COMPACT STORAGE", "COMPACT STORAGE"),
+        ("CREATE TABLE z (k duration PRIMARY KEY)", "no order"),
+        ("UPDATE t SET v = v + 1 WHERE p = 1", "counters"),
+        ("INSERT INTO t (p) VALUES (1) IF NOT EXISTS", "conditional"),
+        ("SELECT JSON * FROM t", "JSON"),
+        ("SELECT * FROM t GROUP BY p", "GROUP BY"),
+        ("SELECT max(v) FROM t", "function max"),
+        ("SELECT * FROM t WHERE p = 1 AND (c, d) > (1, 1)", "multi-column"),
+        ("SELECT * FROM t WHERE p = 1 AND d = 1", "ALLOW FILTERING"),
+        ("SELECT * FROM t WHERE p = 1 AND c > 1 AND c > 2", "two bounds"),
+        ("SELECT * FROM t WHERE p = 1 ORDER BY c DESC, d DESC", "exact reverse"),
+        ("SELECT s FROM t WHERE p = 1 AND c = 1", "only static"),
+        ("SELECT * FROM t WHERE p = 'x'", "whose type is int"),
+        ("INSERT INTO t (p, c, s) VALUES (1, 1, 1)", "clustering columns: (d)"),
+        ("DELETE v FROM t WHERE p = 1 AND c = 1 AND d > 1", "clustering columns: (d)"),
+        ("UPDATE y SET u = uuid() WHERE k = 'a'", "needs timeuuid"),
+        (&deep, "nests deeper"),
+    ] {
+        let error = plan_in(&schema, text).unwrap_err();
+        assert!(
+            matches!(&error, CqlError::Invalid(message) if message.contains(cause)),
+            "{cause}: {error:?}"
+        );
+    }
+    assert!(matches!(plan_in(&schema, "DROP KEYSPACE system"), Err(CqlError::Unauthorized(_))));
+}
+
+#[test]
+fn columns_and_markers_have_cassandras_names() {
+    let plan = |text| plan_in(&schema(), text).unwrap();
+    let names = |specs: &[crate::ColumnSpec]| {
+        specs.iter().map(|spec| spec.name.clone()).collect::<Vec<_>>().join(" ")
+    };
+    for (text, columns) in [
+        ("SELECT * FROM t", "p c d s v"),
+        (
+            "SELECT count(1), count(v), token(p), ttl(v), toDate(now()), (int)1 FROM t",
+            "count system.count(v) system.token(p) ttl(v) system.todate(system.now()) (int)1",
+        ),
+    ] {
+        let Action::Select(select) = plan(text).action else { panic!() };
+        assert_eq!(names(&select.columns), columns);
+    }
+    let select = plan("SELECT * FROM t WHERE p IN ? AND token(p) < ? AND c = :x LIMIT ?");
+    assert_eq!(names(&select.markers), "in(p) partition key token x [limit]");
+    let update = plan("UPDATE y USING TTL ? SET u = minTimeuuid(?) WHERE k = ?");
+    assert_eq!(names(&update.markers), "[ttl] arg0(system.mintimeuuid) k");
+    assert_eq!(update.action.partition_key_markers(), [2]);
+}
+
+#[test]
+fn replication_is_checked_against_the_datacentres() {
+    let create = |options: &str| {
+        let text = format!(
+            "CREATE KEYSPACE n WITH replication = {{'class': 'NetworkTopologyStrategy', {options}}}"
+        );
+        plan_in(&Schema::default(), &text)
+    };
+    let Action::Define(definition) = create("'replication_factor': 2").unwrap().action else {
+        panic!()
+    };
+    let replication = Replication::ByDatacenter([("a".into(), 2), ("b".into(), 2)].into());
+    assert_eq!(definition.change, SchemaChange::CreateKeyspace { name: "n".into(), replication });
+    assert!(matches!(&definition.warnings[..], [warning] if warning.contains("b has only 1")));
+    assert!(matches!(create("'c': 1"), Err(CqlError::Config(_))));
+    assert!(matches!(create("'a': -1"), Err(CqlError::Config(_))));
+}
+
+#[test]
+fn mutated_statements_never_panic() {
+    let (schema, mut rng) = (schema(), StdRng::seed_from_u64(1));
+    let samples: Vec<Vec<char>> =
+        ACCEPTED.iter().chain(&DEFINITIONS).map(|text| text.chars().collect()).collect();
+    for text in ACCEPTED {
+        plan_in(&schema, text).expect(text);
+    }
+    for _ in 0..20_000 {
+        let mut text = samples.choose(&mut rng).unwrap().clone();
+        let donor = samples.choose(&mut rng).unwrap();
+        let mut span = |length: usize| {
+            let start = rng.random_range(0..length);
+            start..length.min(start + rng.random_range(0..8))
+        };
+        let (cut, graft) = (span(text.len()), span(donor.len()));
+        text.splice(cut, donor[graft].iter().copied().chain(rng.random_bool(0.05).then_some('µ')));
+        if let Err(error) = plan_in(&schema, &String::from_iter(text)) {
+            assert!(!error.to_string().contains("expected ,"), "{error}");
+        }
+    }
+}
