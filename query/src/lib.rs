@@ -1,1 +1,28 @@
 //! Runs a plan: binding, paging, selectors and system tables.
+//!
+//! A door hands the [`Engine`] a statement and its [`Parameters`], and gets an [`Outcome`] or an
+//! [`Error`]. Values come in, and rows go out, as the native protocol encodes them.
+
+mod binding;
+mod describe;
+mod engine;
+mod error;
+mod functions;
+mod keys;
+mod outcome;
+mod prepared;
+mod request;
+mod schema_change;
+mod select;
+mod system;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use engine::Engine;
+pub use error::Error;
+pub use outcome::{Change, Columns, Outcome, Rows, SchemaEvent};
+pub use prepared::{Prepared, PreparedId};
+pub use quoit_cql_lite::{ColumnSpec, SyntaxError};
+pub use request::{Client, Parameters, Value};
+pub use system::{CQL_VERSION, Node, Topology};

@@ -1,0 +1,78 @@
+use quoit_coordinator::RequestError;
+use quoit_cql_lite::{CqlError, SyntaxError};
+use quoit_model::data::MutationTooLarge;
+use quoit_model::encoding::Malformed;
+use quoit_model::schema::SchemaError;
+
+use crate::PreparedId;
+
+/// Why a statement failed. Each variant is one of the native protocol's error codes.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Syntax(SyntaxError),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Config(String),
+    #[error("{0}")]
+    Unauthorized(String),
+    /// `table` is empty for a keyspace.
+    #[error("{keyspace}{}{table} already exists", if table.is_empty() { "" } else { "." })]
+    AlreadyExists { keyspace: String, table: String },
+    #[error("this node does not know the prepared statement: prepare it again")]
+    Unprepared(PreparedId),
+    #[error("{0}")]
+    Protocol(String),
+    #[error("{0}")]
+    Server(String),
+    /// The replicas could not do it: Unavailable, a timeout, a failure or Overloaded.
+    #[error(transparent)]
+    Request(RequestError),
+}
+
+impl Error {
+    pub(crate) fn invalid(message: impl ToString) -> Self {
+        Self::Invalid(message.to_string())
+    }
+}
+
+impl From<CqlError> for Error {
+    fn from(error: CqlError) -> Self {
+        match error {
+            CqlError::Syntax(error) => Self::Syntax(error),
+            CqlError::Invalid(message) => Self::Invalid(message),
+            CqlError::Config(message) => Self::Config(message),
+            CqlError::Unauthorized(message) => Self::Unauthorized(message),
+        }
+    }
+}
+
+impl From<RequestError> for Error {
+    fn from(error: RequestError) -> Self {
+        match error {
+            RequestError::Invalid(message) => Self::Invalid(message),
+            RequestError::Cluster(message) => Self::Server(message),
+            RequestError::Schema(SchemaError::KeyspaceExists(keyspace)) => {
+                Self::AlreadyExists { keyspace, table: String::new() }
+            }
+            RequestError::Schema(SchemaError::TableExists { keyspace, name }) => {
+                Self::AlreadyExists { keyspace, table: name }
+            }
+            RequestError::Schema(missing) => Self::invalid(missing),
+            error => Self::Request(error),
+        }
+    }
+}
+
+impl From<MutationTooLarge> for Error {
+    fn from(error: MutationTooLarge) -> Self {
+        Self::invalid(error)
+    }
+}
+
+impl From<Malformed> for Error {
+    fn from(error: Malformed) -> Self {
+        Self::Server(format!("a stored row does not fit its table: {error}"))
+    }
+}

@@ -1,0 +1,70 @@
+//! What a statement gives back.
+
+use std::sync::{Arc, OnceLock};
+
+use quoit_cql_lite::ColumnSpec;
+
+#[derive(Debug)]
+pub enum Outcome {
+    Void,
+    Rows(Rows),
+    /// The connection's keyspace is now this one.
+    SetKeyspace(String),
+    SchemaChange(Box<SchemaEvent>),
+}
+
+/// One page of a result.
+#[derive(Debug)]
+pub struct Rows {
+    /// To be sent with every page, even to a client that asks to skip them: protocol v4 cannot
+    /// tell whether the columns that a client remembers are still those of the table.
+    pub columns: Arc<Columns>,
+    pub count: u32,
+    /// Row after row, each value as a big-endian `i32` length (-1 for null) and its bytes.
+    pub values: Vec<u8>,
+    /// Present when more rows may follow.
+    pub paging_state: Option<Vec<u8>>,
+}
+
+/// The columns of a result, or the markers of a statement. They all belong to one table.
+#[derive(Debug, Default)]
+pub struct Columns {
+    pub keyspace: String,
+    pub table: String,
+    pub specs: Vec<ColumnSpec>,
+    encoded: OnceLock<Vec<u8>>,
+}
+
+impl Columns {
+    pub fn new(keyspace: &str, table: &str, specs: Vec<ColumnSpec>) -> Self {
+        Self { keyspace: keyspace.into(), table: table.into(), specs, encoded: OnceLock::new() }
+    }
+
+    /// The native protocol's form of these columns, which `encode` makes the first time.
+    pub fn encoded(&self, encode: impl FnOnce(&Self) -> Vec<u8>) -> &[u8] {
+        self.encoded.get_or_init(|| encode(self))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SchemaEvent {
+    pub change: Change,
+    pub keyspace: String,
+    /// `None` when the keyspace itself changed.
+    pub table: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Created,
+    Updated,
+    Dropped,
+}
+
+/// Appends one value of a row.
+#[inline]
+pub(crate) fn put_value(out: &mut Vec<u8>, value: Option<&[u8]>) {
+    out.extend_from_slice(&value.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
+    out.extend_from_slice(value.unwrap_or_default());
+}

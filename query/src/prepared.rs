@@ -1,0 +1,162 @@
+//! Prepared statements, and how they stay right when a table is replaced by another of its name.
+//!
+//! Told to prepare again, a driver sends the values that it had already serialized, and may keep
+//! the columns that it first saw. So results always carry their columns, and the markers' types
+//! are a part of the id: values meant for other types name a statement that no node has.
+
+use std::sync::Arc;
+
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use quoit_cql_lite::plan::{Action, Plan};
+use quoit_cql_lite::{Context, Statement};
+use quoit_metadata::ClusterState;
+use quoit_model::Epoch;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::{Columns, Error, system};
+
+const CACHE_BYTES: u64 = 64 << 20;
+const SHARDS: usize = 8;
+/// Half a shard, so that the cache always takes it.
+const MAX_STATEMENT_BYTES: u64 = CACHE_BYTES / SHARDS as u64 / 2;
+
+pub type PreparedId = [u8; 16];
+
+/// A plan, and the schema that it was made for.
+#[derive(Debug)]
+pub(crate) struct Planned {
+    pub epoch: Epoch,
+    pub plan: Plan,
+    pub results: Option<Arc<Columns>>,
+}
+
+impl Planned {
+    pub fn new(
+        statement: &Statement,
+        keyspace: Option<&str>,
+        state: &ClusterState,
+    ) -> Result<Self, Error> {
+        let datacenters: Vec<_> =
+            state.members.values().map(|member| &member.datacenter[..]).collect();
+        let context = Context {
+            schema: &state.schema,
+            system: system::schema(),
+            keyspace,
+            datacenters: &datacenters,
+        };
+        let plan = quoit_cql_lite::plan(statement, &context)?;
+        let results = match &plan.action {
+            Action::Select(select) => Some(
+                Columns::new(&select.table.keyspace, &select.table.name, select.columns.clone())
+                    .into(),
+            ),
+            _ => None,
+        };
+        Ok(Self { epoch: state.schema_epoch, plan, results })
+    }
+}
+
+#[derive(Debug)]
+pub struct Prepared {
+    /// The same on every node, and after a restart.
+    pub id: PreparedId,
+    pub markers: Columns,
+    /// The markers from which a driver can work out the token.
+    pub partition_key_markers: Vec<u16>,
+    pub results: Option<Arc<Columns>>,
+    pub(crate) text: String,
+    pub(crate) keyspace: Option<String>,
+    pub(crate) planned: Arc<Planned>,
+}
+
+impl Prepared {
+    pub(crate) fn new(text: &str, keyspace: Option<&str>, planned: Arc<Planned>) -> Self {
+        let Plan { action, markers } = &planned.plan;
+        // Where the text names its table's keyspace, the connection's makes no difference.
+        let keyspace = action.table().map(|table| &table.keyspace[..]).or(keyspace);
+        let kinds: Vec<_> = markers.iter().map(|marker| marker.kind.to_string()).collect();
+        let identity = [keyspace.unwrap_or_default(), &kinds.join(","), text].join("\n");
+        let columns = |table: &quoit_model::schema::Table| {
+            Columns::new(&table.keyspace, &table.name, markers.clone())
+        };
+        Self {
+            id: xxh3_128(identity.as_bytes()).to_be_bytes(),
+            markers: action.table().map(columns).unwrap_or_default(),
+            partition_key_markers: action.partition_key_markers(),
+            results: planned.results.clone(),
+            text: text.into(),
+            keyspace: keyspace.map(String::from),
+            planned,
+        }
+    }
+
+    /// Whether a client was told the same about both.
+    pub(crate) fn looks_like(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|prepared| prepared.results.as_ref().map(|columns| &columns.specs));
+        self.id == other.id && ours == theirs
+    }
+
+    /// Roughly the bytes that it takes.
+    fn weight(&self) -> u64 {
+        let results = self.results.iter().flat_map(|columns| &columns.specs);
+        let columns: usize =
+            self.markers.specs.iter().chain(results).map(|spec| 128 + 3 * spec.name.len()).sum();
+        (1024 + 4 * self.text.len() + columns) as u64
+    }
+}
+
+#[derive(Clone)]
+struct ByMemory;
+
+impl Weighter<u128, Arc<Prepared>> for ByMemory {
+    fn weight(&self, _: &u128, prepared: &Arc<Prepared>) -> u64 {
+        prepared.weight()
+    }
+}
+
+pub(crate) struct PreparedCache(Cache<u128, Arc<Prepared>, ByMemory>);
+
+impl PreparedCache {
+    pub fn new() -> Self {
+        let options = OptionsBuilder::new()
+            .shards(SHARDS)
+            .estimated_items_capacity(4096)
+            .weight_capacity(CACHE_BYTES)
+            .build();
+        let options = options.expect("valid options");
+        Self(Cache::with_options(
+            options,
+            ByMemory,
+            DefaultHashBuilder::default(),
+            DefaultLifecycle::default(),
+        ))
+    }
+
+    #[inline]
+    pub fn get(&self, id: &PreparedId) -> Option<Arc<Prepared>> {
+        self.0.get(&u128::from_ne_bytes(*id))
+    }
+
+    pub fn remove(&self, id: &PreparedId) {
+        self.0.remove(&u128::from_ne_bytes(*id));
+    }
+
+    pub fn insert(&self, prepared: Prepared) -> Result<Arc<Prepared>, Error> {
+        if prepared.weight() > MAX_STATEMENT_BYTES {
+            return Err(Error::Invalid(format!(
+                "the statement is too large to prepare: its plan may take {} MiB",
+                MAX_STATEMENT_BYTES >> 20
+            )));
+        }
+        if self.get(&prepared.id).is_some_and(|other| other.text != prepared.text) {
+            return Err(Error::invalid(
+                "another statement has the same id: add a space to this one",
+            ));
+        }
+        let prepared = Arc::new(prepared);
+        self.0.insert(u128::from_ne_bytes(prepared.id), Arc::clone(&prepared));
+        Ok(prepared)
+    }
+}

@@ -1,0 +1,49 @@
+//! What comes with a statement.
+
+use std::net::SocketAddr;
+
+use quoit_model::Consistency;
+
+/// What a connection knows of its client.
+#[derive(Clone, Copy, Debug)]
+pub struct Client<'a> {
+    /// From the last `USE`.
+    pub keyspace: Option<&'a str>,
+    /// The address at which the client reached this node.
+    pub local_address: SocketAddr,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameters<'a> {
+    pub consistency: Consistency,
+    /// One for each marker.
+    pub values: &'a [Value<'a>],
+    /// The name of each value, or none if they are given by position.
+    pub names: &'a [&'a str],
+    /// The most rows in a page. With `None` or zero, the result is not paged.
+    pub page_size: Option<u32>,
+    pub paging_state: Option<&'a [u8]>,
+    /// For writes that do not say `USING TIMESTAMP`.
+    pub timestamp: Option<i64>,
+}
+
+impl Parameters<'_> {
+    pub fn new(consistency: Consistency) -> Self {
+        Self {
+            consistency,
+            values: &[],
+            names: &[],
+            page_size: None,
+            paging_state: None,
+            timestamp: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    Bytes(&'a [u8]),
+    Null,
+    /// Leaves the column, or the option, as it is.
+    Unset,
+}

@@ -1,0 +1,259 @@
+//! Statements against tables in memory.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU32};
+
+use futures::executor::block_on;
+use quoit_cql_lite::plan::{Action, Plan};
+use quoit_cql_lite::{Context, parse, plan};
+use quoit_model::data::{Run, merge_runs};
+use quoit_model::key::KeyRange;
+use quoit_model::schema::Schema;
+use quoit_model::value::{Type, serialize_list};
+use quoit_model::{Consistency, Generation, Origin};
+use rand::prelude::*;
+
+use crate::binding::Bindings;
+use crate::functions::Surroundings;
+use crate::select::{self, Source};
+use crate::write::Changes;
+use crate::{Error, Parameters, Rows, Value};
+
+/// One keyspace, with one table.
+#[derive(Default)]
+struct Database {
+    schema: Schema,
+    data: Run,
+    clock: Clock,
+}
+
+#[derive(Default)]
+struct Clock {
+    seconds: AtomicU32,
+    ticks: AtomicI64,
+}
+
+impl Surroundings for Clock {
+    fn unix_seconds(&self) -> u32 {
+        self.seconds.load(Relaxed)
+    }
+
+    fn next_timestamp(&self) -> (i64, Origin) {
+        (self.ticks.fetch_add(1, Relaxed), Origin(1))
+    }
+
+    fn random(&self) -> [u8; 16] {
+        [7; 16]
+    }
+}
+
+impl Database {
+    fn with(script: &str) -> Self {
+        let mut database = Self::default();
+        database.script("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy'}");
+        database.script(script);
+        database
+    }
+
+    fn script(&mut self, script: &str) {
+        for text in script.split(';') {
+            self.run(text, &Parameters::new(Consistency::One)).expect(text);
+        }
+    }
+
+    fn run(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Rows>, Error> {
+        let system = &Schema::default();
+        let context =
+            Context { schema: &self.schema, system, keyspace: Some("k"), datacenters: &["a"] };
+        let Plan { action, markers } = plan(&parse(text)?, &context)?;
+        let bindings = Bindings::new(&markers, parameters, &self.clock)?;
+        match action {
+            Action::Define(definition) => {
+                self.schema.apply(definition.change, Generation(1)).unwrap()
+            }
+            Action::Write(write) => {
+                let changes = Changes::new(&write, &bindings, None)?;
+                for partition in &changes.keys.partitions {
+                    self.data = merge_runs(
+                        [&self.data, &changes.mutation(partition)?.run],
+                        &KeyRange::all(),
+                    );
+                }
+            }
+            Action::Select(plan) => {
+                let columns = Arc::new(crate::Columns::new("k", "t", plan.columns.clone()));
+                let source = Source::Memory(vec![self.data.clone()]);
+                return block_on(select::run(&plan, &columns, &bindings, parameters, &source))
+                    .map(Some);
+            }
+            other => panic!("{other:?}"),
+        }
+        Ok(None)
+    }
+
+    /// Reads every page.
+    fn paged(&mut self, text: &str, page_size: Option<u32>) -> String {
+        let (mut shown, mut state) = (Vec::new(), None);
+        loop {
+            let paging_state: Option<&[u8]> = state.as_deref();
+            let parameters =
+                Parameters { page_size, paging_state, ..Parameters::new(Consistency::One) };
+            let rows = self.run(text, &parameters).expect(text).unwrap();
+            assert!(page_size.is_none_or(|size| rows.count <= size));
+            shown.extend(show(&rows));
+            match rows.paging_state {
+                None => return shown.join(" "),
+                next => state = next,
+            }
+        }
+    }
+
+    #[track_caller]
+    fn check(&mut self, text: &str, expected: &str) {
+        for page_size in [None, Some(1), Some(2), Some(3)] {
+            assert_eq!(self.paged(text, page_size), expected, "{text}, in pages of {page_size:?}");
+        }
+    }
+}
+
+/// Each row as its values with commas, null as `-`.
+fn show(rows: &Rows) -> Vec<String> {
+    let mut rest = &rows.values[..];
+    let mut value = |kind: &Type| {
+        let length = i32::from_be_bytes(rest.split_off(..4).unwrap().try_into().unwrap());
+        let Ok(length) = usize::try_from(length) else { return "-".to_owned() };
+        let bytes = rest.split_off(..length).unwrap();
+        match kind {
+            Type::Int => i32::from_be_bytes(bytes.try_into().unwrap()).to_string(),
+            Type::BigInt => i64::from_be_bytes(bytes.try_into().unwrap()).to_string(),
+            _ => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+        }
+    };
+    let mut row =
+        || rows.columns.specs.iter().map(|spec| value(&spec.kind)).collect::<Vec<_>>().join(",");
+    (0..rows.count).map(|_| row()).collect()
+}
+
+/// By token, the partitions come in the order 1, 0, 2.
+fn sample() -> Database {
+    Database::with(
+        "CREATE TABLE t (p int, c int, d int, s int STATIC, v int, PRIMARY KEY (p, c, d))
+             WITH CLUSTERING ORDER BY (c ASC, d DESC);
+         INSERT INTO t (p, s) VALUES (1, 7);
+         UPDATE t SET s = 5, v = 9 WHERE p = 0 AND c IN (1, 3) AND d IN (1, 2);
+         INSERT INTO t (p, c, d) VALUES (2, 2, 0)",
+    )
+}
+
+#[test]
+fn selects_give_the_same_rows_however_they_are_paged() {
+    let mut database = sample();
+    for (text, expected) in [
+        ("SELECT p, c, d, s FROM t", "1,-,-,7 0,1,2,5 0,1,1,5 0,3,2,5 0,3,1,5 2,2,0,-"),
+        ("SELECT p, c FROM t WHERE p IN (2, 1, 0, 1, 9) LIMIT 5", "0,1 0,1 0,3 0,3 1,-"),
+        ("SELECT c, d, s FROM t WHERE p = 0 ORDER BY c DESC", "3,1,5 3,2,5 1,1,5 1,2,5"),
+        ("SELECT c, s FROM t WHERE p = 1 ORDER BY c DESC", "-,7"),
+        ("SELECT c, s FROM t WHERE p = 1 AND c > 0", ""),
+        ("SELECT c, d FROM t WHERE p = 0 AND c IN (3, 1) AND d > 1", "1,2 3,2"),
+        ("SELECT c, d FROM t WHERE p = 0 AND c IN (3, 1) AND d <= 1 ORDER BY c DESC", "3,1 1,1"),
+        ("SELECT c FROM t WHERE p = 0 AND c IN ()", ""),
+        ("SELECT p, s FROM t WHERE token(p) > token(0)", "2,-"),
+        ("SELECT p FROM t WHERE token(p) < token(0)", "1"),
+        ("SELECT p FROM t WHERE token(p) >= token(2) AND token(p) <= -9223372036854775808", "2"),
+        ("SELECT DISTINCT p, s FROM t", "1,7 0,5 2,-"),
+        ("SELECT DISTINCT p, s FROM t WHERE p IN (0, 1, 2)", "0,5 1,7 2,-"),
+        ("SELECT count(*), count(v), p FROM t LIMIT 1", "6,4,1"),
+        ("SELECT count(*), p FROM t WHERE p = 9", "0,-"),
+        ("SELECT p, c FROM t WHERE s = 7 ALLOW FILTERING", "1,-"),
+        ("SELECT p, c FROM t WHERE d < 2 AND v IN (8, 9) ALLOW FILTERING", "0,1 0,3"),
+    ] {
+        database.check(text, expected);
+    }
+}
+
+#[test]
+fn order_by_merges_partitions_unless_paged() {
+    let mut database = sample();
+    let text = "SELECT p, c FROM t WHERE p IN (0, 2) ORDER BY c DESC LIMIT 4";
+    assert_eq!(database.paged(text, Some(4)), "0,3 0,3 2,2 0,1");
+    let paged = Parameters { page_size: Some(3), ..Parameters::new(Consistency::One) };
+    assert!(matches!(database.run(text, &paged), Err(Error::Invalid(_))));
+}
+
+#[test]
+fn deletes_reach_cells_rows_ranges_and_partitions() {
+    let mut database = sample();
+    for (delete, left) in [
+        ("DELETE v FROM t WHERE p = 0 AND c = 1 AND d = 1", "1,2,5 3,2,5 3,1,5"),
+        ("DELETE FROM t WHERE p = 0 AND c = 3 AND d >= 2", "1,2,5 3,1,5"),
+        ("DELETE FROM t WHERE p = 0 AND c = 1 AND d = 2", "3,1,5"),
+        ("DELETE FROM t WHERE p = 0 AND c > 0", "-,-,5"),
+        ("DELETE FROM t WHERE p = 0", ""),
+    ] {
+        database.script(delete);
+        database.check("SELECT c, d, s FROM t WHERE p = 0", left);
+    }
+}
+
+#[test]
+fn cells_expire_and_keys_keep_their_spelling() {
+    let mut database = Database::with(
+        "CREATE TABLE t (p int, c decimal, v int, w int, PRIMARY KEY (p, c)) WITH default_time_to_live = 10;
+         UPDATE t USING TTL 0 AND TIMESTAMP -5 SET w = 2 WHERE p = 1 AND c = 1.0;
+         INSERT INTO t (p, c, v) VALUES (1, 1.00, 3)",
+    );
+    let text = "SELECT c, v, ttl(v), ttl(w), writetime(w) FROM t WHERE p = 1 AND c = 1";
+    database.clock.seconds.store(4, Relaxed);
+    database.check(text, "0000000264,3,6,-,-5");
+    database.clock.seconds.store(10, Relaxed);
+    database.check(text, "0000000264,-,-,-,-5");
+}
+
+#[test]
+fn bound_values_are_checked() {
+    let mut database = sample();
+    let mut run = |text: &str, names: &[&str], values: &[Value]| {
+        let parameters = Parameters { names, values, ..Parameters::new(Consistency::One) };
+        database.run(text, &parameters).map(|rows| rows.as_ref().map(show))
+    };
+    let zero = Value::Bytes(&[0; 4]);
+    let update = "UPDATE t SET s = :s WHERE p = :p";
+    for values in
+        [&[zero][..], &[zero, Value::Null], &[zero, Value::Unset], &[Value::Bytes(&[1]), zero]]
+    {
+        assert!(matches!(run(update, &[], values), Err(Error::Invalid(_))), "{values:?}");
+    }
+    for (value, left) in [(Value::Unset, "5"), (Value::Null, "-")] {
+        run(update, &["p", "s"], &[zero, value]).unwrap();
+        assert_eq!(run("SELECT DISTINCT s FROM t WHERE p = 0", &[], &[]).unwrap().unwrap(), [left]);
+    }
+    let list = serialize_list((0..2000i32).map(i32::to_be_bytes));
+    let error =
+        run("SELECT * FROM t WHERE p IN ? AND c IN ? AND d IN ?", &[], &[Value::Bytes(&list); 3]);
+    assert!(error.unwrap_err().to_string().contains("multiply"));
+}
+
+#[test]
+fn a_forged_paging_state_never_widens_a_query() {
+    let (mut database, mut rng) = (sample(), StdRng::seed_from_u64(1));
+    let first = Parameters { page_size: Some(2), ..Parameters::new(Consistency::One) };
+    let genuine = database.run("SELECT * FROM t", &first).unwrap().unwrap().paging_state.unwrap();
+    for _ in 0..500 {
+        let mut state = genuine.clone();
+        state[rng.random_range(0..genuine.len())] = rng.random();
+        state.truncate(rng.random_range(1..genuine.len() * 2));
+        for (text, allowed) in [
+            ("SELECT c FROM t WHERE p = 0 AND c = 3", "3"),
+            ("SELECT c FROM t WHERE p = 0 AND c = 1 ORDER BY c DESC", "1"),
+            ("SELECT p FROM t WHERE token(p) = token(0)", "0"),
+        ] {
+            match database.run(text, &Parameters { paging_state: Some(&state), ..first }) {
+                Ok(rows) => {
+                    assert!(show(&rows.unwrap()).iter().all(|row| row == allowed), "{text}")
+                }
+                Err(error) => assert!(matches!(error, Error::Protocol(_)), "{error}"),
+            }
+        }
+    }
+}
