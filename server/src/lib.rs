@@ -1,1 +1,11 @@
 //! Assembles a node, with its doors.
+
+mod data_dir;
+mod error;
+mod native;
+mod node;
+
+pub use error::StartError;
+pub use node::{Config, Node};
+pub use quoit_metadata::NodeConfig;
+pub use quoit_transport::ClusterSecret;

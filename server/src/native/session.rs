@@ -40,7 +40,10 @@ impl Terms {
     pub fn start(&self, options: &[(&str, &str)]) -> Result<Response, Error> {
         let option =
             |wanted| options.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
-        if option("CQL_VERSION").is_none_or(|version| version.split('.').next() != Some("3")) {
+        // Cassandra takes any from 3 on, and the Rust driver asks for 4.
+        let major =
+            option("CQL_VERSION").and_then(|version| version.split('.').next()?.parse().ok());
+        if major < Some(3u32) {
             return Err(Error::Protocol(format!(
                 "STARTUP needs a CQL_VERSION such as {CQL_VERSION}"
             )));

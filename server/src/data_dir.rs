@@ -1,0 +1,53 @@
+//! A node's directory, held against every other process.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use quoit_metadata::Identity;
+use quoit_platform::{Ballasted, Platform};
+use quoit_storage::Storage;
+
+use crate::StartError;
+
+/// Enough for two copies of the schema of some thousands of tables, and of their manifest.
+const BALLAST_BYTES: u64 = 4 << 20;
+
+pub struct DataDir {
+    pub metadata: PathBuf,
+    pub tables: PathBuf,
+    /// The size of its file system.
+    pub capacity: u64,
+    /// The system lets go of it when the process ends, however that happens.
+    _lock: File,
+}
+
+impl DataDir {
+    /// Locks the directory, sets it up if it is new, and gives `platform` its ballast.
+    pub fn open(platform: &mut Platform, path: &Path) -> Result<(Self, Identity), StartError> {
+        let unusable = |error| StartError::DataDir(path.to_owned(), error);
+        platform.files.create_dir(path).map_err(unusable)?;
+        let lock = File::create(path.join("lock")).map_err(unusable)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => StartError::DataDirLocked(path.to_owned()),
+            TryLockError::Error(error) => unusable(error),
+        })?;
+
+        let capacity = platform.files.space(path).map_err(unusable)?.capacity;
+        platform.files =
+            Arc::new(Ballasted::new(platform.files.clone(), path.join("ballast"), BALLAST_BYTES));
+
+        let dir = Self {
+            capacity,
+            metadata: path.join("metadata"),
+            tables: path.join("tables"),
+            _lock: lock,
+        };
+        // In this order, a node that has an identity and no tables has lost them.
+        if !dir.metadata.try_exists().map_err(unusable)? {
+            Storage::create(platform, &dir.tables)?;
+        }
+        let identity = Identity::load_or_create(platform, &dir.metadata)?;
+        Ok((dir, identity))
+    }
+}

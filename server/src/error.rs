@@ -1,0 +1,31 @@
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use quoit_storage::StorageError;
+use quoit_transport::BindError;
+
+/// Why a node did not start, and what to do about it.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "cannot write to the data directory {0}: {1}; fix its permissions, or choose another --data-dir"
+    )]
+    DataDir(PathBuf, io::Error),
+    #[error("another node is using the data directory {0}: stop it, or choose another --data-dir")]
+    DataDirLocked(PathBuf),
+    #[error(
+        "the CQL address {0} is already in use: stop what is using it, or choose another --port or --listen"
+    )]
+    PortInUse(SocketAddr),
+    #[error(
+        "cannot listen for clients at {0}: {1}; choose another --port, or a --listen address that this machine has"
+    )]
+    Listen(SocketAddr, io::Error),
+    #[error("{0}; choose another --cluster-port or --listen")]
+    Cluster(BindError),
+    #[error(transparent)]
+    Metadata(#[from] quoit_metadata::StartError),
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+}

@@ -1,0 +1,147 @@
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use quoit_coordinator::Coordinator;
+use quoit_gossip::{Gossip, GossipConfig, KnownMember, Peers};
+use quoit_metadata::{ClusterState, Metadata, NodeConfig};
+use quoit_model::NodeId;
+use quoit_platform::Platform;
+use quoit_query::Engine;
+use quoit_replica::Replica;
+use quoit_transport::{ClusterSecret, QuicConfig, QuicNetwork};
+use tokio::net::TcpSocket;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use crate::data_dir::DataDir;
+use crate::{StartError, native};
+
+const CONNECTION_BACKLOG: u32 = 4096;
+
+pub struct Config {
+    pub data_dir: PathBuf,
+    /// Both ports are bound here. The addresses in `node` are the ones that others are told.
+    pub listen: IpAddr,
+    pub node: NodeConfig,
+    pub secret: Option<ClusterSecret>,
+    pub memory_bytes: usize,
+}
+
+/// A running node. Dropping its runtime without [`Node::shutdown`] loses nothing, but looks to
+/// its peers like a crash.
+pub struct Node {
+    network: Arc<QuicNetwork>,
+    metadata: Arc<Metadata>,
+    replica: Arc<Replica>,
+    gossip: Arc<Gossip>,
+    stop_door: watch::Sender<bool>,
+    door: JoinHandle<()>,
+    _data_dir: DataDir,
+}
+
+impl Node {
+    /// Returns once clients are being served. A fresh node first waits for its seeds.
+    pub async fn start(config: Config) -> Result<Self, StartError> {
+        let Config { data_dir, listen, node, secret, memory_bytes } = config;
+        let mut platform = Platform::real();
+        let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
+        let id = identity.id();
+
+        // Bound now, to report a busy port at once; clients are refused until it listens.
+        let cql_address = SocketAddr::new(listen, node.cql_address.port());
+        let port_error = |error: io::Error| match error.kind() {
+            io::ErrorKind::AddrInUse => StartError::PortInUse(cql_address),
+            _ => StartError::Listen(cql_address, error),
+        };
+        let socket = bind(cql_address).map_err(port_error)?;
+        let listen = SocketAddr::new(listen, node.cluster_address.port());
+        let network =
+            QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
+
+        let metadata = Metadata::start(
+            platform.clone(),
+            &data_dir.metadata,
+            identity,
+            network.clone(),
+            node.clone(),
+        )
+        .await?;
+        let sizes = quoit_storage::Config::for_node(memory_bytes, data_dir.capacity);
+        let replica =
+            Replica::start(platform.clone(), &data_dir.tables, sizes, metadata.clone(), &*network)
+                .await?;
+        let listener = socket.listen(CONNECTION_BACKLOG).map_err(port_error)?;
+
+        // Gossip starts last, so that a node that is said to be up can serve.
+        let (peers, mut states) = (Peers::new(), metadata.subscribe());
+        let gossip = gossip_config(id, node, &states.borrow_and_update(), &platform);
+        let gossip = Arc::new(Gossip::start(gossip, network.clone(), peers.clone()).await);
+        let announcer = gossip.clone();
+        tokio::spawn(async move {
+            while states.changed().await.is_ok() {
+                announcer.announce_schema(states.borrow_and_update().schema_epoch);
+            }
+        });
+
+        let coordinator = Arc::new(Coordinator::new(
+            platform,
+            network.clone(),
+            metadata.clone(),
+            peers,
+            replica.clone(),
+        ));
+        let engine = Arc::new(Engine::new(coordinator.clone()));
+        let stop_door = watch::Sender::new(false);
+        let door =
+            tokio::spawn(native::serve(listener, engine, coordinator, stop_door.subscribe()));
+        Ok(Self { network, metadata, replica, gossip, stop_door, door, _data_dir: data_dir })
+    }
+
+    /// Cuts the node off from its peers, or lets it back. Clients still reach it.
+    pub fn set_isolated(&self, isolated: bool) {
+        self.network.set_isolated(isolated);
+    }
+
+    /// Answers the requests that it has taken, tells its peers, and stops.
+    pub async fn shutdown(self) {
+        self.stop_door.send_replace(true);
+        _ = self.door.await;
+        self.gossip.shutdown().await;
+        self.metadata.shutdown().await;
+        self.replica.shutdown().await;
+        self.network.shutdown().await;
+    }
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // Otherwise connections that a killed node left behind would hold the port for a minute.
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+fn gossip_config(
+    id: NodeId,
+    node: NodeConfig,
+    state: &ClusterState,
+    platform: &Platform,
+) -> GossipConfig {
+    let members = state.members.iter().map(|(&id, member)| KnownMember {
+        id,
+        cluster_address: member.cluster_address,
+        cql_address: member.cql_address,
+    });
+    GossipConfig {
+        cluster_id: state.cluster_id,
+        id,
+        cluster_address: node.cluster_address,
+        cql_address: node.cql_address,
+        schema_epoch: state.schema_epoch,
+        incarnation: platform.clock.unix_micros() as u64,
+        seeds: node.seeds,
+        members: members.collect(),
+    }
+}

@@ -1,0 +1,127 @@
+//! `quoit serve`: one node, until it is told to stop.
+
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use quoit_server::{ClusterSecret, Config, Node, NodeConfig};
+use tokio::signal::unix::SignalKind;
+
+use super::{CLUSTER_PORT, CQL_PORT, DATACENTER, RACK, either_signal, log_to_stderr, resources};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where this node keeps its data and its identity
+    #[arg(long, env = "QUOIT_DATA_DIR", value_name = "DIR")]
+    data_dir: PathBuf,
+    /// The address to listen on, for clients and for other nodes
+    #[arg(long, env = "QUOIT_LISTEN", value_name = "IP", default_value = "127.0.0.1")]
+    listen: IpAddr,
+    /// The address at which others reach this node [default: --listen]
+    #[arg(long, env = "QUOIT_ADVERTISE", value_name = "IP")]
+    advertise: Option<IpAddr>,
+    /// The cluster's founders, as HOST or HOST:PORT, separated by commas [default: a cluster of one]
+    #[arg(long, env = "QUOIT_SEEDS", value_delimiter = ',')]
+    seeds: Vec<String>,
+    /// A file of at least 32 random bytes, the same on every node
+    #[arg(long, env = "QUOIT_CLUSTER_SECRET_FILE", value_name = "FILE")]
+    cluster_secret_file: Option<PathBuf>,
+    /// Listen beyond loopback, though anyone who can reach the CQL port can read and change all data
+    #[arg(long, env = "QUOIT_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
+    insecure: bool,
+    /// The TCP port for CQL clients
+    #[arg(long, env = "QUOIT_PORT", default_value_t = CQL_PORT, value_parser = clap::value_parser!(u16).range(1..))]
+    port: u16,
+    /// The UDP port for other nodes
+    #[arg(long, env = "QUOIT_CLUSTER_PORT", default_value_t = CLUSTER_PORT, value_parser = clap::value_parser!(u16).range(1..))]
+    cluster_port: u16,
+    /// What status and errors call this node [default: its first address]
+    #[arg(long, env = "QUOIT_NODE_NAME", value_name = "NAME")]
+    node_name: Option<String>,
+    /// The datacentre that NetworkTopologyStrategy and the LOCAL levels take it to be in
+    #[arg(long, env = "QUOIT_DATACENTER", default_value = DATACENTER)]
+    datacenter: String,
+    /// Replicas are put on different racks where they can be
+    #[arg(long, env = "QUOIT_RACK", default_value = RACK)]
+    rack: String,
+    /// Its share of the data, relative to other nodes'
+    #[arg(long, env = "QUOIT_WEIGHT", default_value_t = 1.0)]
+    weight: f64,
+    /// Such as 4GiB [default: 3/4 of the cgroup's limit, or else 1/4 of the machine's memory]
+    #[arg(long, env = "QUOIT_MEMORY", value_name = "SIZE", value_parser = resources::parse_memory)]
+    memory: Option<usize>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let config = args.into_config()?;
+    log_to_stderr();
+    resources::raise_open_file_limit();
+    resources::runtime()?.block_on(async {
+        let mut stop =
+            std::pin::pin!(either_signal([SignalKind::terminate(), SignalKind::interrupt()])?);
+        let address = config.node.cql_address;
+        let node = tokio::select! {
+            node = Node::start(config) => node?,
+            () = &mut stop => return Ok(()),
+        };
+        tracing::info!("Ready for CQL clients at {address}");
+        stop.await;
+        tracing::info!("stopping");
+        node.shutdown().await;
+        Ok(())
+    })
+}
+
+impl Args {
+    fn into_config(self) -> Result<Config> {
+        ensure!(
+            self.listen.is_loopback() || self.insecure,
+            "Quoit has no accounts or TLS for clients yet, so anyone who can reach {} could read and change \
+             all data. Listen on loopback, or pass --insecure on a network that you trust",
+            self.listen
+        );
+        let advertised = self.advertise.unwrap_or(self.listen);
+        ensure!(
+            !advertised.is_unspecified(),
+            "others cannot reach this node at {advertised}: give --advertise IP"
+        );
+
+        let cluster_address = SocketAddr::new(advertised, self.cluster_port);
+        let seeds = self.seeds.iter().map(|seed| seed.trim()).filter(|seed| !seed.is_empty());
+        let read_secret = |path: PathBuf| {
+            let secret = std::fs::read(&path)
+                .with_context(|| format!("cannot read the cluster secret in {}", path.display()))?;
+            // An editor may add a line ending on one node and not on another.
+            anyhow::Ok(ClusterSecret::new(secret.trim_ascii())?)
+        };
+        let default_name = match self.cluster_port {
+            CLUSTER_PORT => advertised.to_string(),
+            _ => cluster_address.to_string(),
+        };
+        Ok(Config {
+            data_dir: self.data_dir,
+            listen: self.listen,
+            node: NodeConfig {
+                name: self.node_name.unwrap_or(default_name),
+                datacenter: self.datacenter,
+                rack: self.rack,
+                weight: self.weight,
+                cluster_address,
+                cql_address: SocketAddr::new(advertised, self.port),
+                seeds: seeds.map(|seed| resolve(seed, cluster_address)).collect::<Result<_>>()?,
+            },
+            secret: self.cluster_secret_file.map(read_secret).transpose()?,
+            memory_bytes: self.memory.map_or_else(resources::default_memory, Ok)?,
+        })
+    }
+}
+
+/// A seed's address, of the same family as this node's, and by default with the same port.
+fn resolve(seed: &str, local: SocketAddr) -> Result<SocketAddr> {
+    let addresses = seed.to_socket_addrs().or_else(|_| (seed, local.port()).to_socket_addrs());
+    let mut addresses = addresses.with_context(|| format!("cannot find the seed {seed:?}"))?;
+    let usable = addresses.find(|address| address.is_ipv4() == local.is_ipv4());
+    usable.with_context(|| {
+        format!("the seed {seed:?} has no address of the same kind as {}", local.ip())
+    })
+}
