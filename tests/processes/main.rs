@@ -1,0 +1,15 @@
+//! The `quoit` binary as its users run it: real processes, sockets, files and signals.
+
+// Each node needs its own loopback address, and only Linux has them without setting up.
+#![cfg(target_os = "linux")]
+
+mod cluster;
+mod commands;
+mod crashes;
+mod driver;
+mod frames;
+mod outages;
+mod process;
+mod starting;
+mod stopping;
+mod wire;
