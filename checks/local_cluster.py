@@ -1,0 +1,156 @@
+"""A cluster of `quoit serve` processes on this machine's loopback addresses.
+
+The binary is $QUOIT, or else target/release/quoit.
+"""
+
+import json
+import os
+import random
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+QUOIT = Path(os.environ.get("QUOIT") or Path(__file__).parents[1] / "target/release/quoit")
+CQL_PORT = 9042
+PATIENCE_SECONDS = 60
+
+
+def wait_until(what: str, condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting until {what}")
+        time.sleep(0.05)
+
+
+class Node:
+    """One member, which keeps its address and its data across restarts."""
+
+    def __init__(self, address: str, directory: Path, command: Sequence[str]) -> None:
+        self.address = address
+        self.data_dir = directory / "data"
+        self.log = directory / "log"
+        self._command = [*command, "--listen", address, "--data-dir", str(self.data_dir)]
+        self._process: subprocess.Popen[bytes] | None = None
+        directory.mkdir(parents=True)
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    @property
+    def pid(self) -> int:
+        return self._running().pid
+
+    def disk_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.data_dir.rglob("*") if path.is_file())
+
+    def spawn(self) -> None:
+        """Starts the process, and does not wait for it."""
+        if self.is_running:
+            raise RuntimeError(f"{self.address} is already running")
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    def kill(self) -> None:
+        """As `kill -9`. Does nothing to a node that is not running."""
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
+    def stop(self) -> int:
+        """Sends SIGTERM, and returns the exit status."""
+        process = self._running()
+        process.terminate()
+        return process.wait(PATIENCE_SECONDS)
+
+    def sees_up(self) -> set[str]:
+        """The members that this node takes to be up: none, while it is starting."""
+        self._running()
+        command = [str(QUOIT), "admin", "status", "--json", "--host", self.address]
+        status = subprocess.run(command, capture_output=True, timeout=PATIENCE_SECONDS)
+        members = json.loads(status.stdout) if status.returncode == 0 else []
+        return {member["address"] for member in members if member["up"]}
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        if self._process is None or not self.is_running:
+            log = self.log.read_text() if self.log.exists() else ""
+            raise RuntimeError(f"{self.address} is not running. Its log:\n{log}")
+        return self._process
+
+
+class LocalCluster:
+    """Use it in `with`, which starts the nodes, and at the end kills them and deletes their data.
+
+    `flags` go to every `quoit serve`. `prefix` is a command that execs its arguments, such as
+    `taskset -c 0`. The data goes in a new directory under `parent`, or the system's temporary one.
+    """
+
+    def __init__(
+        self,
+        size: int = 3,
+        *,
+        flags: Sequence[str] = (),
+        prefix: Sequence[str] = (),
+        parent: Path | None = None,
+    ) -> None:
+        if not QUOIT.is_file():
+            raise FileNotFoundError(f"{QUOIT} is missing: run `cargo build --release` or set QUOIT")
+        self._cleanup = ExitStack()
+        directory = tempfile.TemporaryDirectory(prefix="quoit-", dir=parent)
+        self.directory = Path(self._cleanup.enter_context(directory))
+        subnet = _claim_subnet(self._cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM)))
+        self.addresses = [f"{subnet}.{number}" for number in range(1, size + 1)]
+        command = [*prefix, str(QUOIT), "serve", "--seeds", ",".join(self.addresses), *flags]
+        self.nodes = [Node(it, self.directory / it, command) for it in self.addresses]
+        self._cleanup.callback(self.kill)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as on_failure:
+            on_failure.push(self._cleanup)
+            self.start()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def pids(self) -> list[int]:
+        return [node.pid for node in self.nodes if node.is_running]
+
+    def start(self, *nodes: Node) -> None:
+        """Starts these nodes, or all, and waits until the running ones all see one another."""
+        for node in nodes or self.nodes:
+            node.spawn()
+        running = [node for node in self.nodes if node.is_running or node in (nodes or self.nodes)]
+        addresses = {node.address for node in running}
+        wait_until("the nodes meet", lambda: all(it.sees_up() >= addresses for it in running))
+
+    def kill(self) -> None:
+        for node in self.nodes:
+            node.kill()
+
+    def restart(self) -> None:
+        """Kills every node, and starts them all again."""
+        self.kill()
+        self.start()
+
+
+def _claim_subnet(claim: socket.socket) -> str:
+    """Finds a /24 that no other LocalCluster has. It is held until `claim` is closed."""
+    for _ in range(100):
+        subnet = f"127.{random.randrange(200, 250)}.{random.randrange(256)}"
+        try:
+            claim.bind((f"{subnet}.254", CQL_PORT))
+        except OSError:
+            continue
+        return subnet
+    raise OSError("cannot bind a loopback address beyond 127.0.0.1: this needs Linux")
