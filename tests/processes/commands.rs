@@ -31,9 +31,9 @@ async fn dev_obeys_its_controls_and_keeps_its_data() {
         "STOP 3",
         &insert("alpha"),
         "START 3",
-        "ISOLATE 2",
+        "ISOLATE 3",
         &insert("beta"),
-        "HEAL 2",
+        "HEAL 3",
         "STOP 3",
         &insert("gamma"),
     ];
@@ -43,7 +43,7 @@ async fn dev_obeys_its_controls_and_keeps_its_data() {
     let expected = [
         ["running", "running", "stopped"],
         ["running", "running", "running"],
-        ["running", "isolated", "running"],
+        ["running", "running", "isolated"],
         ["running", "running", "running"],
         ["running", "running", "stopped"],
     ];
