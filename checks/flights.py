@@ -279,8 +279,8 @@ def main() -> int:
             agrees = verify(session, flights)
             session.execute(f"FLUSH {TABLE}")
             session.execute(f"COMPACT {TABLE}")
-            sizes = ", ".join(f"{node.disk_bytes() / 2**20:.1f}" for node in cluster.nodes)
-            print(f"flushed and compacted; the data directories hold {sizes} MiB")
+            sizes = ", ".join(f"{node.sstable_bytes() / 2**20:.2f}" for node in cluster.nodes)
+            print(f"flushed and compacted; the nodes' SSTables take {sizes} MiB")
             agrees &= verify(session, flights)
     print("everything agrees with the source" if agrees else "FAILED")
     return 0 if agrees else 1

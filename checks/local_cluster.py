@@ -47,8 +47,8 @@ class Node:
     def pid(self) -> int:
         return self._running().pid
 
-    def disk_bytes(self) -> int:
-        return sum(path.stat().st_size for path in self.data_dir.rglob("*") if path.is_file())
+    def sstable_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.data_dir.rglob("*.sst"))
 
     def spawn(self) -> None:
         """Starts the process, and does not wait for it."""
