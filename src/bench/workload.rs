@@ -1,0 +1,196 @@
+//! What one request does, and how its answer is checked.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use scylla::client::session::Session;
+use scylla::response::PagingState;
+use scylla::statement::prepared::PreparedStatement;
+
+use super::data::{Data, SLICE_ROWS, Sample, noise};
+use crate::client::Failure;
+
+/// A scan's token ranges are cut to hold about this many rows.
+const RANGE_ROWS: i64 = 1000;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Kind {
+    /// Write the keys in order
+    Write,
+    /// Read keys at random
+    Read,
+    /// Read and write keys at random, half and half
+    Mixed,
+    /// Write the partitions that `slice` reads, a row a request
+    WriteSlices,
+    /// Read 100 neighbouring rows of a partition, at random
+    Slice,
+    /// Read the written keys by token range, about 1,000 a request
+    Scan,
+}
+
+impl Kind {
+    /// The workload that writes what this one reads.
+    pub fn loader(self) -> Self {
+        match self {
+            Self::Slice | Self::WriteSlices => Self::WriteSlices,
+            Self::Write | Self::Read | Self::Mixed | Self::Scan => Self::Write,
+        }
+    }
+}
+
+pub enum Answer {
+    Right { rows: u64 },
+    Wrong(String),
+}
+
+pub struct Workload {
+    session: Arc<Session>,
+    kind: Kind,
+    data: Data,
+    /// Makes each run draw other keys, so that it does not find the last run's in a cache.
+    seed: u64,
+    insert: PreparedStatement,
+    select: PreparedStatement,
+    /// For a scan: how many of the keys each token range holds.
+    range_rows: Vec<u64>,
+}
+
+impl Workload {
+    pub async fn prepare(session: Arc<Session>, kind: Kind, data: Data) -> Result<Self> {
+        let insert = match kind.loader() {
+            Kind::Write => "INSERT INTO quoit_bench.pairs (key, value) VALUES (?, ?)",
+            _ => {
+                "INSERT INTO quoit_bench.series (key, position, reading, label) VALUES (?, ?, ?, ?)"
+            }
+        };
+        let select = match kind {
+            Kind::Write | Kind::Read | Kind::Mixed => {
+                "SELECT value FROM quoit_bench.pairs WHERE key = ?"
+            }
+            Kind::WriteSlices | Kind::Slice => {
+                "SELECT position, reading, label FROM quoit_bench.series \
+                 WHERE key = ? AND position >= ? AND position < ?"
+            }
+            Kind::Scan => {
+                "SELECT key, value FROM quoit_bench.pairs WHERE token(key) > ? AND token(key) <= ?"
+            }
+        };
+        let insert = session.prepare(insert).await?;
+        let mut select = session.prepare(select).await?;
+        select.set_use_cached_result_metadata(true);
+        let range_rows = if kind == Kind::Scan { count_by_range(&insert, data)? } else { vec![] };
+        Ok(Self { session, kind, data, seed: rand::random(), insert, select, range_rows })
+    }
+
+    pub fn requests_in_a_pass(&self) -> i64 {
+        match self.kind {
+            Kind::Slice => self.data.rows / SLICE_ROWS,
+            Kind::Scan => self.range_rows.len() as i64,
+            _ => self.data.rows,
+        }
+    }
+
+    pub async fn request(&self, number: i64) -> Result<Answer> {
+        let Data { first_key, rows, .. } = self.data;
+        let draw = noise(number, self.seed);
+        let any_key = first_key + (draw % rows as u64) as i64;
+        match self.kind {
+            Kind::Write => self.write(first_key + number % rows).await,
+            Kind::Mixed if number % 2 == 0 => self.write(any_key).await,
+            Kind::Read | Kind::Mixed => self.read(any_key).await,
+            Kind::WriteSlices => self.write_sample(number % rows).await,
+            Kind::Slice => self.slice(self.data.slice_start(draw)).await,
+            Kind::Scan => self.scan(number as usize % self.range_rows.len()).await,
+        }
+    }
+
+    async fn write(&self, key: i64) -> Result<Answer> {
+        let values = (key, self.data.value(key));
+        self.session.execute_unpaged(&self.insert, values).await.map_err(Failure::from)?;
+        Ok(Answer::Right { rows: 1 })
+    }
+
+    async fn read(&self, key: i64) -> Result<Answer> {
+        let result = self.session.execute_unpaged(&self.select, (key,)).await;
+        let result = result.map_err(Failure::from)?.into_rows_result()?;
+        Ok(match result.maybe_first_row::<(Option<&[u8]>,)>()? {
+            None => Answer::Wrong(format!("key {key} is missing")),
+            Some((value,)) if value == Some(&self.data.value(key)) => Answer::Right { rows: 1 },
+            Some(_) => Answer::Wrong(format!("key {key} has the wrong value")),
+        })
+    }
+
+    async fn write_sample(&self, row: i64) -> Result<Answer> {
+        let (key, position) = self.data.place(row);
+        let sample = Sample::at(key, position);
+        let values = (key, position, sample.reading, sample.label());
+        self.session.execute_unpaged(&self.insert, values).await.map_err(Failure::from)?;
+        Ok(Answer::Right { rows: 1 })
+    }
+
+    async fn slice(&self, first_row: i64) -> Result<Answer> {
+        let (key, start) = self.data.place(first_row);
+        let values = (key, start, start + SLICE_ROWS);
+        let result = self.session.execute_unpaged(&self.select, values).await;
+        let result = result.map_err(Failure::from)?.into_rows_result()?;
+        let rows = result.rows_num() as u64;
+        if rows != SLICE_ROWS as u64 {
+            return Ok(Answer::Wrong(format!("a slice of partition {key} has {rows} rows")));
+        }
+        for (row, position) in result.rows::<(i64, Option<f64>, Option<&str>)>()?.zip(start..) {
+            let sample = Sample::at(key, position);
+            if row? != (position, Some(sample.reading), Some(sample.label())) {
+                return Ok(Answer::Wrong(format!("row {position} of partition {key} is wrong")));
+            }
+        }
+        Ok(Answer::Right { rows })
+    }
+
+    async fn scan(&self, range: usize) -> Result<Answer> {
+        let ranges = self.range_rows.len();
+        let bounds = (range_start(range, ranges), range_start(range + 1, ranges));
+        let (mut rows, mut ours) = (0, 0);
+        let mut paging = ControlFlow::Continue(PagingState::start());
+        while let ControlFlow::Continue(state) = paging {
+            let page = self.session.execute_single_page(&self.select, bounds, state).await;
+            let (page, next) = page.map_err(Failure::from)?;
+            paging = next.into_paging_control_flow();
+            for row in page.into_rows_result()?.rows::<(i64, Option<&[u8]>)>()? {
+                let (key, value) = row?;
+                rows += 1;
+                if self.data.holds(key) {
+                    ours += 1;
+                    if value != Some(&self.data.value(key)) {
+                        return Ok(Answer::Wrong(format!("key {key} has the wrong value")));
+                    }
+                }
+            }
+        }
+        let expected = self.range_rows[range];
+        Ok(if ours == expected {
+            Answer::Right { rows }
+        } else {
+            Answer::Wrong(format!("the token range {bounds:?} has {ours} of its {expected} keys"))
+        })
+    }
+}
+
+/// The token just before a range, when the ring is cut into equal ones.
+fn range_start(range: usize, ranges: usize) -> i64 {
+    let offset = u128::from(u64::MAX) * range as u128 / ranges as u128;
+    i64::MIN.wrapping_add_unsigned(offset as u64)
+}
+
+fn count_by_range(insert: &PreparedStatement, data: Data) -> Result<Vec<u64>> {
+    let ranges = (data.rows / RANGE_ROWS).clamp(1, 1 << 20) as usize;
+    let ends: Vec<_> = (1..=ranges).map(|range| range_start(range, ranges)).collect();
+    let mut counts = vec![0; ranges];
+    for key in data.first_key..data.first_key + data.rows {
+        let token = insert.calculate_token(&(key, None::<&[u8]>))?;
+        let token = token.context("the server did not name the partition key")?.value();
+        counts[ends.partition_point(|&end| end < token)] += 1;
+    }
+    Ok(counts)
+}

@@ -1,0 +1,237 @@
+//! A connection to one node at a time, which moves to another contact point when it breaks.
+
+use std::net::SocketAddr;
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+
+use scylla::client::execution_profile::ExecutionProfile;
+use scylla::client::session::Session;
+use scylla::client::session_builder::SessionBuilder;
+use scylla::cluster::metadata::Peer;
+use scylla::errors::{
+    ConnectionError, ConnectionPoolError, MetadataError, NewSessionError, TranslationError,
+};
+use scylla::policies::address_translator::{AddressTranslator, UntranslatedPeer};
+use scylla::policies::host_filter::HostFilter;
+use scylla::policies::retry::FallthroughRetryPolicy;
+use scylla::response::PagingState;
+use scylla::response::query_result::QueryResult;
+use scylla::statement::{Consistency, Statement};
+use scylla::value::Row;
+use uuid::Uuid;
+
+use super::{Column, Failure, value};
+
+pub struct Client {
+    /// The one in use, or last used, comes first.
+    contacts: Vec<SocketAddr>,
+    session: Option<Session>,
+    keyspace: Option<Arc<String>>,
+    pub consistency: Consistency,
+}
+
+/// Part of a result, as text. A statement that returns no rows has no columns.
+#[derive(Default)]
+pub struct Page {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+    pub warnings: Vec<String>,
+}
+
+pub struct Pages<'a> {
+    client: &'a mut Client,
+    cql: &'a str,
+    size: Option<i32>,
+    /// `None` after the last page.
+    state: Option<PagingState>,
+}
+
+impl Client {
+    pub async fn connect(contacts: Vec<SocketAddr>) -> Result<Self, Failure> {
+        let mut client =
+            Self { contacts, session: None, keyspace: None, consistency: Consistency::Quorum };
+        client.session().await?;
+        Ok(client)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.contacts[0]
+    }
+
+    pub fn keyspace(&self) -> Option<&str> {
+        self.keyspace.as_deref().map(String::as_str)
+    }
+
+    /// The next statement connects again.
+    pub fn disconnect(&mut self) {
+        self.session = None;
+    }
+
+    /// Runs a statement as its pages are asked for. With no size, there is one page.
+    pub fn pages<'a>(&'a mut self, cql: &'a str, size: Option<i32>) -> Pages<'a> {
+        Pages { client: self, cql, size, state: Some(PagingState::start()) }
+    }
+
+    pub async fn execute(&mut self, cql: &str) -> Result<QueryResult, Failure> {
+        Ok(self.request(cql, None, &PagingState::start()).await?.0)
+    }
+
+    async fn request(
+        &mut self,
+        cql: &str,
+        page_size: Option<i32>,
+        state: &PagingState,
+    ) -> Result<(QueryResult, Option<PagingState>), Failure> {
+        let was_connected = self.session.is_some();
+        match self.attempt(cql, page_size, state).await {
+            Err(Failure::NotSent(_)) if was_connected => self.attempt(cql, page_size, state).await,
+            Err(Failure::Lost) if is_select(cql) => self.attempt(cql, page_size, state).await,
+            outcome => outcome,
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        cql: &str,
+        page_size: Option<i32>,
+        state: &PagingState,
+    ) -> Result<(QueryResult, Option<PagingState>), Failure> {
+        let mut statement = Statement::new(cql);
+        statement.set_consistency(self.consistency);
+        let session = self.session().await?;
+        let outcome = match page_size {
+            None => session.query_unpaged(statement, ()).await.map(|result| (result, None)),
+            Some(size) => session
+                .query_single_page(statement.with_page_size(size), (), state.clone())
+                .await
+                .map(|(result, next)| match next.into_paging_control_flow() {
+                    ControlFlow::Continue(state) => (result, Some(state)),
+                    ControlFlow::Break(()) => (result, None),
+                }),
+        };
+        self.keyspace = session.get_keyspace();
+        let outcome = outcome.map_err(Failure::from);
+        // The driver would reconnect too, but only after a back-off of up to ten seconds.
+        if let Err(Failure::NotSent(_) | Failure::Lost) = outcome {
+            self.disconnect();
+        }
+        outcome
+    }
+
+    async fn session(&mut self) -> Result<&Session, Failure> {
+        let session = match self.session.take() {
+            Some(session) => session,
+            None => self.open_any().await?,
+        };
+        Ok(self.session.insert(session))
+    }
+
+    async fn open_any(&mut self) -> Result<Session, Failure> {
+        let mut last_error = NewSessionError::EmptyKnownNodesList;
+        for index in 0..self.contacts.len() {
+            match open(self.contacts[index]).await {
+                Ok(session) => {
+                    self.contacts.rotate_left(index);
+                    if let Some(keyspace) = self.keyspace() {
+                        // It may have been dropped since; the next statement will say so.
+                        let _ = session.use_keyspace(keyspace, true).await;
+                    }
+                    return Ok(session);
+                }
+                Err(error) => last_error = error,
+            }
+        }
+        Err(cannot_connect(&self.contacts, &last_error))
+    }
+}
+
+impl Pages<'_> {
+    pub async fn next(&mut self) -> Result<Option<Page>, Failure> {
+        let Some(state) = self.state.take() else { return Ok(None) };
+        let (result, next) = self.client.request(self.cql, self.size, &state).await?;
+        self.state = next;
+        let page = Page::read(result);
+        page.map(Some).map_err(|error| Failure::Driver(format!("unreadable result: {error}")))
+    }
+}
+
+impl Page {
+    fn read(result: QueryResult) -> anyhow::Result<Self> {
+        let warnings = result.warnings().map(str::to_owned).collect();
+        let mut page = Self { warnings, ..Self::default() };
+        if result.is_rows() {
+            let result = result.into_rows_result()?;
+            for spec in result.column_specs().iter() {
+                page.columns.push(Column::new(spec.name(), value::alignment(spec.typ())));
+            }
+            for row in result.rows::<Row>()? {
+                page.rows
+                    .push(row?.columns.iter().map(|cell| value::show(cell.as_ref())).collect());
+            }
+        }
+        Ok(page)
+    }
+}
+
+fn is_select(cql: &str) -> bool {
+    cql.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("select"))
+}
+
+async fn open(address: SocketAddr) -> Result<Session, NewSessionError> {
+    // The server times requests out itself, and a compaction rightly takes as long as it takes.
+    let profile = ExecutionProfile::builder()
+        .request_timeout(None)
+        .retry_policy(Arc::new(FallthroughRetryPolicy::new()));
+    let only_node = Arc::new(OnlyNode { address, stand_in: OnceLock::new() });
+    SessionBuilder::new()
+        .known_node_addr(address)
+        .host_filter(only_node.clone())
+        .address_translator(only_node)
+        .default_execution_profile_handle(profile.build().into_handle())
+        .fetch_schema_metadata(false)
+        // Every statement goes through one node, which has its own changes.
+        .auto_await_schema_agreement(false)
+        .build()
+        .await
+}
+
+/// Keeps the driver to the address that was asked for, so that it waits on no dead peer and works
+/// through a forwarded port. The driver does not say which member has that address, so it is
+/// allowed one, whichever it offers first, and that one's address is replaced.
+struct OnlyNode {
+    address: SocketAddr,
+    stand_in: OnceLock<Uuid>,
+}
+
+impl HostFilter for OnlyNode {
+    fn accept(&self, peer: &Peer) -> bool {
+        *self.stand_in.get_or_init(|| peer.host_id) == peer.host_id
+    }
+}
+
+#[async_trait::async_trait]
+impl AddressTranslator for OnlyNode {
+    async fn translate_address(
+        &self,
+        _: &UntranslatedPeer,
+    ) -> Result<SocketAddr, TranslationError> {
+        Ok(self.address)
+    }
+}
+
+pub(crate) fn cannot_connect(contacts: &[SocketAddr], error: &NewSessionError) -> Failure {
+    let cause = match error {
+        NewSessionError::MetadataError(MetadataError::ConnectionPoolError(
+            ConnectionPoolError::Broken { last_connection_error },
+        )) => match last_connection_error {
+            ConnectionError::IoError(io) => io.kind().to_string(),
+            other => other.to_string(),
+        },
+        other => other.to_string(),
+    };
+    let contacts = contacts.iter().map(SocketAddr::to_string).collect::<Vec<_>>().join(", ");
+    Failure::NotSent(format!(
+        "cannot connect to {contacts}: {cause}\n\
+         Start a node with `quoit dev` or `quoit serve`, or name one with --host and --port."
+    ))
+}

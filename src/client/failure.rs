@@ -1,0 +1,81 @@
+use std::fmt;
+
+use scylla::errors::{DbError, ExecutionError, RequestAttemptError};
+
+use super::printable_lines;
+
+/// Why a statement has no result, without the driver's wrapping.
+#[derive(Debug)]
+pub enum Failure {
+    /// The server answered with an error. `class` is the protocol's name for its code.
+    Refused {
+        class: &'static str,
+        message: String,
+    },
+    /// No connection was open, so the statement was never sent.
+    NotSent(String),
+    /// The connection broke while the statement was under way.
+    Lost,
+    Driver(String),
+}
+
+impl From<ExecutionError> for Failure {
+    fn from(error: ExecutionError) -> Self {
+        match error {
+            ExecutionError::LastAttemptError(error) => error.into(),
+            ExecutionError::ConnectionPoolError(_) | ExecutionError::EmptyPlan => {
+                Self::NotSent("no node is connected".into())
+            }
+            other => Self::Driver(other.to_string()),
+        }
+    }
+}
+
+impl From<RequestAttemptError> for Failure {
+    fn from(error: RequestAttemptError) -> Self {
+        match error {
+            RequestAttemptError::DbError(error, message) => {
+                Self::Refused { class: class_of(&error), message }
+            }
+            RequestAttemptError::BrokenConnectionError(_) => Self::Lost,
+            other => Self::Driver(other.to_string()),
+        }
+    }
+}
+
+fn class_of(error: &DbError) -> &'static str {
+    match error {
+        DbError::SyntaxError => "SyntaxError",
+        DbError::Invalid => "Invalid",
+        DbError::AlreadyExists { .. } => "AlreadyExists",
+        DbError::FunctionFailure { .. } => "FunctionFailure",
+        DbError::AuthenticationError => "AuthenticationError",
+        DbError::Unauthorized => "Unauthorized",
+        DbError::ConfigError => "ConfigError",
+        DbError::Unavailable { .. } => "Unavailable",
+        DbError::Overloaded => "Overloaded",
+        DbError::IsBootstrapping => "IsBootstrapping",
+        DbError::TruncateError => "TruncateError",
+        DbError::ReadTimeout { .. } => "ReadTimeout",
+        DbError::WriteTimeout { .. } => "WriteTimeout",
+        DbError::ReadFailure { .. } => "ReadFailure",
+        DbError::WriteFailure { .. } => "WriteFailure",
+        DbError::Unprepared { .. } => "Unprepared",
+        DbError::ProtocolError => "ProtocolError",
+        _ => "ServerError",
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused { class, message } => write!(f, "{class}: {}", printable_lines(message)),
+            Self::NotSent(cause) | Self::Driver(cause) => f.write_str(&printable_lines(cause)),
+            Self::Lost => f.write_str(
+                "the connection broke before the answer came; the statement may have taken effect",
+            ),
+        }
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,71 @@
+//! What the client commands share: reaching a server, and showing what it answers.
+
+mod connection;
+mod failure;
+mod table;
+mod text;
+mod value;
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use anyhow::{Context, Result};
+pub(crate) use connection::cannot_connect;
+pub use connection::{Client, Page, Pages};
+pub use failure::Failure;
+use scylla::statement::Consistency;
+pub use table::{Align, Column, Table};
+pub use text::{printable, printable_lines};
+
+#[derive(clap::Args)]
+pub(crate) struct Target {
+    /// Address or name of a node. Of several, separated by commas, any that answers is used
+    #[arg(long, default_value = "127.0.0.1", value_delimiter = ',')]
+    host: Vec<String>,
+    /// The port on which it serves CQL
+    #[arg(long, default_value_t = 9042)]
+    port: u16,
+}
+
+impl Target {
+    pub(crate) fn resolve(&self) -> Result<Vec<SocketAddr>> {
+        let mut addresses = Vec::new();
+        for host in &self.host {
+            addresses.extend((host.as_str(), self.port).to_socket_addrs().with_context(|| {
+                format!("cannot find the host {host:?} (--host takes a name or an IP, and no port)")
+            })?);
+        }
+        Ok(addresses)
+    }
+}
+
+const LEVELS: [(&str, Consistency); 11] = [
+    ("ANY", Consistency::Any),
+    ("ONE", Consistency::One),
+    ("TWO", Consistency::Two),
+    ("THREE", Consistency::Three),
+    ("QUORUM", Consistency::Quorum),
+    ("ALL", Consistency::All),
+    ("LOCAL_ONE", Consistency::LocalOne),
+    ("LOCAL_QUORUM", Consistency::LocalQuorum),
+    ("EACH_QUORUM", Consistency::EachQuorum),
+    ("SERIAL", Consistency::Serial),
+    ("LOCAL_SERIAL", Consistency::LocalSerial),
+];
+
+pub(crate) fn parse_consistency(name: &str) -> Result<Consistency> {
+    let found = LEVELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    found.map(|(_, level)| *level).with_context(|| {
+        let known = LEVELS.map(|(known, _)| known).join(", ");
+        format!("{name:?} is not a consistency level; choose from {known}")
+    })
+}
+
+pub(crate) fn consistency_name(level: Consistency) -> &'static str {
+    LEVELS.iter().find(|(_, known)| *known == level).expect("LEVELS lists every level").0
+}
+
+/// Whether a command failed only because its reader left, as in `quoit shell -e ... | head`.
+pub fn is_closed_output(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,73 @@
+//! `quoit shell`: runs CQL from a terminal, a file, an argument or a pipe.
+
+mod caret;
+mod interpreter;
+mod output;
+mod script;
+mod split;
+mod terminal;
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use self::interpreter::Shell;
+pub use self::output::row_count;
+pub use self::split::{Splitter, Statement};
+use crate::client::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    input: Input,
+}
+
+/// Where statements come from. By default: the terminal, or else what is piped in.
+#[derive(clap::Args, Default)]
+pub struct Input {
+    /// Run these statements, then exit
+    #[arg(short, long, value_name = "CQL", allow_hyphen_values = true)]
+    execute: Option<String>,
+    /// Run the statements in this file, then exit
+    #[arg(short, long, conflicts_with = "execute")]
+    file: Option<PathBuf>,
+}
+
+/// More commands, from a program that embeds the shell.
+pub trait Extension {
+    /// Lines to add to HELP.
+    fn help(&self) -> &str;
+
+    /// Is offered the words of each line or statement, as typed, before it is taken for CQL.
+    /// Returns what to print, or `None` if the words are not one of its commands.
+    fn run(&mut self, words: &[&str]) -> Option<Result<String>>;
+}
+
+pub fn run(args: Args) -> Result<()> {
+    open(args.target.resolve()?, args.input, None)
+}
+
+/// Runs a shell on the first contact point that answers, until its input ends. It blocks on a
+/// runtime of its own, so call it from a plain thread; the extension is called outside any runtime.
+pub fn open(
+    contacts: Vec<SocketAddr>,
+    input: Input,
+    extension: Option<&mut dyn Extension>,
+) -> Result<()> {
+    let shell = Shell::connect(contacts, extension);
+    if let Some(path) = input.file {
+        let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        script::run(shell?, BufReader::new(file), &format!("{}, ", path.display()))
+    } else if let Some(cql) = input.execute {
+        script::run(shell?, cql.as_bytes(), "")
+    } else if io::stdin().is_terminal() {
+        terminal::run(shell?)
+    } else {
+        script::run(shell?, io::stdin().lock(), "")
+    }
+}
