@@ -28,24 +28,30 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Has every node that is up do a chore, and returns when all have.
+    /// Has every node do a chore, and returns when all have. One that is down counts as failing.
     pub async fn maintain(
         &self,
         chore: Chore,
         tables: Vec<Generation>,
     ) -> Result<(), RequestError> {
         let replies = self.ask_all(AdminRequest::Chore(chore, tables), CHORE_TIMEOUT).await;
+        let nodes = replies.len();
         let failure = |(node, reply): (NodeId, AdminReply)| {
             Some(format!("{}: {}", self.name_of(node), reply.err()?))
         };
-        let failures: Vec<_> = replies.into_iter().filter_map(failure).collect();
-        if failures.is_empty() {
-            return Ok(());
-        }
-        Err(RequestError::Cluster(format!(
-            "it was done on the other nodes, but not on {}",
-            failures.join("; ")
-        )))
+        let mut failures: Vec<_> = replies.into_iter().filter_map(failure).collect();
+        failures.sort();
+        let chore = match chore {
+            Chore::Flush => "the flush",
+            Chore::Compact => "compaction",
+            Chore::Verify => "verification",
+        };
+        let (failed, causes) = (failures.len(), failures.join(". On "));
+        Err(RequestError::Cluster(match (failed, nodes) {
+            (0, _) => return Ok(()),
+            (_, 1) => format!("{chore} failed on {causes}"),
+            _ => format!("{chore} failed on {failed} of {nodes} nodes. On {causes}"),
+        }))
     }
 
     /// The reports of the nodes that answer.

@@ -37,6 +37,7 @@ pub enum Action {
 pub enum Chore {
     Flush,
     Compact,
+    Verify,
 }
 
 /// Whether the object exists is not checked here, but where changes are put in order.

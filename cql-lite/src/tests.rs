@@ -12,7 +12,7 @@ const DEFINITIONS: [&str; 3] = [
     "create table y (k text primary key, \"At\" timestamp, u timeuuid, du duration, f float, b blob);",
 ];
 
-const ACCEPTED: [&str; 9] = [
+const ACCEPTED: [&str; 10] = [
     "SELECT DISTINCT p, s AS a FROM k.t WHERE token(p) > -5 LIMIT ? -- why",
     "SELECT count(*), ttl(v) FROM t WHERE p IN (1, ?) AND c = :c AND (d >= 1) ORDER BY d DESC",
     "SELECT * FROM t /* all */ WHERE v < 3 ALLOW FILTERING",
@@ -22,6 +22,7 @@ const ACCEPTED: [&str; 9] = [
     "DELETE FROM t USING TIMESTAMP 1 WHERE p = 1 AND c > (int)?",
     "DESC ONLY KEYSPACE k WITH INTERNALS",
     "FLUSH k.t",
+    "VERIFY k",
 ];
 
 fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {

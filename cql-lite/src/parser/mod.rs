@@ -55,6 +55,8 @@ impl Parser<'_> {
             self.maintain(Chore::Flush)
         } else if self.eat("COMPACT") {
             self.maintain(Chore::Compact)
+        } else if self.eat("VERIFY") {
+            self.maintain(Chore::Verify)
         } else {
             Err(self.unexpected())
         }

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use quoit_cql_lite::plan::Select;
+use quoit_model::data::Run;
 use quoit_model::schema::{Column, Hint, Keyspace, Order, Replication, Role, Schema, Table};
 use quoit_model::value::{Type, serialize_list, serialize_map};
 
 use super::contents::{Contents, Datum};
 use super::definitions::{is_system, is_virtual, schema};
+use crate::Error;
+use crate::binding::Bindings;
+use crate::keys::values_of;
 
 const STRATEGY_PACKAGE: &str = "org.apache.cassandra.locator.";
 
@@ -31,11 +36,41 @@ const USUAL_MAP_HINTS: [(&str, &[(&str, &str)]); 4] = [
     ("extensions", &[]),
 ];
 
-pub(super) fn fill(contents: &mut Contents, user_schema: &Schema) {
+pub(crate) fn is_catalog(table: &Table) -> bool {
+    matches!(table.keyspace.as_str(), "system_schema" | "system_virtual_schema")
+}
+
+/// Makes only the rows of the keyspaces and tables that the query names: a driver asks about each
+/// table as it is created, and there may be thousands.
+pub(crate) fn catalog_rows(
+    plan: &Select,
+    bindings: &Bindings,
+    user_schema: &Schema,
+) -> Result<Vec<Run>, Error> {
+    let choices = plan.partitions.iter().chain(&plan.rows.prefix).zip(&plan.table.columns);
+    let named = choices
+        .take(if plan.partitions.is_empty() { 0 } else { 2 })
+        .map(|(choice, column)| values_of(choice, column, bindings))
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut contents = Contents::new(&plan.table);
+    fill(&mut contents, user_schema, |key_column, name| {
+        named.get(key_column).is_none_or(|names| names.iter().any(|it| **it == *name.as_bytes()))
+    });
+    Ok(vec![contents.finish()])
+}
+
+/// `is_wanted` is asked about keyspaces' names, as key column 0, and tables', as column 1.
+pub(super) fn fill(
+    contents: &mut Contents,
+    user_schema: &Schema,
+    is_wanted: impl Fn(usize, &str) -> bool,
+) {
     let wants_virtual = is_virtual(&contents.table.keyspace);
     let keyspaces = schema().keyspaces.values().chain(user_schema.keyspaces.values());
-    let keyspaces = keyspaces.filter(|keyspace| is_virtual(&keyspace.name) == wants_virtual);
+    let keyspaces =
+        keyspaces.filter(|it| is_virtual(&it.name) == wants_virtual && is_wanted(0, &it.name));
     let tables = keyspaces.clone().flat_map(|keyspace| keyspace.tables.values());
+    let tables = tables.filter(|table| is_wanted(1, &table.name));
     match contents.table.name.as_str() {
         "keyspaces" => keyspaces.for_each(|keyspace| add_keyspace(contents, keyspace)),
         "tables" => tables.for_each(|table| add_table(contents, table)),

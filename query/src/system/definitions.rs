@@ -81,6 +81,10 @@ const DEFINITIONS: &[Definition] = &[
         "id uuid, name text, address inet, cql_port int, datacenter text, rack text, up boolean",
         "tokens int, share double, disk_bytes bigint, uptime_seconds bigint, version text",
     ]),
+    ("system_views", "tables", 2, &[
+        "keyspace_name text, table_name text, node_id uuid, node_name text, bytes bigint, files int",
+        "damaged_files int, backlog_bytes bigint",
+    ]),
 ];
 
 pub(crate) fn is_system(keyspace: &str) -> bool {

@@ -19,7 +19,7 @@ use quoit_metadata::ClusterState;
 use quoit_model::data::Run;
 use quoit_model::schema::Table;
 
-pub(crate) use catalog::replication_of;
+pub(crate) use catalog::{catalog_rows, is_catalog, replication_of};
 use contents::Contents;
 pub(crate) use definitions::{is_system, schema};
 pub use topology::{Node, Topology};
@@ -27,7 +27,7 @@ pub use topology::{Node, Topology};
 /// The version of CQL that drivers are told: Cassandra 5's.
 pub const CQL_VERSION: &str = "3.4.7";
 
-/// The rows of one of the tables of [`schema`], for a client that reached `local_address`.
+/// The rows of a system table outside the catalog, for a client that reached `local_address`.
 pub(crate) async fn rows(
     table: &Table,
     coordinator: &Coordinator,
@@ -42,8 +42,8 @@ pub(crate) async fn rows(
         ("system_views", "nodes") => {
             nodes::fill_nodes(&mut contents, &topology, &coordinator.reports().await)
         }
-        ("system_schema" | "system_virtual_schema", _) => {
-            catalog::fill(&mut contents, &state.schema)
+        ("system_views", "tables") => {
+            nodes::fill_tables(&mut contents, &topology, &coordinator.reports().await)
         }
         // `size_estimates` has no rows, which clients take to mean that sizes are not yet known.
         _ => {}

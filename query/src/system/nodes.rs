@@ -81,6 +81,30 @@ pub(super) fn fill_nodes(
     }
 }
 
+/// A row for each table and each node that reported.
+pub(super) fn fill_tables(
+    contents: &mut Contents,
+    topology: &Topology,
+    reports: &BTreeMap<NodeId, NodeReport>,
+) {
+    let keyspaces = topology.state.schema.keyspaces.values();
+    for table in keyspaces.flat_map(|keyspace| keyspace.tables.values()) {
+        for node in &topology.nodes {
+            let Some(report) = reports.get(&node.id) else { continue };
+            let stats = report.tables.get(&table.generation).copied().unwrap_or_default();
+            let values = [
+                ("node_name", (&node.member.name).into()),
+                ("bytes", stats.bytes.into()),
+                ("files", stats.files.into()),
+                ("damaged_files", stats.damaged_files.into()),
+                ("backlog_bytes", stats.backlog_bytes.into()),
+            ];
+            let key = [(&table.keyspace).into(), (&table.name).into(), node.id.0.into()];
+            contents.add(&key, values);
+        }
+    }
+}
+
 fn identity(node: &Node) -> [(&'static str, Datum); 4] {
     [
         ("data_center", (&node.member.datacenter).into()),

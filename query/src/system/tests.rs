@@ -128,8 +128,9 @@ fn the_catalog_describes_user_and_system_tables() {
     ] {
         state = state.with_schema_change(change).unwrap();
     }
-    let read =
-        |keyspace, name| filled(keyspace, name, |contents| catalog::fill(contents, &state.schema));
+    let read = |keyspace, name| {
+        filled(keyspace, name, |contents| catalog::fill(contents, &state.schema, |_, _| true))
+    };
 
     let keyspaces = read("system_schema", "keyspaces");
     let class = "org.apache.cassandra.locator.NetworkTopologyStrategy";
