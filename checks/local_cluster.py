@@ -76,7 +76,7 @@ class Node:
         self._running()
         command = [str(QUOIT), "admin", "status", "--json", "--host", self.address]
         status = subprocess.run(command, capture_output=True, timeout=PATIENCE_SECONDS)
-        members = json.loads(status.stdout) if status.returncode == 0 else []
+        members = json.loads(status.stdout)["nodes"] if status.returncode == 0 else []
         return {member["address"] for member in members if member["up"]}
 
     def _running(self) -> subprocess.Popen[bytes]:

@@ -95,7 +95,7 @@ async fn admin_flushes_compacts_and_reports_on_every_node() {
     cluster.settle().await;
     let (text, status) =
         (run(&cluster, "admin status").await, json(&cluster, "admin status").await);
-    let members = status.as_array().unwrap();
+    let members = status["nodes"].as_array().unwrap();
     assert_eq!(members.len(), 3);
     for (node, member) in members.iter().enumerate() {
         let is_up = node != 2;

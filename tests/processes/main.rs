@@ -6,6 +6,7 @@
 mod cluster;
 mod commands;
 mod crashes;
+mod damage;
 mod driver;
 mod frames;
 mod outages;

@@ -1,0 +1,104 @@
+//! `quoit admin`: operations on a whole cluster. Each travels as CQL.
+
+mod status;
+
+use std::io::{self, Write};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use self::status::Status;
+use crate::client::{Client, Target, printable};
+
+#[derive(clap::Args)]
+#[command(mut_arg("host", |arg| arg.global(true)), mut_arg("port", |arg| arg.global(true)))]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    operation: Operation,
+}
+
+#[derive(clap::Subcommand)]
+enum Operation {
+    /// List the nodes, as the one asked sees them, and each table's size
+    Status,
+    /// Write memtables to SSTables on every node, and return when done
+    Flush(Scope),
+    /// Merge SSTables on every node, and return when done
+    Compact(Scope),
+    /// Check every checksum on every node, and name each damaged file
+    Verify(Scope),
+}
+
+#[derive(clap::Args)]
+struct Scope {
+    /// Only this keyspace or table. As in CQL, a name keeps its case only in double quotes
+    #[arg(value_name = "KEYSPACE[.TABLE]", value_parser = quote_scope)]
+    quoted: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let contacts = args.target.resolve()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let output = runtime.block_on(async {
+        let client = &mut Client::connect(contacts).await?;
+        match args.operation {
+            Operation::Status => status(client, args.json).await,
+            Operation::Flush(scope) => maintain(client, "flush", scope, args.json).await,
+            Operation::Compact(scope) => maintain(client, "compact", scope, args.json).await,
+            Operation::Verify(scope) => maintain(client, "verify", scope, args.json).await,
+        }
+    })?;
+    Ok(writeln!(io::stdout(), "{}", output.trim_end())?)
+}
+
+async fn status(client: &mut Client, json: bool) -> Result<String> {
+    let status = Status::fetch(client).await?;
+    Ok(if json { serde_json::to_string_pretty(&status)? } else { status.into_text() })
+}
+
+async fn maintain(client: &mut Client, chore: &str, scope: Scope, json: bool) -> Result<String> {
+    let started = Instant::now();
+    let scope = scope.quoted.unwrap_or_default();
+    let result = client.execute(&format!("{chore} {scope}")).await?;
+    for warning in result.warnings() {
+        writeln!(io::stderr(), "warning: {}", printable(warning))?;
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(if json {
+        serde_json::json!({ "operation": chore, "seconds": seconds }).to_string()
+    } else {
+        format!("Done in {seconds:.2} s.")
+    })
+}
+
+/// Quotes the names, so that whatever they hold stays a name.
+fn quote_scope(scope: &str) -> Result<String> {
+    let names = scope.splitn(2, '.').map(|name| {
+        let name = match name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(quoted) => quoted.replace("\"\"", "\""),
+            None => name.to_lowercase(),
+        };
+        ensure!(!name.is_empty(), "a name is empty");
+        Ok(format!("\"{}\"", name.replace('"', "\"\"")))
+    });
+    Ok(names.collect::<Result<Vec<_>>>()?.join("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_fold_as_in_cql_and_stay_names() {
+        assert_eq!(quote_scope("Shop.Orders").unwrap(), r#""shop"."orders""#);
+        assert_eq!(quote_scope(r#"shop."Orders""#).unwrap(), r#""shop"."Orders""#);
+        assert_eq!(quote_scope(r#"a"; b"#).unwrap(), r#""a""; b""#);
+        assert!(quote_scope("").is_err());
+        assert!(quote_scope("shop.").is_err());
+    }
+}
