@@ -2,13 +2,14 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub const PARTITION_ROWS: i64 = 1000;
 pub const SLICE_ROWS: i64 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Data {
     pub first_key: i64,
     pub rows: i64,
+    /// Of the table `series`; at least [`SLICE_ROWS`].
+    pub partition_rows: i64,
     pub value_size: usize,
 }
 
@@ -29,14 +30,14 @@ impl Data {
 
     /// The partition and position of a row of the table `series`.
     pub fn place(&self, row: i64) -> (i64, i64) {
-        (self.first_key + row / PARTITION_ROWS, row % PARTITION_ROWS)
+        (self.first_key + row / self.partition_rows, row % self.partition_rows)
     }
 
     /// The first row of a slice that lies within one partition, and within the rows.
     pub fn slice_start(&self, draw: u64) -> i64 {
         let latest = (draw % (self.rows - SLICE_ROWS + 1) as u64) as i64;
-        let overhang = (latest % PARTITION_ROWS + SLICE_ROWS - PARTITION_ROWS).max(0);
-        if overhang > 0 { latest - SLICE_ROWS } else { latest }
+        let overhang = (latest % self.partition_rows + SLICE_ROWS - self.partition_rows).max(0);
+        latest - overhang
     }
 }
 
@@ -70,7 +71,7 @@ mod tests {
 
     #[test]
     fn values_have_their_size_and_share_nothing() {
-        let data = Data { first_key: 0, rows: 100, value_size: 203 };
+        let data = Data { first_key: 0, rows: 100, partition_rows: 1000, value_size: 203 };
         let values: Vec<_> = (0..100).map(|key| data.value(key)).collect();
         assert!(values.iter().all(|value| value.len() == 203));
         let words: HashSet<_> = values.iter().flat_map(|value| value.as_chunks::<8>().0).collect();
@@ -79,8 +80,9 @@ mod tests {
 
     #[test]
     fn a_slice_stays_within_one_partition_and_the_loaded_rows() {
-        for rows in [100, 999, 1000, 1050, 2345] {
-            let data = Data { first_key: 7, rows, value_size: 0 };
+        let shapes = [(100, 1000), (999, 100), (1000, 101), (1050, 1000), (2345, 2345)];
+        for (rows, partition_rows) in shapes {
+            let data = Data { first_key: 7, rows, partition_rows, value_size: 0 };
             for draw in 0..5000 {
                 let first = data.slice_start(draw);
                 let last = first + SLICE_ROWS - 1;

@@ -12,6 +12,7 @@ use super::workload::{Answer, Workload};
 
 /// Without a connection requests fail at once, and would starve the task that reconnects.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(1);
+pub const WINDOW: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub enum Limit {
@@ -24,6 +25,8 @@ pub struct Tally {
     pub elapsed: Duration,
     /// In microseconds, of the requests that succeeded.
     pub latencies: Histogram<u64>,
+    /// How many requests succeeded in each [`WINDOW`], up to the last in which any did.
+    windows: Vec<u64>,
     pub rows: u64,
     pub errors: Faults,
     pub wrong_reads: Faults,
@@ -47,15 +50,26 @@ impl Tally {
         Self {
             elapsed: Duration::ZERO,
             latencies: Histogram::new_with_max(3_600_000_000, 3).expect("the bounds are valid"),
+            windows: Vec::new(),
             rows: 0,
             errors: Faults::default(),
             wrong_reads: Faults::default(),
         }
     }
 
-    fn count(&mut self, answer: Result<Answer>, latency: Duration) {
+    /// Requests a second, in each window that ran its full length.
+    pub fn window_rates(&self) -> Vec<f64> {
+        let count = |window| self.windows.get(window).copied().unwrap_or(0);
+        (0..window_at(self.elapsed)).map(|it| count(it) as f64 / WINDOW.as_secs_f64()).collect()
+    }
+
+    /// `sent` is the time since the start of the run.
+    fn count(&mut self, answer: Result<Answer>, sent: Duration, latency: Duration) {
         match answer {
             Ok(Answer::Right { rows }) => {
+                let window = window_at(sent + latency);
+                self.windows.resize(self.windows.len().max(window + 1), 0);
+                self.windows[window] += 1;
                 self.rows += rows;
                 self.latencies.saturating_record(latency.as_micros() as u64);
             }
@@ -63,6 +77,10 @@ impl Tally {
             Err(error) => self.errors.add(error),
         }
     }
+}
+
+fn window_at(time: Duration) -> usize {
+    (time.as_secs() / WINDOW.as_secs()) as usize
 }
 
 struct Run {
@@ -94,10 +112,29 @@ impl Run {
             }
             let answer = self.workload.request(number).await;
             let failed = answer.is_err();
-            self.tally.lock().expect("no worker panicked").count(answer, sent.elapsed());
+            self.tally.lock().expect("no worker panicked").count(
+                answer,
+                sent - self.started,
+                sent.elapsed(),
+            );
             if failed {
                 tokio::time::sleep(PAUSE_AFTER_ERROR).await;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stall_is_a_window_of_nothing_and_a_partial_window_is_left_out() {
+        let mut tally = Tally { elapsed: Duration::from_secs(45), ..Tally::new() };
+        for (sent, latency) in [(1, 1), (2, 1), (9, 12)] {
+            let [sent, latency] = [sent, latency].map(Duration::from_secs);
+            tally.count(Ok(Answer::Right { rows: 1 }), sent, latency);
+        }
+        assert_eq!(tally.window_rates(), [0.2, 0.0, 0.1, 0.0]);
     }
 }

@@ -15,7 +15,7 @@ use clap::value_parser;
 use scylla::statement::Consistency;
 
 use self::cpu::ServerCpu;
-use self::data::Data;
+use self::data::{Data, SLICE_ROWS};
 use self::drive::{Limit, drive};
 use self::report::Report;
 use self::workload::{Kind, Workload};
@@ -37,6 +37,12 @@ pub struct Args {
     /// The first key of those rows; move it on to write new ones
     #[arg(long, default_value_t = 0, value_parser = value_parser!(i64).range(0..MOST_KEYS))]
     first_key: i64,
+    /// Rows in each partition, for write-slices and slice
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(i64).range(SLICE_ROWS..MOST_KEYS))]
+    partition_rows: i64,
+    /// Read each slice from its last row to its first
+    #[arg(long)]
+    reversed: bool,
     /// Stop after this many requests [default: enough to cover the rows once]
     #[arg(long, value_parser = value_parser!(i64).range(1..))]
     requests: Option<i64>,
@@ -85,23 +91,28 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 async fn measure(args: &Args) -> Result<Report> {
-    let data =
-        Data { first_key: args.first_key, rows: args.rows, value_size: args.value_size as usize };
+    let data = Data {
+        first_key: args.first_key,
+        rows: args.rows,
+        partition_rows: args.partition_rows,
+        value_size: args.value_size as usize,
+    };
     ensure!(
-        args.workload != Kind::Slice || data.rows >= data::SLICE_ROWS,
-        "a slice is {} rows, so --rows must be at least that",
-        data::SLICE_ROWS
+        args.workload != Kind::Slice || data.rows >= SLICE_ROWS,
+        "a slice is {SLICE_ROWS} rows, so --rows must be at least that"
     );
+    ensure!(args.workload == Kind::Slice || !args.reversed, "--reversed needs --workload slice");
     let server = ServerCpu::watch(&args.server_pids)?;
     let session = setup::connect(args).await?;
 
     if args.load {
-        let loader = Workload::prepare(session.clone(), args.workload.loader(), data).await?;
+        let loader =
+            Workload::prepare(session.clone(), args.workload.loader(), data, false).await?;
         let tally = drive(loader, Limit::Requests(data.rows), args.concurrency).await;
         Report::new(args, tally, None).verdict().context("cannot load the rows")?;
     }
 
-    let workload = Workload::prepare(session, args.workload, data).await?;
+    let workload = Workload::prepare(session, args.workload, data, args.reversed).await?;
     let limit = match args.duration {
         Some(duration) => Limit::Time(duration),
         None => Limit::Requests(args.requests.unwrap_or(workload.requests_in_a_pass())),

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::Args;
-use super::drive::Tally;
+use super::drive::{Tally, WINDOW};
 use crate::client::consistency_name;
 
 /// The field names are those of `--json`.
@@ -19,6 +19,7 @@ pub struct Report {
     /// Those that succeeded, here and in every figure made from it.
     requests: u64,
     requests_per_second: f64,
+    window_requests_per_second: Vec<f64>,
     rows: u64,
     p50_us: u64,
     p99_us: u64,
@@ -42,6 +43,7 @@ impl Report {
             seconds,
             requests,
             requests_per_second: requests as f64 / seconds,
+            window_requests_per_second: tally.window_rates(),
             rows: tally.rows,
             p50_us: tally.latencies.value_at_quantile(0.5),
             p99_us: tally.latencies.value_at_quantile(0.99),
@@ -61,7 +63,7 @@ impl Report {
         if let Some(first) = &self.first_wrong_read {
             bail!(
                 "{} reads were wrong; the first: {first}\nReads expect rows written with the same \
-                 --rows, --first-key and --value-size; --load writes them first.",
+                 --rows, --first-key, --partition-rows and --value-size; --load writes them first.",
                 self.wrong_reads
             );
         }
@@ -80,6 +82,9 @@ impl fmt::Display for Report {
         write!(f, "throughput   {:.0} requests/s", self.requests_per_second)?;
         if self.rows != self.requests {
             write!(f, ", {:.0} rows/s", self.rows as f64 / seconds)?;
+        }
+        if let Some(slowest) = self.window_requests_per_second.iter().copied().reduce(f64::min) {
+            write!(f, "\nslowest {} s {slowest:.0} requests/s", WINDOW.as_secs())?;
         }
         let [p50, p99, p999, max] =
             [self.p50_us, self.p99_us, self.p999_us, self.max_us].map(|us| us as f64 / 1000.0);

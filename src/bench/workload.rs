@@ -20,6 +20,8 @@ pub enum Kind {
     Write,
     /// Read keys at random
     Read,
+    /// Read keys that are never written, at random
+    ReadAbsent,
     /// Read and write keys at random, half and half
     Mixed,
     /// Write the partitions that `slice` reads, a row a request
@@ -35,7 +37,7 @@ impl Kind {
     pub fn loader(self) -> Self {
         match self {
             Self::Slice | Self::WriteSlices => Self::WriteSlices,
-            Self::Write | Self::Read | Self::Mixed | Self::Scan => Self::Write,
+            Self::Write | Self::Read | Self::ReadAbsent | Self::Mixed | Self::Scan => Self::Write,
         }
     }
 }
@@ -49,6 +51,8 @@ pub struct Workload {
     session: Arc<Session>,
     kind: Kind,
     data: Data,
+    /// Slices are read from their last row to their first.
+    reversed: bool,
     /// Makes each run draw other keys, so that it does not find the last run's in a cache.
     seed: u64,
     insert: PreparedStatement,
@@ -58,7 +62,12 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub async fn prepare(session: Arc<Session>, kind: Kind, data: Data) -> Result<Self> {
+    pub async fn prepare(
+        session: Arc<Session>,
+        kind: Kind,
+        data: Data,
+        reversed: bool,
+    ) -> Result<Self> {
         let insert = match kind.loader() {
             Kind::Write => "INSERT INTO quoit_bench.pairs (key, value) VALUES (?, ?)",
             _ => {
@@ -66,8 +75,12 @@ impl Workload {
             }
         };
         let select = match kind {
-            Kind::Write | Kind::Read | Kind::Mixed => {
+            Kind::Write | Kind::Read | Kind::ReadAbsent | Kind::Mixed => {
                 "SELECT value FROM quoit_bench.pairs WHERE key = ?"
+            }
+            Kind::Slice if reversed => {
+                "SELECT position, reading, label FROM quoit_bench.series \
+                 WHERE key = ? AND position >= ? AND position < ? ORDER BY position DESC"
             }
             Kind::WriteSlices | Kind::Slice => {
                 "SELECT position, reading, label FROM quoit_bench.series \
@@ -81,7 +94,7 @@ impl Workload {
         let mut select = session.prepare(select).await?;
         select.set_use_cached_result_metadata(true);
         let range_rows = if kind == Kind::Scan { count_by_range(&insert, data)? } else { vec![] };
-        Ok(Self { session, kind, data, seed: rand::random(), insert, select, range_rows })
+        Ok(Self { session, kind, data, reversed, seed: rand::random(), insert, select, range_rows })
     }
 
     pub fn requests_in_a_pass(&self) -> i64 {
@@ -100,6 +113,8 @@ impl Workload {
             Kind::Write => self.write(first_key + number % rows).await,
             Kind::Mixed if number % 2 == 0 => self.write(any_key).await,
             Kind::Read | Kind::Mixed => self.read(any_key).await,
+            // No workload writes a negative key.
+            Kind::ReadAbsent => self.read_absent(-1 - (draw >> 1) as i64).await,
             Kind::WriteSlices => self.write_sample(number % rows).await,
             Kind::Slice => self.slice(self.data.slice_start(draw)).await,
             Kind::Scan => self.scan(number as usize % self.range_rows.len()).await,
@@ -122,6 +137,14 @@ impl Workload {
         })
     }
 
+    async fn read_absent(&self, key: i64) -> Result<Answer> {
+        let result = self.session.execute_unpaged(&self.select, (key,)).await;
+        Ok(match result.map_err(Failure::from)?.into_rows_result()?.rows_num() {
+            0 => Answer::Right { rows: 0 },
+            _ => Answer::Wrong(format!("key {key} was never written, but has a row")),
+        })
+    }
+
     async fn write_sample(&self, row: i64) -> Result<Answer> {
         let (key, position) = self.data.place(row);
         let sample = Sample::at(key, position);
@@ -139,7 +162,8 @@ impl Workload {
         if rows != SLICE_ROWS as u64 {
             return Ok(Answer::Wrong(format!("a slice of partition {key} has {rows} rows")));
         }
-        for (row, position) in result.rows::<(i64, Option<f64>, Option<&str>)>()?.zip(start..) {
+        for (row, index) in result.rows::<(i64, Option<f64>, Option<&str>)>()?.zip(0..) {
+            let position = start + if self.reversed { SLICE_ROWS - 1 - index } else { index };
             let sample = Sample::at(key, position);
             if row? != (position, Some(sample.reading), Some(sample.label())) {
                 return Ok(Answer::Wrong(format!("row {position} of partition {key} is wrong")));
