@@ -1,0 +1,60 @@
+"""What Linux says that a process uses."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, Thread
+
+
+def peak_rss(pid: int) -> int:
+    return _field(Path(f"/proc/{pid}/status"), "VmHWM") * 1024
+
+
+def bytes_read(pid: int) -> int:
+    """From files, whether or not the page cache had them. Linux leaves out `recv` on sockets."""
+    return _field(Path(f"/proc/{pid}/io"), "rchar")
+
+
+def bytes_written_by(pid: int, thread_names: Collection[str]) -> int:
+    written = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            written[(task / "comm").read_text().strip()] = _field(task / "io", "write_bytes")
+    return sum(written[name] for name in thread_names)
+
+
+@dataclass
+class DiskUse:
+    peak: int = 0
+
+
+@contextmanager
+def peak_disk_use(directory: Path) -> Iterator[DiskUse]:
+    """Samples the size of a directory each second."""
+    use, done = DiskUse(), Event()
+
+    def sample() -> None:
+        while not done.is_set():
+            done.wait(1)
+            use.peak = max(use.peak, sum(map(_size, directory.rglob("*"))))
+
+    sampler = Thread(target=sample)
+    sampler.start()
+    try:
+        yield use
+    finally:
+        done.set()
+        sampler.join()
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_blocks * 512
+    except FileNotFoundError:
+        return 0
+
+
+def _field(path: Path, name: str) -> int:
+    fields = dict(line.split(":", 1) for line in path.read_text().splitlines())
+    return int(fields[name].split()[0])
