@@ -62,17 +62,18 @@ impl<'a> Reader<'a> {
         self.array().map(u64::from_le_bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Malformed> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.u8()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(number);
+        // Nearly every number is a length or a column, and this short.
+        let (number, rest) = match self.0 {
+            [low @ 0..0x80, rest @ ..] => (u64::from(*low), rest),
+            [low, high @ 0..0x80, rest @ ..] => {
+                (u64::from(low & 0x7f) | u64::from(*high) << 7, rest)
             }
-        }
-        Err(Malformed("a number is too long"))
+            bytes => long_varint(bytes).ok_or(Malformed("a number has no end"))?,
+        };
+        self.0 = rest;
+        Ok(number)
     }
 
     #[inline]
@@ -81,9 +82,15 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads what [`put_bytes`] wrote.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
         let length = self.varint()?;
         self.take(length as usize)
     }
+}
+
+fn long_varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let length = bytes.iter().take(10).position(|&byte| byte < 0x80)? + 1;
+    let (digits, rest) = bytes.split_at(length);
+    Some((digits.iter().rfold(0, |number, digit| number << 7 | u64::from(digit & 0x7f)), rest))
 }

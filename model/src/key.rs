@@ -9,9 +9,9 @@
 //! No part starts with 0xFF, so all that lies under a prefix (a token, a partition, some leading
 //! clustering values, a row) is the range from that prefix to the prefix followed by 0xFF.
 
+use std::cmp::Ordering;
+use std::fmt;
 use std::ops::Deref;
-
-use smallvec::SmallVec;
 
 use crate::Token;
 use crate::encoding::{Malformed, Reader};
@@ -25,16 +25,25 @@ const AFTER: u8 = 0xff;
 pub const MAX_KEY_BYTES: usize = u16::MAX as usize;
 
 /// The key of a row, or a place between rows. It always starts with a token.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key(SmallVec<[u8; 48]>);
+#[derive(Clone)]
+pub struct Key(Storage);
+
+/// Each request makes several keys, and copying a whole short one costs less than measuring it.
+#[derive(Clone)]
+enum Storage {
+    Short { bytes: [u8; 46], length: u8 },
+    Long(Vec<u8>),
+}
 
 impl Key {
     /// The prefix of every partition with this token.
+    #[inline]
     pub fn token(token: Token) -> Self {
         Self::from(&token.to_offset().to_be_bytes()[..])
     }
 
     /// The prefix of a partition. The caller has checked the key against [`MAX_KEY_BYTES`].
+    #[inline]
     pub fn partition(partition_key: &[u8]) -> Self {
         let mut key = Self::token(Token::of(partition_key));
         let length = u16::try_from(partition_key.len()).expect("a key within the limit");
@@ -47,48 +56,94 @@ impl Key {
     }
 
     /// The key of this partition's static row.
+    #[inline]
     pub fn static_row(&self) -> Self {
         self.with(STATIC_ROW)
     }
 
     /// The prefix of this partition's rows, to which clustering values are then pushed.
+    #[inline]
     pub fn rows(&self) -> Self {
         self.with(ROWS)
     }
 
     /// The place just past everything that has this prefix.
+    #[inline]
     pub fn after(&self) -> Self {
         self.with(AFTER)
     }
 
-    pub fn push(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+    #[inline]
+    pub fn push(&mut self, more: &[u8]) {
+        match &mut self.0 {
+            Storage::Short { bytes, length } => {
+                match bytes[usize::from(*length)..].get_mut(..more.len()) {
+                    Some(room) => {
+                        room.copy_from_slice(more);
+                        *length += more.len() as u8;
+                    }
+                    None => self.0 = Storage::Long([&self[..], more].concat()),
+                }
+            }
+            Storage::Long(bytes) => bytes.extend_from_slice(more),
+        }
     }
 
+    #[inline]
     fn with(&self, byte: u8) -> Self {
-        let mut key = Self::from(&self[..]);
-        key.0.push(byte);
+        let mut key = self.clone();
+        key.push(&[byte]);
         key
     }
 }
 
 impl From<&[u8]> for Key {
+    #[inline]
     fn from(bytes: &[u8]) -> Self {
-        Self(SmallVec::from_slice(bytes))
+        let mut key = Self(Storage::Short { bytes: [0; _], length: 0 });
+        key.push(bytes);
+        key
     }
 }
 
 impl Deref for Key {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
-        &self.0
+        match &self.0 {
+            Storage::Short { bytes, length } => &bytes[..usize::from(*length)],
+            Storage::Long(bytes) => bytes,
+        }
     }
 }
 
-impl std::borrow::Borrow<[u8]> for Key {
-    fn borrow(&self) -> &[u8] {
-        self
+impl PartialEq for Key {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Key {}
+
+impl Ord for Key {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        (**self).cmp(other)
+    }
+}
+
+impl PartialOrd for Key {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:02x?}", &**self)
     }
 }
 
@@ -153,15 +208,18 @@ impl KeyRange {
     }
 
     /// Everything that has this prefix.
+    #[inline]
     pub fn under(prefix: Key) -> Self {
         Self { end: prefix.after(), start: prefix }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.start >= self.end
     }
 
     /// The one token that the whole range lies in, if there is one.
+    #[inline]
     pub fn single_token(&self) -> Option<Token> {
         let token = token_of(&self.start);
         (token == token_of(&self.end)).then_some(token)

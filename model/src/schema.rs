@@ -57,14 +57,15 @@ impl Table {
         self.columns.iter().find(|column| column.name == name)
     }
 
+    #[inline]
     pub fn partition_key(&self) -> &[Column] {
-        let count = self.columns.partition_point(|column| column.role == Role::PartitionKey);
-        &self.columns[..count]
+        &self.columns[..self.columns.iter().take_while(|it| it.role == Role::PartitionKey).count()]
     }
 
+    #[inline]
     pub fn clustering(&self) -> &[Column] {
         let rest = &self.columns[self.partition_key().len()..];
-        &rest[..rest.partition_point(|column| matches!(column.role, Role::Clustering(_)))]
+        &rest[..rest.iter().take_while(|it| matches!(it.role, Role::Clustering(_))).count()]
     }
 }
 

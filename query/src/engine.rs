@@ -8,7 +8,9 @@ use quoit_cql_lite::{Statement, parse};
 
 use crate::binding::Bindings;
 use crate::prepared::{Planned, PreparedCache};
-use crate::{Client, Error, Outcome, Parameters, Prepared, describe, schema_change, select, write};
+use crate::{
+    Client, Error, Outcome, Parameters, Prepared, describe, schema_change, select, system, write,
+};
 
 /// How many times a statement is planned while its table keeps being replaced under it.
 const MAX_ATTEMPTS: usize = 4;
@@ -16,11 +18,15 @@ const MAX_ATTEMPTS: usize = 4;
 pub struct Engine {
     coordinator: Arc<Coordinator>,
     cache: PreparedCache,
+    read_budget: select::Budget,
 }
 
 impl Engine {
-    pub fn new(coordinator: Arc<Coordinator>) -> Self {
-        Self { coordinator, cache: PreparedCache::new() }
+    /// Prepared statements and the rows being read take about `memory_bytes` at most.
+    pub fn new(coordinator: Arc<Coordinator>, memory_bytes: usize) -> Self {
+        let (cache, read_budget) =
+            (PreparedCache::new(memory_bytes / 4), select::Budget::new(memory_bytes / 4 * 3));
+        Self { coordinator, cache, read_budget }
     }
 
     pub fn coordinator(&self) -> &Arc<Coordinator> {
@@ -116,12 +122,19 @@ impl Engine {
             Action::Select(plan) => {
                 let columns = planned.results.as_ref().expect("a SELECT has columns");
                 let source = match plan.is_system {
+                    true if system::is_catalog(&plan.table) => {
+                        let schema = &coordinator.metadata().state().schema;
+                        select::Source::Memory(system::catalog_rows(plan, &bindings, schema)?)
+                    }
                     true => {
                         Box::pin(select::Source::system(&plan.table, coordinator, client)).await
                     }
                     false => select::Source::Cluster(coordinator, parameters.consistency),
                 };
-                select::run(plan, columns, &bindings, parameters, &source).await.map(Outcome::Rows)
+                let room = select::Room::new(&self.read_budget, &planned.appetite);
+                select::run(plan, columns, &bindings, parameters, &source, room)
+                    .await
+                    .map(Outcome::Rows)
             }
             Action::Write(plan) => {
                 write::run(plan, &bindings, parameters, coordinator).await.map(|()| Outcome::Void)
@@ -138,6 +151,7 @@ impl Engine {
                 let chore = match chore {
                     plan::Chore::Flush => Chore::Flush,
                     plan::Chore::Compact => Chore::Compact,
+                    plan::Chore::Verify => Chore::Verify,
                 };
                 Box::pin(coordinator.maintain(chore, tables.clone())).await?;
                 Ok(Outcome::Void)

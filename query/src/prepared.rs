@@ -14,12 +14,14 @@ use quoit_metadata::ClusterState;
 use quoit_model::Epoch;
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::select::Appetite;
 use crate::{Columns, Error, system};
 
-const CACHE_BYTES: u64 = 64 << 20;
-const SHARDS: usize = 8;
-/// Half a shard, so that the cache always takes it.
-const MAX_STATEMENT_BYTES: u64 = CACHE_BYTES / SHARDS as u64 / 2;
+/// The most that one plan may take.
+const MAX_STATEMENT_BYTES: u64 = 4 << 20;
+/// A shard of the cache always takes a statement that is at most half its size.
+const SHARD_BYTES: u64 = 2 * MAX_STATEMENT_BYTES;
+const MAX_SHARDS: u64 = 8;
 
 pub type PreparedId = [u8; 16];
 
@@ -28,6 +30,7 @@ pub type PreparedId = [u8; 16];
 pub(crate) struct Planned {
     pub epoch: Epoch,
     pub plan: Plan,
+    pub appetite: Appetite,
     pub results: Option<Arc<Columns>>,
 }
 
@@ -53,7 +56,7 @@ impl Planned {
             ),
             _ => None,
         };
-        Ok(Self { epoch: state.schema_epoch, plan, results })
+        Ok(Self { epoch: state.schema_epoch, plan, appetite: Appetite::default(), results })
     }
 }
 
@@ -119,11 +122,12 @@ impl Weighter<u128, Arc<Prepared>> for ByMemory {
 pub(crate) struct PreparedCache(Cache<u128, Arc<Prepared>, ByMemory>);
 
 impl PreparedCache {
-    pub fn new() -> Self {
+    pub fn new(bytes: usize) -> Self {
+        let shards = 1 << (bytes as u64 / SHARD_BYTES).clamp(1, MAX_SHARDS).ilog2();
         let options = OptionsBuilder::new()
-            .shards(SHARDS)
+            .shards(shards)
             .estimated_items_capacity(4096)
-            .weight_capacity(CACHE_BYTES)
+            .weight_capacity(shards as u64 * SHARD_BYTES)
             .build();
         let options = options.expect("valid options");
         Self(Cache::with_options(

@@ -84,8 +84,13 @@ impl Database {
             Action::Select(plan) => {
                 let columns = Arc::new(crate::Columns::new("k", "t", plan.columns.clone()));
                 let source = Source::Memory(vec![self.data.clone()]);
-                return block_on(select::run(&plan, &columns, &bindings, parameters, &source))
-                    .map(Some);
+                let (budget, appetite) =
+                    (select::Budget::new(1 << 20), select::Appetite::default());
+                let room = select::Room::new(&budget, &appetite);
+                return block_on(select::run(
+                    &plan, &columns, &bindings, parameters, &source, room,
+                ))
+                .map(Some);
             }
             other => panic!("{other:?}"),
         }

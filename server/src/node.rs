@@ -92,10 +92,16 @@ impl Node {
             peers,
             replica.clone(),
         ));
-        let engine = Arc::new(Engine::new(coordinator.clone()));
+        // Storage leaves a quarter of the memory.
+        let engine = Arc::new(Engine::new(coordinator.clone(), memory_bytes / 8));
         let stop_door = watch::Sender::new(false);
-        let door =
-            tokio::spawn(native::serve(listener, engine, coordinator, stop_door.subscribe()));
+        let door = tokio::spawn(native::serve(
+            listener,
+            engine,
+            coordinator,
+            memory_bytes / 8,
+            stop_door.subscribe(),
+        ));
         Ok(Self { network, metadata, replica, gossip, stop_door, door, _data_dir: data_dir })
     }
 

@@ -86,33 +86,46 @@ impl Block {
         self.slots.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn entry(&self, index: usize) -> Entry<'_> {
         self.entry_in(self.slots[index])
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry_in(&self, slot: Slot) -> Entry<'_> {
         Entry::decode(&mut Reader(&self.run.0[slot.offset as usize..])).expect("a checked run")
     }
 
     /// The entries inside `range`. A boundary at its very start is not inside: it only says what
     /// covers the start.
+    #[inline]
     pub(super) fn find(&self, range: &KeyRange) -> Range<usize> {
-        let first = self.count_before(&range.start, |entry| entry.row().is_none());
-        first..self.count_before(&range.end, |_| false).max(first)
+        let first = self.count_before(&self.slots, &range.start, |entry| entry.row().is_none());
+        first..first + self.count_before(&self.slots[first..], &range.end, |_| false)
     }
 
-    fn count_before(&self, key: &[u8], counts_if_equal: impl Fn(&Entry) -> bool) -> usize {
+    #[inline]
+    fn count_before(
+        &self,
+        slots: &[Slot],
+        key: &[u8],
+        counts_if_equal: impl Fn(&Entry) -> bool,
+    ) -> usize {
         let head = head_of(key);
-        self.slots.partition_point(|&slot| {
+        let is_before = |&slot: &Slot| {
             if slot.head != head {
                 return slot.head < head;
             }
             let entry = self.entry_in(slot);
             let order = entry.key.cmp(key);
             order.is_lt() || (order.is_eq() && counts_if_equal(&entry))
-        })
+        };
+        // A range that spans several blocks ends in only two of them.
+        match slots {
+            [first, ..] if !is_before(first) => 0,
+            [.., last] if is_before(last) => slots.len(),
+            _ => slots.partition_point(is_before),
+        }
     }
 
     /// The deletion in force just below the entry at `index`.

@@ -113,7 +113,7 @@ impl Stamp {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         let head = reader.varint()?;
         let timestamp = reader.u64()? as i64;

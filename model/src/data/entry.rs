@@ -51,6 +51,7 @@ impl<'a> Entry<'a> {
 
     #[inline]
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
+        out.reserve(self.key.len() + self.row().map_or(24, Row::size) + 8);
         put_bytes(out, self.key);
         match self.item {
             Item::Row(row) => {

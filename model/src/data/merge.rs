@@ -53,7 +53,7 @@ impl Direction {
 pub struct Merge<'a, S> {
     range: &'a KeyRange,
     direction: Direction,
-    cursors: SmallVec<[Cursor<S>; 4]>,
+    cursors: SmallVec<[Cursor<S>; 2]>,
     started: bool,
     /// The cursors whose current entry went into the last one returned.
     used: SmallVec<[usize; 8]>,
@@ -145,6 +145,12 @@ where
     /// Lists in `used` the cursors at the nearest entry, and says whether that is a row.
     #[inline]
     fn choose_nearest(&mut self) -> Option<bool> {
+        if let [only] = &self.cursors[..] {
+            return only
+                .entry(self.direction)
+                .map(|entry| entry.row().is_some())
+                .inspect(|_| self.used.push(0));
+        }
         let mut nearest: Option<Entry> = None;
         for (index, cursor) in self.cursors.iter().enumerate() {
             let Some(entry) = cursor.entry(self.direction) else { continue };
@@ -229,7 +235,7 @@ impl<S, E> Cursor<S>
 where
     S: Iterator<Item = Result<Arc<Block>, E>>,
 {
-    #[inline]
+    #[inline(always)]
     fn entry(&self, direction: Direction) -> Option<Entry<'_>> {
         let index = direction.take(&mut self.ahead.clone())?;
         Some(self.block.as_ref()?.entry(index))

@@ -24,5 +24,5 @@ pub use merge::{Direction, Merge, merge_runs};
 pub use mutation::{MAX_MUTATION_BYTES, Mutation, MutationBuilder, MutationTooLarge};
 pub use read::{Answer, ReadRequest};
 pub use reclaim::Reclaim;
-pub use row::Row;
-pub use run::{Run, RunBuilder};
+pub use row::{Cells, Row};
+pub use run::{Entries, Run, RunBuilder};

@@ -37,9 +37,7 @@ impl Reclaim {
                 let (below, above) = (below.filter(is_kept), above.filter(is_kept));
                 (below != above).then_some(Item::Boundary { below, above })?
             }
-            Item::Row(row) if row.cells().all(|cell| cell.stamp.life == Life::Forever) => {
-                entry.item
-            }
+            Item::Row(row) if row.is_immortal() => entry.item,
             Item::Row(row) => {
                 let cells = row.cells().map(|cell| cell.expire(self.expired_by));
                 let cells = cells.filter(|cell| !self.purges_cell(cell));

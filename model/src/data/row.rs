@@ -9,21 +9,29 @@ use crate::schema::ColumnId;
 /// Set in a cell's head when its stamp follows. Otherwise it shares that of the cell before.
 const OWN_STAMP: u64 = 1;
 
+/// A row's first byte. Most rows have no TTL and no tombstone, and so need not be looked through.
+const IMMORTAL: u8 = 1;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row<'a>(pub(super) &'a [u8]);
 
 impl<'a> Row<'a> {
+    #[inline(always)]
+    pub fn cells(self) -> Cells<'a> {
+        Cells { reader: Reader(self.0.get(1..).unwrap_or_default()), next_column: 0, stamp: None }
+    }
+
+    /// Whether all its cells live for ever, and make it exist.
     #[inline]
-    pub fn cells(self) -> impl Iterator<Item = Cell<'a>> + Clone {
-        let mut cells = Cells { reader: Reader(self.0), previous: None };
-        // Rows are checked when they come from a file or a peer, so the only error is the end.
-        std::iter::from_fn(move || cells.next().ok())
+    pub fn is_immortal(self) -> bool {
+        self.0.first() == Some(&IMMORTAL)
     }
 
     /// Whether a query at `now` sees this row.
     #[inline]
     pub fn is_live(self, now: u32) -> bool {
-        self.cells().any(|cell| cell.column != ColumnId::KEY_SPELLING && cell.is_live(now))
+        self.is_immortal()
+            || self.cells().any(|cell| cell.column != ColumnId::KEY_SPELLING && cell.is_live(now))
     }
 
     pub fn size(self) -> usize {
@@ -40,6 +48,10 @@ impl<'a> Row<'a> {
         buffer.clear();
         let mut previous: Option<(ColumnId, Stamp)> = None;
         for cell in cells {
+            if previous.is_none() {
+                buffer.push(IMMORTAL);
+            }
+            buffer[0] &= u8::from(is_immortal(&cell));
             let next_column = previous.map_or(0, |(column, _)| column.0 + 1);
             let gap = cell.column.0.checked_sub(next_column).expect("cells in order of column");
             let own_stamp = previous.is_none_or(|(_, stamp)| stamp != cell.stamp);
@@ -77,43 +89,61 @@ impl<'a> Row<'a> {
     #[inline]
     pub(super) fn expire(self, now: u32, buffer: &'a mut Vec<u8>) -> Self {
         let is_due = |cell: Cell| matches!(cell.stamp.life, Life::Expiring { at, .. } if at <= now);
-        if self.cells().any(is_due) {
+        if !self.is_immortal() && self.cells().any(is_due) {
             Self::encode(buffer, self.cells().map(|cell| cell.expire(now)))
         } else {
             self
         }
     }
 
+    #[inline]
     pub(super) fn check(self) -> Result<(), Malformed> {
-        let mut cells = Cells { reader: Reader(self.0), previous: None };
+        let (mut cells, mut all_immortal) = (self.cells(), true);
         loop {
-            cells.next()?;
+            all_immortal &= is_immortal(&cells.decode()?);
             if cells.reader.is_empty() {
-                return Ok(());
+                let is_right = self.0[0] == u8::from(all_immortal);
+                return is_right
+                    .then_some(())
+                    .ok_or(Malformed("a row's first byte belies its cells"));
             }
         }
     }
 }
 
+#[inline]
+fn is_immortal(cell: &Cell) -> bool {
+    cell.stamp.life == Life::Forever && cell.column != ColumnId::KEY_SPELLING
+}
+
 #[derive(Clone)]
-struct Cells<'a> {
+pub struct Cells<'a> {
     reader: Reader<'a>,
-    previous: Option<(ColumnId, Stamp)>,
+    next_column: u64,
+    stamp: Option<Stamp>,
 }
 
 impl<'a> Cells<'a> {
     #[inline(always)]
-    fn next(&mut self) -> Result<Cell<'a>, Malformed> {
+    fn decode(&mut self) -> Result<Cell<'a>, Malformed> {
         let head = self.reader.varint()?;
-        let column = (head >> 1) + self.previous.map_or(0, |(column, _)| u64::from(column.0) + 1);
-        let column =
-            ColumnId(column.try_into().map_err(|_| Malformed("a column id is too large"))?);
-        let stamp = match self.previous {
-            _ if head & OWN_STAMP != 0 => Stamp::decode(&mut self.reader)?,
-            Some((_, stamp)) => stamp,
-            None => return Err(Malformed("a row's first cell has no stamp")),
-        };
-        self.previous = Some((column, stamp));
-        Ok(Cell { column, stamp, value: self.reader.bytes()? })
+        let column = self.next_column + (head >> 1);
+        let id = column.try_into().map_err(|_| Malformed("a column id is too large"))?;
+        self.next_column = column + 1;
+        if head & OWN_STAMP != 0 {
+            self.stamp = Some(Stamp::decode(&mut self.reader)?);
+        }
+        let stamp = self.stamp.ok_or(Malformed("a row's first cell has no stamp"))?;
+        Ok(Cell { column: ColumnId(id), stamp, value: self.reader.bytes()? })
+    }
+}
+
+impl<'a> Iterator for Cells<'a> {
+    type Item = Cell<'a>;
+
+    /// Rows are checked when they come from a file or a peer, so the only error is the end.
+    #[inline(always)]
+    fn next(&mut self) -> Option<Cell<'a>> {
+        self.decode().ok()
     }
 }

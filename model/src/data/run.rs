@@ -29,9 +29,19 @@ impl Run {
 
     /// The entries, ascending. To seek or to go backwards, make a [`Block`].
     #[inline]
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        let mut reader = Reader(&self.0);
-        std::iter::from_fn(move || Entry::decode(&mut reader).ok())
+    pub fn entries(&self) -> Entries<'_> {
+        Entries(Reader(&self.0))
+    }
+}
+
+pub struct Entries<'a>(Reader<'a>);
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = Entry<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry<'a>> {
+        Entry::decode(&mut self.0).ok()
     }
 }
 

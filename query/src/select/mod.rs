@@ -4,6 +4,7 @@ mod filter;
 mod output;
 mod page;
 mod paging;
+mod room;
 mod row;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use crate::keys::{Keys, Slice};
 use crate::{Client, Columns, Error, Parameters, Rows, system};
 use page::Page;
 use paging::Bookmark;
+pub(crate) use room::{Appetite, Budget, Room};
 pub(crate) use row::RowView;
 
 const PARTITIONS_AT_ONCE: usize = 16;
@@ -55,6 +57,7 @@ pub(crate) async fn run(
     bindings: &Bindings<'_>,
     parameters: &Parameters<'_>,
     source: &Source<'_>,
+    mut room: Room<'_>,
 ) -> Result<Rows, Error> {
     let bookmark = parameters
         .paging_state
@@ -63,9 +66,9 @@ pub(crate) async fn run(
         .transpose()?;
     let mut page = Page::new(plan, bindings, parameters.page_size, bookmark.as_ref())?;
     match Reads::new(&page, bindings, bookmark.as_ref())? {
-        Reads::One(mut request) => drain(&mut request, &mut page, source).await?,
+        Reads::One(mut request) => drain(&mut request, &mut page, source, &mut room).await?,
         Reads::Several(keys) => {
-            Box::pin(drain_each(keys, bookmark.as_ref(), &mut page, source)).await?
+            Box::pin(drain_each(keys, bookmark.as_ref(), &mut page, source, &mut room)).await?
         }
     }
     page.finish(Arc::clone(columns))
@@ -76,15 +79,21 @@ async fn drain(
     request: &mut ReadRequest,
     page: &mut Page<'_>,
     source: &Source<'_>,
+    room: &mut Room<'_>,
 ) -> Result<(), Error> {
     let mut overread = 1;
     while !request.ranges.is_empty() {
         request.row_limit = page.rows_wanted().max(overread);
+        room.enter().await;
         let answer = source.read(request).await?;
+        room.note(&answer);
         if answer.runs.iter().any(|run| !run.is_empty()) {
             overread = MAX_OVERREAD.min(overread * 2);
         }
         if page.take(request, answer)? {
+            if page.is_empty() {
+                room.leave();
+            }
             // Answers from memory never wait, and a long scan must leave room for other requests.
             tokio::task::yield_now().await;
         }
@@ -98,6 +107,7 @@ async fn drain_each(
     mut bookmark: Option<&Bookmark<'_>>,
     page: &mut Page<'_>,
     source: &Source<'_>,
+    room: &mut Room<'_>,
 ) -> Result<(), Error> {
     let mut rest = &keys.partitions[..];
     while !rest.is_empty() && !page.is_full() {
@@ -111,10 +121,12 @@ async fn drain_each(
         for request in &requests {
             reads.push(source.read(request));
         }
+        room.enter().await;
         let answers = try_join_all(reads).await?;
+        answers.iter().for_each(|answer| room.note(answer));
         for (mut request, answer) in requests.into_iter().zip(answers) {
             page.take(&mut request, answer)?;
-            drain(&mut request, page, source).await?;
+            drain(&mut request, page, source, room).await?;
         }
         tokio::task::yield_now().await;
     }

@@ -1,6 +1,6 @@
 //! Applies the selectors to rows, and holds the result.
 
-use quoit_cql_lite::plan::{Select, Selector};
+use quoit_cql_lite::plan::{Select, Selector, Term};
 use quoit_model::encoding::Reader;
 use quoit_model::key::{Key, RowKey};
 use quoit_model::value::take_sortable;
@@ -133,7 +133,10 @@ fn put_row(
     row: &RowView,
 ) -> Result<(), Error> {
     for Selector::Scalar(term) | Selector::Count(term) in &plan.selectors {
-        put_value(out, bindings.evaluate(term, Some(row))?.as_deref());
+        match term {
+            Term::Column(index) => put_value(out, row.value(*index)),
+            _ => put_value(out, bindings.evaluate(term, Some(row))?.as_deref()),
+        }
         check_size(out.len())?;
     }
     Ok(())

@@ -10,6 +10,7 @@ use super::RowView;
 use super::filter::Filter;
 use super::output::Output;
 use super::paging::{self, Bookmark};
+use super::row::Clustering;
 use crate::binding::Bindings;
 use crate::{Columns, Error, Rows};
 
@@ -32,7 +33,7 @@ pub(super) struct Page<'a> {
     paging_state: Option<Vec<u8>>,
     /// Followed only for static columns and DISTINCT.
     partition: Option<Box<Partition>>,
-    scratch: Vec<u8>,
+    clustering: Clustering,
 }
 
 struct Partition {
@@ -76,7 +77,6 @@ impl<'a> Page<'a> {
         }
         let (now, filters) =
             (bindings.surroundings.unix_seconds(), Filter::all_of(plan, bindings)?);
-        let scratch = Vec::new();
         Ok(Self {
             plan,
             now,
@@ -88,13 +88,18 @@ impl<'a> Page<'a> {
             taken: 0,
             paging_state: None,
             partition,
-            scratch,
+            clustering: Clustering::default(),
         })
     }
 
     #[inline]
     pub fn is_full(&self) -> bool {
         self.paging_state.is_some() || self.taken == self.limit
+    }
+
+    /// Whether it holds no rows so far, as with a count or a filter that has found none.
+    pub fn is_empty(&self) -> bool {
+        self.output.is_aggregate() || self.output.bytes() == 0
     }
 
     #[inline]
@@ -206,11 +211,13 @@ impl<'a> Page<'a> {
         if self.is_full() {
             return Ok(());
         }
-        let row = RowView::new(&self.plan.table, key, rows, self.now, &mut self.scratch)?;
-        if !self.filters.iter().all(|filter| filter.passes(&row)) {
+        let take = |row: &RowView| match self.filters.iter().all(|filter| filter.passes(row)) {
+            true => self.output.push(self.plan, self.bindings, key, row).map(|()| true),
+            false => Ok(false),
+        };
+        if !RowView::with(&self.plan.table, key, rows, self.now, &mut self.clustering, take)?? {
             return Ok(());
         }
-        self.output.push(self.plan, self.bindings, key, &row)?;
         self.taken += u32::from(!self.output.is_aggregate());
         if self.taken < self.limit
             && self.size.is_some_and(|size| self.taken == size || self.output.bytes() >= PAGE_BYTES)

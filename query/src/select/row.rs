@@ -1,95 +1,132 @@
 //! A stored row, seen as its table's columns.
 
-use quoit_model::data::{Cell, Life, Row};
+use std::ops::Range;
+
+use quoit_model::data::{Life, Row, Stamp};
 use quoit_model::encoding::{Malformed, Reader};
 use quoit_model::key::RowKey;
-use quoit_model::schema::{ColumnId, Table};
+use quoit_model::schema::{Column, ColumnId, Role, Table};
 use quoit_model::value::{Components, split_partition_key, take_sortable};
 use smallvec::SmallVec;
 
 use crate::keys::order_of;
 
+/// A row's clustering values, decoded. It is kept for the next row, which then allocates nothing.
+#[derive(Default)]
+pub(super) struct Clustering {
+    bytes: Vec<u8>,
+    spans: Vec<Range<usize>>,
+}
+
 pub(crate) struct RowView<'a> {
     table: &'a Table,
-    /// The values of the primary key, or only of the partition key if there is no row.
-    key: Components<'a>,
-    /// The live ones, static ones included, in order of id.
-    cells: SmallVec<[Cell<'a>; 8]>,
+    partition_key: Components<'a>,
+    clustering: &'a Clustering,
+    /// The row, and its partition's static row.
+    rows: [Option<Row<'a>>; 2],
+    /// Of the live cells of both, in order of id.
+    values: SmallVec<[(ColumnId, &'a [u8]); 8]>,
     now: u32,
 }
 
 impl<'a> RowView<'a> {
-    /// `rows` are the row and its partition's static row. Clustering values are decoded into `scratch`.
+    /// Shows `visit` the view. It is too large to be returned without a cost.
     #[inline]
-    pub(super) fn new(
+    pub(super) fn with<T>(
         table: &'a Table,
         key: RowKey<'a>,
         rows: [Option<Row<'a>>; 2],
         now: u32,
-        scratch: &'a mut Vec<u8>,
-    ) -> Result<Self, Malformed> {
-        let partition_key = split_partition_key(key.partition_key, table.partition_key().len())?;
-        let mut view = Self { table, key: partition_key, cells: SmallVec::new(), now };
-        for row in rows.into_iter().flatten() {
-            view.cells.extend(row.cells().filter(|cell| cell.is_live(now)));
+        clustering: &'a mut Clustering,
+        visit: impl FnOnce(&RowView) -> T,
+    ) -> Result<T, Malformed> {
+        clustering.decode(table, key.clustering.unwrap_or_default(), rows[0])?;
+        let mut view = Self {
+            table,
+            partition_key: Components::new(),
+            clustering,
+            rows,
+            values: SmallVec::new(),
+            now,
+        };
+        match table.partition_key().len() {
+            1 => view.partition_key.push(key.partition_key),
+            columns => view.partition_key = split_partition_key(key.partition_key, columns)?,
+        }
+        for row in rows.iter().flatten() {
+            for cell in row.cells() {
+                if cell.is_live(now) {
+                    view.values.push((cell.column, cell.value));
+                }
+            }
         }
         if rows[1].is_some() {
-            view.cells.sort_unstable_by_key(|cell| cell.column);
+            view.values.sort_unstable_by_key(|(column, _)| *column);
         }
-        if let Some(clustering) = key.clustering.filter(|clustering| !clustering.is_empty()) {
-            view.add_clustering(clustering, scratch)?;
-        }
-        Ok(view)
+        Ok(visit(&view))
     }
 
-    fn add_clustering(
-        &mut self,
-        clustering: &[u8],
-        scratch: &'a mut Vec<u8>,
-    ) -> Result<(), Malformed> {
-        if let Some(spelling) = self.cell(ColumnId::KEY_SPELLING) {
-            let mut reader = Reader(spelling.value);
-            return self
-                .table
-                .clustering()
-                .iter()
-                .try_for_each(|_| reader.bytes().map(|value| self.key.push(value)));
-        }
-        let (mut reader, mut lengths) = (Reader(clustering), SmallVec::<[usize; 4]>::new());
-        scratch.clear();
-        for column in self.table.clustering() {
-            let start = scratch.len();
-            take_sortable(&mut reader, &column.kind, order_of(column), scratch)?;
-            lengths.push(scratch.len() - start);
-        }
-        let mut values = Reader(scratch);
-        lengths
-            .into_iter()
-            .try_for_each(|length| values.take(length).map(|value| self.key.push(value)))
-    }
-
-    #[inline]
-    fn cell(&self, id: ColumnId) -> Option<Cell<'a>> {
-        self.cells.binary_search_by_key(&id, |cell| cell.column).ok().map(|index| self.cells[index])
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, column: usize) -> Option<&'a [u8]> {
-        self.key
-            .get(column)
-            .copied()
-            .or_else(|| Some(self.cell(self.table.columns[column].id)?.value))
+        let Column { id, role, .. } = &self.table.columns[column];
+        match role {
+            Role::PartitionKey => Some(self.partition_key[column]),
+            Role::Clustering(_) => {
+                let span = self.clustering.spans.get(column - self.partition_key.len())?;
+                Some(&self.clustering.bytes[span.clone()])
+            }
+            Role::Static | Role::Regular => {
+                let index = self.values.binary_search_by_key(id, |(column, _)| *column).ok()?;
+                Some(self.values[index].1)
+            }
+        }
     }
 
     pub fn write_time(&self, column: usize) -> Option<i64> {
-        Some(self.cell(self.table.columns[column].id)?.stamp.timestamp)
+        Some(self.stamp(column)?.timestamp)
     }
 
     /// The seconds that a value has left.
     pub fn ttl(&self, column: usize) -> Option<u32> {
-        match self.cell(self.table.columns[column].id)?.stamp.life {
+        match self.stamp(column)?.life {
             Life::Expiring { at, .. } => Some(at - self.now),
             _ => None,
         }
+    }
+
+    fn stamp(&self, column: usize) -> Option<Stamp> {
+        let mut cells = self.rows.iter().flatten().flat_map(|row| row.cells());
+        let cell = cells.find(|cell| cell.column == self.table.columns[column].id)?;
+        cell.is_live(self.now).then_some(cell.stamp)
+    }
+}
+
+impl Clustering {
+    #[inline]
+    fn decode(
+        &mut self,
+        table: &Table,
+        sortable: &[u8],
+        row: Option<Row>,
+    ) -> Result<(), Malformed> {
+        self.bytes.clear();
+        self.spans.clear();
+        if sortable.is_empty() {
+            return Ok(());
+        }
+        let mut cells = row.filter(|row| !row.is_immortal()).into_iter().flat_map(Row::cells);
+        let spelling = cells.find(|cell| cell.column == ColumnId::KEY_SPELLING);
+        let mut reader = Reader(spelling.map_or(sortable, |cell| cell.value));
+        for column in table.clustering() {
+            let start = self.bytes.len();
+            match spelling {
+                Some(_) => self.bytes.extend_from_slice(reader.bytes()?),
+                None => {
+                    take_sortable(&mut reader, &column.kind, order_of(column), &mut self.bytes)?
+                }
+            }
+            self.spans.push(start..self.bytes.len());
+        }
+        Ok(())
     }
 }

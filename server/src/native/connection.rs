@@ -19,6 +19,7 @@ use super::events::Event;
 use super::frame::Frame;
 use super::in_flight::InFlight;
 use super::inbox::{Allowance, Inbox, Refusal};
+use super::ledger::Ledger;
 use super::outbox::{Outbox, Reply};
 use super::response::Response;
 use super::session::Terms;
@@ -40,6 +41,7 @@ const LINGER: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub(super) struct Commons {
     pub allowance: Allowance,
+    pub ledger: Ledger,
     pub events: broadcast::Sender<Arc<[Event]>>,
     pub stop: watch::Receiver<bool>,
 }
@@ -58,6 +60,7 @@ pub(super) async fn run<F: Future<Output = Reply>>(
         inbox: Inbox::new(commons.allowance.clone()),
         in_flight: InFlight::new(),
         outbox: Outbox::default(),
+        ledger: commons.ledger.clone(),
         is_reading: true,
         has_moved_bytes: false,
         quiet_for: Duration::ZERO,
@@ -78,6 +81,7 @@ struct Connection<'a, A, F> {
     inbox: Inbox,
     in_flight: InFlight<F>,
     outbox: Outbox,
+    ledger: Ledger,
     is_reading: bool,
     /// Since the last look at whether the connection is idle.
     has_moved_bytes: bool,
@@ -97,7 +101,9 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         idle_checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             self.resume_requests().await;
+            self.ledger.settle(self.held_bytes());
             self.start_requests().await;
+            self.ledger.report(self.held_bytes());
             if events.is_none() && self.terms.wants_events() {
                 events = Some(commons.events.subscribe());
             }
@@ -171,6 +177,14 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         self.in_flight.count() < MAX_REQUESTS
             && self.in_flight.bytes() < MAX_REQUEST_BYTES
             && !self.outbox.is_full()
+            && self.ledger.allows(self.held_bytes())
+    }
+
+    /// A write is held as it arrived, and again as a mutation.
+    fn held_bytes(&self) -> usize {
+        2 * self.in_flight.bytes()
+            + self.in_flight.count() * size_of::<F>()
+            + self.outbox.unsent().len()
     }
 
     #[inline]

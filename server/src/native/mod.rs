@@ -10,6 +10,7 @@ mod events;
 mod frame;
 mod in_flight;
 mod inbox;
+mod ledger;
 mod notation;
 mod outbox;
 mod request;
@@ -30,11 +31,9 @@ use tokio::task::JoinSet;
 use tokio::time;
 
 use connection::Commons;
-use inbox::Allowance;
+use inbox::{Allowance, MAX_BODY_BYTES};
+use ledger::Ledger;
 use session::Session;
-
-/// The bytes that large requests may hold, over all connections.
-const LARGE_REQUEST_BYTES: usize = 256 << 20;
 
 /// How many changes to the cluster a client may fall behind by.
 const EVENT_BACKLOG: usize = 256;
@@ -46,14 +45,17 @@ const DRAIN: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 
 /// Serves clients until `stop` is true, and then answers the requests that it has already read.
+/// Requests and unsent replies take about `memory_bytes` at most.
 pub(crate) async fn serve(
     listener: TcpListener,
     engine: Arc<Engine>,
     coordinator: Arc<Coordinator>,
+    memory_bytes: usize,
     mut stop: watch::Receiver<bool>,
 ) {
     let commons = Commons {
-        allowance: Allowance::new(LARGE_REQUEST_BYTES),
+        allowance: Allowance::new((memory_bytes / 2).max(MAX_BODY_BYTES)),
+        ledger: Ledger::new(memory_bytes),
         events: broadcast::Sender::new(EVENT_BACKLOG),
         stop: stop.clone(),
     };

@@ -19,6 +19,7 @@ use super::error::Error;
 use super::events::{Event, node_events, schema_events};
 use super::frame::{Frame, HEADER_BYTES, Header, flag};
 use super::inbox::{Allowance, Inbox, LARGE_BODY_BYTES, MAX_BODY_BYTES};
+use super::ledger::Ledger;
 use super::outbox::{FULL_BYTES, OVERFLOW_BYTES, Reply};
 use super::request::{Request, Values, opcode::*};
 use super::response::Response;
@@ -71,7 +72,12 @@ impl Node {
         let stop = watch::Sender::new(false);
         let (allowance, events) = (Allowance::new(4 * LARGE_BODY_BYTES), broadcast::Sender::new(4));
         Self {
-            commons: Commons { allowance, events, stop: stop.subscribe() },
+            commons: Commons {
+                allowance,
+                ledger: Ledger::new(usize::MAX),
+                events,
+                stop: stop.subscribe(),
+            },
             stop,
             started: Arc::default(),
         }

@@ -1,6 +1,8 @@
 //! Random histories against a plain model.
 
 use futures::future::join_all;
+use quoit_model::data::{Run, merge_runs};
+use quoit_model::key::KeyRange;
 use quoit_model::testing::{Oracle, Write, full_scan, horizon_at, random_read};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -97,6 +99,25 @@ async fn d1_a_power_cut_at_any_file_operation_loses_no_acknowledged_write() {
             if found != expected.read(&scan) {
                 unanswered.iter().for_each(|it| expected.apply(it));
                 assert_eq!(found, expected.read(&scan), "seed {seed}, cut {cut}");
+            }
+        }
+    }
+}
+
+/// Replicas compare digests of whole answers, so even what no client sees must not depend on how
+/// the writes were spread over files.
+#[tokio::test(start_paused = true)]
+async fn an_answer_is_that_of_the_merge_of_all_writes_to_the_byte() {
+    for seed in 0..8 {
+        let (random, machine) = (&mut StdRng::seed_from_u64(seed), new_machine(seed));
+        let (storage, mut merged) = (open(&machine).unwrap(), Run::default());
+        for time in 0..150 {
+            let mutation = random_write(random, time * 4).mutation(TABLE);
+            write(&storage, &mutation).await.unwrap();
+            merged = merge_runs([&merged, &mutation.run], &KeyRange::all());
+            for request in (0..20).map(|_| random_read(random, TABLE)) {
+                let expected = request.answer_from(std::slice::from_ref(&merged));
+                assert_eq!(storage.read(&request, Wait::Allowed).unwrap(), expected, "seed {seed}");
             }
         }
     }

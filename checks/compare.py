@@ -1,0 +1,146 @@
+"""Measures server CPU for each request, on Quoit and on one Cassandra node, in one run.
+
+Cassandra must already be running on this machine, syncing before it acknowledges
+(`commitlog_sync: batch`). It is warmed up, then timed on all cores and again on one, and its lower
+figure counts. Each figure is the median of three. Exits 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from local_cluster import QUOIT, LocalCluster
+
+ROWS = 1_000_000
+ROUNDS = 3
+IDLE_CORES = 0.05
+TARGETS = [
+    ("read", 1, 7.0),
+    ("write", 1, 10.0),
+    ("read", 3, 2.0),
+    ("write", 3, 2.5),
+    ("slice", 1, 10.0),
+    ("scan", 1, 10.0),
+]
+"""A workload, a number of Quoit nodes, and how many times cheaper than Cassandra they must be."""
+
+
+class Figure(NamedTuple):
+    cpu_us: float
+    per_second: float
+    p99_ms: float
+
+    def __str__(self) -> str:
+        return f"{self.cpu_us:8.2f} µs {self.per_second:9,.0f}/s  p99 {self.p99_ms:7.2f} ms"
+
+
+@dataclass
+class Server:
+    name: str
+    host: str
+    pids: Sequence[int]
+    flush: Sequence[str]
+
+    def bench(self, workload: str, *flags: object) -> Any:
+        command = [QUOIT, "bench", "--json", "--host", self.host, "--workload", workload, *flags]
+        return json.loads(subprocess.check_output([str(word) for word in command]))
+
+    def cpu_seconds(self) -> float:
+        stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self.pids]
+        ticks = sum(int(field) for stat in stats for field in stat.split()[11:13])
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    def settle(self) -> None:
+        """Flushes, and waits until compaction is idle."""
+        subprocess.run(self.flush, check=True, stdout=subprocess.DEVNULL)
+        while True:
+            before = self.cpu_seconds()
+            time.sleep(1)
+            if self.cpu_seconds() - before < IDLE_CORES:
+                return
+
+    def timed(self, workload: str, *flags: object) -> Figure:
+        before = self.cpu_seconds()
+        report = self.bench(workload, *flags)
+        if workload == "write":
+            self.settle()
+        cpu_us = (self.cpu_seconds() - before) * 1e6 / report["requests"]
+        figure = Figure(cpu_us, report["requests_per_second"], report["p99_us"] / 1000)
+        print(f"  {self.name:<22} {workload:<6} {figure}", file=sys.stderr, flush=True)
+        return figure
+
+    def load(self) -> None:
+        self.bench("write", "--fresh", "--rows", ROWS)
+        self.bench("write-slices", "--rows", ROWS)
+        self.settle()
+
+    def measure(self, workload: str, args: argparse.Namespace) -> Figure:
+        def once() -> Figure:
+            if workload != "write":
+                return self.timed(workload, "--rows", ROWS, "--duration", args.duration)
+            self.bench("write", "--fresh", "--rows", 1)
+            return self.timed("write", "--rows", args.writes)
+
+        return sorted(once() for _ in range(ROUNDS))[ROUNDS // 2]
+
+
+def at_its_best(cassandra: Server, measure: Callable[[], Figure]) -> Figure:
+    figures = []
+    every_core = ",".join(map(str, sorted(os.sched_getaffinity(0))))
+    for cores in [every_core.partition(",")[0], every_core]:
+        pin = ["taskset", "--all-tasks", "--cpu-list", "--pid", cores, str(cassandra.pids[0])]
+        subprocess.run(pin, check=True, stdout=subprocess.DEVNULL)
+        cassandra.name = f"Cassandra, cores {cores}"
+        figures.append(measure())
+    return min(figures)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cassandra", required=True, metavar="HOST")
+    parser.add_argument("--pid", required=True, type=int, help="of Cassandra")
+    parser.add_argument("--flush", default="nodetool flush", help="the command that flushes it")
+    parser.add_argument("--writes", type=int, default=5_000_000, help="new keys in a timed run")
+    parser.add_argument("--duration", default="8s", help="of a timed run of reads")
+    args = parser.parse_args()
+    # Writes come last, since they replace the rows that the reads need.
+    workloads = ["read", "slice", "scan", "write"]
+
+    cassandra = Server("Cassandra", args.cassandra, [args.pid], shlex.split(args.flush))
+    cassandra.load()
+    for workload in workloads[:-1]:
+        cassandra.bench(workload, "--rows", ROWS, "--duration", "20s")
+    peer = {}
+    for workload in workloads:
+        peer[workload] = at_its_best(cassandra, partial(cassandra.measure, workload, args))
+
+    ours = {}
+    for size in [1, 3]:
+        with LocalCluster(size) as cluster:
+            flush = [str(QUOIT), "admin", "flush", "--host", cluster.addresses[0]]
+            quoit = Server(f"Quoit, {size}", cluster.addresses[0], cluster.pids, flush)
+            quoit.load()
+            for workload in workloads:
+                if any(target[:2] == (workload, size) for target in TARGETS):
+                    ours[workload, size] = quoit.measure(workload, args)
+
+    misses = 0
+    for workload, size, target in TARGETS:
+        ratio = peer[workload].cpu_us / ours[workload, size].cpu_us
+        misses += ratio < target
+        print(f"{workload} on {size}: {ratio:.1f} times cheaper, against a target of {target}")
+        print(f"  Cassandra {peer[workload]}\n  Quoit     {ours[workload, size]}")
+    return int(misses > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
