@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_platform::{FileFormat, Platform, StateFileError};
@@ -14,6 +16,8 @@ pub(crate) const CHARTER: Kind = Kind::new("charter", "cluster charter", b"QUOIT
 pub(crate) const LOG: Kind = Kind::new("raft-log", "metadata log", b"QUOITRLG");
 pub(crate) const SNAPSHOT: Kind = Kind::new("raft-snapshot", "metadata snapshot", b"QUOITRSN");
 pub(crate) const FETCHED: Kind = Kind::new("fetched-state", "cluster state", b"QUOITSTA");
+
+const RETRY: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
@@ -33,11 +37,19 @@ pub(crate) struct Directory {
     path: PathBuf,
     /// Held through each save, since a save goes on even if its task is ended.
     closed: Arc<Mutex<bool>>,
+    waits: Arc<Waits>,
+}
+
+/// The saves that are waiting for room.
+#[derive(Default)]
+struct Waits {
+    count: AtomicUsize,
+    abandoned: AtomicBool,
 }
 
 impl Directory {
     pub fn new(platform: Platform, path: &Path) -> Self {
-        Self { platform, path: path.to_owned(), closed: Arc::default() }
+        Self { platform, path: path.to_owned(), closed: Arc::default(), waits: Arc::default() }
     }
 
     pub fn path_of(&self, kind: Kind) -> PathBuf {
@@ -57,6 +69,34 @@ impl Directory {
         T: Serialize + Send + 'static,
     {
         self.save_if(kind, value, |_| true).await
+    }
+
+    /// As `save`, but waits out a full disk, since Raft stops for good at its first error.
+    /// Each try writes the whole file afresh, so it relies on nothing from one that failed.
+    pub async fn save_when_there_is_room<T>(&self, kind: Kind, value: T) -> io::Result<()>
+    where
+        T: Clone + Serialize + Send + 'static,
+    {
+        let mut outcome = self.save(kind, value.clone()).await;
+        if lacks_room(&outcome) {
+            tracing::warn!("the disk is full: the {} waits for room", kind.format.name);
+            self.waits.count.fetch_add(1, SeqCst);
+            while lacks_room(&outcome) && !self.waits.abandoned.load(SeqCst) {
+                tokio::time::sleep(RETRY).await;
+                outcome = self.save(kind, value.clone()).await;
+            }
+            self.waits.count.fetch_sub(1, SeqCst);
+        }
+        outcome.map_err(io::Error::other)
+    }
+
+    pub fn is_waiting_for_room(&self) -> bool {
+        self.waits.count.load(SeqCst) > 0
+    }
+
+    /// From now on a full disk fails a save, so that Raft can stop.
+    pub fn stop_waiting_for_room(&self) {
+        self.waits.abandoned.store(true, SeqCst);
     }
 
     /// Saves `value` if it is `wanted`. No other save comes between that check and this one.
@@ -89,4 +129,10 @@ impl Directory {
         let closed = self.closed.clone();
         self.platform.blocking(move || *closed.lock() = true).await;
     }
+}
+
+fn lacks_room(outcome: &Result<(), StateFileError>) -> bool {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    let Err(StateFileError::Io { error, .. }) = outcome else { return false };
+    matches!(error.kind(), StorageFull | QuotaExceeded)
 }

@@ -70,7 +70,7 @@ pub enum JoinRefusal {
     HasTables,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChangeError {
     #[error(transparent)]
     Schema(#[from] SchemaError),
@@ -86,6 +86,22 @@ pub enum ChangeError {
     OutcomeUnknown,
     #[error("the change was made, but {0}")]
     NotInstalled(#[from] CatchUpError),
+    #[error("this node's disk is full, so {0}: free some space on it")]
+    DiskFull(&'static str),
+}
+
+impl ChangeError {
+    /// The same fate of the change, put down to this node's disk.
+    pub(crate) fn blame_disk(self) -> Self {
+        match self {
+            Self::NoQuorum => Self::DiskFull("the change was not made"),
+            Self::OutcomeUnknown => {
+                Self::DiskFull("the change is unconfirmed, and may still take effect")
+            }
+            Self::NotInstalled(_) => Self::DiskFull("only other nodes have made the change"),
+            Self::Schema(_) | Self::DiskFull(_) => self,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -88,6 +88,12 @@ impl Metadata {
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
     /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
+        let outcome = self.try_change(change).await;
+        let is_full = self.node.local.directory.is_waiting_for_room();
+        outcome.map_err(|error| if is_full { error.blame_disk() } else { error })
+    }
+
+    async fn try_change(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
         let outcome = self.node.propose(Command::Schema(change)).await?;
         let installed = self.catch_up(outcome.epoch).await;
         match outcome.refusal {
@@ -105,6 +111,7 @@ impl Metadata {
     /// Ends every task. Afterwards the directory may be used by a new start.
     pub async fn shutdown(&self) {
         self.tasks.shutdown().await;
+        self.node.local.directory.stop_waiting_for_room();
         if let Err(error) = self.node.raft.shutdown().await {
             tracing::warn!("the metadata log did not stop cleanly: {error}");
         }

@@ -110,6 +110,11 @@ impl rpc::Server for Node {
 
     async fn answer(&self, _: NodeId, request: Request) -> Option<Vec<u8>> {
         let raft = &self.raft;
+        // Raft's requests would only pile up behind a save that is waiting.
+        let needs_raft = !matches!(request, Request::Epoch | Request::State(_));
+        if needs_raft && self.local.directory.is_waiting_for_room() {
+            return None;
+        }
         match request {
             Request::Append(request) => {
                 raft.append_entries(request).await.ok().map(AppendReply::from).map(encode)

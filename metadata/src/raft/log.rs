@@ -1,4 +1,4 @@
-//! Raft's vote, entries and commit point, in one file. Every call is durable when it returns.
+//! Raft's vote, entries and commit point, in one file. All but a purge is durable at once.
 //!
 //! openraft saves the commit point before it applies, and replays up to it at a restart. That is
 //! what makes an applied state durable, at a cost that does not grow with the schema.
@@ -52,7 +52,7 @@ impl Log {
     async fn edit(&mut self, change: impl FnOnce(&mut Contents)) -> io::Result<()> {
         let mut contents = self.contents.load_full();
         change(Arc::make_mut(&mut contents));
-        self.directory.save(LOG, contents.clone()).await.map_err(io::Error::other)?;
+        self.directory.save_when_there_is_room(LOG, contents.clone()).await?;
         self.contents.store(contents);
         Ok(())
     }
@@ -113,11 +113,13 @@ impl RaftLogStorage<Types> for Log {
         self.edit(|log| log.entries.retain(|index, _| Some(*index) <= last)).await
     }
 
+    /// Reaches the disk with the next edit. openraft may purge as it starts, which must not wait
+    /// for room, and it purges again whatever a crash brings back.
     async fn purge(&mut self, last: LogIdOf<Types>) -> io::Result<()> {
-        self.edit(|log| {
-            log.purged = Some(last);
-            log.entries.retain(|index, _| *index > last.index);
-        })
-        .await
+        let mut contents = Contents::clone(&self.contents.load());
+        contents.purged = Some(last);
+        contents.entries.retain(|index, _| *index > last.index);
+        self.contents.store(Arc::new(contents));
+        Ok(())
     }
 }

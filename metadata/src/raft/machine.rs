@@ -62,7 +62,7 @@ impl Machine {
         let mut saved = self.saved.lock().await;
         // One from the leader may have overtaken one that was being built.
         if saved.as_ref().is_none_or(|saved| saved.last < applied.last) {
-            self.directory.save(SNAPSHOT, applied.clone()).await.map_err(io::Error::other)?;
+            self.directory.save_when_there_is_room(SNAPSHOT, applied.clone()).await?;
             *saved = Some(applied.clone());
         }
         Ok(())

@@ -2,5 +2,6 @@
 
 mod changes;
 mod founding;
+mod full_disk;
 mod harness;
 mod restarts;
