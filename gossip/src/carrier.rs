@@ -16,11 +16,14 @@ use quoit_model::NodeId;
 use quoit_transport::{Destination, Handler, Network, Responder, Service};
 use tokio::sync::{Notify, mpsc};
 
+use crate::Peers;
 use crate::digest::decode;
 
 /// A request begins with one of these.
 const CHITCHAT: u8 = 0;
 const GOODBYE: u8 = 1;
+/// The reply is one byte: 1 if the caller counts as up.
+pub(crate) const AM_I_UP: u8 = 2;
 
 /// Messages past this many are dropped. Gossip repeats itself.
 const QUEUE: usize = 256;
@@ -40,12 +43,13 @@ pub(crate) struct Carrier {
     /// Notified when chitchat has dealt with a message or begun a round.
     pub stepped: Arc<Notify>,
     goodbyes: mpsc::Sender<Goodbye>,
+    peers: Peers,
 }
 
 impl Carrier {
-    pub fn new(network: Arc<dyn Network>) -> (Self, mpsc::Receiver<Goodbye>) {
+    pub fn new(network: Arc<dyn Network>, peers: Peers) -> (Self, mpsc::Receiver<Goodbye>) {
         let (goodbyes, receiver) = mpsc::channel(QUEUE);
-        (Self { network, stepped: Arc::default(), goodbyes }, receiver)
+        (Self { network, stepped: Arc::default(), goodbyes, peers }, receiver)
     }
 
     /// A peer that misses it notices the silence instead.
@@ -60,7 +64,8 @@ impl Carrier {
 impl Transport for Carrier {
     async fn open(&self, _: SocketAddr) -> anyhow::Result<Box<dyn Socket>> {
         let (arrivals, inbox) = mpsc::channel(QUEUE);
-        let door = Door { arrivals: arrivals.clone(), goodbyes: self.goodbyes.clone() };
+        let (goodbyes, peers) = (self.goodbyes.clone(), self.peers.clone());
+        let door = Door { arrivals: arrivals.clone(), goodbyes, peers };
         self.network.serve(Service::Gossip, Arc::new(door));
         let (network, stepped) = (self.network.clone(), self.stepped.clone());
         Ok(Box::new(Exchanges { network, stepped, arrivals, inbox, respond: None }))
@@ -75,6 +80,7 @@ enum Arrival {
 struct Door {
     arrivals: mpsc::Sender<Arrival>,
     goodbyes: mpsc::Sender<Goodbye>,
+    peers: Peers,
 }
 
 impl Handler for Door {
@@ -88,6 +94,7 @@ impl Handler for Door {
                 let _ = self.goodbyes.try_send(Goodbye { node: from, incarnation });
                 respond(&[]);
             }
+            Some((&AM_I_UP, [])) => respond(&[self.peers.is_up(from).into()]),
             _ => tracing::debug!("node {from} sent gossip that cannot be read"),
         }
     }

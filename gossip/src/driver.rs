@@ -47,7 +47,7 @@ impl Driver {
         for member in &config.members {
             network.set_address(member.id, member.cluster_address);
         }
-        let (carrier, goodbyes) = Carrier::new(network);
+        let (carrier, goodbyes) = Carrier::new(network, peers.clone());
         let chitchat = start_chitchat(&config, &carrier).await;
         let now = Instant::now();
         let roster = Roster::new(&config.members, now);

@@ -7,6 +7,7 @@ mod config;
 mod digest;
 mod driver;
 mod peers;
+mod roll_call;
 mod roster;
 
 use std::sync::Arc;
@@ -22,6 +23,8 @@ pub use self::peers::{NodeInfo, Peers};
 /// Dropping it without [`Gossip::shutdown`] looks to its peers like a crash.
 pub struct Gossip {
     wishes: watch::Sender<Wishes>,
+    network: Arc<dyn Network>,
+    peers: Peers,
 }
 
 impl Gossip {
@@ -29,9 +32,15 @@ impl Gossip {
     /// cluster and their addresses.
     pub async fn start(config: GossipConfig, network: Arc<dyn Network>, peers: Peers) -> Self {
         let wishes = watch::Sender::new(Wishes { schema_epoch: config.schema_epoch, stop: false });
-        let driver = Driver::start(config, network, peers).await;
+        let driver = Driver::start(config, network.clone(), peers.clone()).await;
         tokio::spawn(driver.run(wishes.subscribe()));
-        Self { wishes }
+        Self { wishes, network, peers }
+    }
+
+    /// Waits, for three seconds at most, until this node and each peer that answers count one
+    /// another as up. Returns how many such peers there are.
+    pub async fn roll_call(&self) -> usize {
+        roll_call::roll_call(&*self.network, &self.peers).await
     }
 
     /// Says that this node has a newer schema, and tells a few peers at once.

@@ -192,3 +192,25 @@ async fn a_partition_heals_however_long_it_was() {
         cluster.expect_no_news(seconds(10)).await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_roll_call_ends_when_the_peers_that_are_up_know_of_a_restart_or_a_healing() {
+    let mut cluster = Cluster::of(4).await;
+    cluster.kill(4);
+    cluster.running.remove(&1).unwrap().0.shutdown().await;
+    cluster.start(1, 1, 101).await;
+    assert!(!cluster.all_see(1, |info| info.up));
+    let start = Instant::now();
+    assert_eq!(cluster.running[&1].0.roll_call().await, 2);
+    assert!(cluster.all_see(1, |info| info.up));
+    assert!(start.elapsed() < seconds(1));
+
+    for peer in [2, 3] {
+        cluster.hub.cut(id(1), id(peer));
+    }
+    sleep(seconds(10)).await;
+    assert_eq!(cluster.running[&1].0.roll_call().await, 0);
+    cluster.hub.heal_all();
+    assert_eq!(cluster.running[&1].0.roll_call().await, 2);
+    assert!([1, 2, 3].iter().all(|&node| cluster.all_see(node, |info| info.up)));
+}

@@ -42,7 +42,8 @@ pub struct Node {
 }
 
 impl Node {
-    /// Returns once clients are being served. A fresh node first waits for its seeds.
+    /// Returns once clients are being served and the peers that are up know it, so that another
+    /// node may then be stopped. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
         let Config { data_dir, listen, node, secret, memory_bytes } = config;
         let mut platform = Platform::real();
@@ -102,7 +103,13 @@ impl Node {
             memory_bytes / 8,
             stop_door.subscribe(),
         ));
+        gossip.roll_call().await;
         Ok(Self { network, metadata, replica, gossip, stop_door, door, _data_dir: data_dir })
+    }
+
+    /// See [`Gossip::roll_call`].
+    pub async fn roll_call(&self) -> usize {
+        self.gossip.roll_call().await
     }
 
     /// Cuts the node off from its peers, or lets it back. Clients still reach it.

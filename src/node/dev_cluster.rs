@@ -2,13 +2,18 @@
 
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures::future::{join_all, try_join_all};
 use quoit_server::{Config, Node, NodeConfig};
 use tokio::runtime::Runtime;
+use tokio::time::{sleep, timeout};
 
 use super::{DATACENTER, RACK, resources};
+
+const REJOIN_PATIENCE: Duration = Duration::from_secs(15);
+const REJOIN_RETRY: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 pub struct Ports {
@@ -75,7 +80,8 @@ impl DevCluster {
 
     pub fn start_node(&mut self, index: usize) -> Result<()> {
         ensure!(self.nodes[index].is_none(), "{} is already running", name_of(index));
-        self.start_together(index..index + 1)
+        self.start_together(index..index + 1)?;
+        self.wait_until_rejoined(index)
     }
 
     pub fn stop_node(&mut self, index: usize) -> Result<()> {
@@ -98,7 +104,22 @@ impl DevCluster {
             self.nodes[index].as_mut().with_context(|| format!("{} is stopped", name_of(index)))?;
         running.runtime.block_on(async { running.node.set_isolated(isolated) });
         running.is_isolated = isolated;
-        Ok(())
+        if isolated { Ok(()) } else { self.wait_until_rejoined(index) }
+    }
+
+    /// Waits for every node that can hear this one to count it as up, so that the next statement
+    /// may rely on it.
+    fn wait_until_rejoined(&self, index: usize) -> Result<()> {
+        let Some(Running { node, runtime, .. }) = &self.nodes[index] else { return Ok(()) };
+        let others = self.nodes.iter().flatten().filter(|it| !it.is_isolated).count() - 1;
+        let rejoined = async {
+            while node.roll_call().await < others {
+                sleep(REJOIN_RETRY).await;
+            }
+        };
+        runtime.block_on(async { timeout(REJOIN_PATIENCE, rejoined).await }).with_context(|| {
+            format!("{} is running, but the other nodes do not yet see it", name_of(index))
+        })
     }
 
     pub fn describe(&self) -> String {
