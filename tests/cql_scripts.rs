@@ -20,7 +20,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use quoit::client::{Client, Failure, Table};
 use quoit::shell::{Splitter, Statement, row_count};
-use support::DevCluster;
+use support::{Process, quoit_dev};
 
 const HOST: &str = "QUOIT_TEST_CQL_HOST";
 const ANSWER: &str = "-->";
@@ -34,7 +34,7 @@ async fn one_node() -> Result<()> {
                 host.parse().or_else(|_| host.parse().map(|ip| SocketAddr::new(ip, 9042)));
             run_all(address?, 1, env::var_os("QUOIT_TEST_CQL_REWRITE").is_some()).await
         }
-        Err(_) => run_all(DevCluster::start(1)?.address, 1, false).await,
+        Err(_) => run_on_dev(1, 1).await,
     }
 }
 
@@ -44,7 +44,15 @@ async fn three_nodes() -> Result<()> {
         return Ok(());
     }
     // With two replicas on three nodes, no node has every row and a scan crosses replica sets.
-    run_all(DevCluster::start(3)?.address, 2, false).await
+    run_on_dev(3, 2).await
+}
+
+async fn run_on_dev(nodes: usize, replicas: usize) -> Result<()> {
+    let (dir, (mut command, address)) = (tempfile::tempdir()?, quoit_dev());
+    command.args(["--no-shell", "--nodes", &nodes.to_string(), "--data-dir"]).arg(dir.path());
+    let mut dev = Process::spawn(&mut command);
+    dev.ready().await;
+    run_all(address, replicas, false).await.with_context(|| dev.output())
 }
 
 async fn run_all(address: SocketAddr, replicas: usize, rewrite: bool) -> Result<()> {

@@ -11,7 +11,7 @@ use scylla::deserialize::row::DeserializeRow;
 use scylla::response::query_result::QueryResult;
 use tempfile::TempDir;
 
-use crate::process::{Process, quoit, wait_until};
+use crate::support::{Process, quoit, wait_until};
 
 pub const CQL_PORT: u16 = 9042;
 pub const CLUSTER_PORT: u16 = 7042;

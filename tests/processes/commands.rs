@@ -1,20 +1,15 @@
 //! `quoit dev`, `admin` and `bench`.
 
-use std::net::{TcpListener, UdpSocket};
 use std::path::Path;
 
 use scylla::statement::Consistency;
 use serde_json::Value;
 
 use crate::cluster::{Cluster, create_keyspace, numbers};
-use crate::process::{Process, quoit, wait_until};
+use crate::support::{Process, quoit, quoit_dev, wait_until};
 
-/// `dev` chooses its own addresses, so it is kept apart from other tests by its ports.
 fn dev(dir: &Path, input: &str) -> Process {
-    let tcp = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr()).unwrap();
-    let udp = UdpSocket::bind("127.0.0.1:0").and_then(|it| it.local_addr()).unwrap();
-    let [port, cluster_port] = [tcp, udp].map(|address| address.port().to_string());
-    let mut command = quoit(&["dev", "--port", &port, "--cluster-port", &cluster_port]);
+    let (mut command, _) = quoit_dev();
     Process::with_input(command.arg("--data-dir").arg(dir), input)
 }
 
@@ -31,9 +26,9 @@ async fn dev_obeys_its_controls_and_keeps_its_data() {
         "STOP 3",
         &insert("alpha"),
         "START 3",
-        "ISOLATE 3",
+        "ISOLATE 2",
         &insert("beta"),
-        "HEAL 3",
+        "HEAL 2",
         "STOP 3",
         &insert("gamma"),
     ];
@@ -43,7 +38,7 @@ async fn dev_obeys_its_controls_and_keeps_its_data() {
     let expected = [
         ["running", "running", "stopped"],
         ["running", "running", "running"],
-        ["running", "running", "isolated"],
+        ["running", "isolated", "running"],
         ["running", "running", "running"],
         ["running", "running", "stopped"],
     ];

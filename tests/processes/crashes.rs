@@ -12,7 +12,7 @@ use scylla::deserialize::row::DeserializeRow;
 use scylla::statement::{Consistency, Statement};
 
 use crate::cluster::Cluster;
-use crate::process::wait_until;
+use crate::support::wait_until;
 
 const SENSORS: i32 = 20;
 const READINGS_EACH: i32 = 200;

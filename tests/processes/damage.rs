@@ -7,7 +7,7 @@ use scylla::statement::Consistency;
 use serde_json::Value;
 
 use crate::cluster::Cluster;
-use crate::process::{Process, quoit};
+use crate::support::{Process, quoit};
 
 fn admin(cluster: &Cluster, words: &[&str]) -> Process {
     Process::spawn(quoit(&["admin", "--host", &cluster.host(0)]).args(words))

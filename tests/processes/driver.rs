@@ -1,12 +1,14 @@
 //! What the Rust driver makes of a cluster, and clients that race.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use quoit::client::Failure;
+use scylla::client::session_builder::SessionBuilder;
 use scylla::statement::Consistency;
 use uuid::Uuid;
 
-use crate::cluster::{Cluster, numbers, rows};
+use crate::cluster::{Cluster, create_keyspace, numbers, rows};
 
 const TABLE: &str = "pairs (a text, b int, c int, v blob, PRIMARY KEY ((a, b), c))";
 
@@ -63,6 +65,43 @@ async fn sees_the_nodes_and_the_schema_and_finds_the_replicas() {
         assert_eq!(held, keys_by_replica[&cluster.address(node).ip()]);
         cluster.kill(&[node]);
     }
+}
+
+#[tokio::test]
+async fn has_nothing_to_warn_of() {
+    let mut cluster = Cluster::new(3);
+    cluster.start_all().await;
+    // The test's runtime has one thread, so this hears all of the driver's tasks and no others.
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_writer(Arc::new(log.reopen().unwrap()));
+    let _guard = tracing::subscriber::set_default(subscriber.with_env_filter("warn").finish());
+    let warnings = || std::fs::read_to_string(&log).unwrap();
+
+    let driver = cluster.driver().await;
+    for statement in [
+        &create_keyspace(3),
+        "USE test",
+        &format!("CREATE TABLE {TABLE}"),
+        "CREATE TABLE spare (id int PRIMARY KEY)",
+        "TRUNCATE spare",
+        "DROP TABLE spare",
+    ] {
+        driver.query_unpaged(statement, ()).await.unwrap();
+    }
+    let insert = driver.prepare("INSERT INTO pairs (a, b, c) VALUES (?, ?, 0)").await.unwrap();
+    for key in (0..20).map(key) {
+        driver.execute_unpaged(&insert, key).await.unwrap();
+    }
+    let all = driver.query_unpaged("SELECT b FROM pairs", ()).await.unwrap();
+    assert_eq!(rows::<(i32,)>(all).len(), 20);
+    driver.query_unpaged("DROP KEYSPACE test", ()).await.unwrap();
+    driver.refresh_metadata().await.unwrap();
+    assert_eq!(warnings(), "");
+
+    // A warning would have been heard: nothing listens at the fourth address of the cluster's own.
+    let absent = SessionBuilder::new().known_node_addr(cluster.address(3));
+    assert!(absent.build().await.is_err());
+    assert!(warnings().contains("scylla"));
 }
 
 #[tokio::test]

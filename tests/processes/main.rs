@@ -10,7 +10,8 @@ mod damage;
 mod driver;
 mod frames;
 mod outages;
-mod process;
 mod starting;
 mod stopping;
+#[path = "../support/mod.rs"]
+mod support;
 mod wire;

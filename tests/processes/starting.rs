@@ -4,7 +4,7 @@ use std::fs;
 use std::net::{TcpListener, UdpSocket};
 
 use crate::cluster::{CLUSTER_PORT, Cluster};
-use crate::process::Process;
+use crate::support::Process;
 
 #[tokio::test]
 async fn a_busy_cql_port() {

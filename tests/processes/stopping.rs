@@ -1,7 +1,7 @@
 //! SIGTERM.
 
 use crate::cluster::{Cluster, numbers};
-use crate::process::{Process, wait_until};
+use crate::support::{Process, wait_until};
 use crate::wire::{RESULT, Wire, query};
 
 const IN_FLIGHT: usize = 200;

@@ -7,7 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use crate::process::PATIENCE;
+use crate::support::PATIENCE;
 
 pub const ERROR: u8 = 0x00;
 pub const STARTUP: u8 = 0x01;

@@ -1,53 +1,20 @@
-//! A `quoit dev` process that lasts as long as a test.
+//! Runs the `quoit` binary for a test.
 
-use std::io::{self, BufRead, BufReader};
+// Each test crate uses its own part of this.
+#![allow(dead_code)]
+
+mod process;
+
 use std::net::{SocketAddr, TcpListener, UdpSocket};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
+use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process};
+pub use process::*;
 
-/// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-pub struct DevCluster {
-    process: Child,
-    /// Where the first node serves CQL.
-    pub address: SocketAddr,
-}
-
-impl DevCluster {
-    pub fn start(nodes: usize) -> io::Result<Self> {
-        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
-        let cluster_port = UdpSocket::bind("127.0.0.1:0")?.local_addr()?.port();
-        let mut process = Command::new(env!("CARGO_BIN_EXE_quoit"))
-            .args(["dev", "--temporary", "--no-shell", "--nodes", &nodes.to_string()])
-            .args(["--port", &address.port().to_string()])
-            .args(["--cluster-port", &cluster_port.to_string()])
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let output = BufReader::new(process.stdout.take().expect("stdout is piped"));
-        let cluster = Self { process, address };
-
-        let (ready, readiness) = mpsc::channel();
-        thread::spawn(move || {
-            for _ in output.lines().map_while(Result::ok).filter(|line| line.starts_with("Ready")) {
-                _ = ready.send(());
-            }
-        });
-        readiness
-            .recv_timeout(PATIENCE)
-            .map_err(|_| io::Error::other("quoit dev did not start"))?;
-        Ok(cluster)
-    }
-}
-
-impl Drop for DevCluster {
-    fn drop(&mut self) {
-        _ = kill_process(Pid::from_child(&self.process), Signal::TERM);
-        _ = self.process.wait();
-    }
+/// `quoit dev`, and where its first node will serve CQL. It chooses its own addresses, so it is
+/// kept apart from other tests by its ports.
+pub fn quoit_dev() -> (Command, SocketAddr) {
+    let tcp = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr()).unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").and_then(|it| it.local_addr()).unwrap();
+    let [port, cluster_port] = [tcp, udp].map(|address| address.port().to_string());
+    (quoit(&["dev", "--port", &port, "--cluster-port", &cluster_port]), tcp)
 }
