@@ -9,6 +9,7 @@ use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::runtime::Runtime;
 
 const MIN_MEMORY: ByteSize = ByteSize::mib(32);
+const HUGE_PAGES_FROM: ByteSize = ByteSize::mib(512);
 
 pub fn parse_memory(text: &str) -> Result<usize> {
     let size: ByteSize = text.parse().map_err(|_| anyhow!("give a size such as 512MiB or 4GiB"))?;
@@ -38,6 +39,14 @@ pub fn raise_open_file_limit() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     // macOS refuses "unlimited", which is its usual hard limit.
     _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
+}
+
+/// Huge pages make a large cache quicker, but each one that is partly used wastes up to 2 MiB.
+pub fn fit_pages_to(memory: usize) {
+    #[cfg(target_os = "linux")]
+    if memory < HUGE_PAGES_FROM.as_u64() as usize {
+        _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
 }
 
 pub fn runtime() -> io::Result<Runtime> {
