@@ -9,12 +9,16 @@ use std::collections::BTreeMap;
 use chitchat::{ChitchatId, ChitchatMessage, Deserializable, Serializable};
 use quoit_model::NodeId;
 
+use crate::delta;
+
 /// The largest that chitchat writes, with room for its header.
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 const MAX_NODES: usize = 500;
 /// The last byte of a message's header is its type. These two go on with a digest.
 const SYN: u8 = 0;
 const SYN_ACK: u8 = 1;
+/// This and a SynAck end with a delta.
+const ACK: u8 = 2;
 
 /// A heartbeat and two versions.
 type Progress = [u8; 24];
@@ -36,6 +40,9 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
             life.serialize(&mut pruned);
             progress.serialize(&mut pruned);
         }
+    }
+    if matches!(header[3], SYN_ACK | ACK) {
+        delta::check(rest)?;
     }
     pruned.extend(rest);
     ChitchatMessage::deserialize(&mut &pruned[..]).ok()

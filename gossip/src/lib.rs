@@ -4,6 +4,7 @@
 
 mod carrier;
 mod config;
+mod delta;
 mod digest;
 mod driver;
 mod peers;

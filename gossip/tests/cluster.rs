@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use chitchat::{ChitchatId, Serializable};
 use quoit_gossip::{Gossip, GossipConfig, KnownMember, NodeInfo, Peers};
 use quoit_model::{ClusterId, Epoch, NodeId};
 use quoit_transport::simulated::Hub;
+use quoit_transport::{Destination, Service};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
@@ -213,4 +215,23 @@ async fn a_roll_call_ends_when_the_peers_that_are_up_know_of_a_restart_or_a_heal
     cluster.hub.heal_all();
     assert_eq!(cluster.running[&1].0.roll_call().await, 2);
     assert!([1, 2, 3].iter().all(|&node| cluster.all_see(node, |info| info.up)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delta_whose_versions_go_backwards_is_ignored() {
+    let cluster = Cluster::of(2).await;
+    let mut operations = vec![0];
+    ChitchatId::new(id(2).to_string(), 100, member(2, 2).cluster_address)
+        .serialize(&mut operations);
+    operations.extend([0; 16]);
+    // A key at version 9, and then a last version of 8.
+    operations.extend([1, 1, 0, b'k', 1, 0, b'v', 9, 0, 0, 0, 0, 0, 0, 0, 0]);
+    operations.extend([2, 8, 0, 0, 0, 0, 0, 0, 0]);
+    let ack = [&[0, 0x53, 0xb0, 0, 2, 2, operations.len() as u8, 0][..], &operations, &[0]];
+
+    let peer = cluster.hub.join(id(3), member(3, 3).cluster_address);
+    peer.set_cluster(ClusterId(Uuid::from_u128(7)));
+    let to = Destination::Address(member(1, 1).cluster_address);
+    let _ = peer.call(to, Service::Gossip, &ack, seconds(1)).await;
+    cluster.expect_no_news(seconds(10)).await;
 }
