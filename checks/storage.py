@@ -243,6 +243,16 @@ def full_disk(args: argparse.Namespace, verdict: Verdict) -> None:
             result = attempt(node, "shell", statement)
             verdict.expect(f"then {statement} {result.stderr.strip()}", not result.returncode)
 
+        # Twice, since the node gives up its ballast when it first finds the disk full.
+        for table in ["first", "second"]:
+            fill_disk(disk)
+            result = attempt(node, "shell", f"CREATE TABLE k.{table} (key int PRIMARY KEY)")
+        refusal = result.stderr.strip()
+        verdict.expect(f"a schema change says why: {refusal}", "disk is full" in refusal)
+        (disk / "filler").unlink()
+        result = attempt(node, "shell", "CREATE TABLE k.third (key int PRIMARY KEY)")
+        verdict.expect(f"and works with room {result.stderr.strip()}", not result.returncode)
+
         started = time.monotonic()
         wait_until("writes resume", lambda: node.pid and not attempt(node, writes).returncode)
         bench(node, f"scan --rows {batch} {values}")
