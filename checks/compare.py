@@ -1,8 +1,8 @@
 """Measures server CPU for each request, on Quoit and on one Cassandra node, in one run.
 
 Cassandra must already be running on this machine, syncing before it acknowledges
-(`commitlog_sync: batch`). It is warmed up, then timed on all cores and again on one, and its lower
-figure counts. Each figure is the median of three. Exits 1 if a target is missed.
+(`commitlog_sync: batch`). It is warmed up, then timed on all cores and again on one, and the better
+way counts. Each figure is the median of three. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -12,12 +12,11 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from gauges import cpu_seconds
 from local_cluster import QUOIT, LocalCluster
 
 ROWS = 1_000_000
@@ -55,9 +54,7 @@ class Server:
         return json.loads(subprocess.check_output([str(word) for word in command]))
 
     def cpu_seconds(self) -> float:
-        stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self.pids]
-        ticks = sum(int(field) for stat in stats for field in stat.split()[11:13])
-        return ticks / os.sysconf("SC_CLK_TCK")
+        return sum(map(cpu_seconds, self.pids))
 
     def settle(self) -> None:
         """Flushes, and waits until compaction is idle."""
@@ -84,24 +81,28 @@ class Server:
         self.settle()
 
     def measure(self, workload: str, args: argparse.Namespace) -> Figure:
-        def once() -> Figure:
-            if workload != "write":
-                return self.timed(workload, "--rows", ROWS, "--duration", args.duration)
-            self.bench("write", "--fresh", "--rows", 1)
-            return self.timed("write", "--rows", args.writes)
-
-        return sorted(once() for _ in range(ROUNDS))[ROUNDS // 2]
+        if workload != "write":
+            return self.timed(workload, "--rows", ROWS, "--duration", args.duration)
+        self.bench("write", "--fresh", "--rows", 1)
+        return self.timed("write", "--rows", args.writes)
 
 
-def at_its_best(cassandra: Server, measure: Callable[[], Figure]) -> Figure:
-    figures = []
-    every_core = ",".join(map(str, sorted(os.sched_getaffinity(0))))
-    for cores in [every_core.partition(",")[0], every_core]:
+def median(figures: Iterable[Figure]) -> Figure:
+    return sorted(figures)[ROUNDS // 2]
+
+
+def at_its_best(cassandra: Server, workload: str, args: argparse.Namespace) -> Figure:
+    """Tries it on all cores and on one, and finishes the rounds where it did better."""
+
+    def on(cores: str) -> Figure:
         pin = ["taskset", "--all-tasks", "--cpu-list", "--pid", cores, str(cassandra.pids[0])]
         subprocess.run(pin, check=True, stdout=subprocess.DEVNULL)
         cassandra.name = f"Cassandra, cores {cores}"
-        figures.append(measure())
-    return min(figures)
+        return cassandra.measure(workload, args)
+
+    every_core = ",".join(map(str, sorted(os.sched_getaffinity(0))))
+    first, cores = min((on(cores), cores) for cores in [every_core, every_core.partition(",")[0]])
+    return median([first, *(on(cores) for _ in range(ROUNDS - 1))])
 
 
 def main() -> int:
@@ -119,9 +120,7 @@ def main() -> int:
     cassandra.load()
     for workload in workloads[:-1]:
         cassandra.bench(workload, "--rows", ROWS, "--duration", "20s")
-    peer = {}
-    for workload in workloads:
-        peer[workload] = at_its_best(cassandra, partial(cassandra.measure, workload, args))
+    peer = {workload: at_its_best(cassandra, workload, args) for workload in workloads}
 
     ours = {}
     for size in [1, 3]:
@@ -131,7 +130,9 @@ def main() -> int:
             quoit.load()
             for workload in workloads:
                 if any(target[:2] == (workload, size) for target in TARGETS):
-                    ours[workload, size] = quoit.measure(workload, args)
+                    ours[workload, size] = median(
+                        quoit.measure(workload, args) for _ in range(ROUNDS)
+                    )
 
     misses = 0
     for workload, size, target in TARGETS:

@@ -1,10 +1,13 @@
 """What Linux says that a process uses."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import os
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
+
+import Collection
+import Iterator
 
 
 def peak_rss(pid: int) -> int:
@@ -58,3 +61,9 @@ def _size(path: Path) -> int:
 def _field(path: Path, name: str) -> int:
     fields = dict(line.split(":", 1) for line in path.read_text().splitlines())
     return int(fields[name].split()[0])
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

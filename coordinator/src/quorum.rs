@@ -50,6 +50,17 @@ impl Quorum {
         Ok(Self { consistency, required, replicas: up.iter().map(|it| it.id).collect(), counted })
     }
 
+    /// The same quorum among the others that count, if they are enough.
+    pub fn without(&self, node: NodeId) -> Option<Self> {
+        let replicas: SmallVec<_> =
+            self.replicas[..self.counted].iter().copied().filter(|&it| it != node).collect();
+        (replicas.len() >= self.required).then(|| Self {
+            counted: replicas.len(),
+            replicas,
+            ..*self
+        })
+    }
+
     pub fn shortfall(&self, received: usize) -> Shortfall {
         Shortfall {
             consistency: self.consistency,

@@ -1,12 +1,15 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use quoit_model::data::{Answer, Mutation, ReadRequest, difference};
 use quoit_model::key::{Key, token_of};
 use quoit_model::{Consistency, NodeId};
 use quoit_replica::message::Reply;
+use quoit_transport::CallError;
 use tokio::time::Instant;
 
-use crate::exchange::{Inbox, Letdown, Operation, READ_TIMEOUT};
+use crate::exchange::{Inbox, Letdown, Operation, READ_TIMEOUT, WRITE_TIMEOUT};
 use crate::quorum::Quorum;
 use crate::read_tally::{ReadTally, Step};
 use crate::{Coordinator, RequestError};
@@ -77,7 +80,7 @@ impl Coordinator {
             let response = match tally.next_step() {
                 Step::Agreed(answer) => return Ok(answer),
                 Step::Differing(answers) => {
-                    return Box::pin(self.repair(quorum, request, answers)).await;
+                    return self.repair(quorum, request, answers).await;
                 }
                 Step::Ask { index, detail } => self
                     .ask_to_read(quorum.replicas[index], (request, detail), &mut inbox, index)
@@ -105,12 +108,30 @@ impl Coordinator {
 
     /// Merges a quorum's answers, and returns that once each of its replicas holds all of it.
     /// Otherwise a later quorum could read an older value than this one did.
-    async fn repair(
+    fn repair<'a>(
+        &'a self,
+        quorum: &'a Quorum,
+        request: &'a ReadRequest,
+        answers: Vec<(NodeId, Answer)>,
+    ) -> BoxFuture<'a, Result<Answer, RequestError>> {
+        Box::pin(async move {
+            match self.try_repair(quorum, request, answers).await {
+                Ok(merged) => Ok(merged),
+                // A replica may serve reads and refuse writes, as when its disk is full.
+                Err(letdown) => match quorum.without(letdown.node) {
+                    Some(others) => self.read_from(&others, request).await,
+                    None => Err(self.explain(Operation::Read, *letdown).await),
+                },
+            }
+        })
+    }
+
+    async fn try_repair(
         &self,
         quorum: &Quorum,
         request: &ReadRequest,
         answers: Vec<(NodeId, Answer)>,
-    ) -> Result<Answer, RequestError> {
+    ) -> Result<Answer, Box<Letdown>> {
         let (nodes, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
         let merged = request.reconcile(&answers);
         let mut repairs = Vec::new();
@@ -123,18 +144,23 @@ impl Coordinator {
 
         let shortfall = quorum.shortfall(quorum.required - 1);
         for repairs in repairs.chunks(REPAIRS_IN_FLIGHT) {
-            let (inbox, deadline) = (Inbox::default(), Instant::now() + READ_TIMEOUT);
+            let (inbox, deadline) = (Inbox::default(), Instant::now() + WRITE_TIMEOUT);
             for (number, (node, mutation)) in repairs.iter().enumerate() {
                 self.ask_to_write(*node, mutation, &inbox, number);
             }
-            for _ in repairs {
+            let mut pending = BTreeSet::from_iter(0..repairs.len());
+            while let Some(&first) = pending.first() {
                 let (number, response) =
-                    inbox.next(deadline).await.ok_or(Operation::Read.timeout(shortfall))?;
+                    inbox.next(deadline).await.unwrap_or((first, Err(CallError::TimedOut)));
                 if !matches!(response, Ok(Reply::Written)) {
-                    let letdown =
-                        Letdown { node: repairs[number].0, response, failures: 1, shortfall };
-                    return Err(self.explain(Operation::Read, letdown).await);
+                    return Err(Box::new(Letdown {
+                        node: repairs[number].0,
+                        response,
+                        failures: 1,
+                        shortfall,
+                    }));
                 }
+                pending.remove(&number);
             }
         }
         Ok(merged)

@@ -45,7 +45,7 @@ pub enum StartError {
     OtherCluster { seed: SocketAddr, ours: ClusterId, theirs: ClusterId },
     #[error("the seed {seed} refuses this node: {reason}")]
     SeedRefuses { seed: SocketAddr, reason: String },
-    #[error("cannot join the cluster: {0}")]
+    #[error("cannot join the cluster")]
     Join(#[from] JoinRefusal),
 }
 

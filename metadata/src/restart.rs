@@ -50,7 +50,13 @@ impl Node {
                     Err(_) => continue,
                 };
                 unanswered.remove(&address);
-                objections.extend(objection.filter(|_| seeds.contains(&address)));
+                match objection {
+                    Some(objection) if seeds.contains(&address) => objections.push(objection),
+                    Some(StartError::SeedRefuses { reason, .. }) => {
+                        tracing::warn!("the member at {address} refuses this node: {reason}")
+                    }
+                    _ => {}
+                }
             }
             if !unanswered.is_empty() {
                 sleep(RETRY).await;

@@ -86,9 +86,7 @@ impl Request {
         let (kind, epoch, generation) =
             (reader.u8()?, Epoch(reader.varint()?), Generation(reader.varint()?));
         let request = match kind {
-            WRITE => {
-                Self::Write(Mutation { generation, run: Run::parse(bytes.slice_ref(reader.0))? })
-            }
+            WRITE => Self::Write(Mutation::parse(generation, bytes.slice_ref(reader.0))?),
             READ_FULL => Self::Read(decode_read(generation, reader)?, Detail::Full),
             READ_DIGEST => Self::Read(decode_read(generation, reader)?, Detail::Digest),
             _ => return Err(Malformed("a request is of an unknown kind")),

@@ -134,8 +134,10 @@ impl DevCluster {
 
     /// Founders wait for one another, so they start at the same time.
     fn start_together(&mut self, indexes: std::ops::Range<usize>) -> Result<()> {
-        let runtimes =
-            indexes.clone().map(|_| resources::runtime()).collect::<Result<Vec<_>, _>>()?;
+        let runtimes = indexes
+            .clone()
+            .map(|_| resources::runtime(self.memory_each))
+            .collect::<Result<Vec<_>, _>>()?;
         let starts = indexes.clone().zip(&runtimes).map(|(index, runtime)| {
             let start = runtime.spawn(Node::start(self.config(index)));
             async move { start.await?.with_context(|| format!("{} cannot start", name_of(index))) }

@@ -49,11 +49,11 @@ pub fn fit_pages_to(memory: usize) {
     }
 }
 
-pub fn runtime() -> io::Result<Runtime> {
+pub fn runtime(memory: usize) -> io::Result<Runtime> {
     tokio::runtime::Builder::new_multi_thread()
         .thread_name("serve")
-        // These wait for the disk, which gains little from a deeper queue.
-        .max_blocking_threads(64)
+        // These wait for the disk. Each keeps a heap of its own, which costs about a megabyte.
+        .max_blocking_threads((memory >> 23).clamp(4, 64))
         .enable_all()
         .build()
 }

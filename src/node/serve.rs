@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
     log_to_stderr();
     resources::raise_open_file_limit();
     resources::fit_pages_to(config.memory_bytes);
-    resources::runtime()?.block_on(async {
+    resources::runtime(config.memory_bytes)?.block_on(async {
         let mut stop =
             std::pin::pin!(either_signal([SignalKind::terminate(), SignalKind::interrupt()])?);
         let address = config.node.cql_address;
@@ -80,6 +80,11 @@ impl Args {
             "Quoit has no accounts or TLS for clients yet, so anyone who can reach {} could read and change \
              all data. Listen on loopback, or pass --insecure on a network that you trust",
             self.listen
+        );
+        ensure!(
+            !self.data_dir.join("node1").is_dir(),
+            "{} holds a `quoit dev` cluster: run that, or choose another --data-dir",
+            self.data_dir.display()
         );
         let advertised = self.advertise.unwrap_or(self.listen);
         ensure!(

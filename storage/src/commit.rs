@@ -22,8 +22,6 @@ const MAX_LINGER: Duration = Duration::from_micros(500);
 
 /// A shorter pause would cost more than it is worth.
 const MIN_DELAY: Duration = Duration::from_micros(20);
-/// About how many files a compaction writes before it has passed a file of each input.
-const COMPACTION_FILES: u64 = 8;
 
 pub type OnDurable = Box<dyn FnOnce(Result<()>) + Send>;
 
@@ -76,16 +74,17 @@ impl Engine {
 
 pub struct Committer {
     engine: Arc<Engine>,
-    segment: Segment,
+    /// Started by the first write to the memtable.
+    segment: Option<Segment>,
     memtable: Arc<Memtable>,
     /// Set for good once a sync has failed.
     failure: Option<StorageError>,
 }
 
 impl Committer {
-    pub fn new(engine: Arc<Engine>, segment: Segment) -> Self {
+    pub fn new(engine: Arc<Engine>) -> Self {
         let memtable = engine.version.load().active.clone();
-        Self { engine, segment, memtable, failure: None }
+        Self { engine, segment: None, memtable, failure: None }
     }
 
     pub async fn run(mut self) {
@@ -104,8 +103,8 @@ impl Committer {
                     .await;
             }
             if self.engine.queue.lock().is_empty() {
-                if writes > 0 && self.failure.is_none() {
-                    self.segment.vouch_for_last_group();
+                if let Some(segment) = self.segment.as_mut().filter(|_| writes > 0) {
+                    segment.vouch_for_last_group();
                 }
                 if stopping {
                     return;
@@ -138,10 +137,15 @@ impl Committer {
             self.freeze().await?;
         }
         self.engine.background.step().await;
-        match self.segment.append(group) {
+        let segment = match &mut self.segment {
+            Some(segment) => segment,
+            none => none.insert(self.engine.start_segment(self.memtable.segment)?),
+        };
+        match segment.append(group) {
             Ok(()) => {}
             Err(AppendError::Write(error)) => return Err(error),
             Err(AppendError::Sync(error)) => {
+                self.segment = None;
                 let failure = StorageError::LogFailed(error.into());
                 tracing::error!("{failure}");
                 return Err(self.failure.insert(failure).clone());
@@ -156,9 +160,8 @@ impl Committer {
     fn check_room(&self, group: &Group) -> Result<()> {
         let (config, version) = (&self.engine.config, self.engine.version.load());
         let to_flush = version.memtable_bytes() + 2 * group.records().len() as u64;
-        let to_compact = version.file_bytes.min(config.file_bytes * COMPACTION_FILES);
         let free = self.engine.directory.free_bytes()?;
-        if free < to_flush + to_compact + config.reserve_bytes {
+        if free < to_flush + version.compaction_room + config.reserve_bytes {
             Err(StorageError::DiskFull(free))
         } else {
             Ok(())
@@ -178,23 +181,19 @@ impl Committer {
     }
 
     fn used_bytes(&self) -> usize {
-        self.memtable.memory_bytes().max(self.segment.size() as usize)
+        self.memtable.memory_bytes().max(self.segment.as_ref().map_or(0, Segment::size) as usize)
     }
 
-    /// Starts a new memtable and segment, once the flusher is free to take this one.
+    /// Starts a new memtable, once the flusher is free to take this one.
     async fn freeze(&mut self) -> Result<()> {
         if self.memtable.is_empty() {
             return Ok(());
         }
         self.engine.flushed(self.memtable.segment).await?;
-        let number = self.memtable.segment + 1;
-        let spare = self.engine.spare_segment.lock().take();
-        let next = Segment::start(&self.engine.directory, number, spare)?;
-        let mut full = std::mem::replace(&mut self.segment, next);
-        if self.failure.is_none() {
+        if let Some(mut full) = self.segment.take() {
             full.vouch_for_last_group();
         }
-
+        let number = self.memtable.segment + 1;
         let frozen = std::mem::replace(&mut self.memtable, Arc::new(Memtable::new(number)));
         self.engine.update_version(|version| {
             version.active = self.memtable.clone();

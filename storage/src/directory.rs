@@ -1,11 +1,12 @@
 //! The names of the engine's files.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use quoit_platform::FileSystem;
+use quoit_platform::{File, FileSystem};
 
-use crate::error::{AtPath, Result};
+use crate::error::{AtPath, Result, StorageError};
 
 #[derive(Clone, Copy)]
 pub enum FileKind {
@@ -39,6 +40,16 @@ impl Directory {
 
     pub fn path_of(&self, kind: FileKind, number: u64) -> PathBuf {
         self.path.join(format!("{number:08}{}", kind.extension()))
+    }
+
+    /// Opens a file that the manifest lists.
+    pub fn open(&self, path: &Path) -> Result<Arc<dyn File>> {
+        match self.files.open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err(StorageError::Missing(path.to_owned()))
+            }
+            file => file.at(path),
+        }
     }
 
     /// The numbers of the files of one kind, ascending.

@@ -1,6 +1,7 @@
 //! The state that readers and the three jobs share.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use quoit_model::data::Entry;
 use quoit_model::{Generation, Token};
-use quoit_platform::{Background, Clock};
+use quoit_platform::{Background, Clock, Random};
 use tokio::sync::{Notify, watch};
 
 use crate::cache::PageCache;
@@ -18,6 +19,7 @@ use crate::compaction::Waiter;
 use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::error::{Result, StorageError};
+use crate::log::{Salt, Segment};
 use crate::manifest::Manifest;
 use crate::sstable::{SsTable, SsTableWriter};
 use crate::version::{Trees, Version};
@@ -30,11 +32,12 @@ pub struct Engine {
     pub directory: Directory,
     pub background: Arc<dyn Background>,
     pub clock: Arc<dyn Clock>,
+    pub random: Arc<dyn Random>,
     pub cache: PageCache,
     pub version: ArcSwap<Version>,
     pub retention: ArcSwap<Retention>,
-    /// The replay floor in the saved manifest. Its lock is held while the manifest is replaced.
-    pub replay_floor: Mutex<u64>,
+    /// The log segments that the saved manifest lists. Its lock is held while that is replaced.
+    pub segments: Mutex<Range<u64>>,
     pub next_file_number: AtomicU64,
     /// A log segment that is no longer needed, to be used again.
     pub spare_segment: Mutex<Option<u64>>,
@@ -102,7 +105,7 @@ impl Engine {
         flushed: Option<u64>,
         change: impl FnOnce(&mut Trees),
     ) -> Result<()> {
-        let mut replay_floor = self.replay_floor.lock();
+        let mut segments = self.segments.lock();
         let mut trees = self.version.load().trees.clone();
         let mut unused = file_numbers(&trees);
         change(&mut trees);
@@ -111,11 +114,11 @@ impl Engine {
         let trees: Trees =
             trees.into_iter().filter(|(generation, _)| retention.keeps(*generation)).collect();
 
-        let new_floor = flushed.map_or(*replay_floor, |segment| segment + 1);
+        let new_floor = flushed.map_or(segments.start, |segment| segment + 1);
         // The new files' names must be durable before a manifest that lists them can be.
         self.directory.sync()?;
-        Manifest::of(new_floor, &trees).save(&self.directory)?;
-        let obsolete_segments = std::mem::replace(&mut *replay_floor, new_floor)..new_floor;
+        Manifest::of(new_floor..segments.end, &trees).save(&self.directory)?;
+        let obsolete_segments = std::mem::replace(&mut segments.start, new_floor)..new_floor;
         for segment in obsolete_segments {
             if let Some(extra) = self.spare_segment.lock().replace(segment) {
                 self.directory.discard(FileKind::Log, extra);
@@ -126,11 +129,23 @@ impl Engine {
             version.set_trees(trees.clone());
             version.frozen.take_if(|_| flushed.is_some());
         });
-        drop(replay_floor);
+        drop(segments);
         for &number in unused.difference(&file_numbers(&trees)) {
             self.directory.discard(FileKind::SsTable, number);
         }
         Ok(())
+    }
+
+    /// Starts a log segment, and lists it in the manifest, so that its loss would be noticed.
+    pub fn start_segment(&self, number: u64) -> Result<Segment> {
+        let salt = Salt(u128::from_le_bytes(self.random.bytes16()) as u64);
+        let spare = self.spare_segment.lock().take();
+        let segment = Segment::start(&self.directory, number, salt, spare)?;
+        let mut segments = self.segments.lock();
+        Manifest::of(segments.start..number + 1, &self.version.load().trees)
+            .save(&self.directory)?;
+        segments.end = number + 1;
+        Ok(segment)
     }
 
     /// Waits until the memtable of `segment` is in SSTables, or a flush has failed.

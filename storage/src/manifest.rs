@@ -1,5 +1,6 @@
 //! Which files hold the node's data. Whatever it does not name is left over from a crash.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use quoit_model::{Generation, Token};
@@ -16,8 +17,8 @@ const FORMAT: FileFormat = FileFormat { name: "manifest", magic: *b"QUOITMAN", v
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
-    /// The first log segment to replay. All that earlier ones hold, for any table, is in SSTables.
-    pub replay_floor: u64,
+    /// The log segments to replay. All that earlier ones hold, for any table, is in SSTables.
+    pub segments: Range<u64>,
     tables: Vec<(Generation, Vec<LayerRecord>)>,
 }
 
@@ -29,7 +30,7 @@ struct LayerRecord {
 }
 
 impl Manifest {
-    pub fn of(replay_floor: u64, trees: &Trees) -> Self {
+    pub fn of(segments: Range<u64>, trees: &Trees) -> Self {
         let record = |layer: &Layer| LayerRecord {
             id: layer.id,
             start: layer.start,
@@ -38,7 +39,7 @@ impl Manifest {
         let tables = trees
             .iter()
             .map(|(&generation, tree)| (generation, tree.layers.iter().map(record).collect()));
-        Self { replay_floor, tables: tables.collect() }
+        Self { segments, tables: tables.collect() }
     }
 
     pub fn load(directory: &Directory) -> Result<Option<Self>> {

@@ -12,7 +12,7 @@ use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::engine::{Engine, file_numbers};
 use crate::error::{AtPath, Result, StorageError};
-use crate::log::{self, Segment};
+use crate::log;
 use crate::manifest::Manifest;
 use crate::memtable::Memtable;
 use crate::version::{Trees, Version};
@@ -26,19 +26,19 @@ pub fn create(platform: &Platform, path: &Path) -> Result<()> {
         .concat()
         .is_empty()
     {
-        Manifest::of(FIRST_SEGMENT, &Trees::new()).save(&directory)
+        Manifest::of(FIRST_SEGMENT..FIRST_SEGMENT, &Trees::new()).save(&directory)
     } else {
         Err(StorageError::NotEmpty(path.to_owned()))
     }
 }
 
-/// Changes nothing that was there until all of it has been read without error.
+/// Needs no free disk, and changes nothing until all has been read without error.
 pub fn recover(
     platform: &Platform,
     path: &Path,
     config: Config,
     retention: Retention,
-) -> Result<(Engine, Segment)> {
+) -> Result<Engine> {
     let directory = Directory::new(platform.files.clone(), path);
     // A killed process may have left names that are visible, but not yet durable.
     directory.sync()?;
@@ -48,17 +48,11 @@ pub fn recover(
     let manifest = manifest.ok_or_else(|| StorageError::Missing(directory.manifest_path()))?;
     let trees = manifest.open_trees(&directory)?;
 
-    let floor = manifest.replay_floor;
+    let floor = manifest.segments.start;
     let (obsolete, needed) = segments.split_at(segments.partition_point(|&number| number < floor));
-    let next_segment = needed.last().map_or(floor, |last| last + 1);
-    // The floor only ever moves to a segment that has been started.
-    let expected =
-        floor..if floor == FIRST_SEGMENT { next_segment } else { next_segment.max(floor + 1) };
+    let next_segment = needed.last().map_or(floor, |last| last + 1).max(manifest.segments.end);
     let replayed = Memtable::new(next_segment - 1);
-    for number in expected {
-        if !needed.contains(&number) {
-            return Err(StorageError::Missing(directory.path_of(FileKind::Log, number)));
-        }
+    for number in floor..next_segment {
         log::replay(&directory, number, |records| replayed.apply(records))?;
     }
 
@@ -69,7 +63,6 @@ pub fn recover(
     for &number in obsolete.iter().rev().skip(1) {
         directory.discard(FileKind::Log, number);
     }
-    let segment = Segment::start(&directory, next_segment, obsolete.last().copied())?;
 
     let mut version = Version {
         active: Arc::new(Memtable::new(next_segment)),
@@ -77,6 +70,7 @@ pub fn recover(
         frozen: (!needed.is_empty()).then(|| Arc::new(replayed)),
         trees: Trees::new(),
         file_bytes: 0,
+        compaction_room: 0,
     };
     version.set_trees(trees);
     let engine = Engine {
@@ -84,12 +78,13 @@ pub fn recover(
         directory,
         background: platform.background.clone(),
         clock: platform.clock.clone(),
+        random: platform.random.clone(),
         cache: page_cache(config.cache_bytes),
         version: ArcSwap::from_pointee(version),
         retention: ArcSwap::from_pointee(retention),
-        replay_floor: floor.into(),
+        segments: (floor..next_segment).into(),
         next_file_number: sstables.last().map_or(1, |last| last + 1).into(),
-        spare_segment: Default::default(),
+        spare_segment: obsolete.last().copied().into(),
         stopping: false.into(),
         queue: Default::default(),
         commit_wanted: Default::default(),
@@ -100,5 +95,5 @@ pub fn recover(
         backlogs: Default::default(),
         compaction_lag: Default::default(),
     };
-    Ok((engine, segment))
+    Ok(engine)
 }

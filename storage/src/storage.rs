@@ -51,10 +51,9 @@ impl Storage {
         config: Config,
         retention: Retention,
     ) -> Result<Self> {
-        let (engine, segment) = recovery::recover(platform, path, config, retention)?;
-        let engine = Arc::new(engine);
+        let engine = Arc::new(recovery::recover(platform, path, config, retention)?);
         let jobs = [
-            ("commit", Priority::Urgent, Committer::new(engine.clone(), segment).run().boxed()),
+            ("commit", Priority::Urgent, Committer::new(engine.clone()).run().boxed()),
             ("flush", Priority::Urgent, flush::run(engine.clone()).boxed()),
             ("compact", Priority::Low, Compactor::new(engine.clone()).run().boxed()),
         ];
@@ -73,7 +72,8 @@ impl Storage {
 
     /// With [`Wait::Never`], see [`StorageError::would_block`].
     pub fn read(&self, request: &ReadRequest, wait: Wait) -> Result<Answer> {
-        self.engine.version.load().read(request, Access::Cached(&self.engine.cache, wait))
+        let access = Access::Cached(&self.engine.cache, wait);
+        self.engine.version.load().read(request, || self.engine.clock.unix_seconds(), access)
     }
 
     /// Returns once all that was acknowledged before the call is in SSTables.

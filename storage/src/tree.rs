@@ -89,6 +89,13 @@ impl Layer {
     }
 }
 
+/// The free disk that merging some layers takes: an input file goes only once it is wholly passed.
+pub fn room_to_merge<'a>(layers: impl Iterator<Item = &'a Layer> + Clone) -> u64 {
+    let largest =
+        layers.clone().filter_map(|layer| layer.files.iter().map(|file| file.info.size).max());
+    (largest.clone().sum::<u64>() + largest.max().unwrap_or(0)).min(layers.map(Layer::size).sum())
+}
+
 pub struct Scan<'a> {
     files: std::slice::Iter<'a, Arc<SsTable>>,
     range: KeyRange,

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::memtable::{Memtable, Partition, Runs};
 use crate::shadow::Shadow;
 use crate::sstable::{Access, Blocks};
-use crate::tree::{Layer, Tree};
+use crate::tree::{Layer, Tree, room_to_merge};
 
 pub type Trees = OrdMap<Generation, Arc<Tree>>;
 
@@ -24,11 +24,15 @@ pub struct Version {
     pub trees: Trees,
     /// The size of all the trees' files.
     pub file_bytes: u64,
+    /// The most free disk that compacting any one tree could take.
+    pub compaction_room: u64,
 }
 
 impl Version {
     pub fn set_trees(&mut self, trees: Trees) {
         self.file_bytes = trees.values().map(|tree| tree.size()).sum();
+        self.compaction_room =
+            trees.values().map(|tree| room_to_merge(tree.layers.iter())).max().unwrap_or(0);
         self.trees = trees;
     }
 
@@ -49,10 +53,15 @@ impl Version {
         self.trees.get(&generation).map_or(0, |tree| tree.flushed_bytes)
     }
 
-    pub fn read(&self, request: &ReadRequest, access: Access<'_>) -> Result<Answer> {
+    pub fn read(
+        &self,
+        request: &ReadRequest,
+        clock: impl Fn() -> u32,
+        access: Access<'_>,
+    ) -> Result<Answer> {
         let (generation, layers) = (request.generation, self.layers(request.generation));
         let Some(token) = request.single_token() else {
-            return request.answer(|range| {
+            return request.answer(&clock, |range| {
                 let memtables =
                     self.memtables().map(|it| boxed(it.scan(generation, range).map(block_of)));
                 Ok(memtables
@@ -63,7 +72,7 @@ impl Version {
         // All ranges read one copy of the partition, so that they see the same writes.
         let copies: SmallVec<[Partition; 2]> =
             self.memtables().filter_map(|it| it.partition(generation, token)).collect();
-        request.answer(|range| {
+        request.answer(&clock, |range| {
             partition_sources(&copies, layers, (token, range, request.direction), access)
         })
     }

@@ -140,6 +140,7 @@ async fn a_replica_whose_disk_fails_is_named_and_outvoted() {
         "{error}"
     );
     cluster.put(1, &[Some(2)], Quorum).await.unwrap();
+    assert_eq!(cluster.get(1, Quorum).await, Ok(vec![2]), "though it cannot be repaired");
 }
 
 #[tokio::test(start_paused = true)]

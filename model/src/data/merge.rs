@@ -46,6 +46,10 @@ impl Direction {
     }
 }
 
+/// After this many rows that a deletion hides, the merge gives a boundary that changes nothing, so
+/// that its reader can stop there.
+const DELETED_ROWS_PER_MARK: u32 = 4096;
+
 /// Merges the part of some sources that lies in one range.
 ///
 /// A source yields blocks that do not overlap, in the direction of travel. Deletions are clipped
@@ -61,6 +65,7 @@ pub struct Merge<'a, S> {
     boundary_key: Key,
     row: Vec<u8>,
     spare_row: Vec<u8>,
+    deleted_rows: u32,
 }
 
 /// Where the next entry is. Naming it first keeps the borrow of it out of the search.
@@ -91,6 +96,7 @@ where
             boundary_key: Key::from(&[][..]),
             row: Vec::new(),
             spare_row: Vec::new(),
+            deleted_rows: 0,
         }
     }
 
@@ -180,7 +186,14 @@ where
             Row::merge(&mut self.spare_row, [Row(&self.row), row], self.cover);
             std::mem::swap(&mut self.row, &mut self.spare_row);
         }
-        (!self.row.is_empty()).then_some(Found::MergedRow(first))
+        if !self.row.is_empty() {
+            return Some(Found::MergedRow(first));
+        }
+        self.deleted_rows = (self.deleted_rows + 1) % DELETED_ROWS_PER_MARK;
+        (self.deleted_rows == 0).then(|| {
+            self.boundary_key = self.entry_of(first).key.into();
+            Found::Boundary { passed: self.cover }
+        })
     }
 
     fn pass_boundaries(&mut self) -> Result<Option<Found>, E> {

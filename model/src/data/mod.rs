@@ -22,7 +22,7 @@ pub use difference::difference;
 pub use entry::{Entry, Item};
 pub use merge::{Direction, Merge, merge_runs};
 pub use mutation::{MAX_MUTATION_BYTES, Mutation, MutationBuilder, MutationTooLarge};
-pub use read::{Answer, ReadRequest};
+pub use read::{Answer, CLOCK_SKEW_SECONDS, ReadRequest};
 pub use reclaim::Reclaim;
 pub use row::{Cells, Row};
 pub use run::{Entries, Run, RunBuilder};

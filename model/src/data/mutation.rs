@@ -1,5 +1,8 @@
+use bytes::Bytes;
+
 use super::{Cell, Deletion, Entry, Item, Row, Run, RunBuilder, merge_runs};
-use crate::key::{KeyRange, token_of};
+use crate::encoding::Malformed;
+use crate::key::{KeyRange, split_partition, token_of};
 use crate::{Generation, Token};
 
 /// The most that one statement may write to one partition: Cassandra's default, with room to spare
@@ -14,6 +17,19 @@ pub struct Mutation {
 }
 
 impl Mutation {
+    /// Checks bytes that came from a file or a peer.
+    pub fn parse(generation: Generation, bytes: Bytes) -> Result<Self, Malformed> {
+        let mutation = Self { generation, run: Run::parse(bytes)? };
+        let token = mutation.token();
+        let belongs = |entry: Entry| {
+            split_partition(entry.key).is_some() && Some(token_of(entry.key)) == token
+        };
+        if !mutation.run.entries().all(belongs) {
+            return Err(Malformed("a mutation reaches outside its partition"));
+        }
+        Ok(mutation)
+    }
+
     /// The partition's token, or `None` if nothing is changed.
     pub fn token(&self) -> Option<Token> {
         self.run.entries().next().map(|entry| token_of(entry.key))

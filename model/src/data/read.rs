@@ -1,5 +1,6 @@
 //! What a read asks for, and what it gets: the same for a table's files, a replica and a quorum.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -12,6 +13,11 @@ use crate::{Generation, Token};
 
 /// An answer stops at the first entry that takes it past this, however many rows were asked for.
 const ANSWER_BYTES: usize = 1 << 20;
+/// What passing over a stretch of deleted rows counts as.
+const DELETED_ROWS_BYTES: usize = ANSWER_BYTES / 4;
+/// An answer keeps an expired value for this long, since it may be written back by a repair, and
+/// other clocks may be behind the asker's.
+pub const CLOCK_SKEW_SECONDS: u32 = 60;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadRequest {
@@ -44,9 +50,11 @@ impl ReadRequest {
         self.ranges[1..].iter().all(|range| range.single_token() == Some(token)).then_some(token)
     }
 
-    /// Answers from the sources that `sources_in` gives for each range.
+    /// Answers from the sources that `sources_in` gives for each range. No value is dropped as
+    /// expired unless it has by `clock` too.
     pub fn answer<'a, I, S, E>(
         &'a self,
+        clock: impl Fn() -> u32,
         mut sources_in: impl FnMut(&'a KeyRange) -> Result<I, E>,
     ) -> Result<Answer, E>
     where
@@ -57,7 +65,7 @@ impl ReadRequest {
         let mut budget = Budget { rows: self.row_limit.max(1), bytes: ANSWER_BYTES };
         for range in &self.ranges {
             let mut merge = Merge::new(sources_in(range)?, range, self.direction);
-            let (run, cut) = self.collect(&mut merge, range, &mut budget)?;
+            let (run, cut) = self.collect(&mut merge, range, &clock, &mut budget)?;
             answer.runs.push(run);
             answer.cut = cut;
             if answer.cut.is_some() || budget.is_spent() {
@@ -69,7 +77,7 @@ impl ReadRequest {
 
     /// Answers from runs in memory.
     pub fn answer_from(&self, runs: &[Run]) -> Answer {
-        let Ok(answer) = self.answer(|_| Ok(runs.iter().map(source_of)));
+        let Ok(answer) = self.answer(|| self.now, |_| Ok(runs.iter().map(source_of)));
         answer
     }
 
@@ -78,22 +86,32 @@ impl ReadRequest {
         &self,
         merge: &mut Merge<S>,
         range: &KeyRange,
+        clock: impl Fn() -> u32,
         budget: &mut Budget,
     ) -> Result<(Run, Option<Key>), E>
     where
         S: Iterator<Item = Result<Arc<Block>, E>>,
     {
         let (mut bytes, mut expired_row, mut cut) = (Vec::new(), Vec::new(), None);
+        let expired_by = LazyCell::new(|| self.now.saturating_sub(CLOCK_SKEW_SECONDS).min(clock()));
         while let Some(mut entry) = merge.next_entry()? {
-            if let Item::Row(row) = entry.item {
-                let row = row.expire(self.now, &mut expired_row);
+            if let Item::Row(row) = &mut entry.item {
+                if !row.is_immortal() {
+                    *row = row.expire(*expired_by, &mut expired_row);
+                }
                 let is_static = RowKey::parse(entry.key).is_ok_and(|key| key.clustering.is_none());
-                budget.rows -= u32::from(!is_static && row.is_live(self.now));
-                entry.item = Item::Row(row);
+                budget.rows =
+                    budget.rows.saturating_sub((!is_static && row.is_live(self.now)).into());
             }
             let before = bytes.len();
-            entry.encode(&mut bytes);
-            budget.bytes = budget.bytes.saturating_sub(bytes.len() - before);
+            let cost = match entry.item {
+                Item::Boundary { below, above } if below == above => DELETED_ROWS_BYTES,
+                _ => {
+                    entry.encode(&mut bytes);
+                    bytes.len() - before
+                }
+            };
+            budget.bytes = budget.bytes.saturating_sub(cost);
             if budget.is_spent() {
                 let key = Key::from(entry.key);
                 let is_past_row = self.direction == Direction::Forward && entry.row().is_some();

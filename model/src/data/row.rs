@@ -89,7 +89,7 @@ impl<'a> Row<'a> {
     #[inline]
     pub(super) fn expire(self, now: u32, buffer: &'a mut Vec<u8>) -> Self {
         let is_due = |cell: Cell| matches!(cell.stamp.life, Life::Expiring { at, .. } if at <= now);
-        if !self.is_immortal() && self.cells().any(is_due) {
+        if self.cells().any(is_due) {
             Self::encode(buffer, self.cells().map(|cell| cell.expire(now)))
         } else {
             self

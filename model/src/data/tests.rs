@@ -159,3 +159,54 @@ fn an_answer_stays_small_past_any_number_of_tombstones() {
     let answer = full_scan(TABLE).answer_from(&[run.finish()]);
     assert!(answer.cut.is_some() && answer.runs[0].bytes().len() < 1_100_000);
 }
+
+#[test]
+fn an_answer_stops_within_any_number_of_deleted_rows() {
+    let (partition, mut rows) = (Key::partition(b"wide"), RunBuilder::default());
+    let template = row(Origin::CLIENT, &[(2, b"")]);
+    for number in 0..50_000u32 {
+        let mut key = partition.rows();
+        key.push(&(0x4000_0000 | number).to_be_bytes());
+        template.entries().for_each(|entry| rows.push(Entry { key: &key, ..entry }));
+    }
+    let (range, mut delete) = (KeyRange::under(partition), MutationBuilder::default());
+    delete.delete(&range, Deletion { timestamp: 9, accepted_at: 0 }).unwrap();
+    let runs = [rows.finish(), delete.finish(TABLE).run];
+    for direction in [Direction::Forward, Direction::Backward] {
+        let (request, mut pieces) = (
+            ReadRequest { ranges: [range.clone()].into(), direction, ..full_scan(TABLE) },
+            Vec::new(),
+        );
+        let seen = read_all(&request, |rest| {
+            let answer = rest.answer_from(&runs);
+            pieces.push(Run::parse(answer.runs[0].bytes().clone()).unwrap());
+            answer
+        });
+        assert_eq!((seen.len(), pieces.len()), (0, 4));
+        assert_eq!(merge_runs(&pieces, &range), runs[1]);
+    }
+}
+
+#[test]
+fn an_asker_whose_clock_is_ahead_cannot_have_a_live_value_dropped() {
+    let stamp =
+        Stamp { timestamp: 1, origin: Origin::CLIENT, life: Life::Expiring { ttl: 9, at: 1000 } };
+    let mut builder = MutationBuilder::default();
+    builder
+        .put(&Key::partition(b"k").rows(), [Cell { column: ColumnId::FIRST, stamp, value: b"v" }])
+        .unwrap();
+    let run = builder.finish(TABLE).run;
+    for (now, clock, is_kept) in [(NOW, 999, true), (1059, 1059, true), (1060, 1060, false)] {
+        let request = ReadRequest { now, ..full_scan(TABLE) };
+        let Ok(answer) = request.answer(|| clock, |_| Ok([merge::source_of(&run)]));
+        assert_eq!(answer.runs[0] == run, is_kept);
+    }
+}
+
+#[test]
+fn a_mutation_from_outside_must_lie_in_one_partition() {
+    let (mut builder, deletion) =
+        (MutationBuilder::default(), Deletion { timestamp: 1, accepted_at: 0 });
+    builder.delete(&KeyRange::all(), deletion).unwrap();
+    assert!(Mutation::parse(TABLE, builder.finish(TABLE).run.bytes().clone()).is_err());
+}

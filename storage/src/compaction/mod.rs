@@ -15,8 +15,8 @@ use quoit_model::Generation;
 use crate::engine::{Engine, RETRY_PAUSE};
 use crate::error::{Result, StorageError};
 use job::Step;
-use schedule::Schedule;
 pub use schedule::Waiter;
+use schedule::{Schedule, answer};
 
 /// Small compactions share one change to the manifest, up to this many.
 const MAX_BATCH: usize = 256;
@@ -42,7 +42,7 @@ impl Compactor {
                 Ok(false) => self.engine.compaction_wanted.notified().await,
                 Err(StorageError::Stopping) => {}
                 Err(error) => {
-                    tracing::error!("a compaction failed: {error}");
+                    tracing::error!("compaction is held up: {error}");
                     self.engine.background.pause(RETRY_PAUSE).await;
                 }
             }
@@ -53,14 +53,13 @@ impl Compactor {
     /// Does about one file's worth of work, if there is any.
     fn work(&mut self) -> Result<bool> {
         self.save()?;
-        self.review();
+        self.review(self.engine.directory.free_bytes()?);
         self.publish_backlog();
-        let outcome = self.take_steps();
-        let did_work = !self.unsaved.is_empty();
-        self.save().and(outcome).map(|()| did_work)
+        let did_work = self.take_steps()?;
+        self.save().map(|()| did_work)
     }
 
-    fn review(&mut self) {
+    fn review(&mut self, free_bytes: u64) {
         let (version, retention) =
             (self.engine.version.load_full(), self.engine.retention.load_full());
         for (generation, waiter) in self.engine.demands.lock().drain(..) {
@@ -72,7 +71,7 @@ impl Compactor {
             .for_each(|&generation| _ = self.schedules.entry(generation).or_default());
         self.schedules.retain(|&generation, schedule| {
             if retention.keeps(generation) {
-                schedule.review(&self.engine, &version, generation);
+                schedule.review(&self.engine, &version, generation, free_bytes);
                 return true;
             }
             let waiters = schedule
@@ -80,13 +79,13 @@ impl Compactor {
                 .drain(..)
                 .flat_map(|it| it.waiters)
                 .chain(schedule.demands.drain(..));
-            waiters.for_each(|waiter| drop(waiter.send(Ok(()))));
+            answer(waiters, Ok(()));
             false
         });
     }
 
     /// The smallest compactions go first, so that flushes do not pile up behind a long one.
-    fn take_steps(&mut self) -> Result<()> {
+    fn take_steps(&mut self) -> Result<bool> {
         let version = self.engine.version.load_full();
         let mut queue = Vec::new();
         for (&generation, schedule) in &self.schedules {
@@ -96,23 +95,20 @@ impl Compactor {
         queue.sort_unstable();
 
         let mut budget = self.engine.config.file_bytes / 2;
-        for (bytes, generation, index) in queue.into_iter().take(MAX_BATCH) {
-            let running = &mut self.schedules.entry(generation).or_default().running;
-            match running[index].compaction.step(&self.engine, &version, generation) {
+        for &(bytes, generation, index) in queue.iter().take(MAX_BATCH) {
+            let schedule = self.schedules.entry(generation).or_default();
+            match schedule.running[index].compaction.step(&self.engine, &version, generation) {
                 Ok(step) => self.unsaved.push((generation, step)),
                 Err(error) => {
-                    running
-                        .remove(index)
-                        .waiters
-                        .into_iter()
-                        .for_each(|it| drop(it.send(Err(error.clone()))));
-                    return Err(error);
+                    self.engine.check_running()?;
+                    schedule.fail(index, &error);
+                    break;
                 }
             }
             let Some(left) = budget.checked_sub(bytes) else { break };
             budget = left;
         }
-        Ok(())
+        Ok(!queue.is_empty())
     }
 
     fn save(&mut self) -> Result<()> {
@@ -128,7 +124,7 @@ impl Compactor {
         self.unsaved.clear();
         for schedule in self.schedules.values_mut() {
             let done = schedule.running.extract_if(.., |it| it.compaction.is_done());
-            done.flat_map(|it| it.waiters).for_each(|waiter| drop(waiter.send(Ok(()))));
+            answer(done.flat_map(|it| it.waiters), Ok(()));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Works out, partition by partition, what a merge of some layers may let go of.
 
-use quoit_model::data::Reclaim;
+use quoit_model::data::{CLOCK_SKEW_SECONDS, Reclaim};
 use quoit_model::key::KeyRange;
 use quoit_model::{Generation, Token};
 use quoit_platform::Wait;
@@ -9,9 +9,6 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::sstable::Access;
 use crate::version::Version;
-
-/// An expired value is kept this much longer, for readers whose clocks are behind this one.
-const CLOCK_SKEW_SECONDS: u32 = 60;
 
 pub struct Reclaimer<'a> {
     engine: &'a Engine,
@@ -33,7 +30,8 @@ impl<'a> Reclaimer<'a> {
             version.layers(generation).iter().filter(|layer| inputs.contains(&layer.id));
         let is_mortal = layers.any(|layer| layer.contents().is_mortal);
         let reclaim = Reclaim {
-            expired_by: engine.clock.unix_seconds().saturating_sub(CLOCK_SKEW_SECONDS),
+            // Behind every reader, so that compaction changes no answer.
+            expired_by: engine.clock.unix_seconds().saturating_sub(2 * CLOCK_SKEW_SECONDS),
             horizon: if is_mortal { engine.retention.load().horizon(generation) } else { 0 },
             oldest_elsewhere: i64::MIN,
         };

@@ -13,8 +13,8 @@ use super::garbage;
 use super::job::Compaction;
 use super::strategy::{self, Candidate};
 use crate::engine::Engine;
-use crate::error::Result;
-use crate::tree::Layer;
+use crate::error::{Result, StorageError};
+use crate::tree::{Layer, room_to_merge};
 use crate::version::Version;
 
 /// A table then takes at most about 1.6 times the size of its live data.
@@ -26,8 +26,13 @@ const SURVEY_INTERVAL: Duration = Duration::from_secs(600);
 /// then done before the next is, and a full merge frees space faster than writes take it.
 const TIER_PACE: f64 = 1.5;
 const FULL_PACE: f64 = 4.0;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
 
 pub type Waiter = oneshot::Sender<Result<()>>;
+
+pub fn answer(waiters: impl IntoIterator<Item = Waiter>, outcome: Result<()>) {
+    waiters.into_iter().for_each(|waiter| drop(waiter.send(outcome.clone())));
+}
 
 pub struct Running {
     pub compaction: Compaction,
@@ -43,7 +48,7 @@ impl Running {
 
     /// How many bytes it is behind, when the table has had `flushed` bytes in all.
     pub fn lag(&self, flushed: u64) -> u64 {
-        let due = (flushed - self.flushed_at_start) as f64 * self.pace;
+        let due = flushed.saturating_sub(self.flushed_at_start) as f64 * self.pace;
         (due as u64).saturating_sub(self.compaction.done_bytes)
     }
 }
@@ -55,11 +60,30 @@ pub struct Schedule {
     pub demands: Vec<Waiter>,
     /// When garbage was last estimated, and how much had been flushed by then.
     surveyed: Option<(Instant, u64)>,
+    failed_at: Option<Instant>,
 }
 
 impl Schedule {
-    /// Starts whatever is now called for.
-    pub fn review(&mut self, engine: &Engine, version: &Version, generation: Generation) {
+    /// Gives up a compaction, and leaves the table alone for a while.
+    pub fn fail(&mut self, index: usize, error: &StorageError) {
+        tracing::error!("a compaction failed: {error}");
+        answer(self.running.remove(index).waiters, Err(error.clone()));
+        self.failed_at = Some(Instant::now());
+    }
+
+    /// Starts whatever is now called for, and has room on the disk.
+    pub fn review(
+        &mut self,
+        engine: &Engine,
+        version: &Version,
+        generation: Generation,
+        free_bytes: u64,
+    ) {
+        if self.demands.is_empty()
+            && self.failed_at.is_some_and(|time| time.elapsed() < PAUSE_AFTER_FAILURE)
+        {
+            return;
+        }
         let (layers, flushed) = (version.layers(generation), version.flushed_bytes(generation));
         let start = |compaction, pace, waiters| Running {
             compaction,
@@ -67,15 +91,20 @@ impl Schedule {
             pace,
             flushed_at_start: flushed,
         };
+        let room = free_bytes.saturating_sub(version.memtable_bytes());
 
         let is_merging_all = self.running.iter().any(|it| it.pace == FULL_PACE);
         let is_waited_for = self.running.iter().any(|it| !it.waiters.is_empty());
         if (!self.demands.is_empty() && !is_waited_for)
             || (!is_merging_all && self.is_wasteful(engine, version, generation))
         {
-            // What the others have done so far stands, so they can simply be left off.
             let waiters = std::mem::take(&mut self.demands);
-            self.running = vec![start(Compaction::new(layers.iter()), FULL_PACE, waiters)];
+            if room_to_merge(layers.iter()) <= room {
+                // What the others have done so far stands, so they can simply be left off.
+                self.running = vec![start(Compaction::new(layers.iter()), FULL_PACE, waiters)];
+            } else {
+                answer(waiters, Err(StorageError::DiskFull(free_bytes)));
+            }
         }
 
         let is_idle = |layer: &&Layer| {
@@ -94,7 +123,9 @@ impl Schedule {
             strategy::choose(idle.iter().map(candidate).collect(), engine.config.file_bytes / 256)
         {
             let inputs = layers.iter().filter(|layer| tier.contains(&layer.id));
-            self.running.push(start(Compaction::new(inputs), TIER_PACE, Vec::new()));
+            if room_to_merge(inputs.clone()) <= room {
+                self.running.push(start(Compaction::new(inputs), TIER_PACE, Vec::new()));
+            }
         }
     }
 

@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 use quoit_model::Generation;
-use quoit_model::data::{Mutation, Run};
+use quoit_model::data::Mutation;
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::PAGE_BYTES;
+use super::{PAGE_BYTES, Salt};
 
 /// A group being filled: room for its header, then its records.
 pub struct Group(Vec<u8>);
@@ -36,17 +36,17 @@ impl Group {
     /// Shows `write` the whole pages that go at `offset`, all before which has been synced.
     pub(super) fn with_pages<T>(
         &mut self,
-        segment: u64,
+        salt: Salt,
         offset: u64,
         write: impl FnOnce(&[u8]) -> T,
     ) -> T {
         let header = Header {
             length: self.records().len() as u64,
             synced_before: offset,
-            checksum: xxh3_64_with_seed(self.records(), segment),
+            checksum: xxh3_64_with_seed(self.records(), salt.0),
         };
         let length = self.0.len();
-        self.0[..Header::BYTES].copy_from_slice(&header.encode(segment, offset));
+        self.0[..Header::BYTES].copy_from_slice(&header.encode(salt, offset));
         self.0.resize(length.next_multiple_of(PAGE_BYTES), 0);
         let result = write(&self.0);
         self.0.truncate(length);
@@ -59,7 +59,7 @@ pub fn mutations(records: &Bytes) -> impl Iterator<Item = Result<Mutation, Malfo
     let mut reader = Reader(records);
     let next = |reader: &mut Reader| {
         let generation = Generation(reader.varint()?);
-        Ok(Mutation { generation, run: Run::parse(records.slice_ref(reader.bytes()?))? })
+        Mutation::parse(generation, records.slice_ref(reader.bytes()?))
     };
     std::iter::from_fn(move || (!reader.is_empty()).then(|| next(&mut reader)))
 }
@@ -74,24 +74,24 @@ pub(super) struct Header {
 impl Header {
     pub const BYTES: usize = 32;
 
-    fn encode(&self, segment: u64, offset: u64) -> [u8; Self::BYTES] {
+    fn encode(&self, salt: Salt, offset: u64) -> [u8; Self::BYTES] {
         let fields = [self.length, self.synced_before, self.checksum, offset].map(u64::to_le_bytes);
         let mut bytes: [u8; Self::BYTES] = fields.as_flattened().try_into().expect("four fields");
         // The header's own checksum takes the place of the offset, which a reader knows.
-        let own_checksum = xxh3_64_with_seed(&bytes, segment);
+        let own_checksum = xxh3_64_with_seed(&bytes, salt.0);
         bytes[Self::BYTES - 8..].copy_from_slice(&own_checksum.to_le_bytes());
         bytes
     }
 
     /// The header at the start of `bytes`, if one was written at this place of this segment.
-    pub fn decode(bytes: &[u8], segment: u64, offset: u64) -> Option<Self> {
+    pub fn decode(bytes: &[u8], salt: Salt, offset: u64) -> Option<Self> {
         let mut reader = Reader(bytes);
         let mut field = || reader.u64().ok();
         let header = Self { length: field()?, synced_before: field()?, checksum: field()? };
-        bytes.starts_with(&header.encode(segment, offset)).then_some(header)
+        bytes.starts_with(&header.encode(salt, offset)).then_some(header)
     }
 
-    pub fn matches(&self, records: &[u8], segment: u64) -> bool {
-        self.checksum == xxh3_64_with_seed(records, segment)
+    pub fn matches(&self, records: &[u8], salt: Salt) -> bool {
+        self.checksum == xxh3_64_with_seed(records, salt.0)
     }
 }

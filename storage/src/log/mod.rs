@@ -4,8 +4,8 @@
 //! segment have been synced. Nothing that was synced is ever written over while it is needed.
 //!
 //! Each memtable has one segment. Segments are zeroed ahead of use and then recycled, so that a
-//! sync has no file size or block map to update. A segment's number is never reused, and seeds its
-//! checksums: what an earlier use left behind reads as nothing.
+//! sync has no file size or block map to update. Each use of a file draws a new salt for its
+//! checksums, so what an earlier use left behind reads as nothing, whatever a client put in it.
 
 mod group;
 mod reader;
@@ -15,9 +15,28 @@ pub use group::{Group, mutations};
 pub use reader::replay;
 pub use writer::{AppendError, Segment};
 
-use quoit_platform::FileFormat;
+use quoit_model::encoding::Reader;
+use quoit_platform::{FileFormat, FormatError};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const FORMAT: FileFormat = FileFormat { name: "commit log", magic: *b"QUOITLOG", version: 1 };
 
 /// Each group starts a fresh page, so that a torn write cannot damage an earlier one.
 const PAGE_BYTES: usize = 4096;
+
+/// The seed of one segment's checksums.
+#[derive(Clone, Copy)]
+pub struct Salt(pub u64);
+
+impl Salt {
+    fn segment_header(self, segment: u64) -> Vec<u8> {
+        let salt = self.0.to_le_bytes();
+        [&FORMAT.header()[..], &salt, &xxh3_64_with_seed(&salt, segment).to_le_bytes()].concat()
+    }
+
+    fn from_segment_header(bytes: &[u8], segment: u64) -> Result<Self, FormatError> {
+        let salt = Reader(FORMAT.strip_header(bytes)?).u64().ok().map(Self);
+        salt.filter(|salt| bytes.starts_with(&salt.segment_header(segment)))
+            .ok_or(FormatError::Checksum)
+    }
+}

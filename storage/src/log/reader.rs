@@ -5,7 +5,7 @@ use quoit_model::encoding::Malformed;
 use quoit_platform::{File, Wait};
 
 use super::group::Header;
-use super::{FORMAT, PAGE_BYTES};
+use super::{PAGE_BYTES, Salt};
 use crate::directory::{Directory, FileKind};
 use crate::error::{AtPath, Result, StorageError};
 
@@ -19,27 +19,33 @@ pub fn replay(
     mut apply: impl FnMut(Bytes) -> Result<(), Malformed>,
 ) -> Result<()> {
     let path = directory.path_of(FileKind::Log, segment);
-    let file = directory.files.open(&path).at(&path)?;
+    let file = directory.open(&path)?;
     // A killed process can leave a group unsynced, and nothing may be read that could yet be lost.
     file.sync().at(&path)?;
     let size = file.size().at(&path)?;
     let mut window = Window { file: &*file, size, start: 0, bytes: Vec::new() };
-    FORMAT.strip_header(window.read(0, PAGE_BYTES).at(&path)?).at(&path)?;
+    let salt =
+        Salt::from_segment_header(window.read(0, PAGE_BYTES).at(&path)?, segment).at(&path)?;
 
     let damaged = |offset, cause| StorageError::Damaged { path: path.clone(), offset, cause };
     let mut offset = PAGE_BYTES as u64;
-    while let Some(header) = window.header(segment, offset).at(&path)? {
+    let mut reached = offset;
+    while let Some(header) = window.header(salt, offset).at(&path)? {
         let start = offset + Header::BYTES as u64;
+        reached = start.saturating_add(header.length);
         let records = window.read(start, header.length as usize).at(&path)?;
-        if !header.matches(records, segment) {
+        if !header.matches(records, salt) {
             break;
         }
         apply(Bytes::copy_from_slice(records)).map_err(|cause| damaged(offset, cause.0))?;
         offset = (start + records.len() as u64).next_multiple_of(PAGE_BYTES as u64);
     }
 
+    if size < reached.max(offset).saturating_add(PAGE_BYTES as u64) {
+        return Err(damaged(size, "the file has been cut short"));
+    }
     for later in (offset..size).step_by(PAGE_BYTES) {
-        if window.header(segment, later).at(&path)?.is_some_and(|it| it.synced_before > offset) {
+        if window.header(salt, later).at(&path)?.is_some_and(|it| it.synced_before > offset) {
             return Err(damaged(offset, "acknowledged writes there fail their checksum"));
         }
     }
@@ -67,7 +73,7 @@ impl Window<'_> {
         Ok(&self.bytes[(offset - self.start) as usize..][..length])
     }
 
-    fn header(&mut self, segment: u64, offset: u64) -> io::Result<Option<Header>> {
-        Ok(Header::decode(self.read(offset, Header::BYTES)?, segment, offset))
+    fn header(&mut self, salt: Salt, offset: u64) -> io::Result<Option<Header>> {
+        Ok(Header::decode(self.read(offset, Header::BYTES)?, salt, offset))
     }
 }

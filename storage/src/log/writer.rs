@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use quoit_platform::File;
 
-use super::{FORMAT, Group, PAGE_BYTES};
+use super::{Group, PAGE_BYTES, Salt};
 use crate::directory::{Directory, FileKind};
 use crate::error::{AtPath, Result, StorageError};
 
@@ -19,9 +19,10 @@ pub enum AppendError {
 
 /// The segment being written.
 pub struct Segment {
-    number: u64,
+    salt: Salt,
     path: PathBuf,
     file: Arc<dyn File>,
+    /// Synced, and always a page or more past any group: a shorter file has been truncated.
     file_size: u64,
     /// Everything before this has been synced.
     end: u64,
@@ -29,18 +30,25 @@ pub struct Segment {
 
 impl Segment {
     /// Starts segment `number`, in the file of the segment `spare` if there is one.
-    pub fn start(directory: &Directory, number: u64, spare: Option<u64>) -> Result<Self> {
+    pub fn start(
+        directory: &Directory,
+        number: u64,
+        salt: Salt,
+        spare: Option<u64>,
+    ) -> Result<Self> {
         let files = &directory.files;
         // A file gets a live segment's name only once its header is safe. No segment is number 0.
         let draft = directory.path_of(FileKind::Log, spare.unwrap_or(0));
         let file =
             if spare.is_some() { files.open(&draft) } else { files.create(&draft) }.at(&draft)?;
-        file.write_at(&FORMAT.header(), 0).and_then(|()| file.sync()).at(&draft)?;
+        let mut first_pages = salt.segment_header(number);
+        first_pages.resize(2 * PAGE_BYTES, 0);
+        file.write_at(&first_pages, 0).and_then(|()| file.sync()).at(&draft)?;
 
         let path = directory.path_of(FileKind::Log, number);
         files.rename(&draft, &path).at(&path)?;
         directory.sync()?;
-        Ok(Self { number, file_size: file.size().at(&path)?, file, path, end: PAGE_BYTES as u64 })
+        Ok(Self { salt, file_size: file.size().at(&path)?, file, path, end: PAGE_BYTES as u64 })
     }
 
     pub fn size(&self) -> u64 {
@@ -49,28 +57,34 @@ impl Segment {
 
     /// Writes a group and syncs it.
     pub fn append(&mut self, group: &mut Group) -> Result<(), AppendError> {
-        let end = group.with_pages(self.number, self.end, |pages| self.write(pages));
-        let end = end.at(&self.path).map_err(AppendError::Write)?;
-        self.file.sync().at(&self.path).map_err(AppendError::Sync)?;
-        self.end = end;
-        Ok(())
+        group.with_pages(self.salt, self.end, |pages| {
+            let end = self.end + pages.len() as u64;
+            // One page for a group that vouches for this one, and one beyond that.
+            let needed = end + 2 * PAGE_BYTES as u64;
+            if needed > self.file_size {
+                let size = needed + needed.min(MAX_GROWTH_BYTES);
+                let from = self.file_size.max(end);
+                self.write_and_sync(&vec![0; (size - from) as usize], from)?;
+                self.file_size = size;
+            }
+            self.write_and_sync(pages, self.end)?;
+            self.end = end;
+            Ok(())
+        })
     }
 
     /// Notes that the last group was synced, so that damage to it is not taken for a torn write.
     ///
     /// The note is an empty group, which the next one overwrites. Nothing depends on its arrival.
     pub fn vouch_for_last_group(&mut self) {
-        _ = Group::default().with_pages(self.number, self.end, |pages| self.write(pages));
+        if self.end > PAGE_BYTES as u64 {
+            _ = Group::default()
+                .with_pages(self.salt, self.end, |page| self.file.write_at(page, self.end));
+        }
     }
 
-    fn write(&mut self, pages: &[u8]) -> std::io::Result<u64> {
-        let end = self.end + pages.len() as u64;
-        if end > self.file_size {
-            let zeros = vec![0; end.min(MAX_GROWTH_BYTES) as usize];
-            self.file.write_at(&zeros, end)?;
-            self.file_size = end + zeros.len() as u64;
-        }
-        self.file.write_at(pages, self.end)?;
-        Ok(end)
+    fn write_and_sync(&self, bytes: &[u8], offset: u64) -> Result<(), AppendError> {
+        self.file.write_at(bytes, offset).at(&self.path).map_err(AppendError::Write)?;
+        self.file.sync().at(&self.path).map_err(AppendError::Sync)
     }
 }

@@ -65,14 +65,31 @@ fn merge_into_chunks(chunks: &mut OrdMap<Key, Run>, mutation: &Run) -> usize {
         while let Some(entry) = entries.next_if(|entry| *entry.key < *end) {
             piece.push(entry);
         }
-        let merged = merge_runs([chunk, &piece.split_before(&end)], &KeyRange::all());
-        let freed = chunk.bytes().len() + CHUNK_OVERHEAD;
-        growth += store(chunks, start.clone(), merged).saturating_sub(freed);
+        let (mut start, mut freed) = (start.clone(), chunk.bytes().len() + CHUNK_OVERHEAD);
+        let mut merged = merge_runs([chunk, &piece.split_before(&end)], &KeyRange::all());
+        // Chunks that deletes have emptied join up, or each delete of a queue would visit them all.
+        if is_small(&merged)
+            && let Some((earlier, previous)) = chunks.range::<_, Key>(..&start).next_back()
+            && is_small(previous)
+        {
+            merged = merge_runs([previous, &merged], &KeyRange::all());
+            freed += previous.bytes().len();
+            let joined = std::mem::replace(&mut start, earlier.clone());
+            chunks.remove(&joined);
+        }
+        growth += store(chunks, start, merged).saturating_sub(freed);
         // A deletion that is still open goes on into the very next chunk.
         next_key =
             entries.peek().map(|entry| if piece.size() > 0 { end } else { entry.key.into() });
     }
     growth
+}
+
+/// Whether a run is short, or else nothing but one deletion between two long keys.
+fn is_small(run: &Run) -> bool {
+    let mut rest = run.entries().skip(1);
+    run.bytes().len() < CHUNK_BYTES / 4
+        || (rest.next().is_some_and(|it| it.ends_deletion()) && rest.next().is_none())
 }
 
 /// Stores `run` as one chunk or several, and returns the memory that they take.
@@ -133,5 +150,36 @@ impl Iterator for Runs<'_> {
         }?;
         self.last_chunk = Some(start.clone());
         Some(run.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::data::{Cell, Deletion, Life, MutationBuilder, Stamp};
+    use quoit_model::schema::ColumnId;
+    use quoit_model::{Generation, Origin};
+
+    use super::*;
+
+    #[test]
+    fn a_queue_has_as_many_chunks_as_its_live_rows_need() {
+        let row = |number: u32| {
+            let mut key = Key::partition(b"queue").rows();
+            key.push(&(0x4000_0000 | number).to_be_bytes());
+            key
+        };
+        let mut queue = Partition::new(Run::default());
+        for number in 0..2000 {
+            let (mut builder, timestamp) = (MutationBuilder::default(), number.into());
+            let stamp = Stamp { timestamp, origin: Origin::CLIENT, life: Life::Forever };
+            builder
+                .put(&row(number), [Cell { column: ColumnId::FIRST, stamp, value: &[0; 100] }])
+                .unwrap();
+            let consumed = KeyRange { start: row(0), end: row(number.saturating_sub(50)) };
+            builder.delete(&consumed, Deletion { timestamp, accepted_at: 0 }).unwrap();
+            queue.merge(&builder.finish(Generation(1)).run);
+        }
+        let chunks = queue.runs(&KeyRange::all(), Direction::Forward).count();
+        assert!(chunks < 20, "{chunks}");
     }
 }

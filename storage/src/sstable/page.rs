@@ -12,7 +12,7 @@ use zstd::bulk::{Compressor, Decompressor};
 
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
-const ZSTD_LEVEL: i32 = 1;
+const ZSTD_LEVEL: i32 = 3;
 /// Larger pages stay plain, which bounds what a reader allocates on a page's own word.
 const MAX_COMPRESSED_PAGE: usize = 2 * MAX_MUTATION_BYTES;
 /// After pages that do not shrink, up to this many are stored without trying.

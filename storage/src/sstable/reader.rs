@@ -17,6 +17,8 @@ use crate::directory::{Directory, FileKind};
 use crate::error::{AtPath, Result, StorageError};
 
 const READ_AHEAD_BYTES: u64 = 256 << 10;
+/// What Linux and macOS report for a bad sector. The standard library has no kind for it.
+const EIO: i32 = 5;
 
 pub struct SsTable {
     pub info: FileInfo,
@@ -51,7 +53,7 @@ pub enum Access<'a> {
 impl SsTable {
     pub fn open(directory: &Directory, info: FileInfo) -> Result<Self> {
         let path = directory.path_of(FileKind::SsTable, info.number);
-        let file = directory.files.open(&path).at(&path)?;
+        let file = directory.open(&path)?;
         let mut table =
             Self { info, path, file, summary: Ok(Index::default()), is_damaged: false.into() };
         table.summary = match table.read_summary() {
@@ -175,6 +177,9 @@ impl SsTable {
         match self.file.read_at(&mut bytes, range.start, wait) {
             Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
                 Err(self.damage(range.start, "the file has been cut short"))
+            }
+            Err(error) if error.raw_os_error() == Some(EIO) => {
+                Err(self.damage(range.start, "the disk cannot read it"))
             }
             outcome => outcome.at(&self.path).map(|()| bytes.into()),
         }

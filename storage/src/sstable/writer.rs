@@ -1,3 +1,4 @@
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ use crate::error::{AtPath, Result};
 /// takes a few KiB.
 const SECTION_BLOCKS: usize = 128;
 const SECTION_TOKENS: usize = 4096;
+/// Larger blocks compress better, but a read of one row decompresses all of its block.
+const MAX_BLOCK_GROWTH: f64 = 4.0;
 const WRITE_BYTES: usize = 512 << 10;
 /// Syncing as it goes keeps the log's syncs from queueing behind a whole file.
 const SYNC_BYTES: u64 = 8 << 20;
@@ -24,6 +27,9 @@ const SYNC_BYTES: u64 = 8 << 20;
 /// Writes one SSTable from ascending entries. Dropping it unfinished removes the file.
 pub struct SsTableWriter {
     output: Output,
+    /// How large a block should be on the disk.
+    stored_block_bytes: usize,
+    /// What that comes to before compression, going by the last one.
     block_bytes: usize,
     block: RunBuilder,
     block_fence: Vec<u8>,
@@ -52,6 +58,7 @@ impl SsTableWriter {
         };
         Ok(Self {
             output,
+            stored_block_bytes: block_bytes,
             block_bytes,
             block: RunBuilder::default(),
             block_fence: Vec::new(),
@@ -123,7 +130,11 @@ impl SsTableWriter {
     }
 
     fn end_block(&mut self, block: &Run) -> Result<()> {
-        self.section.push(&self.block_fence, self.output.page(block.bytes())?);
+        let extent = self.output.page(block.bytes())?;
+        self.section.push(&self.block_fence, extent);
+        let (stored, ratio) =
+            (self.stored_block_bytes, block.bytes().len() as f64 / f64::from(extent.length));
+        self.block_bytes = (stored as f64 * ratio.clamp(1.0, MAX_BLOCK_GROWTH)) as usize;
         Ok(())
     }
 
@@ -165,7 +176,9 @@ impl Output {
     fn page(&mut self, contents: &[u8]) -> Result<Extent> {
         let offset = self.offset();
         self.encoder.encode(contents, offset, &mut self.buffer);
-        let extent = Extent { offset, length: (self.offset() - offset) as u32 };
+        let length = u32::try_from(self.offset() - offset)
+            .map_err(|_| io::Error::other("a row is over 4 GiB"));
+        let extent = Extent { offset, length: length.at(&self.path)? };
         if self.buffer.len() >= WRITE_BYTES {
             self.write()?;
         }

@@ -53,16 +53,27 @@ async fn d3_damage_to_any_acknowledged_group_stops_the_start() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_missing_log_segment_or_manifest_stops_the_start() {
-    for ending in [".log", "manifest"] {
+async fn a_missing_file_stops_the_start() {
+    for (rows, ending) in [(3, ".log"), (12, ".log"), (12, ".sst"), (3, "manifest")] {
         let machine = new_machine(0);
         let storage = open(&machine).unwrap();
-        write_rows(&storage, 0..3).await;
-        storage.flush().await.unwrap();
+        write_rows(&storage, 0..rows).await;
         storage.close().await;
-        machine.disk.remove(files_named(&machine, ending).last().unwrap()).unwrap();
-        assert!(matches!(open(&machine), Err(StorageError::Missing(_))), "{ending}");
+        let path = files_named(&machine, ending).pop().unwrap();
+        machine.disk.remove(&path).unwrap();
+        assert!(matches!(open(&machine), Err(StorageError::Missing(missing)) if missing == path));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn d7_a_node_restarts_and_serves_reads_with_not_a_byte_free() {
+    let mut machine = new_machine(0);
+    write_rows(&open(&machine).unwrap(), 0..15).await;
+    machine.power_cycle();
+    machine.disk.set_capacity(0);
+    let storage = open(&machine).unwrap();
+    assert_eq!(count(&storage), 15);
+    assert!(matches!(storage.compact(TABLE).await, Err(StorageError::DiskFull(0))));
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,6 +186,7 @@ async fn a_file_of_an_unknown_version_is_refused_by_name_and_nothing_is_touched(
         let storage = open(&machine).unwrap();
         write_rows(&storage, 0..3).await;
         storage.flush().await.unwrap();
+        write_rows(&storage, 3..4).await;
         storage.close().await;
         let path = files_named(&machine, ending).pop().unwrap();
         flip_bit(&machine, &path, 8);

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::rows::*;
 use super::*;
 
-fn damage(bytes: &mut Vec<u8>, random: &mut StdRng, may_shorten: bool) {
+fn damage(bytes: &mut Vec<u8>, random: &mut StdRng) {
     // Most of a log is padding.
     let filled: Vec<_> = (0..bytes.len()).filter(|&at| bytes[at] != 0).collect();
     let [at, other] = [(); 2].map(|()| filled[random.random_range(0..filled.len())]);
@@ -17,7 +17,7 @@ fn damage(bytes: &mut Vec<u8>, random: &mut StdRng, may_shorten: bool) {
         0 => bytes[at] ^= 1 << random.random_range(0..8),
         1 => random.fill(&mut bytes[at..at + length]),
         2 => bytes[at..at + length].fill([0, 0xff][other % 2]),
-        3 if may_shorten => bytes.truncate(at),
+        3 => bytes.truncate(at),
         _ => bytes.copy_within(other..other + length, at),
     }
 }
@@ -43,8 +43,7 @@ async fn damage_gives_an_error_or_the_right_rows() {
         for (index, path) in paths.iter().enumerate() {
             let mut bytes = source.disk.read(path).unwrap();
             if index == victim {
-                // A log that has lost its end cannot be told from one that was never longer.
-                damage(&mut bytes, random, path.extension().is_none_or(|it| it != "log"));
+                damage(&mut bytes, random);
             }
             machine.disk.create(path).unwrap().write_at(&bytes, 0).unwrap();
         }
