@@ -1,13 +1,11 @@
 """What Linux says that a process uses."""
 
-from collections.abc import os
+import os
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
-
-import Collection
-import Iterator
 
 
 def peak_rss(pid: int) -> int:

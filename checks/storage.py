@@ -143,6 +143,7 @@ def soak(args: argparse.Namespace, verdict: Verdict) -> None:
             load.kill()
         verdict.at_most("seconds to serve after kill -9", restart(node, FIRST_ROW), RESTART_SECONDS)
 
+        run(node, "admin flush")
         set_memory(args.small_memory_mib)
         restart(node, FIRST_ROW)
         rate = bench(node, f"read {briefly}")["requests_per_second"]

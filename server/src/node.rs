@@ -18,6 +18,8 @@ use tokio::task::JoinHandle;
 use crate::data_dir::DataDir;
 use crate::{StartError, native};
 
+/// The code, its threads and its fixed buffers.
+const PROGRAM_BYTES: usize = 24 << 20;
 const CONNECTION_BACKLOG: u32 = 4096;
 
 pub struct Config {
@@ -46,6 +48,7 @@ impl Node {
     /// node may then be stopped. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
         let Config { data_dir, listen, node, secret, memory_bytes } = config;
+        let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
         let mut platform = Platform::real();
         let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
         let id = identity.id();

@@ -8,8 +8,9 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::runtime::Runtime;
 
-const MIN_MEMORY: ByteSize = ByteSize::mib(32);
-const HUGE_PAGES_FROM: ByteSize = ByteSize::mib(512);
+const MIN_MEMORY: ByteSize = ByteSize::mib(64);
+const AMPLE_MEMORY: ByteSize = ByteSize::gib(1);
+const THRIFTY_PURGE_MILLIS: std::ffi::c_long = 20;
 
 pub fn parse_memory(text: &str) -> Result<usize> {
     let size: ByteSize = text.parse().map_err(|_| anyhow!("give a size such as 512MiB or 4GiB"))?;
@@ -41,11 +42,13 @@ pub fn raise_open_file_limit() {
     _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
 }
 
-/// Huge pages make a large cache quicker, but each one that is partly used wastes up to 2 MiB.
-pub fn fit_pages_to(memory: usize) {
-    #[cfg(target_os = "linux")]
-    if memory < HUGE_PAGES_FROM.as_u64() as usize {
-        _ = rustix::thread::disable_transparent_huge_pages(true);
+/// By default the allocator uses huge pages, and keeps freed memory for a second. Both are quicker,
+/// and both waste more than a small budget can spare.
+pub fn fit_allocator_to(memory: usize) {
+    if memory < AMPLE_MEMORY.as_u64() as usize {
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, THRIFTY_PURGE_MILLIS);
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
 }
 

@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<()> {
     let config = args.into_config()?;
     log_to_stderr();
     resources::raise_open_file_limit();
-    resources::fit_pages_to(config.memory_bytes);
+    resources::fit_allocator_to(config.memory_bytes);
     resources::runtime(config.memory_bytes)?.block_on(async {
         let mut stop =
             std::pin::pin!(either_signal([SignalKind::terminate(), SignalKind::interrupt()])?);

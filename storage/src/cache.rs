@@ -33,6 +33,6 @@ impl quick_cache::Weighter<PageId, Page> for MemoryWeighter {
             Page::Section(section) => section.memory_bytes(),
         };
         // The allocator rounds sizes up, and the cache has its own entry.
-        (memory + memory / 8 + 96) as u64
+        (memory + memory / 4 + 96) as u64
     }
 }

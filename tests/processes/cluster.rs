@@ -72,7 +72,7 @@ impl Cluster {
         let seeds: Vec<_> = (0..self.nodes.len()).map(|seed| self.host(seed)).collect();
         let mut command = quoit(&["serve"]);
         command.env("QUOIT_LISTEN", self.host(node)).env("QUOIT_SEEDS", seeds.join(","));
-        command.env("QUOIT_DATA_DIR", self.data_dir(node)).env("QUOIT_MEMORY", "32MiB");
+        command.env("QUOIT_DATA_DIR", self.data_dir(node)).env("QUOIT_MEMORY", "64MiB");
         command
     }
 
