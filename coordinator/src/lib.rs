@@ -9,6 +9,7 @@ mod exchange;
 mod quorum;
 mod read;
 mod read_tally;
+mod repair;
 mod timestamps;
 mod write;
 mod write_tally;
@@ -18,7 +19,7 @@ use std::sync::atomic::AtomicI64;
 
 use quoit_gossip::Peers;
 use quoit_metadata::Metadata;
-use quoit_model::{NodeId, Origin};
+use quoit_model::Origin;
 use quoit_platform::Platform;
 use quoit_replica::Replica;
 use quoit_transport::Network;
@@ -45,7 +46,7 @@ impl Coordinator {
         peers: Peers,
         replica: Arc<Replica>,
     ) -> Self {
-        let (id, state): (NodeId, _) = (metadata.local_id(), metadata.state());
+        let (id, state) = (metadata.local_id(), metadata.state());
         let member = &state.members[&id];
         let local = quoit_ring::Replica { id, datacenter: member.datacenter.as_str().into() };
         let (origin, last_timestamp) = (member.origin, AtomicI64::new(0));

@@ -65,7 +65,14 @@ fn syntax_errors_give_the_place_and_what_was_expected() {
 fn refusals_name_their_cause() {
     let schema = schema();
     let deep = format!("SELECT {}v FROM t", "(".repeat(10_000));
+    let wordy =
+        format!("CREATE TABLE z (k int PRIMARY KEY) WITH comment = '{}'", "x".repeat(1 << 20));
+    let long_names =
+        format!("SELECT * FROM t WHERE p IN ({}1)", format!(":{},", "x".repeat(60_000)).repeat(80));
     for (text, cause) in [
+        (&wordy[..], "definition may take"),
+        (&long_names, "names may add up"),
+        ("SELECT DISTINCT p FROM t WHERE p IN (1, 2) ORDER BY c", "cannot order"),
         ("ALTER TABLE t ADD x int", "ALTER"),
         ("BEGIN BATCH", "BATCH"),
         ("CREATE INDEX ON t (v)", "indexes"),

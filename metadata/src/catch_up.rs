@@ -54,13 +54,17 @@ impl Node {
     pub async fn fetch(&self, from: NodeId, wanted: Epoch) -> bool {
         let fetched = self.call::<Arc<ClusterState>>(from, &Request::State(wanted)).await;
         let Ok(state) = fetched else { return false };
-        let published = self.published.clone();
-        let is_newer = move |state: &Arc<ClusterState>| state.epoch > published.get().epoch;
-        if let Err(error) = self.local.directory.save_if(FETCHED, state.clone(), is_newer).await {
-            tracing::error!("cannot keep the state of epoch {}: {error}", state.epoch);
-            return false;
-        }
-        self.published.advance(state);
-        true
+        let (published, epoch) = (self.published.clone(), state.epoch);
+        // Published before another save can run, or an older state could take its place on disk.
+        let kept = self.local.directory.save_with(FETCHED, state, move |state, save| {
+            if state.epoch > published.get().epoch {
+                save()?;
+                published.advance(state.clone());
+            }
+            Ok(())
+        });
+        let kept = kept.await;
+        kept.inspect_err(|error| tracing::error!("cannot keep the state of epoch {epoch}: {error}"))
+            .is_ok()
     }
 }

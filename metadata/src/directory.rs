@@ -19,6 +19,8 @@ pub(crate) const FETCHED: Kind = Kind::new("fetched-state", "cluster state", b"Q
 
 const RETRY: Duration = Duration::from_millis(200);
 
+type Save<'a> = &'a dyn Fn() -> Result<(), StateFileError>;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
     pub name: &'static str,
@@ -68,7 +70,7 @@ impl Directory {
     where
         T: Serialize + Send + 'static,
     {
-        self.save_if(kind, value, |_| true).await
+        self.save_with(kind, value, |_, save| save()).await
     }
 
     /// As `save`, but waits out a full disk, since Raft stops for good at its first error.
@@ -99,12 +101,12 @@ impl Directory {
         self.waits.abandoned.store(true, SeqCst);
     }
 
-    /// Saves `value` if it is `wanted`. No other save comes between that check and this one.
-    pub async fn save_if<T>(
+    /// Gives `decide` the means to save `value`. No other save runs until it returns.
+    pub async fn save_with<T>(
         &self,
         kind: Kind,
         value: T,
-        wanted: impl FnOnce(&T) -> bool + Send + 'static,
+        decide: impl FnOnce(&T, Save<'_>) -> Result<(), StateFileError> + Send + 'static,
     ) -> Result<(), StateFileError>
     where
         T: Serialize + Send + 'static,
@@ -115,10 +117,8 @@ impl Directory {
             let closed = closed.lock();
             if *closed {
                 Err(StateFileError::Io { path, error: io::Error::other("the node has stopped") })
-            } else if wanted(&value) {
-                kind.format.save(&*files, &path, &value)
             } else {
-                Ok(())
+                decide(&value, &|| kind.format.save(&*files, &path, &value))
             }
         };
         self.platform.blocking(save).await

@@ -29,6 +29,11 @@ impl Identity {
         Ok(Self(id))
     }
 
+    /// Whether `dir` says which cluster its node is in. Until it does, the node can have no data.
+    pub fn is_in_cluster(platform: &Platform, dir: &Path) -> bool {
+        platform.files.open(&dir.join(CHARTER.name)).is_ok()
+    }
+
     pub fn id(&self) -> NodeId {
         self.0
     }

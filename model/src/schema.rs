@@ -9,6 +9,10 @@ use uuid::Uuid;
 use crate::Generation;
 use crate::value::Type;
 
+/// Both are in [`Table::definition_bytes`]. The whole schema must fit in a message between nodes.
+pub const MAX_TABLE_BYTES: usize = 512 << 10;
+const MAX_SCHEMA_BYTES: usize = 32 << 20;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     pub keyspaces: BTreeMap<String, Keyspace>,
@@ -53,6 +57,16 @@ pub struct Table {
 }
 
 impl Table {
+    /// About how much its definition takes when encoded.
+    pub fn definition_bytes(&self) -> usize {
+        let hints = self.options.hints.values().map(|hint| match hint {
+            Hint::Text(text) => text.len(),
+            Hint::Map(map) => map.iter().map(|(key, value)| key.len() + value.len() + 4).sum(),
+        });
+        let columns = self.columns.iter().map(|column| column.name.len() + 8);
+        512 + self.options.comment.len() + hints.chain(columns).sum::<usize>()
+    }
+
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
     }
@@ -165,6 +179,8 @@ pub enum SchemaError {
     TableExists { keyspace: String, name: String },
     #[error("table {keyspace}.{name} does not exist")]
     NoTable { keyspace: String, name: String },
+    #[error("the definitions of all tables together may take {} MiB", MAX_SCHEMA_BYTES >> 20)]
+    TooLarge,
 }
 
 impl Schema {
@@ -183,10 +199,14 @@ impl Schema {
                 self.keyspaces.remove(&name).ok_or(SchemaError::NoKeyspace(name))?;
             }
             SchemaChange::CreateTable(table) => {
+                let size: usize = self.tables().map(|table| table.definition_bytes()).sum();
                 let tables = self.tables_mut(&table.keyspace)?;
                 if tables.contains_key(&table.name) {
                     let Table { keyspace, name, .. } = table;
                     return Err(SchemaError::TableExists { keyspace, name });
+                }
+                if size + table.definition_bytes() > MAX_SCHEMA_BYTES {
+                    return Err(SchemaError::TooLarge);
                 }
                 tables.insert(table.name.clone(), Arc::new(Table { generation: fresh, ..table }));
             }

@@ -10,6 +10,9 @@ use crate::functions::{self, Surroundings};
 use crate::select::RowView;
 use crate::{Error, Parameters, Value};
 
+/// As much as a request can hold. One named value can fill many markers.
+const MAX_VALUE_BYTES: usize = 32 << 20;
+
 pub(crate) struct Bindings<'a> {
     /// One for each marker, and valid for its type.
     by_position: &'a [Value<'a>],
@@ -133,5 +136,13 @@ fn by_name<'a>(
         Some(value) => Ok(**value),
         None => Err(Error::Invalid(format!("no value is named {name}"))),
     };
-    markers.iter().map(value).collect()
+    let values: Vec<_> = markers.iter().map(value).collect::<Result<_, _>>()?;
+    let size = |value: &Value| if let Value::Bytes(bytes) = value { bytes.len() } else { 0 };
+    if values.iter().map(size).sum::<usize>() > MAX_VALUE_BYTES {
+        return Err(Error::Invalid(format!(
+            "the markers' values may add up to {} MiB",
+            MAX_VALUE_BYTES >> 20
+        )));
+    }
+    Ok(values)
 }

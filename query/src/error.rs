@@ -59,7 +59,7 @@ impl From<RequestError> for Error {
             RequestError::Schema(SchemaError::TableExists { keyspace, name }) => {
                 Self::AlreadyExists { keyspace, table: name }
             }
-            RequestError::Schema(missing) => Self::invalid(missing),
+            RequestError::Schema(error) => Self::invalid(error),
             error => Self::Request(error),
         }
     }

@@ -56,7 +56,9 @@ impl Planned {
             ),
             _ => None,
         };
-        Ok(Self { epoch: state.schema_epoch, plan, appetite: Appetite::default(), results })
+        let appetite =
+            Appetite::new(matches!(&plan.action, Action::Select(select) if select.is_system));
+        Ok(Self { epoch: state.schema_epoch, plan, appetite, results })
     }
 }
 

@@ -30,7 +30,10 @@ pub(crate) async fn run(
 
 /// Whether `IF EXISTS` or `IF NOT EXISTS` covers the error.
 fn is_excused(change: &SchemaChange, error: &SchemaError) -> bool {
-    !matches!((change, error), (SchemaChange::CreateTable(_), SchemaError::NoKeyspace(_)))
+    !matches!(
+        (change, error),
+        (SchemaChange::CreateTable(_), SchemaError::NoKeyspace(_) | SchemaError::TooLarge)
+    )
 }
 
 fn outcome(definition: &Definition) -> Outcome {

@@ -85,7 +85,7 @@ impl Database {
                 let columns = Arc::new(crate::Columns::new("k", "t", plan.columns.clone()));
                 let source = Source::Memory(vec![self.data.clone()]);
                 let (budget, appetite) =
-                    (select::Budget::new(1 << 20), select::Appetite::default());
+                    (select::Budget::new(1 << 20), select::Appetite::new(false));
                 let room = select::Room::new(&budget, &appetite);
                 return block_on(select::run(
                     &plan, &columns, &bindings, parameters, &source, room,
@@ -260,5 +260,26 @@ fn a_forged_paging_state_never_widens_a_query() {
                 Err(error) => assert!(matches!(error, Error::Protocol(_)), "{error}"),
             }
         }
+    }
+}
+
+#[test]
+fn values_that_would_multiply_or_take_too_long_are_refused() {
+    let mut database = Database::with("CREATE TABLE t (k blob, d decimal, PRIMARY KEY (k, d))");
+    let large = vec![1; 1 << 20];
+    let parameters = Parameters {
+        values: &[Value::Bytes(&large)],
+        names: &["a"],
+        ..Parameters::new(Consistency::One)
+    };
+    for (restriction, cause) in [
+        (format!("k IN ({}:a)", ":a,".repeat(40)), "add up"),
+        ("k = 0x01 AND d > :a".into(), "a decimal may"),
+    ] {
+        let error = database
+            .run(&format!("SELECT * FROM t WHERE {restriction}"), &parameters)
+            .err()
+            .unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
     }
 }

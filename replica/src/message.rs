@@ -163,3 +163,55 @@ impl Reply {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::testing::{Write, random_read};
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn encoded(reply: &Reply) -> Bytes {
+        let mut bytes = Bytes::new();
+        reply.encode(|encoded| bytes = Bytes::copy_from_slice(encoded));
+        bytes
+    }
+
+    #[test]
+    fn messages_come_back_as_sent_and_damaged_ones_never_panic() {
+        let (random, epoch, mut refused) = (&mut StdRng::seed_from_u64(0), Epoch(300), 0);
+        for time in 0..500 {
+            let (mutation, read) = (
+                Write::random(random, time).mutation(Generation(7)),
+                random_read(random, Generation(7)),
+            );
+            let answer = read.answer_from(std::slice::from_ref(&mutation.run));
+            let write =
+                Bytes::from([&write_head(epoch, &mutation)[..], mutation.run.bytes()].concat());
+            let question = Bytes::from(encode_read(epoch, &read, Detail::Digest));
+            assert_eq!(Request::decode(&write), Ok((epoch, Request::Write(mutation))));
+            assert_eq!(
+                Request::decode(&question),
+                Ok((epoch, Request::Read(read, Detail::Digest)))
+            );
+
+            let refusals =
+                [Refusal::Overloaded, Refusal::TableChanged(epoch), Refusal::Failed("why".into())];
+            let replies = [Reply::Written, Reply::Digest(answer.digest()), Reply::Answer(answer)];
+            let replies = replies.into_iter().chain(refusals.map(Reply::Refused)).map(|reply| {
+                assert_eq!(Reply::decode(&encoded(&reply)).as_ref(), Ok(&reply));
+                encoded(&reply)
+            });
+            for message in replies.chain([write, question]) {
+                let mut damaged = message.to_vec();
+                damaged[random.random_range(0..message.len())] = random.random();
+                let damaged = Bytes::from(damaged);
+                refused += usize::from(
+                    Request::decode(&damaged).is_err() & Reply::decode(&damaged).is_err(),
+                );
+            }
+        }
+        assert!(refused > 500, "{refused}");
+    }
+}

@@ -43,8 +43,8 @@ impl DataDir {
             tables: path.join("tables"),
             _lock: lock,
         };
-        // In this order, a node that has an identity and no tables has lost them.
-        if !dir.metadata.try_exists().map_err(unusable)? {
+        // In this order, either half without the other shows that something was lost.
+        if !Identity::is_in_cluster(platform, &dir.metadata) {
             Storage::create(platform, &dir.tables)?;
         }
         let identity = Identity::load_or_create(platform, &dir.metadata)?;

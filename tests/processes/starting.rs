@@ -54,6 +54,17 @@ async fn another_clusters_data() {
 }
 
 #[tokio::test]
+async fn data_whose_metadata_is_lost() {
+    let mut cluster = Cluster::new(1);
+    cluster.start_all().await;
+    cluster.kill(&[0]);
+    let dir = cluster.data_dir(0);
+    fs::write(dir.join("tables/00000001.sst"), "rows").unwrap();
+    fs::remove_file(dir.join("metadata/charter")).unwrap();
+    Process::spawn(&mut cluster.command(0)).fails_saying(&["holds data", "put them back"]).await;
+}
+
+#[tokio::test]
 async fn a_wrong_secret() {
     let cluster = Cluster::new(1);
     let spawn = |node, secret: &str| {

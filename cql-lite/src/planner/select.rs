@@ -42,6 +42,11 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         invalid!("clustering columns cannot be restricted when only static columns are selected");
     }
     if select.distinct {
+        if !select.order_by.is_empty()
+            && restrictions.partitions.iter().any(|it| !matches!(it, Choice::One(_)))
+        {
+            invalid!("SELECT DISTINCT cannot order several partitions by a clustering column");
+        }
         if selects_rows || restricts_rows {
             invalid!(
                 "SELECT DISTINCT can select and restrict only the partition key and static columns"

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use quoit_model::Generation;
-use quoit_model::schema::{Column, ColumnId, Hint, Order, Role, Table, TableOptions};
+use quoit_model::schema::{
+    Column, ColumnId, Hint, MAX_TABLE_BYTES, Order, Role, Table, TableOptions,
+};
 use quoit_model::value::Type;
 use uuid::Uuid;
 
@@ -24,7 +26,11 @@ pub(super) fn plan(create: &CreateTable, keyspace: String) -> Result<Table> {
     let id = take_text(&mut options, "id").map_or(Ok(Uuid::nil()), |text| text.parse());
     let id = id.map_err(|_| CqlError::Config("a table's id must be a UUID".into()))?;
     let (columns, options) = (columns(create)?, table_options(options)?);
-    Ok(Table { keyspace, name, id, generation: Generation::default(), columns, options })
+    let table = Table { keyspace, name, id, generation: Generation::default(), columns, options };
+    if table.definition_bytes() > MAX_TABLE_BYTES {
+        invalid!("a table's definition may take {} KiB", MAX_TABLE_BYTES >> 10);
+    }
+    Ok(table)
 }
 
 fn columns(create: &CreateTable) -> Result<Vec<Column>> {

@@ -9,11 +9,15 @@ use crate::ast::{Expr, Form, Statement};
 use crate::error::{Result, excerpt, invalid};
 use crate::plan::{ColumnSpec, Term};
 
+/// Each marker is named after its column, so a short statement can repeat a long name.
+const MAX_MARKER_NAME_BYTES: usize = 4 << 20;
+
 /// The table of a statement, and the markers that have been met in it.
 pub(super) struct Scope<'a> {
     pub table: &'a Arc<Table>,
     marker_names: &'a [Option<String>],
     markers: Vec<Option<ColumnSpec>>,
+    marker_name_bytes: usize,
 }
 
 impl<'a> Scope<'a> {
@@ -22,6 +26,7 @@ impl<'a> Scope<'a> {
             table,
             marker_names: &statement.markers,
             markers: vec![None; statement.markers.len()],
+            marker_name_bytes: 0,
         }
     }
 
@@ -47,8 +52,15 @@ impl<'a> Scope<'a> {
         match expr {
             Expr::Null => Ok(Term::Null),
             Expr::Marker(index) => {
-                let name = self.marker_names[*index].as_deref().unwrap_or(place).into();
-                self.markers[*index] = Some(ColumnSpec { name, kind: kind.clone() });
+                let name = self.marker_names[*index].as_deref().unwrap_or(place);
+                self.marker_name_bytes += name.len();
+                if self.marker_name_bytes > MAX_MARKER_NAME_BYTES {
+                    invalid!(
+                        "the markers' names may add up to {} MiB",
+                        MAX_MARKER_NAME_BYTES >> 20
+                    );
+                }
+                self.markers[*index] = Some(ColumnSpec { name: name.into(), kind: kind.clone() });
                 Ok(Term::Marker(*index))
             }
             Expr::Constant(constant) if !can_spell(constant.form, kind) => {

@@ -40,6 +40,8 @@ pub(crate) fn config() -> Arc<Config> {
         // Short, because the log is one file that is rewritten whole.
         snapshot_policy: SnapshotPolicy::LogsSinceLast(64),
         max_in_snapshot_log_to_keep: 16,
+        // This many of the largest definitions fit in one message.
+        max_payload_entries: 64,
         api_channel_size: Some(1024),
         notification_channel_size: Some(1024),
         ..Config::default()

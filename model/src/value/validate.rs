@@ -18,6 +18,10 @@ impl Type {
             Self::Inet => {
                 require(matches!(value.len(), 0 | 4 | 16), "an address has 4 or 16 bytes")
             }
+            // Ordering a decimal takes its digits, which take more than linear time to work out.
+            Self::Decimal if value.len() > 65_535 => {
+                require(false, "a decimal may have 65,535 bytes")
+            }
             Self::Decimal => require(!matches!(value.len(), 1..=3), "it ends inside its scale"),
             Self::Duration => Duration::decode(value).map(drop),
             Self::List { element, .. } | Self::Set { element, .. } => {

@@ -91,9 +91,7 @@ async fn drain(
             overread = MAX_OVERREAD.min(overread * 2);
         }
         if page.take(request, answer)? {
-            if page.is_empty() {
-                room.leave();
-            }
+            room.keep(page.bytes())?;
             // Answers from memory never wait, and a long scan must leave room for other requests.
             tokio::task::yield_now().await;
         }
@@ -128,6 +126,7 @@ async fn drain_each(
             page.take(&mut request, answer)?;
             drain(&mut request, page, source, room).await?;
         }
+        room.keep(page.bytes())?;
         tokio::task::yield_now().await;
     }
     Ok(())

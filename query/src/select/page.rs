@@ -97,9 +97,8 @@ impl<'a> Page<'a> {
         self.paging_state.is_some() || self.taken == self.limit
     }
 
-    /// Whether it holds no rows so far, as with a count or a filter that has found none.
-    pub fn is_empty(&self) -> bool {
-        self.output.is_aggregate() || self.output.bytes() == 0
+    pub fn bytes(&self) -> usize {
+        self.output.bytes()
     }
 
     #[inline]

@@ -5,13 +5,17 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use quoit_coordinator::RequestError;
 use quoit_model::data::Answer;
 use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::Error;
 
 /// Below this, the limit on requests in flight is bound enough.
 const SMALL_KIB: u32 = 8;
 /// One full answer: what a statement that has never run is taken to read.
 const FIRST_GUESS_KIB: u32 = 1024;
+const LITTLE_FOUND_KIB: u32 = 64;
 const FULL_PAGE_KIB: u32 = 4096;
 /// Rows are held as replicas' answers, and again as the result.
 const COPIES: u32 = 3;
@@ -32,9 +36,10 @@ impl Budget {
 #[derive(Debug)]
 pub(crate) struct Appetite(AtomicU32);
 
-impl Default for Appetite {
-    fn default() -> Self {
-        Self(FIRST_GUESS_KIB.into())
+impl Appetite {
+    /// System tables are small, and a driver that connects must not wait behind a scan.
+    pub fn new(is_system: bool) -> Self {
+        Self(if is_system { 0 } else { FIRST_GUESS_KIB }.into())
     }
 }
 
@@ -63,9 +68,26 @@ impl<'a> Room<'a> {
         }
     }
 
-    /// Lets others have a turn, while nothing is held.
-    pub fn leave(&mut self) {
-        self.permit = None;
+    /// Between two answers, keeps room for the result so far. A count, or a filter that has found
+    /// little, lets others have a turn. A result that outgrows a page must find more room at once,
+    /// since two that waited could wait for each other.
+    pub fn keep(&mut self, result_bytes: usize) -> Result<(), Error> {
+        let kib = (result_bytes >> 10) as u32;
+        if kib <= LITTLE_FOUND_KIB {
+            self.permit = None;
+        } else if kib > FULL_PAGE_KIB {
+            let held = self.permit.as_ref().map_or(0, |permit| permit.num_permits() as u32);
+            let missing = (kib * 2).min(self.budget.total_kib).saturating_sub(held);
+            let cause = "too many large results are being read at once: use paging, or try again";
+            let mut more = self
+                .budget
+                .kib
+                .try_acquire_many(missing)
+                .map_err(|_| RequestError::Overloaded(cause.into()))?;
+            self.permit.take().into_iter().for_each(|held| more.merge(held));
+            self.permit = Some(more);
+        }
+        Ok(())
     }
 
     /// The appetite rises at once, and falls a little with each execution.
@@ -97,10 +119,20 @@ mod tests {
 
     #[test]
     fn large_reads_take_turns_and_small_ones_do_not() {
-        let (budget, appetite) = (Budget::new(10 << 20), Appetite::default());
+        let (budget, appetite) = (Budget::new(10 << 20), Appetite::new(false));
         assert_eq!(admitted(&budget, &appetite), 3);
         assert_eq!(admitted(&Budget::new(1 << 10), &appetite), 1);
         (0..50).for_each(|_| Room::new(&budget, &appetite).note(&Answer::default()));
         assert_eq!(admitted(&Budget::new(1 << 10), &appetite), 100);
+    }
+
+    #[test]
+    fn one_result_may_outgrow_the_budget_but_not_two() {
+        let (budget, appetite) = (Budget::new(30 << 20), Appetite::new(false));
+        let [mut first, mut second] = [(); 2].map(|()| Room::new(&budget, &appetite));
+        assert!(first.keep(5 << 20).is_ok() && first.keep(100 << 20).is_ok());
+        assert!(second.keep(5 << 20).is_err());
+        first.keep(0).unwrap();
+        assert!(second.keep(5 << 20).is_ok());
     }
 }

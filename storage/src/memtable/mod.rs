@@ -2,8 +2,8 @@
 
 mod partition;
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
@@ -84,8 +84,8 @@ impl Memtable {
     }
 
     /// The tables that have writes here, ascending.
-    pub fn generations(&self) -> std::collections::BTreeSet<Generation> {
-        let mut generations = std::collections::BTreeSet::new();
+    pub fn generations(&self) -> BTreeSet<Generation> {
+        let mut generations = BTreeSet::new();
         for shard in &self.shards {
             let (shard, mut from) = (shard.read(), Generation(0));
             while let Some((&(generation, _), _)) = shard.range((from, Token::MIN)..).next() {
