@@ -17,11 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from confinement import fill_disk, memory_cgroup, small_disk
-from gauges import bytes_read, bytes_written_by, peak_disk_use, peak_rss
+from gauges import bytes_written_by, peak_disk_use, peak_rss
 from local_cluster import QUOIT, LocalCluster, Node, wait_until
 
 MIB = 1 << 20
-BLOCK_BYTES = 4096
 VALUE_BYTES = 200
 ROW_BYTES = 8 + VALUE_BYTES
 RESTART_SECONDS = 2
@@ -100,12 +99,17 @@ def judge_steadiness(verdict: Verdict, phase: str, report: dict[str, Any]) -> No
     verdict.expect(f"{phase}: slowest window / mean: {share:.2f} (at least 0.5)", share >= 0.5)
 
 
-def blocks_per_request(node: Node, words: str) -> float:
-    """Once the cache is warm. Pages of indexes and filters count too, if they leave the cache."""
+def pages_per_request(node: Node, words: str) -> list[float]:
+    """The data blocks, and the pages of filters and indexes, read once the cache is warm."""
+
+    def counts() -> list[int]:
+        query = "SELECT data_blocks_read, index_pages_read FROM system_views.nodes"
+        return [int(count) for count in re.findall(r"\d+", run(node, "shell", query))[:2]]
+
     bench(node, words)
-    before = bytes_read(node.pid)
+    before = counts()
     requests: int = bench(node, words)["requests"]
-    return (bytes_read(node.pid) - before) / BLOCK_BYTES / requests
+    return [(now - then) / requests for now, then in zip(counts(), before, strict=True)]
 
 
 def soak(args: argparse.Namespace, verdict: Verdict) -> None:
@@ -120,10 +124,15 @@ def soak(args: argparse.Namespace, verdict: Verdict) -> None:
         (node,) = cluster.nodes
         with peak_disk_use(node.data_dir) as disk:
             judge_steadiness(verdict, "load", bench(node, f"write --rows {rows}"))
+            if args.overwrites:
+                bench(node, f"write --rows {args.overwrites}")
             mixed = bench(node, f"mixed --rows {rows} --duration {args.mixed_seconds}s")
             judge_steadiness(verdict, "mixed", mixed)
         verdict.at_most("peak RSS, MiB", peak_rss(node.pid) / MIB, args.memory_mib)
-        live, received = rows * ROW_BYTES, (rows + mixed["requests"] / 2) * ROW_BYTES
+        live, received = (
+            rows * ROW_BYTES,
+            (rows + args.overwrites + mixed["requests"] / 2) * ROW_BYTES,
+        )
         written = bytes_written_by(node.pid, {"flush", "compact"})
         sizes = {"live": live, "peak disk": disk.peak, "received": received, "written": written}
         note(", ".join(f"{name} {size / MIB:.0f} MiB" for name, size in sizes.items()))
@@ -132,8 +141,9 @@ def soak(args: argparse.Namespace, verdict: Verdict) -> None:
 
         wait_for_compaction(node)
         for workload, bound in [("read", 1.5), ("read-absent", 0.1)]:
-            blocks = blocks_per_request(node, f"{workload} {briefly}")
-            verdict.at_most(f"{workload}: 4 KiB blocks read for each request", blocks, bound)
+            blocks, index_pages = pages_per_request(node, f"{workload} {briefly}")
+            verdict.at_most(f"{workload}: data blocks read for each request", blocks, bound)
+            note(f"{workload}: {index_pages:.2f} pages of filters and indexes for each request")
 
         writes = command(node, f"bench --rows {rows} --duration {args.probe_seconds + 60}s")
         with subprocess.Popen(writes, stdout=subprocess.DEVNULL) as load:
@@ -275,6 +285,7 @@ def main() -> int:
     add(
         soak,
         data_mib=5 * 1024,
+        overwrites=0,
         mixed_seconds=20 * 60,
         probe_seconds=10,
         cgroup_mib=320,

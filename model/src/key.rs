@@ -164,6 +164,11 @@ pub fn split_partition(key: &[u8]) -> Option<(&[u8], &[u8])> {
     key.split_at_checked(length)
 }
 
+#[inline]
+pub fn is_static_row(key: &[u8]) -> bool {
+    matches!(split_partition(key), Some((_, [STATIC_ROW, ..])))
+}
+
 /// A row's key, taken apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RowKey<'a> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::future::join_all;
 use quoit_model::{Epoch, Generation, NodeId};
-use quoit_storage::TableStats;
+use quoit_storage::{PageReads, TableStats};
 use quoit_transport::{Handler, Responder};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,7 @@ pub struct NodeReport {
     pub version: String,
     pub disk_bytes: u64,
     pub uptime_seconds: u64,
+    pub page_reads: PageReads,
     /// Of the tables that have files, in a reply to [`AdminRequest::Report`].
     pub tables: BTreeMap<Generation, TableStats>,
 }
@@ -57,6 +58,7 @@ impl Replica {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             disk_bytes: self.storage.data_bytes(),
             uptime_seconds: self.started.elapsed().as_secs(),
+            page_reads: self.storage.page_reads(),
             tables,
         })
     }

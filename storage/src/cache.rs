@@ -1,9 +1,11 @@
 //! Blocks and section pages of SSTables, decoded and ready to search.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use quick_cache::sync::Cache;
 use quoit_model::data::Block;
+use serde::{Deserialize, Serialize};
 
 use crate::sstable::Section;
 
@@ -16,15 +18,51 @@ pub enum Page {
     Section(Arc<Section>),
 }
 
-pub type PageCache = Cache<PageId, Page, MemoryWeighter>;
+/// How many pages requests have had to read from files since the node started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PageReads {
+    pub blocks: u64,
+    pub sections: u64,
+}
 
-pub fn page_cache(bytes: usize) -> PageCache {
-    // The estimate only sets the number of shards and the memory of evicted pages.
-    Cache::with_weighter((bytes / 8192).max(1), bytes as u64, MemoryWeighter)
+pub struct PageCache {
+    pages: Cache<PageId, Page, MemoryWeighter>,
+    blocks_read: AtomicU64,
+    sections_read: AtomicU64,
+}
+
+impl PageCache {
+    pub fn new(bytes: usize) -> Self {
+        // The estimate only sets the number of shards and the memory of evicted pages.
+        let pages = Cache::with_weighter((bytes / 8192).max(1), bytes as u64, MemoryWeighter);
+        Self { pages, blocks_read: 0.into(), sections_read: 0.into() }
+    }
+
+    #[inline]
+    pub fn get(&self, id: PageId) -> Option<Page> {
+        self.pages.get(&id)
+    }
+
+    /// Keeps a page that has just been read.
+    pub fn insert(&self, id: PageId, page: Page) {
+        let count = match page {
+            Page::Block(_) => &self.blocks_read,
+            Page::Section(_) => &self.sections_read,
+        };
+        count.fetch_add(1, Relaxed);
+        self.pages.insert(id, page);
+    }
+
+    pub fn reads(&self) -> PageReads {
+        PageReads {
+            blocks: self.blocks_read.load(Relaxed),
+            sections: self.sections_read.load(Relaxed),
+        }
+    }
 }
 
 #[derive(Clone)]
-pub struct MemoryWeighter;
+struct MemoryWeighter;
 
 impl quick_cache::Weighter<PageId, Page> for MemoryWeighter {
     fn weight(&self, _: &PageId, page: &Page) -> u64 {

@@ -25,6 +25,7 @@ mod storage;
 mod tree;
 mod version;
 
+pub use cache::PageReads;
 pub use config::{Config, Retention};
 pub use error::StorageError;
 pub use storage::{Storage, TableStats};

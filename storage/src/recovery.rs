@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use quoit_platform::Platform;
 use tokio::sync::watch;
 
-use crate::cache::page_cache;
+use crate::cache::PageCache;
 use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::engine::{Engine, file_numbers};
@@ -79,7 +79,7 @@ pub fn recover(
         background: platform.background.clone(),
         clock: platform.clock.clone(),
         random: platform.random.clone(),
-        cache: page_cache(config.cache_bytes),
+        cache: PageCache::new(config.cache_bytes),
         version: ArcSwap::from_pointee(version),
         retention: ArcSwap::from_pointee(retention),
         segments: (floor..next_segment).into(),

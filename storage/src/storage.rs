@@ -11,6 +11,7 @@ use quoit_model::data::{Answer, Mutation, ReadRequest};
 use quoit_platform::{Platform, Priority, Wait};
 use serde::{Deserialize, Serialize};
 
+use crate::cache::PageReads;
 use crate::commit::Committer;
 use crate::compaction::Compactor;
 use crate::config::{Config, Retention};
@@ -130,6 +131,10 @@ impl Storage {
             (*generation, stats)
         };
         version.trees.iter().map(stats).collect()
+    }
+
+    pub fn page_reads(&self) -> PageReads {
+        self.engine.cache.reads()
     }
 
     /// The size of all SSTables, and of the writes that so far are only in the log.

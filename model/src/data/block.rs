@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Deletion, Entry, Item, Row, Run, run};
 use crate::encoding::{Malformed, Reader};
-use crate::key::{KeyRange, token_of};
+use crate::key::{KeyRange, is_static_row, token_of};
 
 /// A run with the place of each entry, so that it can be searched, and read either way.
 #[derive(Debug)]
@@ -13,6 +13,8 @@ pub struct Block {
     run: Run,
     slots: SmallVec<[Slot; 20]>,
     has_boundaries: bool,
+    /// Whether every entry is an immortal row, and none is static.
+    is_plain: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,13 +48,14 @@ impl Block {
     }
 
     fn empty() -> Self {
-        Self { run: Run::default(), slots: SmallVec::new(), has_boundaries: false }
+        Self { run: Run::default(), slots: SmallVec::new(), has_boundaries: false, is_plain: true }
     }
 
     #[inline]
     fn note(&mut self, offset: usize, entry: &Entry) {
         self.slots.push(Slot { head: head_of(entry.key), offset: offset as u32 });
         self.has_boundaries |= entry.row().is_none();
+        self.is_plain &= entry.row().is_some_and(Row::is_immortal) && !is_static_row(entry.key);
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -94,6 +97,13 @@ impl Block {
     #[inline(always)]
     fn entry_in(&self, slot: Slot) -> Entry<'_> {
         Entry::decode(&mut Reader(&self.run.0[slot.offset as usize..])).expect("a checked run")
+    }
+
+    /// Some entries as they are encoded, if all of the block's are plain rows.
+    pub(super) fn plain_rows(&self, entries: Range<usize>) -> Option<&[u8]> {
+        let offset =
+            |index| self.slots.get(index).map_or(self.run.0.len(), |it: &Slot| it.offset as usize);
+        self.is_plain.then(|| &self.run.0[offset(entries.start)..offset(entries.end)])
     }
 
     /// The entries inside `range`. A boundary at its very start is not inside: it only says what

@@ -119,6 +119,30 @@ where
         }))
     }
 
+    /// Passes over rows that follow the last entry and have nothing to merge with, expire or delete
+    /// them, and gives their number and their encoding. It stays under both limits.
+    #[inline]
+    pub(super) fn take_plain_rows(
+        &mut self,
+        row_limit: usize,
+        byte_limit: usize,
+    ) -> Option<(usize, &[u8])> {
+        let ([cursor], [_], None, Direction::Forward) =
+            (&mut self.cursors[..], &self.used[..], self.cover, self.direction)
+        else {
+            return None;
+        };
+        let (count, first) =
+            (cursor.ahead.len().min(row_limit).checked_sub(1)?, cursor.ahead.start + 1);
+        let rows = cursor
+            .block
+            .as_ref()?
+            .plain_rows(first..first + count)
+            .filter(|it| it.len() < byte_limit)?;
+        cursor.ahead.start += count;
+        Some((count, rows))
+    }
+
     #[inline]
     fn find_next(&mut self) -> Result<Option<Found>, E> {
         let (near_end, far_end) = self.direction.orient(&self.range.start, &self.range.end);

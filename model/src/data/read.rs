@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::merge::source_of;
 use super::{Block, Direction, Entry, Item, Merge, Run, RunBuilder, merge_runs};
-use crate::key::{Key, KeyRange, RowKey};
+use crate::key::{Key, KeyRange, is_static_row};
 use crate::{Generation, Token};
 
 /// An answer stops at the first entry that takes it past this, however many rows were asked for.
@@ -99,7 +99,7 @@ impl ReadRequest {
                 if !row.is_immortal() {
                     *row = row.expire(*expired_by, &mut expired_row);
                 }
-                let is_static = RowKey::parse(entry.key).is_ok_and(|key| key.clustering.is_none());
+                let is_static = is_static_row(entry.key);
                 budget.rows =
                     budget.rows.saturating_sub((!is_static && row.is_live(self.now)).into());
             }
@@ -121,6 +121,12 @@ impl ReadRequest {
                     cut = Some(key);
                     break;
                 }
+            } else if let Some((count, rows)) =
+                merge.take_plain_rows(budget.rows as usize, budget.bytes)
+            {
+                bytes.extend_from_slice(rows);
+                budget.rows -= count as u32;
+                budget.bytes -= rows.len();
             }
         }
 

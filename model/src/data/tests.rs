@@ -59,6 +59,19 @@ fn reads_agree_with_the_model_either_way_and_at_any_limit() {
 }
 
 #[test]
+fn plain_rows_from_one_source_answer_as_if_merged_one_by_one() {
+    for_seeds(|random, seed| {
+        let writes: Vec<_> =
+            (0..30).map(|time| Write::random_overwrite(random, time).mutation(TABLE).run).collect();
+        let run = merge_runs(&writes, &KeyRange::all());
+        for request in (0..20).map(|_| random_read(random, TABLE)) {
+            let twice = request.answer_from(&[run.clone(), run.clone()]);
+            assert_eq!(request.answer_from(std::slice::from_ref(&run)), twice, "seed {seed}");
+        }
+    });
+}
+
+#[test]
 fn reconciling_answers_that_stopped_at_different_places_misses_no_delete() {
     for_seeds(|random, seed| {
         let (replicas, oracle) = random_replicas(random);

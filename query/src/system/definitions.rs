@@ -80,6 +80,7 @@ const DEFINITIONS: &[Definition] = &[
     ("system_views", "nodes", 0, &[
         "id uuid, name text, address inet, cql_port int, datacenter text, rack text, up boolean",
         "tokens int, share double, disk_bytes bigint, uptime_seconds bigint, version text",
+        "data_blocks_read bigint, index_pages_read bigint",
     ]),
     ("system_views", "tables", 2, &[
         "keyspace_name text, table_name text, node_id uuid, node_name text, bytes bigint, files int",

@@ -75,6 +75,8 @@ pub(super) fn fill_nodes(
         if let Some(report) = reports.get(&node.id) {
             values.push(("disk_bytes", report.disk_bytes.into()));
             values.push(("uptime_seconds", report.uptime_seconds.into()));
+            values.push(("data_blocks_read", report.page_reads.blocks.into()));
+            values.push(("index_pages_read", report.page_reads.sections.into()));
             values.push(("version", (&report.version).into()));
         }
         contents.add(&[node.id.0.into()], values);

@@ -62,6 +62,7 @@ pub(super) async fn run<F: Future<Output = Reply>>(
         outbox: Outbox::default(),
         ledger: commons.ledger.clone(),
         is_reading: true,
+        has_paid: false,
         has_moved_bytes: false,
         quiet_for: Duration::ZERO,
     };
@@ -83,6 +84,7 @@ struct Connection<'a, A, F> {
     outbox: Outbox,
     ledger: Ledger,
     is_reading: bool,
+    has_paid: bool,
     /// Since the last look at whether the connection is idle.
     has_moved_bytes: bool,
     quiet_for: Duration,
@@ -133,7 +135,6 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         }
     }
 
-    /// Each request costs a unit of tokio's budget, so a busy connection lets other tasks run.
     async fn start_requests(&mut self) {
         while self.has_room() {
             let reply = match self.inbox.next(self.terms.compression()) {
@@ -148,7 +149,9 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
                 }
             };
             self.send(reply);
-            coop::consume_budget().await;
+            if self.owes_budget() {
+                coop::consume_budget().await;
+            }
         }
     }
 
@@ -158,7 +161,9 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         while self.in_flight.has_woken() {
             let reply = self.in_flight.resume();
             self.send(reply);
-            coop::consume_budget().await;
+            if self.owes_budget() {
+                coop::consume_budget().await;
+            }
         }
     }
 
@@ -171,6 +176,13 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
             in_flight.resume();
             coop::consume_budget().await;
         }
+    }
+
+    /// Requests cost tokio's budget, so that a busy connection lets other tasks run. Only every
+    /// second one does: giving way wakes another thread, which a driver's usual batch need not.
+    fn owes_budget(&mut self) -> bool {
+        self.has_paid = !self.has_paid;
+        self.has_paid
     }
 
     fn has_room(&self) -> bool {

@@ -17,7 +17,7 @@ use crate::error::{Result, StorageError};
 use crate::tree::{Layer, room_to_merge};
 use crate::version::Version;
 
-/// A table then takes at most about 1.6 times the size of its live data.
+/// A table then takes up to about 1.7 times what it would take compacted.
 const MAX_GARBAGE: f64 = 1.0 / 3.0;
 /// Garbage is estimated whenever a table has grown by this part, and otherwise this often.
 const SURVEY_GROWTH: u64 = 20;

@@ -6,6 +6,9 @@ use quoit_model::Token;
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
 use quoit_model::key::{KeyRange, token_of};
 
+const SCANNED_TOKENS: usize = 256;
+const TOKENS_IN_A_LINE: usize = 8;
+
 /// Where a page is in its file.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
@@ -70,14 +73,34 @@ impl Index {
     /// The pages that may have keys in `range`.
     #[inline]
     pub fn find(&self, range: &KeyRange) -> Range<usize> {
-        let first = self.count_fences(&range.start, |fence| *fence <= *range.start);
-        first.saturating_sub(1)..self.count_fences(&range.end, |fence| *fence < *range.end)
+        let (first, last) = (token_of(&range.start), token_of(&range.end));
+        let below = self.count_tokens_below(first);
+        let start = self.count_fences(below, first, |fence| *fence <= *range.start);
+        let below = if last == first { below } else { self.count_tokens_below(last) };
+        start.saturating_sub(1)..self.count_fences(below, last, |fence| *fence < *range.end)
     }
 
+    /// A section's index is seldom in the processor's cache. A binary search would wait for one
+    /// line after another, whereas these loads all overlap.
     #[inline]
-    fn count_fences(&self, key: &[u8], counts: impl Fn(&[u8]) -> bool) -> usize {
-        let token = token_of(key);
-        let below = self.tokens.partition_point(|&other| other < token);
+    fn count_tokens_below(&self, token: Token) -> usize {
+        if self.tokens.len() > SCANNED_TOKENS {
+            return self.tokens.partition_point(|&other| other < token);
+        }
+        let lines = self.tokens.chunks_exact(TOKENS_IN_A_LINE);
+        let passed =
+            lines.filter(|line| line[TOKENS_IN_A_LINE - 1] < token).count() * TOKENS_IN_A_LINE;
+        passed
+            + self.tokens[passed..]
+                .iter()
+                .take(TOKENS_IN_A_LINE)
+                .filter(|&&other| other < token)
+                .count()
+    }
+
+    /// The fences that count: all `below` the token, and some of those that have it.
+    #[inline]
+    fn count_fences(&self, below: usize, token: Token, counts: impl Fn(&[u8]) -> bool) -> usize {
         if self.tokens.get(below) != Some(&token) {
             return below;
         }

@@ -163,7 +163,7 @@ impl SsTable {
     #[inline]
     fn cached(&self, extent: Extent, access: Access<'_>) -> Option<Page> {
         let Access::Cached(cache, _) = access else { return None };
-        cache.get(&(self.info.number, extent.offset))
+        cache.get((self.info.number, extent.offset))
     }
 
     fn remember(&self, extent: Extent, access: Access<'_>, page: Page) {

@@ -206,6 +206,7 @@ async fn a_read_of_an_overwritten_row_stops_at_the_newest_file() {
         [9, 0].map(|number| read_of(KeyRange::under(key_of(number)), Direction::Forward, 1));
     assert_eq!(storage.table_stats()[&TABLE].files, 3);
     assert_eq!(disk_reads(&machine, &storage, &absent, &overwritten), 1);
+    assert_eq!(storage.page_reads().blocks, 1);
 }
 
 #[tokio::test(start_paused = true)]
