@@ -22,6 +22,8 @@ from local_cluster import QUOIT, LocalCluster
 ROWS = 1_000_000
 ROUNDS = 3
 IDLE_CORES = 0.05
+# Writes come last, since they replace the rows that the reads need.
+WORKLOADS = ["read", "slice", "scan", "write"]
 TARGETS = [
     ("read", 1, 7.0),
     ("write", 1, 10.0),
@@ -75,10 +77,15 @@ class Server:
         print(f"  {self.name:<22} {workload:<6} {figure}", file=sys.stderr, flush=True)
         return figure
 
-    def load(self) -> None:
+    def prepare(self, workloads: Sequence[str], warm_up_seconds: int) -> None:
+        """Loads the rows, and warms up caches and code on the workloads that read them."""
         self.bench("write", "--fresh", "--rows", ROWS)
-        self.bench("write-slices", "--rows", ROWS)
+        if "slice" in workloads:
+            self.bench("write-slices", "--rows", ROWS)
         self.settle()
+        reads = [workload for workload in workloads if workload != "write"]
+        for workload in reads:
+            self.bench(workload, "--rows", ROWS, "--duration", f"{warm_up_seconds // len(reads)}s")
 
     def measure(self, workload: str, args: argparse.Namespace) -> Figure:
         if workload != "write":
@@ -112,14 +119,13 @@ def main() -> int:
     parser.add_argument("--flush", default="nodetool flush", help="the command that flushes it")
     parser.add_argument("--writes", type=int, default=5_000_000, help="new keys in a timed run")
     parser.add_argument("--duration", default="8s", help="of a timed run of reads")
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     args = parser.parse_args()
-    # Writes come last, since they replace the rows that the reads need.
-    workloads = ["read", "slice", "scan", "write"]
+    workloads = [workload for workload in WORKLOADS if workload in args.only]
+    targets = [target for target in TARGETS if target[0] in workloads]
 
     cassandra = Server("Cassandra", args.cassandra, [args.pid], shlex.split(args.flush))
-    cassandra.load()
-    for workload in workloads[:-1]:
-        cassandra.bench(workload, "--rows", ROWS, "--duration", "20s")
+    cassandra.prepare(workloads, warm_up_seconds=60)
     peer = {workload: at_its_best(cassandra, workload, args) for workload in workloads}
 
     ours = {}
@@ -127,15 +133,13 @@ def main() -> int:
         with LocalCluster(size) as cluster:
             flush = [str(QUOIT), "admin", "flush", "--host", cluster.addresses[0]]
             quoit = Server(f"Quoit, {size}", cluster.addresses[0], cluster.pids, flush)
-            quoit.load()
-            for workload in workloads:
-                if any(target[:2] == (workload, size) for target in TARGETS):
-                    ours[workload, size] = median(
-                        quoit.measure(workload, args) for _ in range(ROUNDS)
-                    )
+            wanted = [it for it in workloads if any(t[:2] == (it, size) for t in targets)]
+            quoit.prepare(wanted, warm_up_seconds=20)
+            for workload in wanted:
+                ours[workload, size] = median(quoit.measure(workload, args) for _ in range(ROUNDS))
 
     misses = 0
-    for workload, size, target in TARGETS:
+    for workload, size, target in targets:
         ratio = peer[workload].cpu_us / ours[workload, size].cpu_us
         misses += ratio < target
         print(f"{workload} on {size}: {ratio:.1f} times cheaper, against a target of {target}")
