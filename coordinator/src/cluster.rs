@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures::future::join_all;
 use quoit_metadata::ChangeError;
 use quoit_model::schema::SchemaChange;
-use quoit_model::{Generation, NodeId};
-use quoit_replica::{AdminReply, AdminRequest, Chore, NodeReport};
+use quoit_model::{Chore, Generation, NodeId};
+use quoit_replica::{AdminReply, AdminRequest, NodeReport};
 use quoit_transport::{Destination, Service};
 
 use crate::{Coordinator, RequestError};
@@ -45,6 +45,7 @@ impl Coordinator {
             Chore::Flush => "the flush",
             Chore::Compact => "compaction",
             Chore::Verify => "verification",
+            Chore::Repair => "repair",
         };
         let (failed, causes) = (failures.len(), failures.join(". On "));
         Err(RequestError::Cluster(match (failed, nodes) {

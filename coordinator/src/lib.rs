@@ -25,7 +25,7 @@ use quoit_replica::Replica;
 use quoit_transport::Network;
 
 pub use error::{RequestError, Shortfall};
-pub use quoit_replica::{Chore, NodeReport, TableStats};
+pub use quoit_replica::{NodeReport, TableStats};
 
 pub struct Coordinator {
     platform: Platform,

@@ -6,8 +6,8 @@ use std::fmt;
 use quoit_model::schema::{Hint, Order};
 use quoit_model::value::Type;
 
-use crate::plan::Chore;
 use crate::{Describe, QualifiedName};
+use quoit_model::Chore;
 
 #[derive(Clone, Debug)]
 pub struct Statement {

@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
-use quoit_model::Generation;
 use quoit_model::schema::{ColumnId, SchemaChange, Table};
 use quoit_model::value::Type;
+use quoit_model::{Chore, Generation};
 
 use crate::Describe;
 
@@ -31,13 +31,6 @@ pub enum Action {
     Define(Definition),
     Describe(Describe),
     Maintain(Chore, Vec<Generation>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Chore {
-    Flush,
-    Compact,
-    Verify,
 }
 
 /// Whether the object exists is not checked here, but where changes are put in order.

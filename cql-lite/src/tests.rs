@@ -27,8 +27,11 @@ const ACCEPTED: [&str; 10] = [
 
 fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
     let mut system = Schema::default();
-    let change =
-        SchemaChange::CreateKeyspace { name: "system".into(), replication: Replication::Simple(1) };
+    let change = SchemaChange::CreateKeyspace {
+        name: "system".into(),
+        replication: Replication::Simple(1),
+        sloppy_quorum: false,
+    };
     system.apply(change, Generation(0)).unwrap();
     plan(
         &parse(text)?,
@@ -140,7 +143,10 @@ fn replication_is_checked_against_the_datacentres() {
         panic!()
     };
     let replication = Replication::ByDatacenter([("a".into(), 2), ("b".into(), 2)].into());
-    assert_eq!(definition.change, SchemaChange::CreateKeyspace { name: "n".into(), replication });
+    assert_eq!(
+        definition.change,
+        SchemaChange::CreateKeyspace { name: "n".into(), replication, sloppy_quorum: false }
+    );
     assert!(matches!(&definition.warnings[..], [warning] if warning.contains("b has only 1")));
     assert!(matches!(create("'c': 1"), Err(CqlError::Config(_))));
     assert!(matches!(create("'a': -1"), Err(CqlError::Config(_))));

@@ -107,8 +107,11 @@ mod tests {
         let mut ledger = Ledger::new(Arc::new(ClusterState::founded(ClusterId::default(), &[])));
         let create = |number: usize, made_at| {
             let replication = quoit_model::schema::Replication::Simple(1);
-            let change =
-                SchemaChange::CreateKeyspace { name: format!("k{}", number.min(1)), replication };
+            let change = SchemaChange::CreateKeyspace {
+                name: format!("k{}", number.min(1)),
+                replication,
+                sloppy_quorum: false,
+            };
             Proposal {
                 id: Uuid::from_u128(number as u128),
                 made_at,

@@ -12,10 +12,12 @@ pub mod schema;
 pub mod testing;
 pub mod value;
 
+mod chore;
 mod consistency;
 mod ids;
 mod token;
 
+pub use chore::Chore;
 pub use consistency::Consistency;
 pub use ids::{ClusterId, Epoch, Generation, NodeId, Origin};
 pub use token::Token;

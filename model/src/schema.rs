@@ -9,6 +9,9 @@ use uuid::Uuid;
 use crate::Generation;
 use crate::value::Type;
 
+/// A shorter `gc_grace_seconds` acts as this.
+pub const MIN_GRACE_SECONDS: u32 = 3600;
+
 /// Both are in [`Table::definition_bytes`]. The whole schema must fit in a message between nodes.
 pub const MAX_TABLE_BYTES: usize = 512 << 10;
 const MAX_SCHEMA_BYTES: usize = 32 << 20;
@@ -32,6 +35,8 @@ impl Schema {
 pub struct Keyspace {
     pub name: String,
     pub replication: Replication,
+    /// Whether a hint on another node may count in place of a replica that does not answer.
+    pub sloppy_quorum: bool,
     pub tables: BTreeMap<String, Arc<Table>>,
 }
 
@@ -125,6 +130,7 @@ pub struct TableOptions {
     /// Seconds, or 0 for none.
     pub default_time_to_live: u32,
     pub gc_grace_seconds: u32,
+    pub sync: SyncMode,
     /// Cassandra's tuning options, which change no result. They are kept to be shown again.
     pub hints: BTreeMap<String, Hint>,
 }
@@ -135,9 +141,19 @@ impl Default for TableOptions {
             comment: String::new(),
             default_time_to_live: 0,
             gc_grace_seconds: 10 * 24 * 3600,
+            sync: SyncMode::Always,
             hints: BTreeMap::new(),
         }
     }
+}
+
+/// When a replica acknowledges a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SyncMode {
+    /// Once it is on the disk.
+    Always,
+    /// Once the system has it. It reaches the disk within about a second.
+    Periodic,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,6 +168,7 @@ pub enum SchemaChange {
     CreateKeyspace {
         name: String,
         replication: Replication,
+        sloppy_quorum: bool,
     },
     DropKeyspace {
         name: String,
@@ -187,12 +204,16 @@ impl Schema {
     /// Makes a change, or leaves the schema as it was. `fresh` is a generation not used before.
     pub fn apply(&mut self, change: SchemaChange, fresh: Generation) -> Result<(), SchemaError> {
         match change {
-            SchemaChange::CreateKeyspace { name, replication } => {
+            SchemaChange::CreateKeyspace { name, replication, sloppy_quorum } => {
                 if self.keyspaces.contains_key(&name) {
                     return Err(SchemaError::KeyspaceExists(name));
                 }
-                let keyspace =
-                    Keyspace { name: name.clone(), replication, tables: BTreeMap::new() };
+                let keyspace = Keyspace {
+                    name: name.clone(),
+                    replication,
+                    sloppy_quorum,
+                    tables: BTreeMap::new(),
+                };
                 self.keyspaces.insert(name, keyspace);
             }
             SchemaChange::DropKeyspace { name } => {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use quoit_coordinator::{Chore, Coordinator, RequestError};
-use quoit_cql_lite::plan::{self, Action};
+use quoit_coordinator::{Coordinator, RequestError};
+use quoit_cql_lite::plan::Action;
 use quoit_cql_lite::{Statement, parse};
 
 use crate::binding::Bindings;
@@ -148,12 +148,7 @@ impl Engine {
                     .map(Outcome::Rows)
             }
             Action::Maintain(chore, tables) => {
-                let chore = match chore {
-                    plan::Chore::Flush => Chore::Flush,
-                    plan::Chore::Compact => Chore::Compact,
-                    plan::Chore::Verify => Chore::Verify,
-                };
-                Box::pin(coordinator.maintain(chore, tables.clone())).await?;
+                Box::pin(coordinator.maintain(*chore, tables.clone())).await?;
                 Ok(Outcome::Void)
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::join_all;
-use quoit_model::{Epoch, Generation, NodeId};
+use quoit_model::{Chore, Epoch, Generation, NodeId};
 use quoit_storage::{PageReads, TableStats};
 use quoit_transport::{Handler, Responder};
 use serde::{Deserialize, Serialize};
@@ -13,15 +13,6 @@ use serde::{Deserialize, Serialize};
 use crate::Replica;
 
 const MAX_ERRORS_SHOWN: usize = 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Chore {
-    Flush,
-    /// Flushes, and then merges each table's SSTables.
-    Compact,
-    /// Flushes, and then checks every checksum of each table's files.
-    Verify,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum AdminRequest {
@@ -69,6 +60,7 @@ impl Replica {
         let mut errors = Vec::from_iter(storage.flush().await.err());
         match chore {
             Chore::Flush => {}
+            Chore::Repair => return Err("this node cannot repair".into()),
             Chore::Compact => errors.extend(
                 join_all(tables.iter().map(|&it| storage.compact(it)))
                     .await

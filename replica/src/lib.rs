@@ -6,7 +6,7 @@ mod data;
 pub mod message;
 mod replica;
 
-pub use admin::{AdminReply, AdminRequest, Chore, NodeReport};
+pub use admin::{AdminReply, AdminRequest, NodeReport};
 pub use message::Refusal;
 pub use quoit_storage::TableStats;
 pub use replica::Replica;

@@ -75,6 +75,7 @@ impl Cluster {
         let keyspace = SchemaChange::CreateKeyspace {
             name: "app".into(),
             replication: Replication::Simple(3),
+            sloppy_quorum: false,
         };
         for change in [keyspace, SchemaChange::CreateTable(table)] {
             cluster.nodes[0].change_schema(change).await.unwrap();

@@ -8,9 +8,10 @@ mod expression;
 use cursor::Parser;
 pub use cursor::is_reserved;
 
+use quoit_model::Chore;
+
 use crate::ast::{Body, Statement};
 use crate::error::{Result, unsupported};
-use crate::plan::Chore;
 use crate::{CqlError, Describe, DescribeTarget};
 
 const MISSING_STATEMENTS: &[(&str, &str)] = &[
@@ -57,6 +58,8 @@ impl Parser<'_> {
             self.maintain(Chore::Compact)
         } else if self.eat("VERIFY") {
             self.maintain(Chore::Verify)
+        } else if self.eat("REPAIR") {
+            self.maintain(Chore::Repair)
         } else {
             Err(self.unexpected())
         }

@@ -26,7 +26,7 @@ pub(super) fn plan(create: &CreateKeyspace, context: &Context) -> Result<Definit
     };
     let replication = replication(options.clone(), context.datacenters)?;
     let warnings = shortages(&name, &replication, context.datacenters);
-    let change = SchemaChange::CreateKeyspace { name, replication };
+    let change = SchemaChange::CreateKeyspace { name, replication, sloppy_quorum: false };
     Ok(Definition { change, is_conditional: create.if_not_exists, warnings })
 }
 

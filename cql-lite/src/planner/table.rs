@@ -101,6 +101,7 @@ fn table_options(mut given: Options) -> Result<TableOptions> {
     };
     let defaults = TableOptions::default();
     Ok(TableOptions {
+        sync: defaults.sync,
         default_time_to_live: seconds(
             "default_time_to_live",
             defaults.default_time_to_live,

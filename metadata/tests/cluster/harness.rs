@@ -130,7 +130,11 @@ impl Index<usize> for Cluster {
 }
 
 pub fn create_keyspace(name: &str) -> SchemaChange {
-    SchemaChange::CreateKeyspace { name: name.into(), replication: Replication::Simple(2) }
+    SchemaChange::CreateKeyspace {
+        name: name.into(),
+        replication: Replication::Simple(2),
+        sloppy_quorum: false,
+    }
 }
 
 pub fn create_table(name: &str) -> SchemaChange {

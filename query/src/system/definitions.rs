@@ -104,6 +104,7 @@ pub(crate) fn schema() -> &'static Schema {
             let table = table(Uuid::from_u128(id), definition);
             let keyspace =
                 schema.keyspaces.entry(table.keyspace.clone()).or_insert_with(|| Keyspace {
+                    sloppy_quorum: false,
                     name: table.keyspace.clone(),
                     replication: Replication::Simple(1),
                     tables: BTreeMap::new(),

@@ -474,6 +474,7 @@ fn schema_events_follow_what_drivers_can_see() {
                 SchemaChange::CreateKeyspace {
                     name: "k".into(),
                     replication: Replication::Simple(1),
+                    sloppy_quorum: false,
                 },
                 create(""),
             ],
