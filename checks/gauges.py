@@ -52,7 +52,8 @@ def _size(path: Path) -> int:
 
 
 def _field(path: Path, name: str) -> int:
-    fields = dict(line.split(":", 1) for line in path.read_text().splitlines())
+    lines = path.read_text().splitlines()
+    fields = dict(line.strip().split(":", 1) for line in lines if ":" in line)
     return int(fields[name].split()[0])
 
 
@@ -60,3 +61,8 @@ def cpu_seconds(pid: int) -> float:
     """User and system time."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def loopback_bytes() -> int:
+    """All that has crossed the loopback of this network namespace, with its headers."""
+    return _field(Path("/proc/self/net/dev"), "lo")

@@ -6,12 +6,13 @@ The binary is $QUOIT, or else target/release/quoit.
 import json
 import os
 import random
+import signal
 import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -47,6 +48,10 @@ class Node:
     def pid(self) -> int:
         return self._running().pid
 
+    def require_running(self) -> None:
+        """Raises, with the node's log, if it has ended."""
+        self._running()
+
     def sstable_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.data_dir.rglob("*.sst"))
 
@@ -71,6 +76,16 @@ class Node:
         process.terminate()
         return process.wait(PATIENCE_SECONDS)
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Holds the process under SIGSTOP."""
+        process = self._running()
+        process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGCONT)
+
     def sees_up(self) -> set[str]:
         """The members that this node takes to be up: none, while it is starting."""
         self._running()
@@ -91,6 +106,7 @@ class LocalCluster:
 
     `flags` go to every `quoit serve`. `prefix` is a command that execs its arguments, such as
     `taskset -c 0`. The data goes in a new directory under `parent`, or the system's temporary one.
+    `hosts` replaces `size` and loopback: it gives each node's address, and a prefix of its own.
     """
 
     def __init__(
@@ -100,16 +116,21 @@ class LocalCluster:
         flags: Sequence[str] = (),
         prefix: Sequence[str] = (),
         parent: Path | None = None,
+        hosts: Mapping[str, Sequence[str]] | None = None,
+        binary: Path = QUOIT,
     ) -> None:
-        if not QUOIT.is_file():
-            raise FileNotFoundError(f"{QUOIT} is missing: run `cargo build --release` or set QUOIT")
+        if not binary.is_file():
+            raise FileNotFoundError(f"{binary} is missing: `cargo build --release`, or set QUOIT")
         self._cleanup = ExitStack()
         directory = tempfile.TemporaryDirectory(prefix="quoit-", dir=parent)
         self.directory = Path(self._cleanup.enter_context(directory))
-        subnet = _claim_subnet(self._cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM)))
-        self.addresses = [f"{subnet}.{number}" for number in range(1, size + 1)]
-        command = [*prefix, str(QUOIT), "serve", "--seeds", ",".join(self.addresses), *flags]
-        self.nodes = [Node(it, self.directory / it, command) for it in self.addresses]
+        if hosts is None:
+            claim = self._cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            subnet = _claim_subnet(claim)
+            hosts = {f"{subnet}.{number}": () for number in range(1, size + 1)}
+        self.addresses = list(hosts)
+        command = [*prefix, str(binary), "serve", "--seeds", ",".join(self.addresses), *flags]
+        self.nodes = [Node(it, self.directory / it, [*hosts[it], *command]) for it in hosts]
         self._cleanup.callback(self.kill)
 
     def __enter__(self) -> Self:
