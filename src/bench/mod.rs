@@ -5,6 +5,7 @@ mod data;
 mod drive;
 mod report;
 mod setup;
+mod windows;
 mod workload;
 
 use std::io::{self, Write};
@@ -16,13 +17,14 @@ use scylla::statement::Consistency;
 
 use self::cpu::ServerCpu;
 use self::data::{Data, SLICE_ROWS};
-use self::drive::{Limit, drive};
+use self::drive::{Limit, Pace, drive};
 use self::report::Report;
 use self::workload::{Kind, Workload};
 use crate::client::{Target, parse_consistency};
 
 /// Keeps every key, and every sum of keys, well inside a bigint.
 const MOST_KEYS: i64 = 1 << 60;
+const SHORTEST_WINDOW: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,6 +54,18 @@ pub struct Args {
     /// Requests in flight
     #[arg(long, default_value_t = 256, value_parser = value_parser!(u16).range(1..=30_000))]
     concurrency: u16,
+    /// Send this many requests a second [default: as many as are answered]
+    #[arg(long, value_parser = value_parser!(u32).range(1..))]
+    rate: Option<u32>,
+    /// Also measure throughput and p99 in each span of this length
+    #[arg(long, default_value = "10s", value_parser = parse_window)]
+    window: Duration,
+    /// Send requests only to the nodes that --host names
+    #[arg(long)]
+    only_hosts: bool,
+    /// Count every failure, even one that the driver would retry
+    #[arg(long)]
+    no_retries: bool,
     /// Consistency level of every request
     #[arg(long, default_value = "QUORUM", value_parser = parse_consistency)]
     consistency: Consistency,
@@ -80,6 +94,12 @@ fn parse_duration(text: &str) -> Result<Duration> {
     Ok(duration.context("expected a time such as 30s or 10m")?.unsigned_abs())
 }
 
+fn parse_window(text: &str) -> Result<Duration> {
+    let window = parse_duration(text)?;
+    ensure!(window >= SHORTEST_WINDOW, "a window is at least {SHORTEST_WINDOW:?}");
+    Ok(window)
+}
+
 pub fn run(args: Args) -> Result<()> {
     // One thread: the client often shares its cores with the server that it measures.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -104,11 +124,13 @@ async fn measure(args: &Args) -> Result<Report> {
     ensure!(args.workload == Kind::Slice || !args.reversed, "--reversed needs --workload slice");
     let server = ServerCpu::watch(&args.server_pids)?;
     let session = setup::connect(args).await?;
+    let pace = Pace { concurrency: args.concurrency, rate: args.rate };
 
     if args.load {
         let loader =
             Workload::prepare(session.clone(), args.workload.loader(), data, false).await?;
-        let tally = drive(loader, Limit::Requests(data.rows), args.concurrency).await;
+        let flat_out = Pace { rate: None, ..pace };
+        let tally = drive(loader, Limit::Requests(data.rows), flat_out, args.window).await;
         Report::new(args, tally, None).verdict().context("cannot load the rows")?;
     }
 
@@ -118,7 +140,7 @@ async fn measure(args: &Args) -> Result<Report> {
         None => Limit::Requests(args.requests.unwrap_or(workload.requests_in_a_pass())),
     };
     let cpu_before = server.used();
-    let tally = drive(workload, limit, args.concurrency).await;
+    let tally = drive(workload, limit, pace, args.window).await;
     let cpu = server.used().zip(cpu_before).map(|(after, before)| after.saturating_sub(before));
     Ok(Report::new(args, tally, cpu))
 }

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::Args;
-use super::drive::{Tally, WINDOW};
+use super::drive::Tally;
 use crate::client::consistency_name;
 
 /// The field names are those of `--json`.
@@ -15,11 +15,14 @@ pub struct Report {
     workload: String,
     consistency: &'static str,
     concurrency: u16,
+    start_unix_seconds: f64,
     seconds: f64,
     /// Those that succeeded, here and in every figure made from it.
     requests: u64,
     requests_per_second: f64,
+    window_seconds: f64,
     window_requests_per_second: Vec<f64>,
+    window_p99_us: Vec<Option<u64>>,
     rows: u64,
     p50_us: u64,
     p99_us: u64,
@@ -40,10 +43,13 @@ impl Report {
             workload: workload.get_name().to_owned(),
             consistency: consistency_name(args.consistency),
             concurrency: args.concurrency,
+            start_unix_seconds: tally.started.as_duration().as_secs_f64(),
             seconds,
             requests,
             requests_per_second: requests as f64 / seconds,
-            window_requests_per_second: tally.window_rates(),
+            window_seconds: tally.windows.length.as_secs_f64(),
+            window_requests_per_second: tally.windows.requests_per_second(),
+            window_p99_us: tally.windows.p99_us(),
             rows: tally.rows,
             p50_us: tally.latencies.value_at_quantile(0.5),
             p99_us: tally.latencies.value_at_quantile(0.99),
@@ -84,7 +90,7 @@ impl fmt::Display for Report {
             write!(f, ", {:.0} rows/s", self.rows as f64 / seconds)?;
         }
         if let Some(slowest) = self.window_requests_per_second.iter().copied().reduce(f64::min) {
-            write!(f, "\nslowest {} s {slowest:.0} requests/s", WINDOW.as_secs())?;
+            write!(f, "\nslowest {} s {slowest:.0} requests/s", self.window_seconds)?;
         }
         let [p50, p99, p999, max] =
             [self.p50_us, self.p99_us, self.p999_us, self.max_us].map(|us| us as f64 / 1000.0);

@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
+use scylla::policies::host_filter::AllowListHostFilter;
+use scylla::policies::retry::FallthroughRetryPolicy;
 
 use super::Args;
 use crate::client::{Failure, cannot_connect};
@@ -19,14 +21,18 @@ const TABLES: [&str; 2] = [
 
 pub async fn connect(args: &Args) -> Result<Arc<Session>> {
     let contacts = args.target.resolve()?;
-    let profile = ExecutionProfile::builder().consistency(args.consistency).build();
-    let session = SessionBuilder::new()
+    let mut profile = ExecutionProfile::builder().consistency(args.consistency);
+    if args.no_retries {
+        profile = profile.retry_policy(Arc::new(FallthroughRetryPolicy::new()));
+    }
+    let mut builder = SessionBuilder::new()
         .known_nodes_addr(&contacts)
-        .default_execution_profile_handle(profile.into_handle())
-        .keyspaces_to_fetch(["quoit_bench"])
-        .build()
-        .await
-        .map_err(|error| cannot_connect(&contacts, &error))?;
+        .default_execution_profile_handle(profile.build().into_handle())
+        .keyspaces_to_fetch(["quoit_bench"]);
+    if args.only_hosts {
+        builder = builder.host_filter(Arc::new(AllowListHostFilter::new(&contacts)?));
+    }
+    let session = builder.build().await.map_err(|error| cannot_connect(&contacts, &error))?;
     create_schema(&session, args).await.context("cannot set up the keyspace quoit_bench")?;
     Ok(Arc::new(session))
 }
@@ -38,11 +44,16 @@ async fn create_schema(session: &Session, args: &Args) -> Result<()> {
     }
     let nodes = session.get_cluster_state().get_nodes_info().len();
     let factor = args.replication.map_or(nodes.min(3), usize::from);
-    execute(&format!(
-        "CREATE KEYSPACE IF NOT EXISTS quoit_bench \
-         WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': {factor}}}"
-    ))
-    .await?;
+    // Even a change that changes nothing needs a majority, and a lone replica is worth reading.
+    let tables = "SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'quoit_bench'";
+    let is_set_up = execute(tables).await?.into_rows_result()?.rows_num() == TABLES.len();
+    if !is_set_up {
+        execute(&format!(
+            "CREATE KEYSPACE IF NOT EXISTS quoit_bench \
+             WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': {factor}}}"
+        ))
+        .await?;
+    }
     if args.replication.is_some() {
         let (existing,): (HashMap<String, String>,) = execute(
             "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = 'quoit_bench'",
@@ -55,8 +66,10 @@ async fn create_schema(session: &Session, args: &Args) -> Result<()> {
             "it exists, with a replication factor other than {factor}; --fresh drops it first"
         );
     }
-    for table in TABLES {
-        execute(table).await?;
+    if !is_set_up {
+        for table in TABLES {
+            execute(table).await?;
+        }
     }
     Ok(())
 }
