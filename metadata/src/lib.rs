@@ -27,4 +27,4 @@ pub use config::NodeConfig;
 pub use error::{CatchUpError, ChangeError, JoinRefusal, StartError};
 pub use identity::Identity;
 pub use metadata::Metadata;
-pub use state::{ClusterState, Member};
+pub use state::{ClusterState, Member, Policy};

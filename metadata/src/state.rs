@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use quoit_model::schema::{Replication, Schema, SchemaChange, SchemaError};
+use quoit_model::schema::{Replication, Schema, SchemaChange, SchemaError, SyncMode};
 use quoit_model::{ClusterId, Epoch, Generation, NodeId, Origin};
 use quoit_ring::{Placement, Ring};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -39,6 +39,15 @@ impl Member {
     }
 }
 
+/// How one table's data is replicated.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub placement: Arc<Placement>,
+    pub sloppy_quorum: bool,
+    pub sync: SyncMode,
+    pub gc_grace_seconds: u32,
+}
+
 /// Every node that has an epoch has the same state for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -54,7 +63,7 @@ pub struct ClusterState {
     pub next_generation: Generation,
     /// Sorted. It follows from the rest, and is filled by `indexed`.
     #[serde(skip)]
-    placements: Vec<(Generation, Arc<Placement>)>,
+    policies: Vec<(Generation, Policy)>,
 }
 
 impl ClusterState {
@@ -71,14 +80,24 @@ impl ClusterState {
             ring: Ring::found(members.iter().map(|(id, member)| (*id, member.on_ring())).collect()),
             members,
             next_generation: Generation(1),
-            placements: Vec::new(),
+            policies: Vec::new(),
         }
     }
 
-    /// Where a table's data lives, or `None` unless this is the generation of a live table.
+    /// `None` unless this is the generation of a live table.
+    pub fn policy(&self, generation: Generation) -> Option<&Policy> {
+        let index = self.policies.binary_search_by_key(&generation, |entry| entry.0).ok()?;
+        Some(&self.policies[index].1)
+    }
+
+    /// Of every live table, ascending by generation.
+    pub fn policies(&self) -> &[(Generation, Policy)] {
+        &self.policies
+    }
+
+    /// Where a live table's data is.
     pub fn placement(&self, generation: Generation) -> Option<&Arc<Placement>> {
-        let index = self.placements.binary_search_by_key(&generation, |entry| entry.0).ok()?;
-        Some(&self.placements[index].1)
+        self.policy(generation).map(|policy| &policy.placement)
     }
 
     /// What drivers compare to see whether nodes agree on the schema.
@@ -140,18 +159,24 @@ impl ClusterState {
     /// Works out the tables' placements, but for those that a state with the same ring has already.
     fn indexed(mut self, same_ring: Option<&Self>) -> Self {
         let mut known: BTreeMap<&Replication, Arc<Placement>> = BTreeMap::new();
-        for (_, placement) in same_ring.iter().flat_map(|state| &state.placements) {
+        for (_, Policy { placement, .. }) in same_ring.iter().flat_map(|state| &state.policies) {
             known.entry(placement.replication()).or_insert_with(|| placement.clone());
         }
-        self.placements.clear();
+        self.policies.clear();
         for keyspace in self.schema.keyspaces.values() {
             for table in keyspace.tables.values() {
                 let placement = (known.entry(&keyspace.replication))
                     .or_insert_with(|| Arc::new(self.ring.placement(&keyspace.replication)));
-                self.placements.push((table.generation, placement.clone()));
+                let policy = Policy {
+                    placement: placement.clone(),
+                    sloppy_quorum: keyspace.sloppy_quorum,
+                    sync: table.options.sync,
+                    gc_grace_seconds: table.options.gc_grace_seconds,
+                };
+                self.policies.push((table.generation, policy));
             }
         }
-        self.placements.sort_unstable_by_key(|entry| entry.0);
+        self.policies.sort_unstable_by_key(|entry| entry.0);
         self
     }
 }

@@ -97,6 +97,26 @@ impl FileFormat {
         }
     }
 
+    /// As `load`, for a file whose loss only costs some work: a damaged one counts as missing.
+    pub fn load_or_default<T: DeserializeOwned + Default>(
+        &self,
+        files: &dyn FileSystem,
+        path: &Path,
+    ) -> Result<T, StateFileError> {
+        match self.load(files, path) {
+            Err(
+                error @ StateFileError::Format {
+                    error: FormatError::Checksum | FormatError::Foreign(_),
+                    ..
+                },
+            ) => {
+                tracing::warn!("{error}; it will be made again");
+                Ok(T::default())
+            }
+            loaded => loaded.map(Option::unwrap_or_default),
+        }
+    }
+
     fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, FormatError> {
         match self.strip_header(bytes)?.split_first_chunk() {
             Some((checksum, body)) if u64::from_le_bytes(*checksum) == xxh3_64(body) => {

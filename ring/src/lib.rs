@@ -8,7 +8,7 @@ mod placement;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -75,6 +75,13 @@ impl Ring {
         let Some(node) = self.nodes.get(&id) else { return 0.0 };
         let ranges = self.ranges_in(&node.datacenter);
         ranges.iter().filter(|range| range.owner == id).map(|range| range.width).sum()
+    }
+
+    /// Every node once, in the order of a walk round the ring from `token`.
+    pub fn walk_from(&self, token: Token) -> impl Iterator<Item = NodeId> {
+        let mut met = BTreeSet::new();
+        let owners = self.owners.range(token..).chain(self.owners.range(..token));
+        owners.map(|(_, &id)| id).filter(move |&id| met.insert(id)).take(self.nodes.len())
     }
 
     pub fn placement(&self, replication: &Replication) -> Placement {

@@ -1,6 +1,7 @@
 //! Which nodes hold each token. Drivers work this out too, and must get the same answer.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use quoit_model::schema::Replication;
@@ -63,6 +64,20 @@ impl Placement {
     /// The last token from `token` on, without wrapping, that has the same set of replicas.
     pub fn same_replicas_through(&self, token: Token) -> Token {
         self.run_ends[self.range_of(token)]
+    }
+
+    /// The stretches of tokens that have one set of replicas, from `token` to the last of all.
+    pub fn stretches_from(
+        &self,
+        token: Token,
+    ) -> impl Iterator<Item = (RangeInclusive<Token>, &[Replica])> {
+        let stretch = |first| first..=self.same_replicas_through(first);
+        let next =
+            move |last: &RangeInclusive<Token>| last.end().0.checked_add(1).map(Token).map(stretch);
+        std::iter::successors(Some(stretch(token)), next).map(|tokens| {
+            let replicas = self.replicas(*tokens.start());
+            (tokens, replicas)
+        })
     }
 
     pub fn replication(&self) -> &Replication {

@@ -1,5 +1,6 @@
 //! The committer: it logs the waiting writes with one sync, applies them, and only then answers.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -7,10 +8,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::channel::oneshot;
 use quoit_model::data::Mutation;
+use quoit_model::schema::SyncMode;
 
+use crate::arrivals::Listing;
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
-use crate::log::{AppendError, Group, Segment};
+use crate::log::{self, AppendError, Group, Segment};
 use crate::memtable::Memtable;
 use crate::pacing::Arrears;
 
@@ -30,6 +33,8 @@ pub type OnDurable = Box<dyn FnOnce(Result<()>) + Send>;
 pub struct Queue {
     group: Group,
     writers: Vec<OnDurable>,
+    /// Whether any of the writers, or one with nothing to write, waits for a sync.
+    needs_sync: bool,
     /// Each is told the last segment that must be flushed.
     freezes: Vec<oneshot::Sender<Result<u64>>>,
     is_closed: bool,
@@ -42,7 +47,12 @@ impl Queue {
 }
 
 impl Engine {
-    pub fn enqueue_write(&self, mutation: &Mutation, on_durable: OnDurable) {
+    pub fn enqueue_write(
+        &self,
+        mutation: Option<&Mutation>,
+        sync: SyncMode,
+        on_durable: OnDurable,
+    ) {
         let mut queue = self.queue.lock();
         if queue.is_closed || queue.group.records().len() >= self.config.queue_bytes {
             let error =
@@ -51,7 +61,8 @@ impl Engine {
             return on_durable(Err(error));
         }
         let was_empty = queue.is_empty();
-        queue.group.push(mutation);
+        mutation.inspect(|mutation| queue.group.push(mutation));
+        queue.needs_sync |= sync == SyncMode::Always;
         queue.writers.push(on_durable);
         drop(queue);
         if was_empty {
@@ -103,6 +114,9 @@ impl Committer {
                     .await;
             }
             if self.engine.queue.lock().is_empty() {
+                if stopping {
+                    _ = self.sync();
+                }
                 if let Some(segment) = self.segment.as_mut().filter(|_| writes > 0) {
                     segment.vouch_for_last_group();
                 }
@@ -116,7 +130,14 @@ impl Committer {
 
     async fn serve(&mut self, taken: &mut Queue) {
         if !taken.writers.is_empty() {
-            let outcome = self.commit(&mut taken.group).await;
+            let needs_sync = std::mem::take(&mut taken.needs_sync);
+            let outcome = match taken.group.records() {
+                [] => self.sync(),
+                _ => self
+                    .commit(&mut taken.group, needs_sync)
+                    .await
+                    .map_err(|it| self.name_full_disk(it)),
+            };
             taken.group.clear();
             taken.writers.drain(..).for_each(|on_durable| on_durable(outcome.clone()));
         }
@@ -126,9 +147,9 @@ impl Committer {
         }
     }
 
-    async fn commit(&mut self, group: &mut Group) -> Result<()> {
+    async fn commit(&mut self, group: &mut Group, needs_sync: bool) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.check_room(group)?;
+        self.engine.check_room(2 * group.records().len() as u64)?;
         let delay = self.arrears().delay(group.records().len());
         if delay > MIN_DELAY {
             self.engine.background.pause(delay).await;
@@ -144,28 +165,41 @@ impl Committer {
         match segment.append(group) {
             Ok(()) => {}
             Err(AppendError::Write(error)) => return Err(error),
-            Err(AppendError::Sync(error)) => {
-                self.segment = None;
-                let failure = StorageError::LogFailed(error.into());
-                tracing::error!("{failure}");
-                return Err(self.failure.insert(failure).clone());
-            }
+            Err(AppendError::Sync(error)) => return Err(self.fail(error)),
         }
-        let applied = self.memtable.apply(Bytes::copy_from_slice(group.records()));
-        applied.expect("a group of mutations that were each checked");
+        if needs_sync {
+            self.sync()?;
+        }
+        let records = Bytes::copy_from_slice(group.records());
+        let mutations = log::mutations(&records).expect("mutations that were each checked");
+        let is_listed = self.engine.retention.load().arrivals_from.is_some();
+        let listing = is_listed.then(|| Listing::of(&mutations));
+        self.memtable.apply(mutations, records.len() + listing.as_ref().map_or(0, Listing::size));
+        // Only now, so that whoever sees an arrival can read it.
+        listing.inspect(|listing| self.engine.arrivals.add(self.memtable.segment, listing));
         Ok(())
     }
 
-    /// Keeps free enough disk to flush all that has been written, and to go on compacting.
-    fn check_room(&self, group: &Group) -> Result<()> {
-        let (config, version) = (&self.engine.config, self.engine.version.load());
-        let to_flush = version.memtable_bytes() + 2 * group.records().len() as u64;
-        let free = self.engine.directory.free_bytes()?;
-        if free < to_flush + version.compaction_room + config.reserve_bytes {
-            Err(StorageError::DiskFull(free))
-        } else {
-            Ok(())
+    fn sync(&mut self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.segment.as_mut().map_or(Ok(()), Segment::sync).map_err(|error| self.fail(error))
+    }
+
+    /// The log grows in steps, and others use the disk too, so a check for room can be overtaken.
+    fn name_full_disk(&self, error: StorageError) -> StorageError {
+        match &error {
+            StorageError::Io { error: cause, .. } if cause.kind() == ErrorKind::StorageFull => {
+                self.engine.directory.free_bytes().map_or(error, StorageError::DiskFull)
+            }
+            _ => error,
         }
+    }
+
+    fn fail(&mut self, error: StorageError) -> StorageError {
+        self.segment = None;
+        let failure = StorageError::LogFailed(error.into());
+        tracing::error!("{failure}");
+        self.failure.insert(failure).clone()
     }
 
     fn arrears(&self) -> Arrears {
@@ -190,6 +224,8 @@ impl Committer {
             return Ok(());
         }
         self.engine.flushed(self.memtable.segment).await?;
+        // After a failed sync, the flush is what makes the memtable durable.
+        _ = self.sync();
         if let Some(mut full) = self.segment.take() {
             full.vouch_for_last_group();
         }
@@ -199,6 +235,7 @@ impl Committer {
             version.active = self.memtable.clone();
             version.frozen = Some(frozen.clone());
         });
+        self.engine.arrivals.start_part(number);
         self.engine.flush_wanted.notify_one();
         Ok(())
     }

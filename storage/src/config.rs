@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use quoit_model::Generation;
 
+use crate::Sequence;
+
 /// Sizes, in bytes. A node takes them from [`Config::for_node`]; tests make them tiny.
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
@@ -16,6 +18,8 @@ pub struct Config {
     /// Writes are refused once they would leave less free disk than this, beyond what flush and
     /// compaction need.
     pub reserve_bytes: u64,
+    /// The most disk that the list of arrivals may take.
+    pub arrival_bytes: u64,
 }
 
 impl Config {
@@ -29,6 +33,7 @@ impl Config {
             block_bytes: 4 << 10,
             file_bytes: (disk_capacity / 128).min(64 << 20),
             reserve_bytes: (disk_capacity / 32).min(32 << 20),
+            arrival_bytes: disk_capacity / 50,
         }
     }
 }
@@ -41,6 +46,8 @@ pub struct Retention {
     pub horizons: BTreeMap<Generation, u32>,
     /// This and later generations were made after the list was, so they are live too.
     pub next_generation: Generation,
+    /// The arrivals from here on are wanted. With `None`, no list of them is kept at all.
+    pub arrivals_from: Option<Sequence>,
 }
 
 impl Retention {

@@ -12,6 +12,7 @@ use crate::error::{AtPath, Result, StorageError};
 pub enum FileKind {
     Log,
     SsTable,
+    Arrivals,
 }
 
 impl FileKind {
@@ -19,6 +20,7 @@ impl FileKind {
         match self {
             Self::Log => ".log",
             Self::SsTable => ".sst",
+            Self::Arrivals => ".arr",
         }
     }
 }

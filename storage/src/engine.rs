@@ -13,6 +13,7 @@ use quoit_model::{Generation, Token};
 use quoit_platform::{Background, Clock, Random};
 use tokio::sync::{Notify, watch};
 
+use crate::arrivals::Arrivals;
 use crate::cache::PageCache;
 use crate::commit::Queue;
 use crate::compaction::Waiter;
@@ -34,6 +35,7 @@ pub struct Engine {
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
     pub cache: PageCache,
+    pub arrivals: Arrivals,
     pub version: ArcSwap<Version>,
     pub retention: ArcSwap<Retention>,
     /// The log segments that the saved manifest lists. Its lock is held while that is replaced.
@@ -55,11 +57,25 @@ pub struct Engine {
     pub backlogs: Mutex<BTreeMap<Generation, u64>>,
     /// How many bytes all compactions are behind their schedules.
     pub compaction_lag: AtomicU64,
+    /// How many entries compactions have let go of as purged.
+    pub purged: AtomicU64,
 }
 
 impl Engine {
     pub fn check_running(&self) -> Result<()> {
         if self.stopping.load(Ordering::Relaxed) { Err(StorageError::Stopping) } else { Ok(()) }
+    }
+
+    /// Fails unless `bytes` more would leave enough disk to flush all that has been written, and to
+    /// go on compacting.
+    pub fn check_room(&self, bytes: u64) -> Result<()> {
+        let (version, free) = (self.version.load(), self.directory.free_bytes()?);
+        let kept = version.memtable_bytes() + version.compaction_room + self.config.reserve_bytes;
+        if free < kept + bytes { Err(StorageError::DiskFull(free)) } else { Ok(()) }
+    }
+
+    pub fn trim_arrivals(&self) {
+        self.arrivals.trim(self.retention.load().arrivals_from, self.config.arrival_bytes);
     }
 
     pub fn update_version(&self, change: impl Fn(&mut Version)) {

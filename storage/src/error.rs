@@ -33,6 +33,10 @@ pub enum StorageError {
 }
 
 impl StorageError {
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged { .. })
+    }
+
     /// Whether a read that was told not to wait for the disk would have had to.
     pub fn would_block(&self) -> bool {
         matches!(self, Self::Io { error, .. } if error.kind() == io::ErrorKind::WouldBlock)

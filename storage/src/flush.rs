@@ -43,6 +43,7 @@ async fn flush(engine: &Engine, memtable: &Memtable, kept: &mut Option<Outputs>)
         Some(outputs) => outputs,
         None => kept.insert(write_all(engine, memtable).await?),
     };
+    engine.arrivals.save_through(memtable.segment, engine.retention.load().arrivals_from);
     engine.change_files(Some(memtable.segment), |trees| {
         for layer in outputs.chunk_by(|a, b| a.0 == b.0) {
             let (generation, first) = &layer[0];

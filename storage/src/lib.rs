@@ -6,13 +6,16 @@
 //!
 //! Three background jobs make every change: the committer, the flusher and the compactor.
 
+mod arrivals;
 mod cache;
 mod commit;
 mod compaction;
 mod config;
+mod damage;
 mod directory;
 mod engine;
 mod error;
+mod excerpt;
 mod flush;
 mod log;
 mod manifest;
@@ -25,7 +28,10 @@ mod storage;
 mod tree;
 mod version;
 
+pub use arrivals::{Arrival, ArrivalPage, Sequence};
 pub use cache::PageReads;
 pub use config::{Config, Retention};
+pub use damage::TableFile;
 pub use error::StorageError;
+pub use excerpt::{Excerpt, ExcerptOptions};
 pub use storage::{Storage, TableStats};

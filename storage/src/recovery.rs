@@ -7,17 +7,16 @@ use arc_swap::ArcSwap;
 use quoit_platform::Platform;
 use tokio::sync::watch;
 
+use crate::arrivals::{Arrivals, Listing};
 use crate::cache::PageCache;
 use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::engine::{Engine, file_numbers};
 use crate::error::{AtPath, Result, StorageError};
-use crate::log;
+use crate::log::{self, FIRST_SEGMENT};
 use crate::manifest::Manifest;
 use crate::memtable::Memtable;
 use crate::version::{Trees, Version};
-
-const FIRST_SEGMENT: u64 = 1;
 
 pub fn create(platform: &Platform, path: &Path) -> Result<()> {
     platform.files.create_dir(path).at(path)?;
@@ -52,8 +51,16 @@ pub fn recover(
     let (obsolete, needed) = segments.split_at(segments.partition_point(|&number| number < floor));
     let next_segment = needed.last().map_or(floor, |last| last + 1).max(manifest.segments.end);
     let replayed = Memtable::new(next_segment - 1);
+    let arrivals = Arrivals::open(&directory, floor, next_segment)?;
     for number in floor..next_segment {
-        log::replay(&directory, number, |records| replayed.apply(records))?;
+        log::replay(&directory, number, |records| {
+            let mutations = log::mutations(&records)?;
+            if retention.arrivals_from.is_some() {
+                arrivals.add(number, &Listing::of(&mutations));
+            }
+            replayed.apply(mutations, records.len());
+            Ok(())
+        })?;
     }
 
     let used = file_numbers(&trees);
@@ -79,6 +86,7 @@ pub fn recover(
         background: platform.background.clone(),
         clock: platform.clock.clone(),
         random: platform.random.clone(),
+        arrivals,
         cache: PageCache::new(config.cache_bytes),
         version: ArcSwap::from_pointee(version),
         retention: ArcSwap::from_pointee(retention),
@@ -93,6 +101,7 @@ pub fn recover(
         demands: Default::default(),
         compaction_wanted: Default::default(),
         backlogs: Default::default(),
+        purged: 0.into(),
         compaction_lag: Default::default(),
     };
     Ok(engine)

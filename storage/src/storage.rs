@@ -8,6 +8,8 @@ use futures::channel::oneshot;
 use futures::future::{BoxFuture, Shared, join_all};
 use quoit_model::Generation;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
+use quoit_model::key::KeyRange;
+use quoit_model::schema::SyncMode;
 use quoit_platform::{Platform, Priority, Wait};
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +22,7 @@ use crate::error::{AtPath, Result, StorageError};
 use crate::manifest::Manifest;
 use crate::sstable::Access;
 use crate::tree::Tree;
-use crate::{flush, recovery};
+use crate::{ArrivalPage, Excerpt, ExcerptOptions, Sequence, TableFile, flush, recovery};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TableStats {
@@ -68,7 +70,81 @@ impl Storage {
     /// Calls `on_durable` once the mutation is synced and readable, or has failed. That is on the
     /// committer's thread, so it must not block.
     pub fn write(&self, mutation: &Mutation, on_durable: impl FnOnce(Result<()>) + Send + 'static) {
-        self.engine.enqueue_write(mutation, Box::new(on_durable));
+        self.write_with(mutation, SyncMode::Always, on_durable);
+    }
+
+    /// With [`SyncMode::Periodic`], the mutation is sure to be durable only after [`Self::sync`].
+    pub fn write_with(
+        &self,
+        mutation: &Mutation,
+        sync: SyncMode,
+        on_written: impl FnOnce(Result<()>) + Send + 'static,
+    ) {
+        self.engine.enqueue_write(Some(mutation), sync, Box::new(on_written));
+    }
+
+    /// Returns once every write that was given before the call is durable, or has failed.
+    pub async fn sync(&self) -> Result<()> {
+        let (sender, outcome) = oneshot::channel();
+        let on_durable = Box::new(|outcome| drop(sender.send(outcome)));
+        self.engine.enqueue_write(None, SyncMode::Always, on_durable);
+        outcome.await.unwrap_or(Err(StorageError::Stopping))
+    }
+
+    /// Fails if taking this much of the disk for something else would starve the tables.
+    pub fn check_room(&self, bytes: u64) -> Result<()> {
+        self.engine.check_room(bytes)
+    }
+
+    /// The place past the last write that can be read.
+    pub fn arrivals_end(&self) -> Sequence {
+        self.engine.arrivals.end()
+    }
+
+    /// The first of the writes that arrived from `from` up to `to`, or `None` if the list no longer
+    /// has them. It waits for the disk.
+    pub fn arrivals(&self, from: Sequence, to: Sequence) -> Option<ArrivalPage> {
+        self.engine.arrivals.page(from, to)
+    }
+
+    /// No write that arrived from here on is in a file yet.
+    pub fn first_unflushed(&self) -> Sequence {
+        Sequence::start_of(self.engine.segments.lock().start)
+    }
+
+    /// It waits for the disk.
+    pub fn excerpt(
+        &self,
+        generation: Generation,
+        range: &KeyRange,
+        options: ExcerptOptions,
+    ) -> Result<Excerpt> {
+        self.engine.excerpt(generation, range, options)
+    }
+
+    /// Every table's files.
+    pub fn files(&self) -> Vec<TableFile> {
+        let version = self.engine.version.load();
+        let files = version.trees.iter().flat_map(|(&generation, tree)| {
+            tree.files().map(move |file| TableFile { generation, file: file.clone() })
+        });
+        files.collect()
+    }
+
+    /// Whether any of [`Self::files`] is known to be damaged.
+    pub fn has_met_damage(&self) -> bool {
+        self.engine.version.load().trees.values().any(|tree| tree.files().any(|it| it.is_damaged()))
+    }
+
+    /// Swaps a damaged file for what is sound in it, once its [lost ranges](TableFile::lost_ranges)
+    /// have been written again. Returns false if it has lost more since. It waits for the disk.
+    pub fn replace_damaged(&self, file: &TableFile, mended: &[KeyRange]) -> Result<bool> {
+        self.engine.replace_damaged(file, mended)
+    }
+
+    /// How many tombstones compaction has purged since the start.
+    pub fn purged_count(&self) -> u64 {
+        self.engine.purged.load(Ordering::Relaxed)
     }
 
     /// With [`Wait::Never`], see [`StorageError::would_block`].

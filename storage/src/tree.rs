@@ -47,6 +47,16 @@ impl Tree {
         self.layers.sort_by_cached_key(|layer| Reverse(layer.contents().newest));
     }
 
+    /// Takes out the file `number`, if it is here, and moves `other` into its place.
+    pub fn replace(&mut self, number: u64, other: &mut Option<Arc<SsTable>>) {
+        for layer in &mut self.layers {
+            if let Some(index) = layer.files.iter().position(|file| file.info.number == number) {
+                layer.files.splice(index..=index, other.take());
+            }
+        }
+        self.layers.retain(|layer| !layer.files.is_empty());
+    }
+
     /// Lets go of all that some layers hold below `token`, or of all of them.
     pub fn release(&mut self, layers: &[u64], below: Option<Token>) {
         for layer in self.layers.iter_mut().filter(|layer| layers.contains(&layer.id)) {

@@ -53,6 +53,19 @@ impl Version {
         self.trees.get(&generation).map_or(0, |tree| tree.flushed_bytes)
     }
 
+    /// Every source of a table's entries in `range`, to be merged forward.
+    pub fn scan<'a>(
+        &'a self,
+        generation: Generation,
+        range: &'a KeyRange,
+        access: Access<'a>,
+    ) -> impl Iterator<Item = Box<dyn Iterator<Item = Result<Arc<Block>>> + 'a>> {
+        let memtables =
+            self.memtables().map(move |it| boxed(it.scan(generation, range).map(block_of)));
+        let layers = self.layers(generation).iter();
+        memtables.chain(layers.map(move |layer| boxed(layer.scan(range, access))))
+    }
+
     pub fn read(
         &self,
         request: &ReadRequest,
@@ -61,13 +74,7 @@ impl Version {
     ) -> Result<Answer> {
         let (generation, layers) = (request.generation, self.layers(request.generation));
         let Some(token) = request.single_token() else {
-            return request.answer(&clock, |range| {
-                let memtables =
-                    self.memtables().map(|it| boxed(it.scan(generation, range).map(block_of)));
-                Ok(memtables
-                    .chain(layers.iter().map(|layer| boxed(layer.scan(range, access))))
-                    .collect::<Vec<_>>())
-            });
+            return request.answer(&clock, |range| Ok(self.scan(generation, range, access)));
         };
         // All ranges read one copy of the partition, so that they see the same writes.
         let copies: SmallVec<[Partition; 2]> =

@@ -5,6 +5,7 @@
 
 mod block;
 mod cell;
+mod compare;
 mod difference;
 mod entry;
 mod merge;
@@ -18,6 +19,7 @@ mod tests;
 
 pub use block::Block;
 pub use cell::{Cell, Deletion, Life, Stamp};
+pub use compare::Fingerprint;
 pub use difference::difference;
 pub use entry::{Entry, Item};
 pub use merge::{Direction, Merge, merge_runs};

@@ -1,4 +1,5 @@
 use bytes::Bytes;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Cell, Deletion, Entry, Item, Row, Run, RunBuilder, merge_runs};
 use crate::encoding::Malformed;
@@ -14,6 +15,19 @@ pub const MAX_MUTATION_BYTES: usize = 32 << 20;
 pub struct Mutation {
     pub generation: Generation,
     pub run: Run,
+}
+
+impl Serialize for Mutation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.generation, self.run.bytes()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Mutation {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (generation, bytes) = Deserialize::deserialize(deserializer)?;
+        Self::parse(generation, bytes).map_err(serde::de::Error::custom)
+    }
 }
 
 impl Mutation {

@@ -4,13 +4,23 @@
 //! and each boundary's `below` is the `above` of the one before.
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::{Block, Deletion, Direction, Entry, Item};
 use crate::encoding::{Malformed, Reader};
 use crate::key::RowKey;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Bytes")]
 pub struct Run(pub(super) Bytes);
+
+impl TryFrom<Bytes> for Run {
+    type Error = Malformed;
+
+    fn try_from(bytes: Bytes) -> Result<Self, Malformed> {
+        Self::parse(bytes)
+    }
+}
 
 impl Run {
     /// Checks bytes that came from a file or a peer.

@@ -4,8 +4,9 @@
 //! compaction needs only a few files' worth of free disk, and a crash loses at most a step.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use quoit_model::data::{Direction, Merge};
+use quoit_model::data::{Direction, Item, Merge};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
 
@@ -66,8 +67,11 @@ impl Compaction {
                 next_token = Some(token);
                 break;
             }
-            if let Some(entry) = reclaimer.at(token)?.apply(entry, &mut buffer) {
-                engine.write_entry(&mut writer, entry)?;
+            let is_change =
+                !matches!(entry.item, Item::Boundary { below, above } if below == above);
+            match reclaimer.at(token)?.apply(entry, &mut buffer) {
+                Some(entry) => engine.write_entry(&mut writer, entry)?,
+                None => _ = engine.purged.fetch_add(is_change.into(), Ordering::Relaxed),
             }
         }
         let file = writer.map(|writer| engine.finish_sstable(writer)).transpose()?;

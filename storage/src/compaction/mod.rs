@@ -52,6 +52,7 @@ impl Compactor {
 
     /// Does about one file's worth of work, if there is any.
     fn work(&mut self) -> Result<bool> {
+        self.engine.trim_arrivals();
         self.save()?;
         self.review(self.engine.directory.free_bytes()?);
         self.publish_backlog();

@@ -33,16 +33,17 @@ impl Group {
         self.0.shrink_to(1 << 20);
     }
 
-    /// Shows `write` the whole pages that go at `offset`, all before which has been synced.
+    /// Shows `write` the whole pages that go at `offset`.
     pub(super) fn with_pages<T>(
         &mut self,
         salt: Salt,
         offset: u64,
+        synced_before: u64,
         write: impl FnOnce(&[u8]) -> T,
     ) -> T {
         let header = Header {
             length: self.records().len() as u64,
-            synced_before: offset,
+            synced_before,
             checksum: xxh3_64_with_seed(self.records(), salt.0),
         };
         let length = self.0.len();
@@ -55,13 +56,13 @@ impl Group {
 }
 
 /// The mutations in a group's records. They share its memory.
-pub fn mutations(records: &Bytes) -> impl Iterator<Item = Result<Mutation, Malformed>> {
-    let mut reader = Reader(records);
-    let next = |reader: &mut Reader| {
+pub fn mutations(records: &Bytes) -> Result<Vec<Mutation>, Malformed> {
+    let (mut reader, mut mutations) = (Reader(records), Vec::new());
+    while !reader.is_empty() {
         let generation = Generation(reader.varint()?);
-        Mutation::parse(generation, records.slice_ref(reader.bytes()?))
-    };
-    std::iter::from_fn(move || (!reader.is_empty()).then(|| next(&mut reader)))
+        mutations.push(Mutation::parse(generation, records.slice_ref(reader.bytes()?))?);
+    }
+    Ok(mutations)
 }
 
 pub(super) struct Header {

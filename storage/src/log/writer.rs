@@ -24,8 +24,9 @@ pub struct Segment {
     file: Arc<dyn File>,
     /// Synced, and always a page or more past any group: a shorter file has been truncated.
     file_size: u64,
-    /// Everything before this has been synced.
     end: u64,
+    /// Everything before this has been synced.
+    synced: u64,
 }
 
 impl Segment {
@@ -48,43 +49,54 @@ impl Segment {
         let path = directory.path_of(FileKind::Log, number);
         files.rename(&draft, &path).at(&path)?;
         directory.sync()?;
-        Ok(Self { salt, file_size: file.size().at(&path)?, file, path, end: PAGE_BYTES as u64 })
+        let end = PAGE_BYTES as u64;
+        Ok(Self { salt, file_size: file.size().at(&path)?, file, path, end, synced: end })
     }
 
     pub fn size(&self) -> u64 {
         self.end
     }
 
-    /// Writes a group and syncs it.
+    /// Writes a group, but does not sync it.
     pub fn append(&mut self, group: &mut Group) -> Result<(), AppendError> {
-        group.with_pages(self.salt, self.end, |pages| {
+        group.with_pages(self.salt, self.end, self.synced, |pages| {
             let end = self.end + pages.len() as u64;
             // One page for a group that vouches for this one, and one beyond that.
             let needed = end + 2 * PAGE_BYTES as u64;
             if needed > self.file_size {
                 let size = needed + needed.min(MAX_GROWTH_BYTES);
                 let from = self.file_size.max(end);
-                self.write_and_sync(&vec![0; (size - from) as usize], from)?;
+                self.write(&vec![0; (size - from) as usize], from)?;
+                self.file.sync().at(&self.path).map_err(AppendError::Sync)?;
                 self.file_size = size;
             }
-            self.write_and_sync(pages, self.end)?;
+            self.write(pages, self.end)?;
             self.end = end;
             Ok(())
         })
+    }
+
+    /// After an error, the segment must not be used again.
+    pub fn sync(&mut self) -> Result<()> {
+        if self.synced < self.end {
+            self.file.sync().at(&self.path)?;
+            self.synced = self.end;
+        }
+        Ok(())
     }
 
     /// Notes that the last group was synced, so that damage to it is not taken for a torn write.
     ///
     /// The note is an empty group, which the next one overwrites. Nothing depends on its arrival.
     pub fn vouch_for_last_group(&mut self) {
-        if self.end > PAGE_BYTES as u64 {
-            _ = Group::default()
-                .with_pages(self.salt, self.end, |page| self.file.write_at(page, self.end));
+        if self.end > PAGE_BYTES as u64 && self.synced == self.end {
+            _ = Group::default().with_pages(self.salt, self.end, self.synced, |page| {
+                self.file.write_at(page, self.end)
+            });
         }
     }
 
-    fn write_and_sync(&self, bytes: &[u8], offset: u64) -> Result<(), AppendError> {
-        self.file.write_at(bytes, offset).at(&self.path).map_err(AppendError::Write)?;
-        self.file.sync().at(&self.path).map_err(AppendError::Sync)
+    fn write(&self, bytes: &[u8], offset: u64) -> Result<(), AppendError> {
+        self.file.write_at(bytes, offset).at(&self.path).map_err(AppendError::Write)
     }
 }

@@ -7,14 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
-use bytes::Bytes;
 use parking_lot::RwLock;
 use quoit_model::data::{Direction, Mutation, Run};
-use quoit_model::encoding::Malformed;
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
 
-use crate::log;
 pub use partition::{Partition, Runs};
 
 /// Each shard holds an equal stretch of the ring, so that a reader seldom meets the writer.
@@ -56,14 +53,11 @@ impl Memtable {
         self.memory_bytes() == 0
     }
 
-    /// Applies the records of one log group, and keeps their memory rather than copy them.
-    pub fn apply(&self, records: Bytes) -> Result<(), Malformed> {
-        let mut growth = records.len();
-        for mutation in log::mutations(&records) {
-            growth += self.insert(mutation?);
-        }
-        self.memory_bytes.fetch_add(growth, Ordering::Relaxed);
-        Ok(())
+    /// Applies one log group, and keeps its mutations' memory rather than copy it. `bytes` is
+    /// that, and whatever else is held for the group until the flush.
+    pub fn apply(&self, group: Vec<Mutation>, bytes: usize) {
+        let growth: usize = group.into_iter().map(|mutation| self.insert(mutation)).sum();
+        self.memory_bytes.fetch_add(bytes + growth, Ordering::Relaxed);
     }
 
     fn insert(&self, mutation: Mutation) -> usize {

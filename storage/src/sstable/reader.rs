@@ -22,7 +22,7 @@ const EIO: i32 = 5;
 
 pub struct SsTable {
     pub info: FileInfo,
-    path: PathBuf,
+    pub path: PathBuf,
     file: Arc<dyn File>,
     /// A file whose summary is damaged fails the reads that need it, rather than the whole node.
     summary: Result<Index>,
@@ -91,7 +91,8 @@ impl SsTable {
         direction: Direction,
         access: Access<'a>,
     ) -> Blocks<'a> {
-        let sections = self.summary.as_ref().map_or(0..0, |summary| summary.find(range));
+        // A damaged summary counts as one section that cannot be read.
+        let sections = self.summary.as_ref().map_or(0..1, |summary| summary.find(range));
         Blocks { table: self, direction, access, sections, current: None, read_ahead: None }
     }
 
@@ -222,10 +223,10 @@ pub struct Blocks<'a> {
 }
 
 impl Blocks<'_> {
-    /// The next block. `range` is the one that they were asked for with.
+    /// The next block. `range` is the one that they were asked for with. After an error, it goes
+    /// on past the damage.
     #[inline]
     pub fn next_in(&mut self, range: &KeyRange) -> Result<Option<Arc<Block>>> {
-        let summary = self.table.summary()?;
         loop {
             if let Some((section, blocks)) = &mut self.current
                 && let Some(block) = self.direction.take(blocks)
@@ -234,7 +235,7 @@ impl Blocks<'_> {
                 return self.block(extent).map(Some);
             }
             let Some(section) = self.direction.take(&mut self.sections) else { return Ok(None) };
-            let section = self.table.section(summary.extent(section), self.access)?;
+            let section = self.table.section(self.table.summary()?.extent(section), self.access)?;
             if range.single_token().is_none_or(|token| filter::may_contain(&section.filter, token))
             {
                 let blocks = section.blocks.find(range);

@@ -2,6 +2,7 @@
 
 mod faults;
 mod fuzz;
+mod healing;
 mod model;
 mod rows;
 mod space;
@@ -26,6 +27,7 @@ const TINY: Config = Config {
     block_bytes: 24,
     file_bytes: 1 << 10,
     reserve_bytes: 8 << 10,
+    arrival_bytes: 1 << 20,
 };
 
 fn new_machine(seed: u64) -> Machine {
@@ -47,6 +49,7 @@ fn purging_before(horizon: u32) -> Retention {
     Retention {
         horizons: [(TABLE, horizon), (Generation(2), horizon)].into(),
         next_generation: Generation(3),
+        arrivals_from: None,
     }
 }
 
