@@ -61,7 +61,7 @@ impl Coordinator {
         replies.into_iter().filter_map(|(node, reply)| Some((node, reply.ok()?))).collect()
     }
 
-    pub(crate) fn name_of(&self, node: NodeId) -> String {
+    pub fn name_of(&self, node: NodeId) -> String {
         self.metadata
             .state()
             .members

@@ -1,25 +1,27 @@
 //! Asking one replica, this node or another, and collecting what replicas say.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use quoit_metadata::ClusterState;
+use quoit_metadata::Policy;
 use quoit_model::data::{Mutation, ReadRequest};
-use quoit_model::{Consistency, Generation, NodeId, Token};
+use quoit_model::{Consistency, NodeId, Token};
 use quoit_replica::Refusal;
-use quoit_replica::message::{self, Detail, Reply};
+use quoit_replica::message::{self, Detail, Purpose, Reply};
 use quoit_transport::{CallError, Destination, Service};
 use tokio::time::{Instant, timeout_at};
 
-use crate::quorum::Quorum;
+use crate::quorum::{Health, Quorum};
 use crate::{Coordinator, RequestError, Shortfall};
 
 /// Cassandra's defaults, which drivers' own timeouts are set to outlast.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(2);
 pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
+
+const WRITES_IN_FLIGHT: usize = 1024;
 
 /// What came of asking a replica.
 pub type Response = Result<Reply, CallError>;
@@ -43,7 +45,7 @@ struct Mail {
 }
 
 impl Inbox {
-    fn slot(&self, number: usize) -> impl FnOnce(Response) + Send + use<> {
+    pub fn slot(&self, number: usize) -> impl FnOnce(Response) + Send + use<> {
         let inbox = self.clone();
         move |response| {
             let mut mail = inbox.0.lock();
@@ -74,31 +76,67 @@ pub enum Operation {
 }
 
 impl Coordinator {
+    #[inline]
     pub(crate) fn plan(
         &self,
-        state: &ClusterState,
-        generation: Generation,
+        operation: Operation,
+        policy: &Policy,
         token: Token,
         consistency: Consistency,
     ) -> Result<Quorum, RequestError> {
-        let placement = state.placement(generation).ok_or(RequestError::TableChanged)?;
-        let (replication, replicas) = (placement.replication(), placement.replicas(token));
-        Quorum::plan(consistency, replication, replicas, &self.local, |node| self.peers.is_up(node))
+        let health = |node| match operation {
+            _ if !self.is_up(node) => Health::Down,
+            Operation::Read if self.latencies.is_shunned(node) => Health::Slow,
+            Operation::Write if self.latencies.is_slow(node) => Health::Slow,
+            _ => Health::Good,
+        };
+        let (replication, replicas) =
+            (policy.placement.replication(), policy.placement.replicas(token));
+        Quorum::plan(consistency, replication, replicas, &self.local, health)
+    }
+
+    #[inline]
+    pub fn is_up(&self, node: NodeId) -> bool {
+        node == self.local.id || self.peers.is_up(node)
     }
 
     pub(crate) fn ask_to_write(
         &self,
         node: NodeId,
         mutation: &Mutation,
-        inbox: &Inbox,
-        number: usize,
+        purpose: Purpose,
+        deliver: impl FnOnce(Response) + Send + 'static,
     ) {
-        let deliver = inbox.slot(number);
         if node == self.local.id {
-            return self.replica.write(mutation, |reply| deliver(Ok(reply)));
+            return self.replica.write(mutation, purpose, |reply| deliver(Ok(reply)));
         }
-        let head = message::write_head(self.metadata.state().epoch, mutation);
+        let head = message::write_head(self.metadata.state().epoch, mutation, purpose);
         self.send(node, &[&head, mutation.run.bytes()], WRITE_TIMEOUT, deliver);
+    }
+
+    /// Returns once every node has the mutations that are meant for it, or says which has not.
+    /// Those of a table that is gone count as written.
+    pub async fn write_all(
+        &self,
+        writes: &[(NodeId, Mutation, Purpose)],
+        timeout: Duration,
+    ) -> Result<(), (NodeId, Response)> {
+        for writes in writes.chunks(WRITES_IN_FLIGHT) {
+            let (inbox, deadline) = (Inbox::default(), Instant::now() + timeout);
+            for (number, (node, mutation, purpose)) in writes.iter().enumerate() {
+                self.ask_to_write(*node, mutation, *purpose, inbox.slot(number));
+            }
+            let mut pending = BTreeSet::from_iter(0..writes.len());
+            while let Some(&first) = pending.first() {
+                let (number, response) =
+                    inbox.next(deadline).await.unwrap_or((first, Err(CallError::TimedOut)));
+                if response != Ok(Reply::Written) && !is_table_changed(&response) {
+                    return Err((writes[number].0, response));
+                }
+                pending.remove(&number);
+            }
+        }
+        Ok(())
     }
 
     /// Returns the reply if there is one at once. Otherwise it goes to the inbox, made if need be.
@@ -162,10 +200,11 @@ impl Coordinator {
                 ));
             }
             // To a driver, a replica that has just died is a timeout, as it is in Cassandra.
-            Err(CallError::TimedOut | CallError::Unreachable(_)) => {
+            Err(CallError::TimedOut | CallError::Unreachable(_))
+            | Ok(Reply::Refused(Refusal::Stale)) => {
                 return operation.timeout(shortfall);
             }
-            Ok(Reply::Refused(Refusal::Failed(cause))) => format!("replica {name}: {cause}"),
+            Ok(Reply::Refused(cause)) => format!("replica {name}: {cause}"),
             Err(CallError::Refused(cause)) => format!("replica {name}: {cause}"),
             Ok(_) => format!("replica {name} answered another question"),
         };

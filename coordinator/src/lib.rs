@@ -4,8 +4,11 @@
 //! (`quorum`, `read_tally`, `write_tally`). `read` and `write` do the sending and the waiting.
 
 mod cluster;
+mod errand;
 mod error;
 mod exchange;
+mod hints;
+mod latency;
 mod quorum;
 mod read;
 mod read_tally;
@@ -14,17 +17,21 @@ mod timestamps;
 mod write;
 mod write_tally;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
+use std::sync::{Arc, OnceLock};
 
 use quoit_gossip::Peers;
 use quoit_metadata::Metadata;
 use quoit_model::Origin;
-use quoit_platform::Platform;
+use quoit_platform::{Platform, StateFileError, Task};
 use quoit_replica::Replica;
-use quoit_transport::Network;
+use quoit_transport::{Network, Service};
+
+use crate::errand::ErrandHandler;
+use crate::latency::Latencies;
 
 pub use error::{RequestError, Shortfall};
+pub use hints::{HintConfig, Hints};
 pub use quoit_replica::{NodeReport, TableStats};
 
 pub struct Coordinator {
@@ -36,21 +43,52 @@ pub struct Coordinator {
     local: quoit_ring::Replica,
     origin: Origin,
     last_timestamp: AtomicI64,
+    latencies: Latencies,
+    hints: Arc<Hints>,
+    hint_tasks: OnceLock<[Task<()>; 2]>,
 }
 
 impl Coordinator {
-    pub fn new(
+    /// Opens the node's hints, and starts to deliver them.
+    pub async fn start(
         platform: Platform,
         network: Arc<dyn Network>,
         metadata: Arc<Metadata>,
         peers: Peers,
         replica: Arc<Replica>,
-    ) -> Self {
+        hints: HintConfig,
+    ) -> Result<Arc<Self>, StateFileError> {
+        let (opener, activity, floor) =
+            (platform.clone(), replica.activity().clone(), replica.marks().drained);
+        let hints = platform.blocking(move || Hints::open(&opener, hints, activity, floor)).await?;
         let (id, state) = (metadata.local_id(), metadata.state());
         let member = &state.members[&id];
-        let local = quoit_ring::Replica { id, datacenter: member.datacenter.as_str().into() };
-        let (origin, last_timestamp) = (member.origin, AtomicI64::new(0));
-        Self { platform, network, metadata, peers, replica, local, origin, last_timestamp }
+        let this = Arc::new(Self {
+            local: quoit_ring::Replica { id, datacenter: member.datacenter.as_str().into() },
+            origin: member.origin,
+            last_timestamp: AtomicI64::new(0),
+            latencies: Latencies::new(),
+            hints: Arc::new(hints),
+            hint_tasks: OnceLock::new(),
+            platform,
+            network,
+            metadata,
+            peers,
+            replica,
+        });
+        let (keeper, deliverer) = (this.clone().keep_hints(), this.clone().deliver_hints());
+        _ = this.hint_tasks.set([this.platform.spawn(keeper), this.platform.spawn(deliverer)]);
+        this.network.serve(Service::Errand, Arc::new(ErrandHandler(this.clone())));
+        Ok(this)
+    }
+
+    /// Hints that nobody waits for, and that are not yet written, are left to anti-entropy.
+    pub fn shutdown(&self) {
+        self.hint_tasks.get().into_iter().flatten().for_each(Task::abort);
+    }
+
+    pub fn hints(&self) -> &Hints {
+        &self.hints
     }
 
     pub fn metadata(&self) -> &Arc<Metadata> {

@@ -3,18 +3,36 @@
 use quoit_model::schema::Replication;
 use quoit_model::{Consistency, NodeId};
 use quoit_ring::Replica;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{RequestError, Shortfall};
+
+/// What is known of a replica before it is asked, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Good,
+    Slow,
+    Down,
+}
+
+/// One replica's place in a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seat {
+    pub node: NodeId,
+    pub health: Health,
+    /// 0 in the coordinator's datacentre. The seats of each other one share another number.
+    pub site: u16,
+    /// Which of the quorum's needs its answer counts toward, if any.
+    pub group: Option<u16>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quorum {
     pub consistency: Consistency,
-    pub required: usize,
-    /// The replicas that are up, nearest first.
-    pub replicas: SmallVec<[NodeId; 3]>,
-    /// How many of the first of them count toward `required`.
-    pub counted: usize,
+    /// Every replica, in the order in which to ask them.
+    pub seats: SmallVec<[Seat; 3]>,
+    /// How many must answer in each group. Only EACH_QUORUM has several: one for each datacentre.
+    needs: SmallVec<[usize; 1]>,
 }
 
 impl Quorum {
@@ -23,59 +41,92 @@ impl Quorum {
         replication: &Replication,
         replicas: &[Replica],
         local: &Replica,
-        is_up: impl Fn(NodeId) -> bool,
+        health_of: impl Fn(NodeId) -> Health,
     ) -> Result<Self, RequestError> {
-        let required = required(consistency, replication, &local.datacenter)?;
-        let is_remote = |replica: &Replica| replica.datacenter != local.datacenter;
-        let mut up: SmallVec<[&Replica; 3]> =
-            replicas.iter().filter(|replica| replica.id == local.id || is_up(replica.id)).collect();
-        // Each node has its own fixed order: load spreads, and its requests to a peer coalesce.
-        up.sort_unstable_by_key(|it| {
-            (is_remote(it), it.id.0.as_u128().wrapping_sub(local.id.0.as_u128()))
-        });
-
-        let counted = match consistency {
-            Consistency::LocalOne | Consistency::LocalQuorum => {
-                up.partition_point(|it| !is_remote(it))
-            }
-            _ => up.len(),
+        let needs = needs(consistency, replication, &local.datacenter)?;
+        let seat = |replica: &Replica| {
+            let is_here = |other: &Replica| other.datacenter == replica.datacenter;
+            let site = match is_here(local) {
+                true => 0,
+                false => 1 + replicas.iter().take_while(|other| !is_here(other)).count() as u16,
+            };
+            let group = match (consistency, replication) {
+                (Consistency::LocalOne | Consistency::LocalQuorum, _) => (site == 0).then_some(0),
+                (Consistency::EachQuorum, Replication::ByDatacenter(counts)) => {
+                    counts.keys().position(|name| **name == *replica.datacenter).map(|it| it as u16)
+                }
+                _ => Some(0),
+            };
+            Seat { node: replica.id, health: health_of(replica.id), site, group }
         };
-        if counted < required {
-            return Err(RequestError::Unavailable {
-                consistency,
-                required: required as u32,
-                alive: counted as u32,
-            });
-        }
-        Ok(Self { consistency, required, replicas: up.iter().map(|it| it.id).collect(), counted })
+        let mut seats: SmallVec<[Seat; 3]> = replicas.iter().map(seat).collect();
+        // Each node has its own fixed order: load spreads, and its requests to a peer coalesce.
+        let turn = |seat: &Seat| seat.node.0.as_u128().wrapping_sub(local.id.0.as_u128());
+        seats.sort_unstable_by_key(|seat| (seat.health, seat.site != 0, turn(seat)));
+        Ok(Self { consistency, seats, needs })
     }
 
-    /// The same quorum among the others that count, if they are enough.
+    /// Whether the seats that `counts` picks, by index, are enough.
+    #[inline]
+    pub fn is_met(&self, counts: impl Fn(usize) -> bool) -> bool {
+        (0..self.needs.len()).all(|group| self.count(group, &counts) >= self.needs[group])
+    }
+
+    /// Whether the group of the seat `index` needs more than the seats that `counts` picks.
+    #[inline]
+    pub fn is_short_at(&self, index: usize, counts: impl Fn(usize) -> bool) -> bool {
+        self.seats[index].group.is_some_and(|group| self.missing(group, counts) > 0)
+    }
+
+    /// How many more a group needs.
+    #[inline]
+    pub fn missing(&self, group: u16, counts: impl Fn(usize) -> bool) -> usize {
+        self.needs[usize::from(group)].saturating_sub(self.count(group.into(), counts))
+    }
+
+    #[inline]
+    fn count(&self, group: usize, counts: impl Fn(usize) -> bool) -> usize {
+        let seats = self.seats.iter().enumerate();
+        seats.filter(|(index, seat)| seat.group == Some(group as u16) && counts(*index)).count()
+    }
+
+    /// Of the first group that is short.
+    pub fn shortfall(&self, counts: impl Fn(usize) -> bool) -> Shortfall {
+        let is_short = |&group: &usize| self.count(group, &counts) < self.needs[group];
+        let group = (0..self.needs.len()).find(is_short).unwrap_or(0);
+        let (received, required) = (self.count(group, counts) as u32, self.needs[group] as u32);
+        Shortfall { consistency: self.consistency, received, required }
+    }
+
+    #[inline]
+    pub fn is_up(&self, index: usize) -> bool {
+        self.seats[index].health != Health::Down
+    }
+
+    /// Refuses a request that the seats which `can_answer` are too few for.
+    #[inline]
+    pub fn require(&self, can_answer: impl Fn(usize) -> bool) -> Result<(), RequestError> {
+        if self.is_met(&can_answer) {
+            return Ok(());
+        }
+        let Shortfall { consistency, received, required } = self.shortfall(can_answer);
+        Err(RequestError::Unavailable { consistency, required, alive: received })
+    }
+
+    /// The same quorum among the others, if enough of them are up.
     pub fn without(&self, node: NodeId) -> Option<Self> {
-        let replicas: SmallVec<_> =
-            self.replicas[..self.counted].iter().copied().filter(|&it| it != node).collect();
-        (replicas.len() >= self.required).then(|| Self {
-            counted: replicas.len(),
-            replicas,
-            ..*self
-        })
-    }
-
-    pub fn shortfall(&self, received: usize) -> Shortfall {
-        Shortfall {
-            consistency: self.consistency,
-            received: received as u32,
-            required: self.required as u32,
-        }
+        let mut others = self.clone();
+        others.seats.retain(|seat| seat.node != node);
+        others.is_met(|index| others.is_up(index)).then_some(others)
     }
 }
 
-/// It follows from the replication that was asked for, even where there are too few nodes.
-fn required(
+/// They follow from the replication that was asked for, even where there are too few nodes.
+fn needs(
     consistency: Consistency,
     replication: &Replication,
     datacenter: &str,
-) -> Result<usize, RequestError> {
+) -> Result<SmallVec<[usize; 1]>, RequestError> {
     let count_in = |datacenter: Option<&str>| match replication {
         Replication::Simple(count) => usize::from(*count),
         Replication::ByDatacenter(counts) => {
@@ -83,22 +134,25 @@ fn required(
             wanted.map(|(_, &count)| usize::from(count)).sum()
         }
     };
-    Ok(match consistency {
-        Consistency::One | Consistency::LocalOne => 1,
-        Consistency::Two => 2,
-        Consistency::Three => 3,
-        Consistency::Quorum => count_in(None) / 2 + 1,
-        Consistency::LocalQuorum => count_in(Some(datacenter)) / 2 + 1,
-        Consistency::All => count_in(None).max(1),
-        Consistency::Any
-        | Consistency::EachQuorum
-        | Consistency::Serial
-        | Consistency::LocalSerial => {
+    let majority = |count: usize| count / 2 + 1;
+    let required = match (consistency, replication) {
+        (Consistency::Any | Consistency::One | Consistency::LocalOne, _) => 1,
+        (Consistency::Two, _) => 2,
+        (Consistency::Three, _) => 3,
+        (Consistency::EachQuorum, Replication::ByDatacenter(counts)) if count_in(None) > 0 => {
+            let need = |&count: &u16| if count == 0 { 0 } else { majority(count.into()) };
+            return Ok(counts.values().map(need).collect());
+        }
+        (Consistency::Quorum | Consistency::EachQuorum, _) => majority(count_in(None)),
+        (Consistency::LocalQuorum, _) => majority(count_in(Some(datacenter))),
+        (Consistency::All, _) => count_in(None).max(1),
+        (Consistency::Serial | Consistency::LocalSerial, _) => {
             return Err(RequestError::Invalid(format!(
-                "consistency {consistency} is not supported: use ONE, TWO, THREE, QUORUM, ALL, LOCAL_ONE or LOCAL_QUORUM"
+                "consistency {consistency} is not supported, as conditional writes are not"
             )));
         }
-    })
+    };
+    Ok(smallvec![required])
 }
 
 #[cfg(test)]
@@ -110,45 +164,44 @@ mod tests {
     }
 
     /// Node 2 coordinates, with nodes 1 to 3 in its datacentre and 4 and 5 in another.
-    fn plan(
-        consistency: Consistency,
-        down: &[u128],
-    ) -> Result<(usize, Vec<u128>, usize), RequestError> {
+    fn plan(consistency: Consistency, down: &[u128], slow: &[u128]) -> Quorum {
         let replication =
             Replication::ByDatacenter([("east".into(), 3), ("west".into(), 2)].into());
         let replicas: Vec<_> =
             (1..=5).map(|n| replica(n, if n <= 3 { "east" } else { "west" })).collect();
-        let is_up = |id: NodeId| !down.contains(&id.0.as_u128());
-        let quorum = Quorum::plan(consistency, &replication, &replicas, &replicas[1], is_up)?;
-        Ok((
-            quorum.required,
-            quorum.replicas.iter().map(|id| id.0.as_u128()).collect(),
-            quorum.counted,
-        ))
+        let health = |id: NodeId| match id.0.as_u128() {
+            number if down.contains(&number) => Health::Down,
+            number if slow.contains(&number) => Health::Slow,
+            _ => Health::Good,
+        };
+        Quorum::plan(consistency, &replication, &replicas, &replicas[1], health).unwrap()
+    }
+
+    /// How many were required and how many are up, if that is too few.
+    fn lack(consistency: Consistency, down: &[u128]) -> Option<(u32, u32)> {
+        let quorum = plan(consistency, down, &[]);
+        match quorum.require(|index| quorum.is_up(index)) {
+            Err(RequestError::Unavailable { required, alive, .. }) => Some((required, alive)),
+            _ => None,
+        }
     }
 
     #[test]
-    fn asks_itself_first_and_other_datacentres_last() {
-        assert_eq!(plan(Consistency::Quorum, &[]), Ok((3, vec![2, 3, 1, 4, 5], 5)));
-        assert_eq!(plan(Consistency::Two, &[3, 4]), Ok((2, vec![2, 1, 5], 3)));
+    fn asks_itself_first_then_its_datacentre_and_the_slow_last() {
+        let order =
+            |quorum: Quorum| Vec::from_iter(quorum.seats.iter().map(|it| it.node.0.as_u128()));
+        assert_eq!(order(plan(Consistency::Quorum, &[], &[])), [2, 3, 1, 4, 5]);
+        assert_eq!(order(plan(Consistency::Two, &[4], &[3])), [2, 1, 5, 3, 4]);
     }
 
     #[test]
-    fn local_levels_count_only_this_datacentre() {
-        let consistency = Consistency::LocalQuorum;
-        assert_eq!(plan(consistency, &[1]), Ok((2, vec![2, 3, 4, 5], 2)));
-        assert_eq!(
-            plan(consistency, &[1, 3]),
-            Err(RequestError::Unavailable { consistency, required: 2, alive: 1 })
-        );
-    }
-
-    #[test]
-    fn all_needs_every_replica() {
-        let consistency = Consistency::All;
-        assert_eq!(
-            plan(consistency, &[5]),
-            Err(RequestError::Unavailable { consistency, required: 5, alive: 4 })
-        );
+    fn each_level_counts_the_replicas_that_it_names() {
+        assert_eq!(lack(Consistency::Quorum, &[1, 3]), None);
+        assert_eq!(lack(Consistency::Quorum, &[1, 3, 4]), Some((3, 2)));
+        assert_eq!(lack(Consistency::LocalQuorum, &[1, 4, 5]), None);
+        assert_eq!(lack(Consistency::LocalQuorum, &[1, 3]), Some((2, 1)));
+        assert_eq!(lack(Consistency::EachQuorum, &[1]), None);
+        assert_eq!(lack(Consistency::EachQuorum, &[5]), Some((2, 1)));
+        assert_eq!(lack(Consistency::All, &[5]), Some((5, 4)));
     }
 }

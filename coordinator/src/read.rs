@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use quoit_model::data::{Answer, ReadRequest};
 use quoit_model::key::{Key, token_of};
 use quoit_model::{Consistency, Token};
@@ -9,9 +7,6 @@ use crate::exchange::{Operation, READ_TIMEOUT};
 use crate::quorum::Quorum;
 use crate::read_tally::{ReadTally, Step};
 use crate::{Coordinator, RequestError};
-
-/// After this long without a response, one more replica is asked.
-const HEDGE_AFTER: Duration = Duration::from_millis(50);
 
 impl Coordinator {
     /// Reads a first part of the request's ranges: [`ReadRequest::advance`] gives the rest.
@@ -23,21 +18,23 @@ impl Coordinator {
         consistency: Consistency,
     ) -> Result<Answer, RequestError> {
         let Some(range) = request.ranges.first() else { return Ok(Answer::default()) };
-        let (first, generation) = (token_of(&range.start), request.generation);
-        let (quorum, stretch_end) = {
+        if consistency == Consistency::Any {
+            return Err(RequestError::Invalid("consistency ANY is only for writes".into()));
+        }
+        let first = token_of(&range.start);
+        let (quorum, grace, stretch_end) = {
             let state = self.metadata.state();
-            let placement =
-                state.placement(generation).filter(|_| request.single_token().is_none());
-            let stretch_end = placement.map(|placement| placement.same_replicas_through(first));
-            (self.plan(&state, generation, first, consistency)?, stretch_end)
+            let policy = state.policy(request.generation).ok_or(RequestError::TableChanged)?;
+            let placement = Some(&policy.placement).filter(|_| request.single_token().is_none());
+            let last = placement.map(|placement| placement.same_replicas_through(first));
+            // `Key::after` would lie in the last token, so the next read would ask its replicas.
+            let end = last.and_then(|last| last.0.checked_add(1)).map(|it| Key::token(Token(it)));
+            (self.plan(Operation::Read, policy, first, consistency)?, policy.gc_grace_seconds, end)
         };
+        quorum.require(|index| quorum.is_up(index))?;
         match stretch_end {
-            None => self.read_from(&quorum, request).await,
-            Some(last) => {
-                // `Key::after` would lie in the last token, so the next read would ask its replicas.
-                let end = last.0.checked_add(1).map(|next| Key::token(Token(next)));
-                Box::pin(self.read_stretch(&quorum, request, end)).await
-            }
+            None => self.read_from(&quorum, request, grace).await,
+            Some(end) => Box::pin(self.read_stretch(&quorum, request, grace, end)).await,
         }
     }
 
@@ -46,9 +43,9 @@ impl Coordinator {
         &self,
         quorum: &Quorum,
         scan: &ReadRequest,
-        end: Option<Key>,
+        grace: u32,
+        end: Key,
     ) -> Result<Answer, RequestError> {
-        let Some(end) = end else { return self.read_from(quorum, scan).await };
         let mut stretch = scan.clone();
         let count = 1 + scan.ranges[1..].partition_point(|range| range.start < end);
         stretch.ranges.truncate(count);
@@ -56,48 +53,65 @@ impl Coordinator {
         if is_clipped {
             stretch.ranges[count - 1].end = end.clone();
         }
-        let mut answer = self.read_from(quorum, &stretch).await?;
+        let mut answer = self.read_from(quorum, &stretch, grace).await?;
         if is_clipped && answer.runs.len() == count {
             answer.cut.get_or_insert(end);
         }
         Ok(answer)
     }
 
+    /// `grace` is the table's `gc_grace_seconds`.
     pub(crate) async fn read_from(
         &self,
         quorum: &Quorum,
         request: &ReadRequest,
+        grace: u32,
     ) -> Result<Answer, RequestError> {
-        let mut tally = ReadTally::new(quorum);
+        let marks = self.replica.marks();
+        let mut tally = ReadTally::new(quorum, marks.purge_horizon(grace));
         // A read that this node answers from memory needs neither.
-        let (mut inbox, mut deadline) = (None, None);
+        let (mut inbox, mut started) = (None, None);
         loop {
             let response = match tally.next_step() {
                 Step::Agreed(answer) => return Ok(answer),
                 Step::Differing(answers) => {
-                    return self.repair(quorum, request, answers).await;
+                    return self.repair(quorum, request, (grace, marks.settled), answers).await;
                 }
                 Step::Ask { index, detail } => self
-                    .ask_to_read(quorum.replicas[index], (request, detail), &mut inbox, index)
+                    .ask_to_read(quorum.seats[index].node, (request, detail), &mut inbox, index)
                     .map(|reply| (index, Ok(reply))),
                 Step::Wait => {
                     let now = Instant::now();
-                    let deadline = *deadline.get_or_insert(now + READ_TIMEOUT);
-                    if now >= deadline {
+                    let started = *started.get_or_insert(now);
+                    if now >= started + READ_TIMEOUT {
                         return Err(Operation::Read.timeout(tally.shortfall()));
                     }
-                    let response = inbox.get_or_insert_default().next(now + HEDGE_AFTER).await;
-                    if response.is_none() {
-                        tally.hedge();
+                    let patience = tally.awaited().map(|node| self.latencies.patience(node)).max();
+                    let deadline = patience.map_or(started + READ_TIMEOUT, |it| now + it);
+                    let response = inbox.get_or_insert_default().next(deadline).await;
+                    match &response {
+                        Some((index, Ok(_))) => self
+                            .latencies
+                            .note_latency(quorum.seats[*index].node, started.elapsed()),
+                        Some(_) => {}
+                        None => self.hedge(&mut tally),
                     }
                     response
                 }
             };
-            if let Some((index, response)) = response
-                && let Err(letdown) = tally.record(index, response)
-            {
+            let Some((index, response)) = response else { continue };
+            if response.is_ok() {
+                self.latencies.note_prompt(quorum.seats[index].node);
+            }
+            if let Err(letdown) = tally.record(index, response) {
                 return Err(Box::pin(self.explain(Operation::Read, *letdown)).await);
             }
         }
+    }
+
+    fn hedge(&self, tally: &mut ReadTally) {
+        tally.awaited().for_each(|node| self.latencies.note_slow(node));
+        tally.lose_patience();
+        self.replica.activity().hedges.add(1);
     }
 }

@@ -1,7 +1,7 @@
 //! Decides whom a read asks for what, and when it has heard enough.
 //!
 //! The nearest replica is asked for its answer, and the rest of a quorum for digests of theirs. If
-//! those differ, it takes a quorum of full answers.
+//! those differ, it takes a quorum of full answers. For each that fails or is slow, one more is asked.
 
 use quoit_model::NodeId;
 use quoit_model::data::Answer;
@@ -14,22 +14,28 @@ use crate::quorum::Quorum;
 
 pub struct ReadTally<'a> {
     quorum: &'a Quorum,
-    /// Of each replica that has been asked, in the quorum's order.
-    states: SmallVec<[State; 2]>,
+    /// The table's purge horizon. Tombstones behind it are no cause to disagree.
+    horizon: u32,
+    /// Of each seat.
+    states: SmallVec<[State; 3]>,
     answers: SmallVec<[(NodeId, Answer); 1]>,
     /// The digest of the first of `answers`, once there is another to compare it with.
     digest: Option<u128>,
-    /// How many more than a quorum to ask.
-    hedges: usize,
-    failures: usize,
+    failures: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
-    Asked,
+    Unasked,
+    AskedForAnswer,
+    AskedForDigest,
+    /// It was asked, and may yet answer, but is no longer counted on.
+    Slow,
     Digest(u128),
-    Answered { agrees: bool },
-    Failed,
+    Answered {
+        agrees: bool,
+    },
+    Out,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -46,88 +52,85 @@ pub enum Step {
 }
 
 impl<'a> ReadTally<'a> {
-    pub fn new(quorum: &'a Quorum) -> Self {
-        Self {
-            quorum,
-            states: SmallVec::new(),
-            answers: SmallVec::new(),
-            digest: None,
-            hedges: 0,
-            failures: 0,
-        }
+    #[inline]
+    pub fn new(quorum: &'a Quorum, horizon: u32) -> Self {
+        let state = |index| if quorum.is_up(index) { State::Unasked } else { State::Out };
+        let states = (0..quorum.seats.len()).map(state).collect();
+        Self { quorum, horizon, states, answers: SmallVec::new(), digest: None, failures: 0 }
     }
 
     pub fn shortfall(&self) -> Shortfall {
-        let heard = |state: &&State| matches!(state, State::Digest(_) | State::Answered { .. });
-        self.quorum.shortfall(self.states.iter().filter(heard).count())
+        self.quorum
+            .shortfall(|it| matches!(self.states[it], State::Digest(_) | State::Answered { .. }))
     }
 
-    /// A replica is slow: ask one more, if there is one.
-    pub fn hedge(&mut self) {
-        self.hedges += 1;
+    /// The replicas that are being counted on to answer.
+    pub fn awaited(&self) -> impl Iterator<Item = NodeId> {
+        let seats = self.quorum.seats.iter().zip(&self.states);
+        seats.filter(|(_, state)| state.is_awaited()).map(|(seat, _)| seat.node)
+    }
+
+    /// Stops counting on them.
+    pub fn lose_patience(&mut self) {
+        self.states.iter_mut().filter(|it| it.is_awaited()).for_each(|it| *it = State::Slow);
     }
 
     pub fn next_step(&mut self) -> Step {
-        let required = self.quorum.required;
-        let (mut agreeing, mut differing) = (0, None);
-        for index in 0..self.states.len() {
-            match self.states[index] {
-                State::Answered { agrees } => agreeing += usize::from(agrees),
-                State::Digest(digest) => match self.first_digest() {
-                    Some(first) if first == digest => agreeing += 1,
-                    Some(_) => differing = Some(index),
-                    None => {}
-                },
-                State::Asked | State::Failed => {}
-            }
+        if self.states.iter().any(|state| matches!(state, State::Digest(_))) {
+            self.first_digest();
         }
-        if agreeing >= required {
+        let agrees = |index: usize| match self.states[index] {
+            State::Answered { agrees } => agrees,
+            State::Digest(digest) => Some(digest) == self.digest,
+            _ => false,
+        };
+        if self.quorum.is_met(agrees) {
             return Step::Agreed(self.answers.swap_remove(0).1);
         }
-        if self.answers.len() >= required {
+        if self.quorum.is_met(|index| matches!(self.states[index], State::Answered { .. })) {
             return Step::Differing(self.answers.drain(..).collect());
         }
 
-        if let Some(index) = differing {
-            self.states[index] = State::Asked;
-            return Step::Ask { index, detail: Detail::Full };
-        }
-        // Once any answers differ, a digest that agrees stands for a copy of the first.
-        if self.states.contains(&State::Answered { agrees: false })
-            && let Some(index) =
-                self.states.iter().position(|state| matches!(state, State::Digest(_)))
-        {
-            self.states[index] = State::Answered { agrees: true };
-            self.answers.push((self.quorum.replicas[index], self.answers[0].1.clone()));
-            return self.next_step();
-        }
-
-        let index = self.states.len();
-        if index < self.quorum.counted.min(required + self.failures + self.hedges) {
-            self.states.push(State::Asked);
-            let detail = if (1..required).contains(&index) { Detail::Digest } else { Detail::Full };
-            return Step::Ask { index, detail };
-        }
-        Step::Wait
+        let lacks_answer = self.answers.is_empty() && !self.states.contains(&State::AskedForAnswer);
+        let is_disputed = self.states.contains(&State::Answered { agrees: false });
+        let is_counted_on =
+            |index| !matches!(self.states[index], State::Unasked | State::Slow | State::Out);
+        let is_worth_asking = |index: &usize| match self.states[*index] {
+            State::Unasked => self.quorum.is_short_at(*index, is_counted_on),
+            State::Digest(digest) => {
+                lacks_answer || is_disputed || self.digest.is_some_and(|first| first != digest)
+            }
+            _ => false,
+        };
+        let Some(index) = (0..self.states.len()).find(is_worth_asking) else { return Step::Wait };
+        let (state, detail) = match self.states[index] {
+            State::Unasked if !lacks_answer && !is_disputed => {
+                (State::AskedForDigest, Detail::Digest { horizon: self.horizon })
+            }
+            _ => (State::AskedForAnswer, Detail::Full),
+        };
+        self.states[index] = state;
+        Step::Ask { index, detail }
     }
 
-    /// Takes the response of the quorum's replica `index`. Fails once the level is out of reach.
+    /// Takes the response of the seat `index`. Fails once the level is out of reach.
     pub fn record(&mut self, index: usize, response: Response) -> Result<(), Box<Letdown>> {
-        let node = self.quorum.replicas[index];
+        let node = self.quorum.seats[index].node;
         match response {
             Ok(Reply::Digest(digest)) => self.states[index] = State::Digest(digest),
             Ok(Reply::Answer(answer)) => {
-                let agrees = self.answers.first().is_none_or(|(_, first)| *first == answer);
+                let agrees =
+                    self.first_digest().is_none_or(|it| it == answer.digest_at(self.horizon));
                 self.states[index] = State::Answered { agrees };
                 self.answers.push((node, answer));
             }
             response => {
-                self.states[index] = State::Failed;
+                self.states[index] = State::Out;
                 self.failures += 1;
-                if self.quorum.counted - self.failures < self.quorum.required
+                if !self.quorum.is_met(|it| self.states[it] != State::Out)
                     || is_table_changed(&response)
                 {
-                    let (failures, shortfall) = (self.failures as u32, self.shortfall());
+                    let (failures, shortfall) = (self.failures, self.shortfall());
                     return Err(Box::new(Letdown { node, response, failures, shortfall }));
                 }
             }
@@ -137,6 +140,12 @@ impl<'a> ReadTally<'a> {
 
     fn first_digest(&mut self) -> Option<u128> {
         let (_, first) = self.answers.first()?;
-        Some(*self.digest.get_or_insert_with(|| first.digest()))
+        Some(*self.digest.get_or_insert_with(|| first.digest_at(self.horizon)))
+    }
+}
+
+impl State {
+    fn is_awaited(self) -> bool {
+        matches!(self, Self::AskedForAnswer | Self::AskedForDigest)
     }
 }

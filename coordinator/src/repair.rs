@@ -1,78 +1,65 @@
 //! Read repair: what a read does when its replicas' answers differ.
 
-use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use quoit_model::NodeId;
 use quoit_model::data::{Answer, Mutation, ReadRequest, difference};
-use quoit_replica::message::Reply;
-use quoit_transport::CallError;
-use tokio::time::Instant;
+use quoit_replica::Refusal;
+use quoit_replica::message::{Purpose, Reply};
 
-use crate::exchange::{Inbox, Letdown, Operation, WRITE_TIMEOUT};
+use crate::exchange::{Letdown, Operation, WRITE_TIMEOUT};
 use crate::quorum::Quorum;
 use crate::{Coordinator, RequestError};
 
-const REPAIRS_IN_FLIGHT: usize = 1024;
+/// How long a repair waits for a replica that the read could do without.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 impl Coordinator {
     /// Merges a quorum's answers, and returns that once each of its replicas holds all of it.
     /// Otherwise a later quorum could read an older value than this one did.
+    ///
+    /// `settled` is this node's mark from before the answers were read.
     pub(crate) fn repair<'a>(
         &'a self,
         quorum: &'a Quorum,
         request: &'a ReadRequest,
+        (grace, settled): (u32, u32),
         answers: Vec<(NodeId, Answer)>,
     ) -> BoxFuture<'a, Result<Answer, RequestError>> {
         Box::pin(async move {
-            match self.try_repair(quorum, request, answers).await {
-                Ok(merged) => Ok(merged),
-                // A replica may serve reads and refuse writes, as when its disk is full.
-                Err(letdown) => match quorum.without(letdown.node) {
-                    Some(others) => self.read_from(&others, request).await,
-                    None => Err(self.explain(Operation::Read, *letdown).await),
-                },
-            }
-        })
-    }
-
-    async fn try_repair(
-        &self,
-        quorum: &Quorum,
-        request: &ReadRequest,
-        answers: Vec<(NodeId, Answer)>,
-    ) -> Result<Answer, Box<Letdown>> {
-        let (nodes, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
-        let merged = request.reconcile(&answers);
-        let mut repairs = Vec::new();
-        for (&node, answer) in nodes.iter().zip(&answers) {
-            for (whole, partial) in merged.runs.iter().zip(&answer.runs) {
-                let mutations = Mutation::split(request.generation, &difference(whole, partial));
-                repairs.extend(mutations.into_iter().map(|mutation| (node, mutation)));
-            }
-        }
-
-        let shortfall = quorum.shortfall(quorum.required - 1);
-        for repairs in repairs.chunks(REPAIRS_IN_FLIGHT) {
-            let (inbox, deadline) = (Inbox::default(), Instant::now() + WRITE_TIMEOUT);
-            for (number, (node, mutation)) in repairs.iter().enumerate() {
-                self.ask_to_write(*node, mutation, &inbox, number);
-            }
-            let mut pending = BTreeSet::from_iter(0..repairs.len());
-            while let Some(&first) = pending.first() {
-                let (number, response) =
-                    inbox.next(deadline).await.unwrap_or((first, Err(CallError::TimedOut)));
-                if !matches!(response, Ok(Reply::Written)) {
-                    return Err(Box::new(Letdown {
-                        node: repairs[number].0,
-                        response,
-                        failures: 1,
-                        shortfall,
-                    }));
+            self.replica.activity().read_repairs.add(1);
+            let (nodes, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
+            let merged = request.reconcile(&answers);
+            let mut repairs = Vec::new();
+            for (&node, answer) in nodes.iter().zip(&answers) {
+                for (whole, partial) in merged.runs.iter().zip(&answer.runs) {
+                    let lacking = Mutation::split(request.generation, &difference(whole, partial));
+                    repairs.extend(
+                        lacking.into_iter().map(|it| (node, it, Purpose::Repair { settled })),
+                    );
                 }
-                pending.remove(&number);
             }
-        }
-        Ok(merged)
+
+            let has_choice = nodes.iter().all(|&node| quorum.without(node).is_some());
+            let timeout = if has_choice { PATIENCE } else { WRITE_TIMEOUT };
+            let Err((node, response)) = self.write_all(&repairs, timeout).await else {
+                return Ok(merged);
+            };
+            if response == Ok(Reply::Refused(Refusal::Stale))
+                && settled < self.replica.marks().settled
+            {
+                return self.read_from(quorum, request, grace).await;
+            }
+            // A replica may serve reads and refuse writes, as when its disk is full.
+            if let Some(others) = quorum.without(node) {
+                return self.read_from(&others, request, grace).await;
+            }
+            let is_repaired =
+                |it: usize| quorum.seats[it].node != node && nodes.contains(&quorum.seats[it].node);
+            let letdown =
+                Letdown { node, response, failures: 1, shortfall: quorum.shortfall(is_repaired) };
+            Err(self.explain(Operation::Read, letdown).await)
+        })
     }
 }

@@ -18,6 +18,12 @@ impl Coordinator {
         (next(self.last_timestamp.update(Relaxed, Relaxed, next)), self.origin)
     }
 
+    /// The time, in Unix seconds, to give a delete as that of its acceptance. It is never behind
+    /// what this node has promised the others, even if its clock has been set back.
+    pub fn acceptance_time(&self) -> u32 {
+        self.platform.clock.unix_seconds().max(self.replica.marks().opened)
+    }
+
     /// Refuses a client's timestamp that ordinary writes could not overwrite.
     pub fn check_timestamp(&self, timestamp: i64) -> Result<(), RequestError> {
         let now = self.platform.clock.unix_micros();

@@ -1,36 +1,204 @@
-use quoit_model::Consistency;
+use std::time::Duration;
+
 use quoit_model::data::Mutation;
+use quoit_model::{Consistency, NodeId, Token};
+use quoit_replica::Refusal;
+use quoit_replica::message::{Purpose, Reply};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use tokio::time::Instant;
 
-use crate::exchange::{Inbox, Operation, WRITE_TIMEOUT};
-use crate::write_tally::WriteTally;
+use crate::exchange::{Inbox, Operation, Response, WRITE_TIMEOUT};
+use crate::quorum::Quorum;
+use crate::write_tally::{Route, WriteTally};
 use crate::{Coordinator, RequestError};
 
+/// After this long without enough answers, other routes are tried.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// A client's mutation, and when the cluster took it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Accepted {
+    pub mutation: Mutation,
+    /// In Unix seconds.
+    pub at: u32,
+}
+
+/// One write on its way.
+struct Delivery<'a> {
+    coordinator: &'a Coordinator,
+    write: Accepted,
+    token: Token,
+    quorum: &'a Quorum,
+    is_sloppy: bool,
+    tally: WriteTally<'a>,
+    inbox: Inbox,
+}
+
 impl Coordinator {
-    /// Sends a mutation to every replica that is up, and returns once enough have synced it.
+    /// Sends a mutation to every replica that is up, and returns once enough have synced it. Each
+    /// of the others gets a hint.
     pub async fn write(
         &self,
         mutation: Mutation,
         consistency: Consistency,
     ) -> Result<(), RequestError> {
         let Some(token) = mutation.token() else { return Ok(()) };
-        let quorum = self.plan(&self.metadata.state(), mutation.generation, token, consistency)?;
-        let inbox = Inbox::default();
-        for (index, &node) in quorum.replicas.iter().enumerate() {
-            self.ask_to_write(node, &mutation, &inbox, index);
-        }
-        drop(mutation);
+        let (quorum, is_sloppy) = {
+            let state = self.metadata.state();
+            let policy = state.policy(mutation.generation).ok_or(RequestError::TableChanged)?;
+            (self.plan(Operation::Write, policy, token, consistency)?, policy.sloppy_quorum)
+        };
+        let at = mutation.run.first_accepted_delete().unwrap_or_else(|| self.acceptance_time());
+        let mut delivery = Delivery {
+            coordinator: self,
+            write: Accepted { mutation, at },
+            token,
+            quorum: &quorum,
+            is_sloppy,
+            tally: WriteTally::new(&quorum),
+            inbox: Inbox::default(),
+        };
+        delivery.check_available()?;
+        delivery.send_to_all();
 
-        let deadline = Instant::now() + WRITE_TIMEOUT;
-        let mut tally = WriteTally::new(&quorum);
-        while !tally.is_enough() {
-            let next = inbox.next(deadline).await;
-            let (index, response) =
-                next.ok_or_else(|| Operation::Write.timeout(tally.shortfall()))?;
-            if let Err(letdown) = tally.record(index, response) {
+        let (started, mut wait) = (Instant::now(), PATIENCE);
+        while !delivery.tally.is_enough() {
+            delivery.reinforce();
+            if let Some(letdown) = delivery.tally.letdown() {
                 return Err(Box::pin(self.explain(Operation::Write, *letdown)).await);
             }
+            match delivery.inbox.next(started + wait).await {
+                Some((attempt, response)) => delivery.tally.record(attempt, response),
+                None if wait >= WRITE_TIMEOUT => {
+                    return Err(Operation::Write.timeout(delivery.tally.shortfall()));
+                }
+                None => {
+                    delivery.tally.lose_patience(|node| self.latencies.note_slow(node));
+                    wait += PATIENCE;
+                }
+            }
+        }
+        if delivery.may_count_hints() && delivery.tally.counts_on_hints() {
+            self.replica.activity().sloppy_writes.add(1);
         }
         Ok(())
+    }
+
+    /// Sends a client's write to one replica, and keeps a hint if that fails, however late.
+    pub(crate) fn write_or_hint(
+        &self,
+        node: NodeId,
+        write: &Accepted,
+        deliver: impl FnOnce(Response) + Send + 'static,
+    ) {
+        // A disk that refuses this node's own write is no place for a hint of it.
+        let hint = (node != self.local.id).then(|| (self.hints.clone(), write.clone()));
+        let purpose = Purpose::Client { accepted_at: write.at };
+        self.ask_to_write(node, &write.mutation, purpose, move |response| {
+            let is_settled = matches!(
+                response,
+                Ok(Reply::Written | Reply::Refused(Refusal::TableChanged(_) | Refusal::Stale))
+            );
+            if let Some((hints, write)) = hint.filter(|_| !is_settled) {
+                hints.keep_if_room(node, &write);
+            }
+            deliver(response);
+        });
+    }
+}
+
+impl Delivery<'_> {
+    fn may_count_hints(&self) -> bool {
+        self.is_sloppy || self.quorum.consistency == Consistency::Any
+    }
+
+    /// Refuses the write, before anything is sent, if too few nodes are up to take it.
+    fn check_available(&self) -> Result<(), RequestError> {
+        let mut covered = SmallVec::<[(usize, NodeId); 2]>::new();
+        if self.may_count_hints() {
+            for seat in (0..self.quorum.seats.len()).filter(|&seat| !self.quorum.is_up(seat)) {
+                let is_taken = |node| covered.iter().any(|&(_, other)| other == node);
+                covered.extend(self.stand_in(seat, is_taken).map(|node| (seat, node)));
+            }
+        }
+        self.quorum.require(|seat| self.quorum.is_up(seat) || covered.iter().any(|it| it.0 == seat))
+    }
+
+    fn send_to_all(&mut self) {
+        let quorum = self.quorum;
+        for (index, seat) in quorum.seats.iter().enumerate() {
+            if !quorum.is_up(index) {
+                self.coordinator.hints.keep_if_room(seat.node, &self.write);
+            } else if seat.site == 0 {
+                self.send(index, Route::Direct);
+            } else if !self.tally.routes().any(|(other, _)| other == index) {
+                self.send_to_site(index);
+            }
+        }
+    }
+
+    /// Sends the write once to the datacentre of the seat `relay`, for all its replicas that are up.
+    fn send_to_site(&mut self, relay: usize) {
+        let quorum = self.quorum;
+        let is_up_in =
+            |site| move |seat: usize| quorum.seats[seat].site == site && quorum.is_up(seat);
+        let is_there = is_up_in(quorum.seats[relay].site);
+        let seats: Vec<_> = (relay..quorum.seats.len()).filter(|&seat| is_there(seat)).collect();
+        if seats.len() == 1 {
+            return self.send(relay, Route::Direct);
+        }
+        let wanted =
+            quorum.seats[relay].group.map_or(0, |group| quorum.missing(group, is_up_in(0)));
+        let slot = |seat: usize| {
+            (quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, Route::Relayed)))
+        };
+        self.coordinator.ask_to_relay(&self.write, seats.into_iter().map(slot).collect(), wanted);
+    }
+
+    fn send(&mut self, seat: usize, route: Route) {
+        let (node, deliver) =
+            (self.quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, route)));
+        match route {
+            Route::StandIn(keeper) => {
+                self.coordinator.ask_to_keep(keeper, node, &self.write, deliver)
+            }
+            _ => self.coordinator.write_or_hint(node, &self.write, deliver),
+        }
+    }
+
+    /// Tries other routes to the replicas that the level needs, and that are down or slow.
+    fn reinforce(&mut self) {
+        loop {
+            let next =
+                self.tally.doubtful_seats().find_map(|seat| Some((seat, self.next_route(seat)?)));
+            let Some((seat, route)) = next else { return };
+            self.send(seat, route);
+        }
+    }
+
+    fn next_route(&self, seat: usize) -> Option<Route> {
+        if self.quorum.is_up(seat) && !self.tally.routes().any(|it| it == (seat, Route::Direct)) {
+            return Some(Route::Direct);
+        }
+        let is_taken = |node| self.tally.routes().any(|(_, route)| route == Route::StandIn(node));
+        self.stand_in(seat, is_taken).map(Route::StandIn)
+    }
+
+    /// A node whose hint would count in place of a seat. None stands in twice, so that a level of W
+    /// still means W disks.
+    fn stand_in(&self, seat: usize, is_taken: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+        let (coordinator, seats) = (self.coordinator, &self.quorum.seats);
+        if self.quorum.consistency == Consistency::Any && !is_taken(coordinator.local.id) {
+            return Some(coordinator.local.id);
+        }
+        let state = self.is_sloppy.then(|| coordinator.metadata.state())?;
+        let datacenter = |node| state.members.get(&node).map(|member| &member.datacenter);
+        state.ring.walk_from(self.token).find(|&node| {
+            seats.iter().all(|seat| seat.node != node)
+                && datacenter(node) == datacenter(seats[seat].node)
+                && coordinator.is_up(node)
+                && !is_taken(node)
+        })
     }
 }

@@ -1,16 +1,15 @@
 //! Answers requests about the node as a whole.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use quoit_model::{Chore, Epoch, Generation, NodeId};
-use quoit_storage::{PageReads, TableStats};
 use quoit_transport::{Handler, Responder};
 use serde::{Deserialize, Serialize};
 
-use crate::Replica;
+use crate::{Activity, Healing, NodeReport, Replica};
 
 const MAX_ERRORS_SHOWN: usize = 20;
 
@@ -25,17 +24,23 @@ pub enum AdminRequest {
 /// Whatever was asked, a node that has done it reports on itself.
 pub type AdminReply = Result<NodeReport, String>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NodeReport {
-    pub version: String,
-    pub disk_bytes: u64,
-    pub uptime_seconds: u64,
-    pub page_reads: PageReads,
-    /// Of the tables that have files, in a reply to [`AdminRequest::Report`].
-    pub tables: BTreeMap<Generation, TableStats>,
+/// The part of a node that keeps its data in step with its peers'.
+pub trait Healer: Send + Sync {
+    fn report(&self) -> Healing;
+
+    /// Does [`Chore::Repair`].
+    fn repair(self: Arc<Self>, tables: Vec<Generation>) -> BoxFuture<'static, Result<(), String>>;
 }
 
 impl Replica {
+    pub fn set_healer(&self, healer: Weak<dyn Healer>) {
+        _ = self.healer.set(healer);
+    }
+
+    fn healer(&self) -> Option<Arc<dyn Healer>> {
+        self.healer.get()?.upgrade()
+    }
+
     pub async fn administer(&self, request: AdminRequest) -> AdminReply {
         let mut tables = BTreeMap::new();
         match request {
@@ -51,6 +56,11 @@ impl Replica {
             uptime_seconds: self.started.elapsed().as_secs(),
             page_reads: self.storage.page_reads(),
             tables,
+            activity: Activity {
+                tombstones_purged: self.storage.purged_count(),
+                ..self.activity.counts()
+            },
+            healing: self.healer().map(|healer| healer.report()).unwrap_or_default(),
         })
     }
 
@@ -60,7 +70,9 @@ impl Replica {
         let mut errors = Vec::from_iter(storage.flush().await.err());
         match chore {
             Chore::Flush => {}
-            Chore::Repair => return Err("this node cannot repair".into()),
+            Chore::Repair => {
+                self.healer().ok_or("it is starting or stopping")?.repair(tables).await?
+            }
             Chore::Compact => errors.extend(
                 join_all(tables.iter().map(|&it| storage.compact(it)))
                     .await
@@ -87,7 +99,7 @@ pub struct AdminHandler(pub Arc<Replica>);
 impl Handler for AdminHandler {
     fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
         let replica = self.0.clone();
-        tokio::spawn(async move {
+        self.0.platform.spawn(async move {
             let reply = match postcard::from_bytes(&request) {
                 Ok(request) => replica.administer(request).await,
                 Err(error) => Err(format!("it cannot read the request: {error}")),

@@ -21,7 +21,7 @@ impl Handler for DataHandler {
             }
             Ok((epoch, request)) => {
                 let replica = self.0.clone();
-                tokio::spawn(async move {
+                self.0.platform.spawn(async move {
                     match replica.metadata.catch_up(epoch).await {
                         Ok(()) => serve(&replica, request, respond),
                         Err(error) => refuse(respond, error.to_string()),
@@ -36,7 +36,7 @@ impl Handler for DataHandler {
 fn serve(replica: &Arc<Replica>, request: Request, respond: Responder) {
     let send = |reply: Reply| reply.encode(respond);
     match request {
-        Request::Write(mutation) => replica.write(&mutation, send),
+        Request::Write(mutation, purpose) => replica.write(&mutation, purpose, send),
         Request::Read(request, detail) => match replica.read_from_memory(&request, detail) {
             Some(reply) => send(reply),
             None => replica.read_from_disk(request, detail, send),

@@ -3,10 +3,14 @@
 
 mod admin;
 mod data;
+mod marks;
 pub mod message;
 mod replica;
+mod report;
 
-pub use admin::{AdminReply, AdminRequest, NodeReport};
+pub use admin::{AdminReply, AdminRequest, Healer};
+pub use marks::Marks;
 pub use message::Refusal;
 pub use quoit_storage::TableStats;
 pub use replica::Replica;
+pub use report::{Activity, Counter, Healing, NodeReport};

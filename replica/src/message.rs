@@ -1,7 +1,7 @@
 //! Reads and writes as they travel between nodes.
 //!
 //! ```text
-//! request = kind  epoch  generation  (a mutation's run | a read's limits and ranges)
+//! request = kind  epoch  generation  (a write's time and run | a read's limits and ranges)
 //! reply   = kind  (nothing | digest | answer | epoch | text)
 //! ```
 
@@ -10,17 +10,36 @@ use quoit_model::data::{Answer, Direction, Mutation, ReadRequest, Run};
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
 use quoit_model::key::KeyRange;
 use quoit_model::{Epoch, Generation};
+use serde::{Deserialize, Serialize};
 
 /// How much of its answer a replica sends back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
     Full,
-    Digest,
+    /// One that leaves out the tombstones behind this purge horizon.
+    Digest {
+        horizon: u32,
+    },
+}
+
+/// Why a mutation is sent, and since when it has been on its way. See [`crate::Marks`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Client {
+        accepted_at: u32,
+    },
+    Hint {
+        accepted_at: u32,
+    },
+    /// `settled` is the sender's mark from before it read what it sends.
+    Repair {
+        settled: u32,
+    },
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Request {
-    Write(Mutation),
+    Write(Mutation, Purpose),
     Read(ReadRequest, Detail),
 }
 
@@ -32,12 +51,14 @@ pub enum Reply {
     Refused(Refusal),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
     #[error("the table was dropped or truncated by epoch {0}")]
     TableChanged(Epoch),
     #[error("it is overloaded")]
     Overloaded,
+    #[error("the write was on its way for too long, and might bring back deleted data")]
+    Stale,
     #[error("{0}")]
     Failed(String),
 }
@@ -45,6 +66,8 @@ pub enum Refusal {
 const WRITE: u8 = 0;
 const READ_FULL: u8 = 1;
 const READ_DIGEST: u8 = 2;
+const HINT: u8 = 3;
+const REPAIR: u8 = 4;
 
 const WRITTEN: u8 = 0;
 const DIGEST: u8 = 1;
@@ -52,15 +75,26 @@ const ANSWER: u8 = 2;
 const TABLE_CHANGED: u8 = 3;
 const OVERLOADED: u8 = 4;
 const FAILED: u8 = 5;
+const STALE: u8 = 6;
 
 /// What goes before a mutation's run, which is sent as it is.
-pub fn write_head(epoch: Epoch, mutation: &Mutation) -> Vec<u8> {
-    head(WRITE, epoch, mutation.generation)
+pub fn write_head(epoch: Epoch, mutation: &Mutation, purpose: Purpose) -> Vec<u8> {
+    let (kind, time) = match purpose {
+        Purpose::Client { accepted_at } => (WRITE, accepted_at),
+        Purpose::Hint { accepted_at } => (HINT, accepted_at),
+        Purpose::Repair { settled } => (REPAIR, settled),
+    };
+    let mut out = head(kind, epoch, mutation.generation);
+    out.extend_from_slice(&time.to_le_bytes());
+    out
 }
 
 pub fn encode_read(epoch: Epoch, request: &ReadRequest, detail: Detail) -> Vec<u8> {
     let kind = if detail == Detail::Full { READ_FULL } else { READ_DIGEST };
     let mut out = head(kind, epoch, request.generation);
+    if let Detail::Digest { horizon } = detail {
+        out.extend_from_slice(&horizon.to_le_bytes());
+    }
     out.push(u8::from(request.direction == Direction::Backward));
     put_varint(&mut out, request.row_limit.into());
     out.extend_from_slice(&request.now.to_le_bytes());
@@ -86,9 +120,19 @@ impl Request {
         let (kind, epoch, generation) =
             (reader.u8()?, Epoch(reader.varint()?), Generation(reader.varint()?));
         let request = match kind {
-            WRITE => Self::Write(Mutation::parse(generation, bytes.slice_ref(reader.0))?),
+            WRITE | HINT | REPAIR => {
+                let purpose = match (kind, reader.u32()?) {
+                    (WRITE, accepted_at) => Purpose::Client { accepted_at },
+                    (HINT, accepted_at) => Purpose::Hint { accepted_at },
+                    (_, settled) => Purpose::Repair { settled },
+                };
+                Self::Write(Mutation::parse(generation, bytes.slice_ref(reader.0))?, purpose)
+            }
             READ_FULL => Self::Read(decode_read(generation, reader)?, Detail::Full),
-            READ_DIGEST => Self::Read(decode_read(generation, reader)?, Detail::Digest),
+            READ_DIGEST => {
+                let detail = Detail::Digest { horizon: reader.u32()? };
+                Self::Read(decode_read(generation, reader)?, detail)
+            }
             _ => return Err(Malformed("a request is of an unknown kind")),
         };
         Ok((epoch, request))
@@ -136,6 +180,7 @@ impl Reply {
                 put_varint(&mut out, epoch.0);
             }
             Self::Refused(Refusal::Overloaded) => out.push(OVERLOADED),
+            Self::Refused(Refusal::Stale) => out.push(STALE),
             Self::Refused(Refusal::Failed(cause)) => out = [&[FAILED], cause.as_bytes()].concat(),
         }
         send(&out);
@@ -156,6 +201,7 @@ impl Reply {
             }
             TABLE_CHANGED => Self::Refused(Refusal::TableChanged(Epoch(reader.varint()?))),
             OVERLOADED => Self::Refused(Refusal::Overloaded),
+            STALE => Self::Refused(Refusal::Stale),
             FAILED => {
                 Self::Refused(Refusal::Failed(String::from_utf8_lossy(reader.0).into_owned()))
             }
@@ -186,18 +232,27 @@ mod tests {
                 Write::random(random, time).mutation(Generation(7)),
                 random_read(random, Generation(7)),
             );
+            let (accepted_at, detail) =
+                (random.random(), Detail::Digest { horizon: random.random() });
+            let purpose = [
+                Purpose::Client { accepted_at },
+                Purpose::Hint { accepted_at },
+                Purpose::Repair { settled: accepted_at },
+            ][time as usize % 3];
             let answer = read.answer_from(std::slice::from_ref(&mutation.run));
-            let write =
-                Bytes::from([&write_head(epoch, &mutation)[..], mutation.run.bytes()].concat());
-            let question = Bytes::from(encode_read(epoch, &read, Detail::Digest));
-            assert_eq!(Request::decode(&write), Ok((epoch, Request::Write(mutation))));
-            assert_eq!(
-                Request::decode(&question),
-                Ok((epoch, Request::Read(read, Detail::Digest)))
+            let write = Bytes::from(
+                [&write_head(epoch, &mutation, purpose)[..], mutation.run.bytes()].concat(),
             );
+            let question = Bytes::from(encode_read(epoch, &read, detail));
+            assert_eq!(Request::decode(&write), Ok((epoch, Request::Write(mutation, purpose))));
+            assert_eq!(Request::decode(&question), Ok((epoch, Request::Read(read, detail))));
 
-            let refusals =
-                [Refusal::Overloaded, Refusal::TableChanged(epoch), Refusal::Failed("why".into())];
+            let refusals = [
+                Refusal::Overloaded,
+                Refusal::Stale,
+                Refusal::TableChanged(epoch),
+                Refusal::Failed("why".into()),
+            ];
             let replies = [Reply::Written, Reply::Digest(answer.digest()), Reply::Answer(answer)];
             let replies = replies.into_iter().chain(refusals.map(Reply::Refused)).map(|reply| {
                 assert_eq!(Reply::decode(&encoded(&reply)).as_ref(), Ok(&reply));

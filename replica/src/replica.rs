@@ -1,29 +1,47 @@
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use quoit_metadata::{ClusterState, Metadata};
 use quoit_model::Generation;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
-use quoit_platform::{Platform, Wait};
-use quoit_storage::{Config, Retention, Storage, StorageError};
+use quoit_model::schema::SyncMode;
+use quoit_platform::{Platform, Task, Wait};
+use quoit_storage::{Config, Retention, Sequence, Storage, StorageError};
 use quoit_transport::{Network, Service};
-use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout};
 
 use crate::admin::AdminHandler;
 use crate::data::DataHandler;
-use crate::message::{Detail, Refusal, Reply};
+use crate::message::{Detail, Purpose, Refusal, Reply};
+use crate::{Activity, Healer, Marks, marks};
 
 /// How often storage is told what to keep, when that has not changed.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(60);
+/// How often the log is synced for tables that do not wait for it.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Replica {
     pub(crate) metadata: Arc<Metadata>,
     pub(crate) storage: Arc<Storage>,
     pub(crate) started: Instant,
     pub(crate) platform: Platform,
-    follower: AbortHandle,
+    pub(crate) activity: Arc<Activity>,
+    pub(crate) healer: OnceLock<Weak<dyn Healer>>,
+    /// Those that requests are held to. They may be ahead of the saved ones.
+    marks: ArcSwap<Marks>,
+    marks_path: PathBuf,
+    needs: Mutex<Needs>,
+    follower: OnceLock<Task<()>>,
+}
+
+/// What decides, with the schema, what storage keeps.
+#[derive(Clone, Copy, Default)]
+struct Needs {
+    saved_marks: Marks,
+    arrivals_from: Sequence,
 }
 
 impl Replica {
@@ -35,36 +53,117 @@ impl Replica {
         metadata: Arc<Metadata>,
         network: &dyn Network,
     ) -> Result<Arc<Self>, StorageError> {
-        let mut states = metadata.subscribe();
-        let kept = retention(&states.borrow_and_update());
-        let (opener, path) = (platform.clone(), path.to_owned());
+        let marks_path = path.join("marks");
+        let saved_marks = marks::FORMAT.load_or_default(&*platform.files, &marks_path)?;
+        let needs = Needs { saved_marks, ..Needs::default() };
+        let (opener, path, kept) =
+            (platform.clone(), path.to_owned(), needs.retention(&metadata.state()));
         let storage =
-            Arc::new(platform.blocking(move || Storage::open(&opener, &path, config, kept)).await?);
+            platform.blocking(move || Storage::open(&opener, &path, config, kept)).await?;
 
-        let follower = tokio::spawn({
-            let storage = storage.clone();
-            async move {
-                while !matches!(timeout(REVIEW_INTERVAL, states.changed()).await, Ok(Err(_))) {
-                    storage.retain(retention(&states.borrow_and_update()));
-                }
-            }
+        let replica = Arc::new(Self {
+            metadata,
+            storage: Arc::new(storage),
+            started: Instant::now(),
+            platform,
+            activity: Arc::default(),
+            healer: OnceLock::new(),
+            marks: ArcSwap::from_pointee(saved_marks),
+            marks_path,
+            needs: needs.into(),
+            follower: OnceLock::new(),
         });
-        let follower = follower.abort_handle();
-        let replica =
-            Arc::new(Self { metadata, storage, started: Instant::now(), platform, follower });
+        _ = replica.follower.set(replica.platform.spawn(replica.clone().follow_schema()));
         network.serve(Service::Data, Arc::new(DataHandler(replica.clone())));
         network.serve(Service::Admin, Arc::new(AdminHandler(replica.clone())));
         Ok(replica)
     }
 
-    /// Calls `reply`, on any thread, once the mutation is durable or refused.
-    pub fn write(&self, mutation: &Mutation, reply: impl FnOnce(Reply) + Send + 'static) {
-        if let Err(refusal) = self.check_table(mutation.generation) {
-            return reply(Reply::Refused(refusal));
+    async fn follow_schema(self: Arc<Self>) {
+        let mut states = self.metadata.subscribe();
+        loop {
+            self.tell_storage(|_| {});
+            let state = states.borrow_and_update().clone();
+            let is_lazy = state.policies().iter().any(|(_, it)| it.sync == SyncMode::Periodic);
+            let interval = if is_lazy { SYNC_INTERVAL } else { REVIEW_INTERVAL };
+            if let Ok(Err(_)) = timeout(interval, states.changed()).await {
+                return;
+            }
+            if is_lazy {
+                _ = self.storage.sync().await;
+            }
         }
-        self.storage.write(mutation, |outcome| {
-            reply(outcome.map_or_else(|error| Reply::Refused(error.into()), |()| Reply::Written));
-        });
+    }
+
+    fn tell_storage(&self, change: impl FnOnce(&mut Needs)) {
+        let mut needs = self.needs.lock();
+        change(&mut needs);
+        self.storage.retain(needs.retention(&self.metadata.state()));
+    }
+
+    pub fn storage(&self) -> &Arc<Storage> {
+        &self.storage
+    }
+
+    pub fn activity(&self) -> &Arc<Activity> {
+        &self.activity
+    }
+
+    /// The marks that this node holds itself and others to.
+    #[inline]
+    pub fn marks(&self) -> Marks {
+        **self.marks.load()
+    }
+
+    /// The marks that it will keep to after a crash too. Only these may be told to others.
+    pub fn saved_marks(&self) -> Marks {
+        self.needs.lock().saved_marks
+    }
+
+    pub async fn raise_marks(&self, marks: Marks) -> Result<(), StorageError> {
+        self.marks.store(Arc::new(marks));
+        // What the old marks let in is then among the arrivals, and is durable.
+        self.storage.sync().await?;
+        let (files, path) = (self.platform.files.clone(), self.marks_path.clone());
+        self.platform.blocking(move || marks::FORMAT.save(&*files, &path, &marks)).await?;
+        self.tell_storage(|needs| needs.saved_marks = marks);
+        Ok(())
+    }
+
+    /// Lets go of the list of arrivals before `sequence`.
+    pub fn keep_arrivals_from(&self, sequence: Sequence) {
+        self.tell_storage(|needs| needs.arrivals_from = sequence);
+    }
+
+    /// Calls `reply`, on any thread, once the mutation is durable or refused.
+    pub fn write(
+        &self,
+        mutation: &Mutation,
+        purpose: Purpose,
+        reply: impl FnOnce(Reply) + Send + 'static,
+    ) {
+        match self.admit(mutation.generation, purpose) {
+            Ok(sync) => self.storage.write_with(mutation, sync, |outcome| {
+                reply(
+                    outcome.map_or_else(|error| Reply::Refused(error.into()), |()| Reply::Written),
+                );
+            }),
+            Err(refusal) => reply(Reply::Refused(refusal)),
+        }
+    }
+
+    fn admit(&self, generation: Generation, purpose: Purpose) -> Result<SyncMode, Refusal> {
+        let state = self.metadata.state();
+        let policy = state.policy(generation).ok_or(Refusal::TableChanged(state.epoch))?;
+        match purpose {
+            _ if !self.marks.load().admit(purpose) => Err(Refusal::Stale),
+            Purpose::Client { .. } => Ok(policy.sync),
+            Purpose::Hint { .. } => {
+                self.activity.hints_received.add(1);
+                Ok(SyncMode::Always)
+            }
+            Purpose::Repair { .. } => Ok(SyncMode::Always),
+        }
     }
 
     /// Answers at once, or not at all if that would wait for the disk.
@@ -99,7 +198,7 @@ impl Replica {
         let answer = self.check_table(request.generation).and_then(|()| Ok(outcome?));
         match (answer, detail) {
             (Ok(answer), Detail::Full) => Reply::Answer(answer),
-            (Ok(answer), Detail::Digest) => Reply::Digest(answer.digest()),
+            (Ok(answer), Detail::Digest { horizon }) => Reply::Digest(answer.digest_at(horizon)),
             (Err(refusal), _) => Reply::Refused(refusal),
         }
     }
@@ -111,15 +210,22 @@ impl Replica {
 
     /// Commits the writes that are waiting, and lets go of the data directory.
     pub async fn shutdown(&self) {
-        self.follower.abort();
+        self.follower.get().into_iter().for_each(Task::abort);
         self.storage.close().await;
     }
 }
 
-/// No table has a purge horizon, since nothing yet proves that every replica has a tombstone.
-fn retention(state: &ClusterState) -> Retention {
-    let horizons = state.schema.tables().map(|table| (table.generation, 0)).collect();
-    Retention { horizons, next_generation: state.next_generation }
+impl Needs {
+    fn retention(&self, state: &ClusterState) -> Retention {
+        let horizons = state.policies().iter().map(|(generation, policy)| {
+            (*generation, self.saved_marks.purge_horizon(policy.gc_grace_seconds))
+        });
+        Retention {
+            horizons: horizons.collect(),
+            next_generation: state.next_generation,
+            arrivals_from: (state.members.len() > 1).then_some(self.arrivals_from),
+        }
+    }
 }
 
 impl From<StorageError> for Refusal {

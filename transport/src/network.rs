@@ -18,6 +18,10 @@ pub enum Service {
     Data,
     /// Operators' requests, which may take hours.
     Admin,
+    /// Writes that a node is asked to pass on, or to keep for another.
+    Errand,
+    /// Anti-entropy.
+    Healing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

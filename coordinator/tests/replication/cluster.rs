@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use quoit_coordinator::{Coordinator, RequestError};
+use quoit_coordinator::{Coordinator, HintConfig, RequestError};
 use quoit_gossip::{NodeInfo, Peers};
 use quoit_metadata::{Identity, Metadata, NodeConfig};
 use quoit_model::data::ReadRequest;
@@ -51,7 +51,9 @@ async fn start_node(hub: &Hub, machine: &Machine, index: usize, size: usize) -> 
     let replica =
         Replica::start(platform.clone(), Path::new("/tables"), sizes, metadata.clone(), &*network);
     let replica = replica.await.unwrap();
-    Arc::new(Coordinator::new(platform, network, metadata, Peers::new(), replica))
+    // With no room for hints, a replica that misses a write stays without it.
+    let hints = HintConfig { path: "/hints".into(), max_bytes: 0 };
+    Coordinator::start(platform, network, metadata, Peers::new(), replica, hints).await.unwrap()
 }
 
 impl Cluster {

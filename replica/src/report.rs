@@ -1,0 +1,84 @@
+//! What a node says of itself.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use quoit_model::Generation;
+use quoit_storage::{PageReads, TableStats};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeReport {
+    pub version: String,
+    pub disk_bytes: u64,
+    pub uptime_seconds: u64,
+    pub page_reads: PageReads,
+    /// Of the tables that have files, in a reply to [`crate::AdminRequest::Report`].
+    pub tables: BTreeMap<Generation, TableStats>,
+    pub activity: Activity<u64>,
+    pub healing: Healing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Healing {
+    /// Of the hints that it holds for others.
+    pub hint_bytes: u64,
+    /// How long ago it was last known to hold all that its peers did, of those that are up.
+    pub behind_seconds: u32,
+    /// See [`crate::Marks::horizon`].
+    pub horizon: u32,
+    /// What keeps the horizon from moving, in words.
+    pub held_back_by: Option<String>,
+    /// How far a repair that an operator asked for has come, from 0 to 1.
+    pub repair_progress: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn add(&self, count: usize) {
+        self.0.fetch_add(count as u64, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+macro_rules! activity {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// How often things have happened since the node started.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub struct Activity<T = Counter> {
+            $($(#[$doc])* pub $name: T,)*
+        }
+
+        impl Activity {
+            pub fn counts(&self) -> Activity<u64> {
+                Activity { $($name: self.$name.get(),)* }
+            }
+        }
+    };
+}
+
+activity! {
+    hints_stored,
+    hints_delivered,
+    /// For want of room. Anti-entropy brings those writes instead.
+    hints_dropped,
+    /// Other nodes' hints that were delivered here.
+    hints_received,
+    /// Writes that reached their level only by counting a hint.
+    sloppy_writes,
+    /// Writes that were passed on here for another datacentre.
+    writes_relayed,
+    hedges,
+    read_repairs,
+    /// Rows and deletions that anti-entropy brought here.
+    rows_repaired,
+    /// Comparisons of all the data that this node shares with a peer.
+    sweeps,
+    ranges_mended,
+    tombstones_purged,
+}
