@@ -1,21 +1,20 @@
 //! A node's directory, held against every other process.
 
 use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use quoit_metadata::Identity;
 use quoit_platform::{Ballasted, Platform};
 use quoit_storage::Storage;
 
-use crate::StartError;
+use crate::{Paths, StartError};
 
 /// Enough for two copies of the schema of some thousands of tables, and of their manifest.
 const BALLAST_BYTES: u64 = 4 << 20;
 
 pub struct DataDir {
-    pub metadata: PathBuf,
-    pub tables: PathBuf,
+    pub paths: Paths,
     /// The size of its file system.
     pub capacity: u64,
     /// The system lets go of it when the process ends, however that happens.
@@ -37,17 +36,12 @@ impl DataDir {
         platform.files =
             Arc::new(Ballasted::new(platform.files.clone(), path.join("ballast"), BALLAST_BYTES));
 
-        let dir = Self {
-            capacity,
-            metadata: path.join("metadata"),
-            tables: path.join("tables"),
-            _lock: lock,
-        };
+        let dir = Self { capacity, paths: Paths::under(path), _lock: lock };
         // In this order, either half without the other shows that something was lost.
-        if !Identity::is_in_cluster(platform, &dir.metadata) {
-            Storage::create(platform, &dir.tables)?;
+        if !Identity::is_in_cluster(platform, &dir.paths.metadata) {
+            Storage::create(platform, &dir.paths.tables)?;
         }
-        let identity = Identity::load_or_create(platform, &dir.metadata)?;
+        let identity = Identity::load_or_create(platform, &dir.paths.metadata)?;
         Ok((dir, identity))
     }
 }

@@ -28,4 +28,6 @@ pub enum StartError {
     Metadata(#[from] quoit_metadata::StartError),
     #[error(transparent)]
     Storage(#[from] StorageError),
+    #[error(transparent)]
+    File(#[from] quoit_platform::StateFileError),
 }

@@ -1,10 +1,12 @@
 //! Assembles a node, with its doors.
 
+mod core;
 mod data_dir;
 mod error;
 mod native;
 mod node;
 
+pub use crate::core::{Core, CoreConfig, Paths};
 pub use error::StartError;
 pub use node::{Config, Node};
 pub use quoit_metadata::NodeConfig;

@@ -3,20 +3,18 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use quoit_coordinator::Coordinator;
 use quoit_gossip::{Gossip, GossipConfig, KnownMember, Peers};
-use quoit_metadata::{ClusterState, Metadata, NodeConfig};
+use quoit_metadata::{ClusterState, NodeConfig};
 use quoit_model::NodeId;
 use quoit_platform::Platform;
 use quoit_query::Engine;
-use quoit_replica::Replica;
 use quoit_transport::{ClusterSecret, QuicConfig, QuicNetwork};
 use tokio::net::TcpSocket;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use crate::data_dir::DataDir;
-use crate::{StartError, native};
+use crate::{Core, CoreConfig, StartError, native};
 
 /// The code, its threads and its fixed buffers.
 const PROGRAM_BYTES: usize = 24 << 20;
@@ -35,8 +33,7 @@ pub struct Config {
 /// its peers like a crash.
 pub struct Node {
     network: Arc<QuicNetwork>,
-    metadata: Arc<Metadata>,
-    replica: Arc<Replica>,
+    core: Core,
     gossip: Arc<Gossip>,
     stop_door: watch::Sender<bool>,
     door: JoinHandle<()>,
@@ -64,24 +61,21 @@ impl Node {
         let network =
             QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
 
-        let metadata = Metadata::start(
-            platform.clone(),
-            &data_dir.metadata,
-            identity,
-            network.clone(),
-            node.clone(),
-        )
-        .await?;
-        let sizes = quoit_storage::Config::for_node(memory_bytes, data_dir.capacity);
-        let replica =
-            Replica::start(platform.clone(), &data_dir.tables, sizes, metadata.clone(), &*network)
-                .await?;
+        let config = CoreConfig {
+            node: node.clone(),
+            paths: data_dir.paths.clone(),
+            storage: quoit_storage::Config::for_node(memory_bytes, data_dir.capacity),
+            hint_bytes: data_dir.capacity / 20,
+        };
+        let peers = Peers::new();
+        let core =
+            Core::start(platform.clone(), network.clone(), peers.clone(), identity, config).await?;
         let listener = socket.listen(CONNECTION_BACKLOG).map_err(port_error)?;
 
         // Gossip starts last, so that a node that is said to be up can serve.
-        let (peers, mut states) = (Peers::new(), metadata.subscribe());
+        let mut states = core.metadata.subscribe();
         let gossip = gossip_config(id, node, &states.borrow_and_update(), &platform);
-        let gossip = Arc::new(Gossip::start(gossip, network.clone(), peers.clone()).await);
+        let gossip = Arc::new(Gossip::start(gossip, network.clone(), peers).await);
         let announcer = gossip.clone();
         tokio::spawn(async move {
             while states.changed().await.is_ok() {
@@ -89,25 +83,18 @@ impl Node {
             }
         });
 
-        let coordinator = Arc::new(Coordinator::new(
-            platform,
-            network.clone(),
-            metadata.clone(),
-            peers,
-            replica.clone(),
-        ));
         // Storage leaves a quarter of the memory.
-        let engine = Arc::new(Engine::new(coordinator.clone(), memory_bytes / 8));
+        let engine = Arc::new(Engine::new(core.coordinator.clone(), memory_bytes / 8));
         let stop_door = watch::Sender::new(false);
         let door = tokio::spawn(native::serve(
             listener,
             engine,
-            coordinator,
+            core.coordinator.clone(),
             memory_bytes / 8,
             stop_door.subscribe(),
         ));
         gossip.roll_call().await;
-        Ok(Self { network, metadata, replica, gossip, stop_door, door, _data_dir: data_dir })
+        Ok(Self { network, core, gossip, stop_door, door, _data_dir: data_dir })
     }
 
     /// See [`Gossip::roll_call`].
@@ -125,8 +112,7 @@ impl Node {
         self.stop_door.send_replace(true);
         _ = self.door.await;
         self.gossip.shutdown().await;
-        self.metadata.shutdown().await;
-        self.replica.shutdown().await;
+        self.core.shutdown().await;
         self.network.shutdown().await;
     }
 }

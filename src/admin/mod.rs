@@ -1,5 +1,6 @@
 //! `quoit admin`: operations on a whole cluster. Each travels as CQL.
 
+mod progress;
 mod status;
 
 use std::io::{self, Write};
@@ -32,6 +33,8 @@ enum Operation {
     Compact(Scope),
     /// Check every checksum on every node, and name each damaged file
     Verify(Scope),
+    /// Mend damage and compare all replicas now, which nodes otherwise do by themselves
+    Repair(Scope),
 }
 
 #[derive(clap::Args)]
@@ -45,12 +48,15 @@ pub fn run(args: Args) -> Result<()> {
     let contacts = args.target.resolve()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let output = runtime.block_on(async {
-        let client = &mut Client::connect(contacts).await?;
+        let client = &mut Client::connect(contacts.clone()).await?;
         match args.operation {
             Operation::Status => status(client, args.json).await,
             Operation::Flush(scope) => maintain(client, "flush", scope, args.json).await,
             Operation::Compact(scope) => maintain(client, "compact", scope, args.json).await,
             Operation::Verify(scope) => maintain(client, "verify", scope, args.json).await,
+            Operation::Repair(scope) => {
+                progress::show_during(maintain(client, "repair", scope, args.json), contacts).await
+            }
         }
     })?;
     Ok(writeln!(io::stdout(), "{}", output.trim_end())?)

@@ -1,10 +1,13 @@
 //! `quoit admin status`: the nodes, and what each table takes on them.
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
-use serde::Serialize;
+use jiff::Timestamp;
+use scylla::value::CqlTimestamp;
+use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
 use crate::client::{Align, Client, Column, Table, printable};
@@ -31,6 +34,11 @@ struct Node {
     disk_bytes: Option<i64>,
     uptime_seconds: Option<i64>,
     version: Option<String>,
+    behind_seconds: Option<i32>,
+    hint_bytes: Option<i64>,
+    #[serde(serialize_with = "as_text")]
+    purge_horizon: Option<CqlTimestamp>,
+    purge_held_by: Option<String>,
 }
 
 /// What one node holds of one table.
@@ -48,7 +56,8 @@ struct Share {
 impl Status {
     pub async fn fetch(client: &mut Client) -> Result<Self> {
         let query = "SELECT name, id, address, cql_port, datacenter, rack, up, tokens, share, \
-                     disk_bytes, uptime_seconds, version FROM system_views.nodes";
+                     disk_bytes, uptime_seconds, version, behind_seconds, hint_bytes, \
+                     purge_horizon, purge_held_by FROM system_views.nodes";
         let result = client.execute(query).await.context("cannot list the nodes")?;
         let mut nodes: Vec<Node> = result.into_rows_result()?.rows()?.collect::<Result<_, _>>()?;
         nodes.sort_by_key(|node| (node.datacenter.clone(), node.address, node.cql_port));
@@ -63,9 +72,10 @@ impl Status {
     }
 
     pub fn into_text(self) -> String {
+        let purging = self.purging();
         let nodes = lay_out(
             &["name", "state", "address", "datacenter", "rack", "version"],
-            &["tokens", "share", "disk", "uptime"],
+            &["tokens", "share", "disk", "uptime", "behind", "hints"],
             self.nodes.into_iter().map(Node::into_row),
         );
         if self.tables.is_empty() {
@@ -74,7 +84,21 @@ impl Status {
         let totals = self.tables.chunk_by(|a, b| a.table() == b.table()).map(total_row);
         let tables = lay_out(&["table"], &["size", "files", "compaction backlog"], totals);
         let damage: String = self.tables.iter().filter_map(Share::damage).collect();
-        format!("{nodes}\n{tables}\n{damage}")
+        format!("{nodes}\n{tables}\n{purging}\n{damage}")
+    }
+
+    /// The lowest purge horizon of the nodes that answered, and all that holds it back.
+    fn purging(&self) -> String {
+        let answered = self.nodes.iter().filter(|node| node.version.is_some());
+        let horizon = answered.map(|node| node.purge_horizon.and_then(instant)).min().flatten();
+        let horizon =
+            horizon.map_or("none yet".into(), |time| time.strftime("%F %R UTC").to_string());
+        let causes = self.nodes.iter().filter_map(|node| node.purge_held_by.as_deref());
+        let causes: BTreeSet<_> = causes.flat_map(|causes| causes.split("; ")).collect();
+        match Vec::from_iter(causes).join("; ").as_str() {
+            "" => format!("Purge horizon: {horizon}"),
+            causes => format!("Purge horizon: {horizon}. Held back: {}", printable(causes)),
+        }
     }
 }
 
@@ -92,6 +116,8 @@ impl Node {
             format!("{:.1}%", self.share * 100.0),
             self.disk_bytes.map_or_else(unknown, size),
             self.uptime_seconds.map_or_else(unknown, age),
+            self.behind_seconds.map(i64::from).map_or_else(unknown, age),
+            self.hint_bytes.map_or_else(unknown, size),
         ]
     }
 }
@@ -107,7 +133,7 @@ impl Share {
         (*damaged_files > 0).then(|| {
             format!(
                 "DAMAGED: {damaged_files} of the {files} files of {table} on {node}; \
-                 `quoit admin verify` names them\n"
+                 `quoit admin repair` says why they are not mended\n"
             )
         })
     }
@@ -127,6 +153,14 @@ fn lay_out(left: &[&str], right: &[&str], rows: impl Iterator<Item = Vec<String>
     let left = left.iter().map(|name| Column::new(name, Align::Left));
     let right = right.iter().map(|name| Column::new(name, Align::Right));
     Table::new(left.chain(right).collect()).lay_out(&rows.collect::<Vec<_>>())
+}
+
+fn instant(time: CqlTimestamp) -> Option<Timestamp> {
+    Timestamp::from_millisecond(time.0).ok()
+}
+
+fn as_text<S: Serializer>(time: &Option<CqlTimestamp>, serializer: S) -> Result<S::Ok, S::Error> {
+    time.and_then(instant).map(|time| time.to_string()).serialize(serializer)
 }
 
 fn size(bytes: i64) -> String {

@@ -124,6 +124,14 @@ impl Cluster {
     }
 
     /// The Rust driver, with its default settings.
+    pub fn admin(&self, words: &[&str]) -> Process {
+        Process::spawn(quoit(&["admin", "--host", &self.host(0)]).args(words))
+    }
+
+    pub async fn status(&self) -> serde_json::Value {
+        serde_json::from_str(&self.admin(&["status", "--json"]).success().await).unwrap()
+    }
+
     pub async fn driver(&self) -> Session {
         SessionBuilder::new().known_node_addr(self.address(0)).build().await.unwrap()
     }

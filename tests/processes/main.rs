@@ -9,6 +9,7 @@ mod crashes;
 mod damage;
 mod driver;
 mod frames;
+mod healing;
 mod outages;
 mod starting;
 mod stopping;

@@ -81,6 +81,8 @@ const DEFINITIONS: &[Definition] = &[
         "id uuid, name text, address inet, cql_port int, datacenter text, rack text, up boolean",
         "tokens int, share double, disk_bytes bigint, uptime_seconds bigint, version text",
         "data_blocks_read bigint, index_pages_read bigint",
+        "hint_bytes bigint, hints_delivered bigint, behind_seconds int, rows_repaired bigint",
+        "ranges_mended bigint, repair_progress double, purge_horizon timestamp, purge_held_by text",
     ]),
     ("system_views", "tables", 2, &[
         "keyspace_name text, table_name text, node_id uuid, node_name text, bytes bigint, files int",

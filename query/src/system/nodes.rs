@@ -78,9 +78,26 @@ pub(super) fn fill_nodes(
             values.push(("data_blocks_read", report.page_reads.blocks.into()));
             values.push(("index_pages_read", report.page_reads.sections.into()));
             values.push(("version", (&report.version).into()));
+            values.extend(healing(report));
         }
         contents.add(&[node.id.0.into()], values);
     }
+}
+
+fn healing(report: &NodeReport) -> impl Iterator<Item = (&'static str, Datum)> {
+    let (healing, activity) = (&report.healing, &report.activity);
+    let horizon_millis = Some(u64::from(healing.horizon) * 1000).filter(|&it| it > 0);
+    let values = [
+        ("hint_bytes", Some(healing.hint_bytes.into())),
+        ("hints_delivered", Some(activity.hints_delivered.into())),
+        ("behind_seconds", Some(healing.behind_seconds.into())),
+        ("rows_repaired", Some(activity.rows_repaired.into())),
+        ("ranges_mended", Some(activity.ranges_mended.into())),
+        ("repair_progress", healing.repair_progress.map(Datum::from)),
+        ("purge_horizon", horizon_millis.map(Datum::from)),
+        ("purge_held_by", healing.held_back_by.as_ref().map(Datum::from)),
+    ];
+    values.into_iter().filter_map(|(name, value)| Some((name, value?)))
 }
 
 /// A row for each table and each node that reported.

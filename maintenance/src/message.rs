@@ -1,0 +1,97 @@
+//! What a node asks its peers. Each message and each reply starts with its sender's epoch.
+
+use std::time::Duration;
+
+use quoit_model::data::{Fingerprint, Run};
+use quoit_model::key::{Key, KeyRange};
+use quoit_model::{Epoch, Generation, NodeId};
+use quoit_replica::Marks;
+use quoit_storage::Sequence;
+use quoit_transport::{Destination, Service};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Maintenance;
+use crate::error::{Error, Result};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Answered with [`Polled`].
+    Poll { from: Sequence, to: Sequence, held: Held },
+    /// Answered with the [`Stretch`] of each of these arrivals of the same page, unless it is lost.
+    Locate { from: Sequence, to: Sequence, ids: Vec<Fingerprint> },
+    /// Answered with a [`Verdict`] on each of the first copies, and on one at least.
+    Compare { expired_by: u32, copies: Vec<(Stretch, Summary)> },
+}
+
+/// Part of one table.
+pub type Stretch = (Generation, KeyRange);
+
+/// How much of a peer's list of arrivals a node has dealt with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub through: Sequence,
+    /// Whether it had to skip some, and has not yet swept since.
+    pub has_gap: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Polled {
+    pub standing: Standing,
+    /// Where its list ended, once it stood so.
+    pub end: Sequence,
+    /// The first of the arrivals asked for that the asker should hold too, and where the next
+    /// begin. `None` if those are lost.
+    pub page: Option<(Vec<Fingerprint>, Sequence)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Standing {
+    pub clock: u32,
+    pub marks: Marks,
+    pub has_hints: bool,
+    pub behind_seconds: u32,
+}
+
+/// What the asker holds of a stretch.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Summary {
+    /// Of all of it, but for tombstones behind the purge horizon.
+    Whole { fingerprint: Fingerprint, horizon: u32 },
+    /// Of each row and deletion.
+    Parts(Vec<Fingerprint>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Verdict {
+    Same,
+    Differs,
+    /// The parts that the asker did not name, as far as `cut`.
+    Extra {
+        run: Run,
+        cut: Option<Key>,
+    },
+    Damaged(String),
+    Failed(String),
+}
+
+impl Maintenance {
+    /// Returns once this node has the peer's epoch too, and so knows every table that it named.
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        peer: NodeId,
+        request: Request,
+    ) -> Result<T> {
+        let message = postcard::to_stdvec(&(self.state().epoch, request)).expect("a plain value");
+        let reply = self
+            .network
+            .call(Destination::Node(peer), Service::Healing, &[&message], TIMEOUT)
+            .await?;
+        let (epoch, reply): (Epoch, Result<T, String>) = postcard::from_bytes(&reply)
+            .map_err(|cause| Error::Other(format!("its reply cannot be read: {cause}")))?;
+        self.coordinator.metadata().catch_up(epoch).await.map_err(Error::other)?;
+        reply.map_err(Error::Other)
+    }
+}

@@ -1,0 +1,95 @@
+//! How far this node has come with each peer, and with its scrub. The file lies with the data that
+//! it speaks of, and if it is lost, everything is compared again.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use quoit_model::NodeId;
+use quoit_platform::FileFormat;
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
+
+use crate::Maintenance;
+use crate::error::{Error, Result};
+use crate::message::Held;
+use crate::sweep::Place;
+
+pub const FORMAT: FileFormat =
+    FileFormat { name: "file of progress", magic: *b"QUOITPRG", version: 1 };
+
+const SAVE_INTERVAL: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    peers: BTreeMap<NodeId, PeerProgress>,
+    /// The numbers of the files that the scrub has yet to check, first and last.
+    pub scrub: Option<(u64, u64)>,
+    pub scrubbed_at: u32,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PeerProgress {
+    pub held: Held,
+    /// How many gaps its list has had.
+    pub gaps: u64,
+    pub sweep: Option<Place>,
+    pub swept_at: u32,
+}
+
+impl Progress {
+    pub fn of(&mut self, peer: NodeId) -> &mut PeerProgress {
+        self.peers.entry(peer).or_default()
+    }
+}
+
+impl Maintenance {
+    pub(crate) async fn keep_progress(self: &Arc<Self>) {
+        let mut kept_from = Default::default();
+        loop {
+            sleep(SAVE_INTERVAL).await;
+            if let Err(error) = self.save_progress().await {
+                tracing::debug!("cannot save the progress of anti-entropy: {error}");
+            }
+            let holdings = self.others().into_iter().map(|peer| self.peer(peer).holds);
+            let wanted =
+                holdings.map(|held| held.unwrap_or_default().through).min().unwrap_or_default();
+            if std::mem::replace(&mut kept_from, wanted) != wanted {
+                self.replica.keep_arrivals_from(wanted);
+            }
+            self.age_seen().await;
+        }
+    }
+
+    async fn save_progress(self: &Arc<Self>) -> Result<()> {
+        let progress = self.progress.lock().clone();
+        if progress == *self.saved_progress.lock() {
+            return Ok(());
+        }
+        // A write that was seen here may be of a table that does not wait for the sync.
+        self.storage().sync().await?;
+        let save = |this: &Self| {
+            FORMAT
+                .save(&*this.platform.files, &this.progress_path, &progress)
+                .map_err(Error::other)?;
+            *this.saved_progress.lock() = progress;
+            Ok(())
+        };
+        self.blocking(save).await
+    }
+
+    /// A node that catches up lists old writes, so their ids are kept until none has to.
+    async fn age_seen(self: &Arc<Self>) {
+        let is_all_current = self.is_all_current();
+        let age = move |this: &Self| {
+            let mut seen = this.seen.lock();
+            seen.refresh(this.storage());
+            if is_all_current {
+                seen.age();
+            }
+        };
+        if !self.partners().is_empty() {
+            self.blocking(age).await;
+        }
+    }
+}

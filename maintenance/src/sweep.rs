@@ -1,0 +1,136 @@
+//! Compares all the data that this node shares with a peer: briskly if the peer's list of arrivals
+//! had a gap, and otherwise slowly, once a week, for whatever no list can know of.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use quoit_metadata::ClusterState;
+use quoit_model::key::{Key, KeyRange, token_of};
+use quoit_model::{Generation, NodeId, Token};
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
+
+use crate::compare::BATCH_PIECES;
+use crate::error::Result;
+use crate::message::Stretch;
+use crate::progress::PeerProgress;
+use crate::scrub::is_due;
+use crate::{Maintenance, ROUND};
+
+const BYTES_PER_SECOND_AFTER_GAP: u64 = 64 << 20;
+
+/// Where a sweep goes on. It takes the tables in the order of their generations.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub generation: Generation,
+    pub key: Key,
+}
+
+impl Place {
+    pub fn start() -> Self {
+        Self { generation: Generation(0), key: Key::token(Token::MIN) }
+    }
+}
+
+impl Maintenance {
+    pub(crate) async fn keep_sweeping(self: &Arc<Self>, peer: NodeId) {
+        loop {
+            let PeerProgress { sweep: Some(place), held, gaps, .. } = self.start_sweep_if_due(peer)
+            else {
+                sleep(ROUND).await;
+                continue;
+            };
+            let rate = if held.has_gap { BYTES_PER_SECOND_AFTER_GAP } else { self.scrub_rate() };
+            match self.sweep_some(peer, &place, |_| true, rate as usize).await {
+                Ok((next, size)) => {
+                    self.note_swept(peer, gaps, next);
+                    sleep(ROUND.mul_f64(size as f64 / rate as f64)).await;
+                }
+                Err(error) => {
+                    tracing::debug!(
+                        "cannot compare with {}: {error}",
+                        self.coordinator.name_of(peer)
+                    );
+                    sleep(ROUND).await;
+                }
+            }
+        }
+    }
+
+    fn start_sweep_if_due(&self, peer: NodeId) -> PeerProgress {
+        let mut progress = self.progress.lock();
+        let progress = progress.of(peer);
+        if progress.sweep.is_none() && is_due(progress.swept_at, self.now()) {
+            progress.sweep = Some(Place::start());
+        }
+        progress.clone()
+    }
+
+    fn note_swept(&self, peer: NodeId, gaps: u64, next: Option<Place>) {
+        let mut progress = self.progress.lock();
+        let progress = progress.of(peer);
+        // Another gap has sent the sweep back to its start.
+        if progress.gaps != gaps {
+            return;
+        }
+        if next.is_none() {
+            (progress.held.has_gap, progress.swept_at) = (false, self.now());
+            self.replica.activity().sweeps.add(1);
+        }
+        progress.sweep = next;
+    }
+
+    /// Compares about `budget` bytes of the tables that are `wanted`. Returns where to go on, if
+    /// anywhere, and how much it was.
+    pub(crate) async fn sweep_some(
+        self: &Arc<Self>,
+        peer: NodeId,
+        from: &Place,
+        wanted: impl Fn(Generation) -> bool,
+        budget: usize,
+    ) -> Result<(Option<Place>, usize)> {
+        let state = self.state();
+        let stretches = shared_stretches(&state, [self.local, peer], from);
+        // One more than a batch, so that some are left unless these are the last.
+        let mut rest: VecDeque<_> =
+            stretches.filter(|it| wanted(it.0)).take(BATCH_PIECES + 1).collect();
+        let size = self.compare_some(peer, &mut rest, budget).await?;
+        Ok((
+            rest.pop_front().map(|(generation, range)| Place { generation, key: range.start }),
+            size,
+        ))
+    }
+}
+
+/// What two nodes both hold, from a place on.
+fn shared_stretches(
+    state: &ClusterState,
+    nodes: [NodeId; 2],
+    from: &Place,
+) -> impl Iterator<Item = Stretch> {
+    let tables = state.policies().iter().filter(|(generation, _)| *generation >= from.generation);
+    tables.flat_map(move |(generation, policy)| {
+        let start =
+            if *generation == from.generation { from.key.clone() } else { Place::start().key };
+        let stretches = policy.placement.stretches_from(token_of(&start));
+        let shared = stretches.filter(move |(_, replicas)| {
+            nodes.iter().all(|&node| replicas.iter().any(|replica| replica.id == node))
+        });
+        shared.map(move |(tokens, _)| {
+            let range = KeyRange::tokens(*tokens.start(), *tokens.end());
+            (*generation, KeyRange { start: range.start.max(start.clone()), end: range.end })
+        })
+    })
+}
+
+/// The other nodes that hold some of the same data as `local`.
+pub fn partners(state: &ClusterState, local: NodeId) -> BTreeSet<NodeId> {
+    let placements =
+        state.policies().iter().map(|(_, it)| (it.placement.replication(), &it.placement));
+    let sets =
+        BTreeMap::from_iter(placements).into_values().flat_map(|it| it.stretches_from(Token::MIN));
+    let own_sets = sets
+        .map(|(_, replicas)| replicas)
+        .filter(|it| it.iter().any(|replica| replica.id == local));
+    own_sets.flatten().map(|replica| replica.id).filter(|&node| node != local).collect()
+}
