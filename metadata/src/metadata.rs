@@ -14,7 +14,7 @@ use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::tasks::Tasks;
 use crate::{CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError};
-use crate::{founding, rpc, upkeep};
+use crate::{founding, raft, rpc, upkeep};
 
 /// One node's copy of the schema and the ring, and its means to change them.
 pub struct Metadata {
@@ -36,7 +36,7 @@ impl Metadata {
         config.check()?;
         let directory = Directory::new(platform.clone(), dir);
         let local = Arc::new(Local { id: identity.id(), config, platform, directory, network });
-        let tasks = Arc::new(Tasks::new());
+        let tasks = Arc::new(Tasks::new(local.platform.clone()));
         let discovery = Arc::new(Discovery { local: local.clone(), node: OnceLock::new() });
 
         let saved = local.directory.load(CHARTER).await?;
@@ -49,7 +49,7 @@ impl Metadata {
             Some(charter) => charter,
             None => founding::enter_cluster(&local).await?,
         };
-        let node = Arc::new(Node::open(local.clone(), charter).await?);
+        let node = Arc::new(raft::on(&local.platform, Node::open(local.clone(), charter)).await?);
         tasks.spawn(upkeep::follow_addresses(node.clone()));
         discovery.node.get_or_init(|| node.clone());
         rpc::serve(&*local.network, &tasks, &node);

@@ -22,6 +22,9 @@ pub trait Background: Send + Sync {
     fn spawn(&self, name: &str, priority: Priority, job: Job)
     -> io::Result<BoxFuture<'static, ()>>;
 
+    /// Starts a task on the threads that serve requests. See [`Platform::spawn`](crate::Platform).
+    fn run_task(&self, task: BoxFuture<'static, ()>);
+
     /// Runs one piece of work that may wait for the disk.
     fn run_blocking(&self, work: Box<dyn FnOnce() + Send>);
 

@@ -6,9 +6,11 @@
 mod background;
 mod ballast;
 mod files;
+pub mod frames;
 mod os;
 pub mod simulated;
 mod state_file;
+mod task;
 
 use std::sync::Arc;
 
@@ -16,6 +18,7 @@ pub use background::{Background, Job, Priority};
 pub use ballast::Ballasted;
 pub use files::{File, FileSystem, Space, Wait};
 pub use state_file::{FileFormat, FormatError, StateFileError};
+pub use task::{Aborted, Task};
 
 /// The time of day. It may jump either way, and it differs between nodes.
 pub trait Clock: Send + Sync {

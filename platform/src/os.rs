@@ -52,6 +52,10 @@ impl Background for Os {
         Ok(ended.map(drop).boxed())
     }
 
+    fn run_task(&self, task: BoxFuture<'static, ()>) {
+        tokio::spawn(task);
+    }
+
     fn run_blocking(&self, work: Box<dyn FnOnce() + Send>) {
         tokio::task::spawn_blocking(work);
     }

@@ -3,6 +3,7 @@
 mod client;
 mod log;
 mod machine;
+mod runtime;
 
 use std::sync::Arc;
 
@@ -13,9 +14,11 @@ use crate::proposal::{Outcome, Proposal};
 pub(crate) use client::{AppendReply, Client};
 pub(crate) use log::Log;
 pub(crate) use machine::{Applied, Machine};
+pub(crate) use runtime::on;
 
 openraft::declare_raft_types!(
-    pub(crate) Types: D = Proposal, R = Option<Outcome>, NodeId = RaftId, Node = NodeId
+    pub(crate) Types: D = Proposal, R = Option<Outcome>, NodeId = RaftId, Node = NodeId,
+    AsyncRuntime = runtime::Runtime
 );
 
 pub(crate) type Raft = openraft::Raft<Types, Machine>;
@@ -80,6 +83,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_storage_passes_openrafts_suite() {
-        Suite::test_all(Builder).await.unwrap();
+        let machine = simulated::Machine::new(0);
+        on(&machine.platform(), Suite::test_all(Builder)).await.unwrap();
     }
 }

@@ -73,6 +73,20 @@ impl Disk {
         self.0.lock().fail_next_sync = true;
     }
 
+    /// Flips the bits of one byte of a file, as a failing device would.
+    pub fn rot(&self, path: &Path, offset: usize) {
+        let state = &mut *self.0.lock();
+        let Contents { visible, synced, .. } = &mut state.contents[state.names[path]];
+        for byte in [visible.get_mut(offset), synced.get_mut(offset)].into_iter().flatten() {
+            *byte = !*byte;
+        }
+    }
+
+    /// The files in a directory and in those below it.
+    pub fn files_under(&self, dir: &Path) -> Vec<PathBuf> {
+        self.0.lock().names.keys().filter(|path| path.starts_with(dir)).cloned().collect()
+    }
+
     /// Refuses writes that would make the files larger than this in all.
     pub fn set_capacity(&self, bytes: usize) {
         self.0.lock().capacity = bytes;
