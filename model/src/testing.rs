@@ -172,12 +172,17 @@ pub type Seen = (Key, ColumnId, Vec<u8>);
 
 /// The live cells of an answer, with its rows in `direction`.
 pub fn seen_in(answer: &Answer, direction: Direction) -> Vec<Seen> {
+    live_cells(answer, direction, NOW)
+}
+
+/// As [`seen_in`], at another time.
+pub fn live_cells(answer: &Answer, direction: Direction, now: u32) -> Vec<Seen> {
     let mut seen = Vec::new();
     for run in &answer.runs {
         let rows = run.entries().filter_map(|entry| Some((entry.key, entry.row()?)));
         let mut rows = rows.collect::<Vec<_>>().into_iter();
         while let Some((key, row)) = direction.take(&mut rows) {
-            let live = row.cells().filter(|cell| cell.is_live(NOW));
+            let live = row.cells().filter(|cell| cell.is_live(now));
             seen.extend(live.map(|cell| (key.into(), cell.column, cell.value.to_vec())));
         }
     }

@@ -1,0 +1,164 @@
+//! What can be done to a cluster. Nodes learn of none of it until [`Cluster::gossip`].
+
+use std::time::Duration;
+
+use quoit_gossip::NodeInfo;
+use quoit_model::Epoch;
+use quoit_transport::simulated::Message;
+use tokio::time::{Instant, sleep};
+
+use super::{Cluster, PATIENCE};
+use crate::journal::Event;
+
+impl Cluster {
+    /// Cuts the power of these nodes at this very moment.
+    pub fn crash(&self, nodes: &[usize]) {
+        for &index in nodes {
+            self.inspect(index);
+            let mut node = self.nodes[index].borrow_mut();
+            self.journal.absorb(&node.tally());
+            if let Some(synced_at) = node.cut_power(&self.hub) {
+                self.journal.tell(format_args!("node{index} crashes"));
+                self.journal.count(Event::Crash);
+                self.history.lock().note_crash(synced_at);
+            }
+        }
+    }
+
+    /// Gives these nodes power, and does not wait for them to start.
+    pub(crate) fn boot(&self, nodes: &[usize]) {
+        self.journal.tell(format_args!("nodes {nodes:?} have power"));
+        nodes.iter().for_each(|&node| self.nodes[node].borrow_mut().boot(&self.hub));
+    }
+
+    /// Returns once these nodes have started, and every node has heard so.
+    pub async fn restart(&self, nodes: &[usize]) {
+        self.boot(nodes);
+        let deadline = Instant::now() + PATIENCE;
+        while let Some(late) = nodes.iter().find(|&&node| self.core(node).is_err()) {
+            if self.verdict().is_err() || Instant::now() > deadline {
+                return self.history.lock().report(format!("node{late} does not start"));
+            }
+            sleep(Duration::from_millis(5)).await;
+        }
+        self.gossip();
+    }
+
+    pub(crate) fn fail_disk_after(&self, node: usize, changes: u64) {
+        self.journal.tell(format_args!("node{node}'s disk dies after {changes} changes"));
+        self.nodes[node].borrow_mut().fail_disk_after(changes);
+    }
+
+    pub fn freeze(&self, node: usize) {
+        self.journal.tell(format_args!("node{node} freezes"));
+        self.journal.count(Event::Pause);
+        self.nodes[node].borrow_mut().set_frozen(true);
+    }
+
+    pub fn thaw(&self, node: usize) {
+        self.journal.tell(format_args!("node{node} thaws"));
+        self.nodes[node].borrow_mut().set_frozen(false);
+    }
+
+    /// Loses all that the senders send to the receivers, until as many calls of `reconnect`.
+    pub(crate) fn cut(&self, senders: &[usize], receivers: &[usize]) {
+        self.journal.tell(format_args!("{senders:?} cannot reach {receivers:?}"));
+        self.change_cuts(senders, receivers, |cuts| cuts + 1);
+    }
+
+    pub(crate) fn reconnect(&self, senders: &[usize], receivers: &[usize]) {
+        self.journal.tell(format_args!("{senders:?} can reach {receivers:?}"));
+        self.change_cuts(senders, receivers, |cuts| cuts - 1);
+    }
+
+    /// Cuts these nodes off from the rest, both ways.
+    pub fn isolate(&self, nodes: &[usize]) {
+        self.journal.count(Event::TwoWayPartition);
+        self.cut(nodes, &self.all_but(nodes));
+        self.cut(&self.all_but(nodes), nodes);
+    }
+
+    pub fn rejoin(&self, nodes: &[usize]) {
+        self.reconnect(nodes, &self.all_but(nodes));
+        self.reconnect(&self.all_but(nodes), nodes);
+    }
+
+    fn change_cuts(&self, senders: &[usize], receivers: &[usize], change: fn(u32) -> u32) {
+        let mut cuts = self.cuts.borrow_mut();
+        for link in senders.iter().flat_map(|&from| receivers.iter().map(move |&to| (from, to))) {
+            let count = cuts.entry(link).or_default();
+            *count = change(*count);
+        }
+        cuts.retain(|_, count| *count > 0);
+        self.hub.heal_all();
+        cuts.keys().for_each(|&(from, to)| self.hub.cut_one_way(self.id(from), self.id(to)));
+    }
+
+    /// Shows every message to `rule`, which may say how long it takes to arrive.
+    pub fn intercept(&self, rule: impl FnMut(&Message) -> Option<Duration> + Send + 'static) {
+        self.weather.set_rule(Box::new(rule));
+    }
+
+    /// Tells each node which others are running, and can be heard from.
+    pub fn gossip(&self) {
+        let cuts = self.cuts.borrow();
+        for node in self.everyone() {
+            self.advise(node, |peer| {
+                self.node(peer).is_running() && !cuts.contains_key(&(peer, node))
+            });
+        }
+    }
+
+    /// Tells one node which others are up, truly or not.
+    pub fn advise(&self, node: usize, mut is_up: impl FnMut(usize) -> bool) {
+        let info = |peer| {
+            let (up, address) =
+                (is_up(peer) || peer == node, self.node(peer).config.node.cql_address);
+            let info = NodeInfo {
+                up,
+                cluster_address: address,
+                cql_address: address,
+                schema_epoch: Epoch(0),
+            };
+            (self.id(peer), info)
+        };
+        if let Some(peers) = self.node(node).peers() {
+            peers.publish(self.everyone().into_iter().map(info).collect());
+        }
+    }
+
+    pub(crate) fn shift_clock(&self, node: usize, micros: i64) {
+        self.journal.tell(format_args!("node{node}'s clock moves by {micros} microseconds"));
+        self.latest_clock();
+        self.node(node).machine.shift_clock(micros);
+    }
+
+    /// Moves every time of day forward at once, which is how days pass. Timers take no notice.
+    pub fn leap(&self, by: Duration) {
+        self.journal.count(Event::ClockLeap);
+        self.journal.tell(format_args!("clocks leap by {by:?}"));
+        self.nodes.iter().for_each(|it| it.borrow().machine.shift_clock(by.as_micros() as i64));
+    }
+
+    /// The latest time that any clock has shown, in Unix seconds.
+    pub(super) fn latest_clock(&self) -> u32 {
+        self.history.lock().note_clocks(&self.clocks)
+    }
+
+    /// The node must be off.
+    pub fn destroy_hints(&self, node: usize) {
+        if self.node(node).destroy_hints() {
+            self.journal.tell(format_args!("node{node}'s hints are destroyed"));
+            self.journal.count(Event::HintsDestroyed);
+        }
+    }
+
+    /// Spoils a page of one of a node's SSTables, if it has any.
+    pub fn rot(&self, node: usize) {
+        if self.node(node).rot(&mut self.random.borrow_mut()).is_some() {
+            self.journal.tell(format_args!("an SSTable of node{node} rots"));
+            self.journal.count(Event::Rot);
+            self.history.lock().note_rot();
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What must hold once the faults have ended: each replica, by itself, has everything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use quoit_model::Consistency;
+use quoit_replica::message::{Detail, Reply};
+use tokio::time::{Instant, sleep};
+
+use super::Cluster;
+use crate::client::Pages;
+use crate::grid::{PARTITIONS, Spot};
+use crate::history::{Duty, Reach, Sight, Subject, WriteId};
+use crate::request::Read;
+
+/// How long replicas may take to agree.
+const SETTLE_WITHIN: Duration = Duration::from_secs(90);
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+/// What to make of a write that came after the tombstone that covers it may have been purged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LateWrites {
+    MayDiffer,
+    MustAgree,
+}
+
+impl Cluster {
+    /// Gives no command, but waits until the replicas are equal, and hold all that was promised.
+    /// Every node must be running and connected.
+    pub async fn settle(&self) -> Result<(), String> {
+        self.converge(LateWrites::MayDiffer).await
+    }
+
+    pub(crate) async fn converge(&self, late_writes: LateWrites) -> Result<(), String> {
+        let deadline = Instant::now() + SETTLE_WITHIN;
+        for table in 0..self.layout.tables.len() {
+            loop {
+                self.verdict()?;
+                match self.compare_replicas(table, late_writes).await {
+                    Ok(()) => break,
+                    Err(_) if Instant::now() < deadline => sleep(LOOK_EVERY).await,
+                    Err(fault) => return Err(format!("{SETTLE_WITHIN:?} after healing, {fault}")),
+                }
+            }
+        }
+        self.journal.tell(format_args!("the replicas agree"));
+        Ok(())
+    }
+
+    async fn compare_replicas(&self, table: usize, late_writes: LateWrites) -> Result<(), String> {
+        let (subject, began) = (self.agreed_subject(table)?, self.history.lock().now());
+        let holders: Vec<_> = (0..PARTITIONS).map(|it| self.replicas(table, it)).collect();
+        let mut copies = BTreeMap::<Spot, BTreeMap<usize, Option<WriteId>>>::new();
+        let mut reached = BTreeMap::new();
+        for node in self.everyone() {
+            let mut sight = self.look(node, table).await?;
+            let is_own = |spot: &Spot| holders[usize::from(spot.partition)].contains(&node);
+            if let Some(stray) = sight.iter().find(|(spot, seen)| seen.is_some() && !is_own(spot)) {
+                return Err(format!("node{node} holds {stray:?}, and is not a replica of it"));
+            }
+            sight.retain(|spot, _| is_own(spot));
+            let verdict = self.history.lock().judge(subject, &sight, Duty::Everything);
+            reached.extend(verdict.map_err(|fault| format!("on node{node}, {fault}"))?);
+            for (spot, seen) in sight {
+                copies.entry(spot).or_default().insert(node, seen);
+            }
+        }
+
+        let mut history = self.history.lock();
+        for (spot, copies) in copies {
+            if BTreeSet::from_iter(copies.values()).len() > 1 {
+                if late_writes == LateWrites::MustAgree || !history.has_late_write(subject, spot) {
+                    return Err(format!("replicas differ at {spot:?} of {subject:?}: {copies:?}"));
+                }
+                reached.remove(&spot);
+            }
+        }
+        // From now on, not even a read at ONE may return less.
+        let all = Reach::of(Consistency::All, subject.spec.replicas, 0);
+        reached.into_iter().for_each(|(spot, time)| history.prove(subject, spot, time, all, began));
+        Ok(())
+    }
+
+    fn agreed_subject(&self, table: usize) -> Result<Subject, String> {
+        let subject =
+            |node| Ok(self.subject(&*self.core(node).map_err(|it| it.to_string())?, table));
+        let subjects =
+            self.everyone().into_iter().map(subject).collect::<Result<Vec<_>, String>>()?;
+        let generations = BTreeSet::from_iter(subjects.iter().map(|it| it.generation));
+        if generations.len() > 1 || generations.first() <= self.truncated.borrow().get(&table) {
+            return Err(format!(
+                "some node has missed a truncation of table {table}: {generations:?}"
+            ));
+        }
+        Ok(subjects[0])
+    }
+
+    /// The live cells that one replica holds. Nothing checks them, and nothing is repaired.
+    pub async fn contents(
+        &self,
+        node: usize,
+        table: usize,
+    ) -> Result<Vec<(Spot, WriteId)>, String> {
+        let sight = self.look(node, table).await?;
+        Ok(sight.into_iter().filter_map(|(spot, seen)| Some((spot, seen?))).collect())
+    }
+
+    async fn look(&self, node: usize, table: usize) -> Result<Sight, String> {
+        let core = self.core(node).map_err(|error| error.to_string())?;
+        let generation = self.subject(&core, table).generation;
+        let mut pages = Pages::new(Read::scan(table).request(generation, self.latest_clock()));
+        while !pages.is_done() {
+            let (sender, reply) = oneshot::channel();
+            let deliver = |reply| drop(sender.send(reply));
+            core.replica.read_from_disk(pages.rest.clone(), Detail::Full, deliver);
+            match reply.await {
+                Ok(Reply::Answer(answer)) => pages.add(&answer),
+                reply => return Err(format!("node{node} cannot read table {table}: {reply:?}")),
+            }
+        }
+        pages.sight()
+    }
+}

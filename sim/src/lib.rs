@@ -1,0 +1,26 @@
+//! The whole cluster in one seeded, deterministic process.
+//!
+//! A [`Cluster`] is real nodes on simulated machines and a simulated network. Every request made
+//! through it is checked against the promises of `docs/consistency.md`. [`run`] draws a cluster,
+//! its clients and its faults from a seed; [`script`] lets a test choose them.
+
+mod client;
+mod cluster;
+mod grid;
+mod history;
+mod journal;
+mod layout;
+mod nemesis;
+mod node;
+mod request;
+mod run;
+mod story;
+mod weather;
+
+pub use cluster::Cluster;
+pub use grid::{COLUMNS, PARTITIONS, ROWS, Spot};
+pub use history::WriteId;
+pub use journal::{Event, Tally};
+pub use layout::{Layout, Site, TableSpec};
+pub use request::{Change, Read, Scope, Write};
+pub use run::{Failure, Summary, run, script};

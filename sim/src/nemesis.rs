@@ -1,0 +1,202 @@
+//! Draws faults from the seed. Each one begins, lasts a while, and ends.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use quoit_model::Chore;
+use rand::RngExt;
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
+use strum::IntoEnumIterator;
+use tokio::time::sleep;
+
+use crate::cluster::Cluster;
+use crate::journal::Event;
+use crate::layout::pick;
+use crate::weather::Climate;
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+enum Fault {
+    Crash,
+    Blackout,
+    Pause,
+    OneWayPartition,
+    TwoWayPartition,
+    BadWeather,
+    SlowDisk,
+    ClockStep,
+    ClockLeap,
+    FalseGossip,
+    Rot,
+    Chore,
+    Truncation,
+}
+
+pub struct Nemesis<'a> {
+    cluster: &'a Cluster,
+    random: RefCell<SmallRng>,
+    /// Each run has only some kinds, since one kind tends to hide what another would show.
+    faults: Vec<Fault>,
+    may_destroy_hints: bool,
+    /// Only one node rots, so that there is always a sound copy to mend from.
+    rotten: usize,
+    max_skew_micros: i64,
+    /// A node that is away for a whole storm, and which other faults leave alone.
+    absentee: RefCell<Vec<usize>>,
+}
+
+impl<'a> Nemesis<'a> {
+    pub fn new(cluster: &'a Cluster, mut random: SmallRng, may_destroy_hints: bool) -> Self {
+        let has_copies = cluster.layout.tables.iter().all(|table| table.replica_count() > 1);
+        let is_chosen = |fault: &Fault| match fault {
+            Fault::Chore => true,
+            Fault::Rot => has_copies && random.random_ratio(1, 3),
+            Fault::Truncation | Fault::Blackout => random.random_ratio(1, 3),
+            _ => random.random_ratio(2, 3),
+        };
+        let faults = Fault::iter().filter(is_chosen).collect();
+        let max_skew_micros = pick(&mut random, &[1, 50, 2_000, 100_000, 7_200_000]) * 1000;
+        for node in cluster.everyone() {
+            cluster.shift_clock(node, random.random_range(-max_skew_micros..max_skew_micros));
+        }
+        let rotten = pick(&mut random, &cluster.everyone());
+        let (random, absentee) = (random.into(), RefCell::default());
+        Self { cluster, random, faults, may_destroy_hints, rotten, max_skew_micros, absentee }
+    }
+
+    /// Inflicts one fault, and returns when it has ended.
+    pub async fn strike(&self) {
+        let (cluster, present) = (self.cluster, self.present());
+        let (fault, node) = self.draw(|it| (pick(it, &self.faults), pick(it, &present)));
+        match fault {
+            Fault::Crash => self.crash(&[node]).await,
+            Fault::Blackout => {
+                cluster.journal.count(Event::CrashOfAllNodes);
+                self.crash(&present).await;
+            }
+            Fault::Pause => {
+                cluster.freeze(node);
+                self.linger().await;
+                cluster.thaw(node);
+            }
+            Fault::OneWayPartition => {
+                let (senders, receivers) = self.split();
+                cluster.journal.count(Event::OneWayPartition);
+                cluster.cut(&senders, &receivers);
+                self.linger().await;
+                cluster.reconnect(&senders, &receivers);
+            }
+            Fault::TwoWayPartition => {
+                let (side, _) = self.split();
+                cluster.isolate(&side);
+                self.linger().await;
+                cluster.rejoin(&side);
+            }
+            Fault::BadWeather => {
+                cluster.weather.set_climate(self.draw(Climate::random));
+                self.linger().await;
+                cluster.weather.set_climate(Climate::default());
+            }
+            Fault::SlowDisk => {
+                cluster.journal.count(Event::SlowDisk);
+                cluster.node(node).machine.set_slow(true);
+                self.linger().await;
+                cluster.node(node).machine.set_slow(false);
+            }
+            Fault::ClockStep => {
+                let step =
+                    self.draw(|it| it.random_range(-self.max_skew_micros..self.max_skew_micros));
+                cluster.journal.count(Event::ClockStep);
+                cluster.shift_clock(node, step);
+                self.linger().await;
+                cluster.shift_clock(node, -step);
+            }
+            Fault::ClockLeap => self.leap(),
+            Fault::FalseGossip => {
+                cluster.journal.count(Event::FalseGossip);
+                present.iter().for_each(|&node| cluster.advise(node, |_| self.chance(2, 3)));
+            }
+            Fault::Rot => cluster.rot(self.rotten),
+            Fault::Chore => {
+                _ = cluster
+                    .maintain(node, self.draw(|it| pick(it, &[Chore::Flush, Chore::Compact])))
+                    .await
+            }
+            Fault::Truncation if self.chance(1, 3) => {
+                let table = self.draw(|it| it.random_range(0..cluster.layout.tables.len()));
+                _ = cluster.truncate(node, table).await;
+            }
+            Fault::Truncation => {}
+        }
+    }
+
+    /// Lets hours or days pass.
+    pub fn leap(&self) {
+        self.cluster.leap(HOUR * self.draw(|it| pick(it, &[2, 3, 30, 12 * 24])));
+    }
+
+    /// Takes a node away until `end_absence`, by a crash or by a partition.
+    pub fn begin_absence(&self) {
+        let node = self.draw(|it| pick(it, &self.cluster.everyone()));
+        self.absentee.replace(vec![node]);
+        self.cluster.journal.count(Event::LongAbsence);
+        self.cluster.isolate(&[node]);
+        if self.chance(1, 2) {
+            self.cluster.crash(&[node]);
+        }
+    }
+
+    pub fn end_absence(&self) {
+        for node in self.absentee.take() {
+            self.cluster.rejoin(&[node]);
+            self.cluster.boot(&[node]);
+        }
+    }
+
+    /// The nodes other than the absentee.
+    pub fn present(&self) -> Vec<usize> {
+        self.cluster.all_but(&self.absentee.borrow())
+    }
+
+    /// A disk that dies a moment before its node can stop in the middle of any change.
+    async fn crash(&self, nodes: &[usize]) {
+        if self.chance(2, 3) {
+            for &node in nodes {
+                self.cluster.fail_disk_after(node, self.draw(|it| it.random_range(0..12)));
+            }
+            sleep(Duration::from_millis(self.draw(|it| it.random_range(1..200)))).await;
+        }
+        self.cluster.crash(nodes);
+        if self.may_destroy_hints {
+            nodes.iter().for_each(|&node| self.cluster.destroy_hints(node));
+        }
+        self.linger().await;
+        self.cluster.boot(nodes);
+    }
+
+    async fn linger(&self) {
+        let millis = self.draw(|it| {
+            let most = pick(it, &[100, 1000, 3000, 6000]);
+            it.random_range(most / 10..most)
+        });
+        sleep(Duration::from_millis(millis)).await;
+    }
+
+    /// Two groups that have every node between them.
+    fn split(&self) -> (Vec<usize>, Vec<usize>) {
+        let mut nodes = self.cluster.everyone();
+        self.draw(|it| nodes.shuffle(it));
+        let rest = nodes.split_off(self.draw(|it| it.random_range(1..nodes.len())));
+        (nodes, rest)
+    }
+
+    pub fn chance(&self, times: u32, out_of: u32) -> bool {
+        self.draw(|it| it.random_ratio(times, out_of))
+    }
+
+    pub fn draw<T>(&self, draw: impl FnOnce(&mut SmallRng) -> T) -> T {
+        draw(&mut self.random.borrow_mut())
+    }
+}

@@ -1,0 +1,181 @@
+//! One simulated machine, and the node that runs on it while it has power.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use futures::FutureExt;
+use quoit_gossip::Peers;
+use quoit_metadata::{Identity, NodeConfig};
+use quoit_platform::FileSystem;
+use quoit_platform::simulated::Machine;
+use quoit_replica::{AdminRequest, NodeReport};
+use quoit_server::{Core, CoreConfig, Paths};
+use quoit_storage::Storage;
+use quoit_transport::simulated::Hub;
+use rand::RngExt;
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+use tokio::time::Instant;
+
+use crate::history::PERIODIC_SYNC_WITHIN;
+use crate::journal::{Event, Tally};
+use crate::layout::{DATACENTERS, Layout};
+
+/// An SSTable's blocks and sections lie between its header and the offset in its footer.
+const SSTABLE_HEADER_BYTES: u64 = quoit_platform::FileFormat::HEADER_BYTES as u64;
+
+pub struct Node {
+    pub machine: Machine,
+    pub identity: Identity,
+    pub config: CoreConfig,
+    life: Option<Life>,
+}
+
+struct Life {
+    peers: Peers,
+    /// Set once it has started, or failed to.
+    core: Arc<OnceLock<Result<Arc<Core>, String>>>,
+    is_disk_failing: bool,
+    /// From when it was last frozen, to when it will have caught up with its periodic syncs.
+    stall: Option<(Instant, Option<Instant>)>,
+}
+
+impl Node {
+    pub fn new(layout: &Layout, index: usize, seed: u64) -> Self {
+        let address = |index| SocketAddr::from(([127, 0, 0, index as u8 + 1], 7042));
+        let node = NodeConfig {
+            name: format!("node{index}"),
+            datacenter: DATACENTERS[layout.sites[index].datacenter].into(),
+            rack: format!("rack{}", layout.sites[index].rack),
+            weight: 1.0,
+            cluster_address: address(index),
+            cql_address: address(index),
+            seeds: (0..layout.sites.len()).map(address).collect(),
+        };
+        let (machine, paths) = (Machine::new(seed), Paths::under(Path::new("/data")));
+        let identity = Identity::load_or_create(&machine.platform(), &paths.metadata);
+        Storage::create(&machine.platform(), &paths.tables).expect("a fresh disk");
+        let Layout { storage, hint_bytes, .. } = *layout;
+        let config = CoreConfig { node, paths, storage, hint_bytes };
+        Self { machine, identity: identity.expect("a fresh disk"), config, life: None }
+    }
+
+    /// Begins to start, unless it has already.
+    pub fn boot(&mut self, hub: &Hub) {
+        if self.life.is_some() {
+            return;
+        }
+        let (platform, peers) = (self.machine.platform(), Peers::new());
+        let network = hub.join_on(&platform, self.identity.id(), self.config.node.cluster_address);
+        let start = Core::start(
+            platform.clone(),
+            network,
+            peers.clone(),
+            self.identity,
+            self.config.clone(),
+        );
+        let core = Arc::new(OnceLock::new());
+        self.life = Some(Life { peers, core: core.clone(), is_disk_failing: false, stall: None });
+        platform.spawn(start.map(move |outcome| {
+            _ = core.set(outcome.map(Arc::new).map_err(|error| error.to_string()));
+        }));
+    }
+
+    /// If it was running, returns the time by which its writes were surely all synced.
+    pub fn cut_power(&mut self, hub: &Hub) -> Option<Instant> {
+        let ran_until = self.stalled_since().unwrap_or_else(Instant::now);
+        let life = self.life.take()?;
+        self.machine.power_cycle();
+        hub.leave(self.identity.id());
+        drop(life);
+        Some(ran_until - PERIODIC_SYNC_WITHIN)
+    }
+
+    /// The disk dies a few changes from now, and the node runs on without it.
+    pub fn fail_disk_after(&mut self, changes: u64) {
+        if let Some(life) = self.life.as_mut().filter(|life| !life.is_disk_failing) {
+            life.is_disk_failing = true;
+            self.machine.disk.cut_power_after(changes);
+        }
+    }
+
+    pub fn set_frozen(&mut self, is_frozen: bool) {
+        let since = self.stalled_since().unwrap_or_else(Instant::now);
+        if let Some(life) = &mut self.life {
+            life.stall = Some((since, (!is_frozen).then(|| Instant::now() + PERIODIC_SYNC_WITHIN)));
+            self.machine.set_frozen(is_frozen);
+        }
+    }
+
+    fn stalled_since(&self) -> Option<Instant> {
+        let (since, until) = self.life.as_ref()?.stall?;
+        until.is_none_or(|until| Instant::now() < until).then_some(since)
+    }
+
+    pub fn is_running(&self) -> bool {
+        let is_frozen = |life: &Life| matches!(life.stall, Some((_, None)));
+        self.core().is_some() && !self.life.as_ref().is_some_and(is_frozen)
+    }
+
+    pub fn core(&self) -> Option<Arc<Core>> {
+        self.life.as_ref()?.core.get()?.clone().ok()
+    }
+
+    pub fn peers(&self) -> Option<&Peers> {
+        self.life.as_ref().map(|life| &life.peers)
+    }
+
+    /// A panic, or a failure to start that no fault explains.
+    pub fn defect(&self) -> Option<String> {
+        let life = self.life.as_ref()?;
+        let error =
+            life.core.get().and_then(|it| it.as_ref().err()).filter(|_| !life.is_disk_failing);
+        let panic = self.machine.panic().map(|text| format!("panicked: {text}"));
+        panic.or(error.map(|error| format!("cannot start: {error}")))
+    }
+
+    pub fn report(&self) -> Option<NodeReport> {
+        let report = self.core()?.replica.administer(AdminRequest::Report).now_or_never();
+        report.expect("a report does not wait").ok()
+    }
+
+    /// What it has done since it started.
+    pub fn tally(&self) -> Tally {
+        let activity = self.report().map(|report| report.activity).unwrap_or_default();
+        let mut tally = Tally::default();
+        tally.add(Event::HintStored, activity.hints_stored);
+        tally.add(Event::HintDelivered, activity.hints_delivered);
+        tally.add(Event::HintDropped, activity.hints_dropped);
+        tally.add(Event::SloppyWrite, activity.sloppy_writes);
+        tally.add(Event::WriteRelayed, activity.writes_relayed);
+        tally.add(Event::Hedge, activity.hedges);
+        tally.add(Event::ReadRepair, activity.read_repairs);
+        tally.add(Event::RowRepaired, activity.rows_repaired);
+        tally.add(Event::FullComparison, activity.sweeps);
+        tally.add(Event::RangeMended, activity.ranges_mended);
+        tally.add(Event::TombstonePurged, activity.tombstones_purged);
+        tally
+    }
+
+    /// Says whether there were any. The node must be off.
+    pub fn destroy_hints(&self) -> bool {
+        let (disk, dir) = (&self.machine.disk, &self.config.paths.hints);
+        let files = disk.files_under(dir);
+        files.iter().try_for_each(|path| disk.remove(path)).expect("the disk has power");
+        disk.sync_dir(dir).expect("the disk has power");
+        !files.is_empty()
+    }
+
+    /// Spoils a page of some SSTable, if one is complete.
+    pub fn rot(&self, random: &mut SmallRng) -> Option<()> {
+        let disk = &self.machine.disk;
+        let mut files = disk.files_under(&self.config.paths.tables);
+        files.retain(|path| path.extension().is_some_and(|extension| extension == "sst"));
+        let path = files.choose(random)?;
+        let bytes = disk.read(path).ok()?;
+        let pages = SSTABLE_HEADER_BYTES..u64::from_le_bytes(*bytes.last_chunk()?);
+        let is_complete = !pages.is_empty() && pages.end < bytes.len() as u64;
+        is_complete.then(|| disk.rot(path, random.random_range(pages) as usize))
+    }
+}

@@ -1,0 +1,133 @@
+//! The shape of a seeded run: storms of requests and faults, lulls in which days pass, and healing.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::future::join_all;
+use futures::stream::FuturesUnordered;
+use quoit_model::Chore;
+use quoit_model::Consistency::{self, *};
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use tokio::time::{sleep, timeout};
+
+use crate::cluster::{Cluster, LateWrites};
+use crate::layout::{TableSpec, pick};
+use crate::nemesis::Nemesis;
+use crate::request::{Read, Write};
+
+const STORMS: usize = 3;
+const REQUESTS_PER_STORM: usize = 200;
+const CLIENTS: usize = 6;
+/// A client moves on after this long, and leaves its request running.
+const CLIENT_PATIENCE: Duration = Duration::from_millis(700);
+/// Long enough for the purge horizon to follow a leap of the clocks.
+const LULL: Duration = Duration::from_secs(10);
+
+pub struct Story<'a> {
+    cluster: &'a Cluster,
+    nemesis: Nemesis<'a>,
+    /// Whether a hint may be a write's only copy. If not, hints may be destroyed.
+    counts_hints: bool,
+}
+
+impl<'a> Story<'a> {
+    pub fn new(cluster: &'a Cluster, random: SmallRng, counts_hints: bool) -> Self {
+        Self { cluster, nemesis: Nemesis::new(cluster, random, !counts_hints), counts_hints }
+    }
+
+    pub async fn play(&self) -> Result<(), String> {
+        let Self { cluster, nemesis, .. } = self;
+        for _ in 0..STORMS {
+            if nemesis.chance(1, 3) {
+                nemesis.begin_absence();
+            }
+            self.storm().await;
+            cluster.restart(&nemesis.present()).await;
+            cluster.verdict()?;
+            if nemesis.chance(2, 3) {
+                self.lull().await;
+            }
+            nemesis.end_absence();
+            if nemesis.chance(1, 3) {
+                cluster.restart(&cluster.everyone()).await;
+                cluster.settle().await?;
+            }
+        }
+        cluster.restart(&cluster.everyone()).await;
+        cluster.settle().await?;
+        self.audit().await
+    }
+
+    /// Returns once the clients have made their requests, and every fault has ended.
+    async fn storm(&self) {
+        let requests_left = Cell::new(REQUESTS_PER_STORM);
+        let clients = join_all((0..CLIENTS).map(|_| self.client(&requests_left)));
+        let faults = async {
+            let mut faults = FuturesUnordered::new();
+            while requests_left.get() > 0 {
+                faults.push(self.nemesis.strike());
+                let gap = Duration::from_millis(self.nemesis.draw(|it| it.random_range(1..700)));
+                futures::join!(sleep(gap), timeout(gap, faults.by_ref().count())).1.ok();
+                if self.nemesis.chance(1, 2) {
+                    self.cluster.gossip();
+                }
+            }
+            faults.count().await;
+        };
+        futures::join!(clients, faults);
+    }
+
+    async fn client(&self, requests_left: &Cell<usize>) {
+        let cluster = self.cluster;
+        let random = &mut SmallRng::seed_from_u64(self.nemesis.draw(|it| it.random()));
+        while requests_left.get() > 0 {
+            let node = pick(random, &cluster.everyone());
+            if cluster.node(node).core().is_some() {
+                requests_left.set(requests_left.get() - 1);
+                let table = random.random_range(0..cluster.layout.tables.len());
+                let level = self.level(random, cluster.layout.tables[table]);
+                if random.random() {
+                    let level =
+                        if self.counts_hints && random.random_ratio(1, 10) { Any } else { level };
+                    let write = cluster.write(node, Write::random(random, table), level);
+                    _ = timeout(CLIENT_PATIENCE, write).await;
+                } else {
+                    let read = cluster.read(node, Read::random(random, table), level);
+                    _ = timeout(CLIENT_PATIENCE, read).await;
+                }
+            }
+            let most = pick(random, &[5, 50, 200]);
+            sleep(Duration::from_millis(random.random_range(1..most))).await;
+        }
+    }
+
+    fn level(&self, random: &mut SmallRng, table: TableSpec) -> Consistency {
+        let count = [One, Two, Three][random.random_range(0..table.replica_count().min(3))];
+        let other = pick(random, &[One, count, count, All, LocalOne, LocalQuorum, EachQuorum]);
+        pick(random, &[Quorum, other])
+    }
+
+    /// Hours or days pass, and whatever may be purged is.
+    async fn lull(&self) {
+        self.nemesis.leap();
+        sleep(LULL).await;
+        _ = self.cluster.maintain(self.nemesis.present()[0], Chore::Compact).await;
+    }
+
+    /// After a repair nothing is damaged, the replicas are equal in all things, and requests work.
+    async fn audit(&self) -> Result<(), String> {
+        let cluster = self.cluster;
+        let healed = |error| format!("after healing, {error}");
+        // The first of these finds the rot that no read has met.
+        _ = cluster.maintain(0, Chore::Verify).await;
+        cluster.maintain(0, Chore::Repair).await.map_err(healed)?;
+        cluster.converge(LateWrites::MustAgree).await?;
+        cluster.maintain(0, Chore::Verify).await.map_err(healed)?;
+        for table in 0..cluster.layout.tables.len() {
+            cluster.read(0, Read::scan(table), All).await.map_err(healed)?;
+        }
+        Ok(())
+    }
+}

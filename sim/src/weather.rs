@@ -1,0 +1,102 @@
+//! What the network does to each message.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use quoit_model::NodeId;
+use quoit_transport::simulated::{Courier, Message};
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use tokio::time::Instant;
+
+use crate::journal::{Event, Journal};
+
+/// The chance of each mishap, for each message. By default there are none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Climate {
+    drop: f64,
+    duplicate: f64,
+    delay: f64,
+    long_delay: f64,
+}
+
+impl Climate {
+    pub fn random(random: &mut SmallRng) -> Self {
+        let mut chance = |most: f64| [0.0, most / 6.0, most][random.random_range(0..3)];
+        let (drop, duplicate) = (chance(0.25), chance(0.2));
+        Self { drop, duplicate, delay: chance(0.5), long_delay: chance(0.04) }
+    }
+}
+
+/// A script's say in how long a message takes.
+pub type Rule = Box<dyn FnMut(&Message) -> Option<Duration> + Send>;
+
+pub struct Weather {
+    journal: Arc<Journal>,
+    state: Mutex<State>,
+}
+
+struct State {
+    random: SmallRng,
+    climate: Climate,
+    rule: Rule,
+    last_arrivals: BTreeMap<(NodeId, NodeId), Instant>,
+}
+
+impl Weather {
+    pub fn new(seed: u64, journal: Arc<Journal>) -> Self {
+        let state = State {
+            random: SmallRng::seed_from_u64(seed),
+            climate: Climate::default(),
+            rule: Box::new(|_| None),
+            last_arrivals: BTreeMap::new(),
+        };
+        Self { journal, state: Mutex::new(state) }
+    }
+
+    pub fn set_climate(&self, climate: Climate) {
+        self.journal.tell(format_args!("{climate:?}"));
+        self.state.lock().climate = climate;
+    }
+
+    pub fn set_rule(&self, rule: Rule) {
+        self.state.lock().rule = rule;
+    }
+
+    fn befalls(&self, random: &mut SmallRng, chance: f64, event: Event) -> bool {
+        random.random_bool(chance).then(|| self.journal.count(event)).is_some()
+    }
+}
+
+impl Courier for Weather {
+    fn delays(&self, message: &Message) -> Vec<Duration> {
+        let Message { from, to, service, bytes } = message;
+        self.journal.trace((from, to, service, bytes));
+        let State { random, climate, rule, last_arrivals } = &mut *self.state.lock();
+        if let Some(delay) = rule(message) {
+            return vec![delay];
+        }
+        if self.befalls(random, climate.drop, Event::MessageDropped) {
+            return Vec::new();
+        }
+        let is_duplicated = self.befalls(random, climate.duplicate, Event::MessageDuplicated);
+        let delay = |_| {
+            let millis = if self.befalls(random, climate.long_delay, Event::MessageDelayedForLong) {
+                2000..40_000
+            } else if self.befalls(random, climate.delay, Event::MessageDelayed) {
+                5..300
+            } else {
+                1..4
+            };
+            let delay = Duration::from_millis(random.random_range(millis));
+            let arrival = Instant::now() + delay;
+            if last_arrivals.insert((*from, *to), arrival).is_some_and(|last| arrival < last) {
+                self.journal.count(Event::MessageReordered);
+            }
+            delay
+        };
+        (0..=usize::from(is_duplicated)).map(delay).collect()
+    }
+}
