@@ -105,13 +105,14 @@ impl Coordinator {
         node: NodeId,
         mutation: &Mutation,
         purpose: Purpose,
+        timeout: Duration,
         deliver: impl FnOnce(Response) + Send + 'static,
     ) {
         if node == self.local.id {
             return self.replica.write(mutation, purpose, |reply| deliver(Ok(reply)));
         }
         let head = message::write_head(self.metadata.state().epoch, mutation, purpose);
-        self.send(node, &[&head, mutation.run.bytes()], WRITE_TIMEOUT, deliver);
+        self.send(node, &[&head, mutation.run.bytes()], timeout, deliver);
     }
 
     /// Returns once every node has the mutations that are meant for it, or says which has not.
@@ -124,7 +125,7 @@ impl Coordinator {
         for writes in writes.chunks(WRITES_IN_FLIGHT) {
             let (inbox, deadline) = (Inbox::default(), Instant::now() + timeout);
             for (number, (node, mutation, purpose)) in writes.iter().enumerate() {
-                self.ask_to_write(*node, mutation, *purpose, inbox.slot(number));
+                self.ask_to_write(*node, mutation, *purpose, timeout, inbox.slot(number));
             }
             let mut pending = BTreeSet::from_iter(0..writes.len());
             while let Some(&first) = pending.first() {

@@ -33,6 +33,7 @@ use crate::latency::Latencies;
 pub use error::{RequestError, Shortfall};
 pub use hints::{HintConfig, Hints};
 pub use quoit_replica::{NodeReport, TableStats};
+pub use timestamps::MAX_MICROS_AHEAD;
 
 pub struct Coordinator {
     platform: Platform,

@@ -8,6 +8,7 @@ use crate::{Coordinator, RequestError};
 
 /// A client's clock may be this far ahead. It covers one that is set to its local time by mistake.
 const MAX_HOURS_AHEAD: i64 = 24;
+pub const MAX_MICROS_AHEAD: i64 = MAX_HOURS_AHEAD * 3_600_000_000;
 
 impl Coordinator {
     /// A timestamp later than any that this node has given. With its origin, it is unique in the
@@ -27,7 +28,7 @@ impl Coordinator {
     /// Refuses a client's timestamp that ordinary writes could not overwrite.
     pub fn check_timestamp(&self, timestamp: i64) -> Result<(), RequestError> {
         let now = self.platform.clock.unix_micros();
-        if timestamp <= now + MAX_HOURS_AHEAD * 3_600_000_000 {
+        if timestamp <= now + MAX_MICROS_AHEAD {
             return Ok(());
         }
         Err(RequestError::Invalid(format!(

@@ -95,7 +95,7 @@ impl Coordinator {
         // A disk that refuses this node's own write is no place for a hint of it.
         let hint = (node != self.local.id).then(|| (self.hints.clone(), write.clone()));
         let purpose = Purpose::Client { accepted_at: write.at };
-        self.ask_to_write(node, &write.mutation, purpose, move |response| {
+        self.ask_to_write(node, &write.mutation, purpose, WRITE_TIMEOUT, move |response| {
             let is_settled = matches!(
                 response,
                 Ok(Reply::Written | Reply::Refused(Refusal::TableChanged(_) | Refusal::Stale))
@@ -116,7 +116,7 @@ impl Delivery<'_> {
     /// Refuses the write, before anything is sent, if too few nodes are up to take it.
     fn check_available(&self) -> Result<(), RequestError> {
         let mut covered = SmallVec::<[(usize, NodeId); 2]>::new();
-        if self.may_count_hints() {
+        if self.may_count_hints() && !self.quorum.is_met(|seat| self.quorum.is_up(seat)) {
             for seat in (0..self.quorum.seats.len()).filter(|&seat| !self.quorum.is_up(seat)) {
                 let is_taken = |node| covered.iter().any(|&(_, other)| other == node);
                 covered.extend(self.stand_in(seat, is_taken).map(|node| (seat, node)));

@@ -29,13 +29,15 @@ pub struct Piece {
     pub generation: Generation,
     pub range: KeyRange,
     pub own: Run,
+    /// See [`quoit_storage::Excerpt::damage`].
+    pub damage: Option<i64>,
     is_detailed: bool,
 }
 
 impl Maintenance {
     pub(crate) fn excerpt_options(&self) -> ExcerptOptions {
         let expired_by = self.now().saturating_sub(CLOCK_SKEW_SECONDS);
-        ExcerptOptions { entries: PIECE_ENTRIES, expired_by, is_salvage: false }
+        ExcerptOptions { entries: PIECE_ENTRIES, expired_by, may_use_cache: true }
     }
 
     /// Takes about `budget` bytes' worth from the front of `rest`, and returns how much that was.
@@ -57,21 +59,23 @@ impl Maintenance {
         while !pieces.is_empty() {
             let copies =
                 pieces.iter().map(|it| ((it.generation, it.range.clone()), self.summary(it)));
-            let verdicts = self.ask_to_compare(peer, options, copies.collect()).await?;
+            let request =
+                Request::Compare { expired_by: options.expired_by, copies: copies.collect() };
+            let verdicts: Vec<Verdict> = self.call(peer, request).await?;
             let (unanswered, mut repairs) =
                 (pieces.split_off(verdicts.len().min(pieces.len())), Vec::new());
             for (mut piece, verdict) in
                 std::mem::replace(&mut pieces, unanswered).into_iter().zip(verdicts)
             {
-                match verdict? {
-                    Verdict::Extra { run, cut } => {
+                match verdict {
+                    Verdict::Extra { run, cut, .. } => {
                         repairs.push((piece.generation, piece.lacking(&run)));
                         let Some(cut) = cut else { continue };
                         piece.range.start = cut;
                         piece.own = merge_runs([&piece.own], &piece.range);
                     }
                     Verdict::Differs => piece.is_detailed = true,
-                    _ => continue,
+                    Verdict::Same => continue,
                 }
                 pieces.push(piece);
             }
@@ -99,7 +103,7 @@ impl Maintenance {
             }
             size += PIECE_BYTES + own.run.bytes().len();
             let is_detailed = own.run.entries().nth(FEW_ENTRIES).is_none();
-            pieces.push(Piece { generation, range, own: own.run, is_detailed });
+            pieces.push(Piece { generation, range, own: own.run, damage: own.damage, is_detailed });
         }
         Ok((pieces, size))
     }
@@ -113,29 +117,12 @@ impl Maintenance {
     }
 
     pub(crate) fn whole_summary(&self, piece: &Piece) -> Summary {
-        let horizon = self.purge_horizon(piece.generation);
+        let horizon = self.replica.marks().purge_horizon(self.grace_of(piece.generation));
         Summary::Whole { fingerprint: piece.own.as_if_purged(horizon).fingerprint(), horizon }
     }
 
-    pub(crate) fn purge_horizon(&self, generation: Generation) -> u32 {
-        let grace = self.state().policy(generation).map_or(u32::MAX, |it| it.gc_grace_seconds);
-        self.replica.marks().purge_horizon(grace)
-    }
-
-    pub(crate) async fn ask_to_compare(
-        &self,
-        peer: NodeId,
-        options: ExcerptOptions,
-        copies: Vec<(Stretch, Summary)>,
-    ) -> Result<Vec<Result<Verdict>>> {
-        let request = Request::Compare { expired_by: options.expired_by, copies };
-        let verdicts: Vec<Verdict> = self.call(peer, request).await?;
-        let check = |verdict| match verdict {
-            Verdict::Damaged(cause) => Err(Error::Damage(cause)),
-            Verdict::Failed(cause) => Err(Error::Other(cause)),
-            verdict => Ok(verdict),
-        };
-        Ok(verdicts.into_iter().map(check).collect())
+    pub(crate) fn grace_of(&self, generation: Generation) -> u32 {
+        self.state().policy(generation).map_or(u32::MAX, |policy| policy.gc_grace_seconds)
     }
 
     /// Writes them to this node, as ordinary mutations. `settled` is its mark from before they were read.

@@ -6,9 +6,8 @@ use quoit_transport::CallError;
 pub enum Error {
     #[error(transparent)]
     Call(#[from] CallError),
-    /// Here or on the peer.
-    #[error("{0}")]
-    Damage(String),
+    #[error(transparent)]
+    Storage(#[from] StorageError),
     #[error("{0}")]
     Other(String),
 }
@@ -18,11 +17,5 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     pub fn other(cause: impl ToString) -> Self {
         Self::Other(cause.to_string())
-    }
-}
-
-impl From<StorageError> for Error {
-    fn from(error: StorageError) -> Self {
-        if error.is_damage() { Self::Damage(error.to_string()) } else { Self::other(error) }
     }
 }

@@ -12,15 +12,12 @@ use quoit_storage::Sequence;
 use tokio::time::{Instant, sleep};
 
 use crate::error::{Error, Result};
-use crate::message::{Held, Polled, Request, Standing, Stretch};
+use crate::message::{Polled, Request, Standing, Stretch};
 use crate::sweep::Place;
 use crate::{Maintenance, ROUND};
 
 /// Hints bring a write more cheaply, so fetching waits while they flow in, for up to this long.
 const HINTS_FIRST: Duration = Duration::from_secs(20);
-/// Rows that damage keeps from being compared for this long are left to a sweep, so that later
-/// arrivals need not wait for them.
-const DAMAGE_PATIENCE: Duration = Duration::from_secs(300);
 /// Of the members that share no data with this node, about this many are polled in a round.
 const STRANGERS_PER_ROUND: usize = 8;
 
@@ -31,8 +28,8 @@ pub struct Peer {
     pub heard: Option<(Instant, Standing)>,
     /// The last moment from which this node is known to have all that the peer had.
     pub matched: Option<Moment>,
-    /// What it holds, durably, of this node's arrivals.
-    pub holds: Option<Held>,
+    /// It has no more use for this node's earlier arrivals.
+    pub wants_from: Sequence,
 }
 
 /// A peer as it was at one time.
@@ -103,11 +100,11 @@ impl Follower<'_> {
     async fn catch_up(&mut self) -> Result<()> {
         let (node, peer) = (self.node, self.peer);
         loop {
-            let from = node.progress.lock().of(peer).held.through;
+            let from = node.progress.lock().of(peer).through;
             let (to, at) = (self.goal.map_or(from, |goal| goal.end), Instant::now());
-            let held = node.saved_progress.lock().of(peer).held;
+            let saved = node.saved_progress.lock().of(peer).through;
             let Polled { standing, end, page } =
-                node.call(peer, Request::Poll { from, to, held }).await?;
+                node.call(peer, Request::Poll { from, to, saved }).await?;
             node.peers.lock().entry(peer).or_default().heard = Some((Instant::now(), standing));
             let now = Moment { at, end, sealed: standing.marks.sealed };
 
@@ -117,14 +114,11 @@ impl Follower<'_> {
                 return Ok(());
             };
             let stalled = self.stalled.get_or_insert(at).elapsed();
-            match self.fetch_missed(from, next, ids, stalled).await {
-                Ok(()) => node.progress.lock().of(peer).held.through = next,
-                Err(Error::Damage(_)) if stalled >= DAMAGE_PATIENCE => self.skip_to(next),
-                Err(error) => return Err(error),
-            }
+            self.fetch_missed(from, next, ids, stalled).await?;
+            node.progress.lock().of(peer).through = next;
             if next >= to {
                 let (reached, has_gap) =
-                    (self.goal.replace(now), node.progress.lock().of(peer).held.has_gap);
+                    (self.goal.replace(now), node.progress.lock().of(peer).has_gap);
                 if reached.is_some() && !has_gap {
                     node.peers.lock().entry(peer).or_default().matched = reached;
                 }
@@ -138,7 +132,7 @@ impl Follower<'_> {
     fn skip_to(&self, sequence: Sequence) {
         let mut progress = self.node.progress.lock();
         let progress = progress.of(self.peer);
-        progress.held = Held { through: sequence, has_gap: true };
+        (progress.through, progress.has_gap) = (sequence, true);
         (progress.sweep, progress.gaps) = (Some(Place::start()), progress.gaps + 1);
     }
 
@@ -162,7 +156,13 @@ impl Follower<'_> {
             self.node.call(self.peer, Request::Locate { from, to, ids }).await?;
         let mut stretches = located.ok_or_else(|| Error::other("its list has changed"))?;
         stretches.sort_unstable_by(|a, b| (a.0, &a.1.start).cmp(&(b.0, &b.1.start)));
-        stretches.dedup();
+        stretches.dedup_by(|next, kept| {
+            let overlaps = next.0 == kept.0 && next.1.start <= kept.1.end;
+            if overlaps && next.1.end > kept.1.end {
+                std::mem::swap(&mut next.1.end, &mut kept.1.end);
+            }
+            overlaps
+        });
         let mut rest = stretches.into();
         while self.node.compare_some(self.peer, &mut rest, usize::MAX).await? > 0 {}
         Ok(())

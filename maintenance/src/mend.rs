@@ -4,27 +4,30 @@
 //! part. Until then, reads of the lost ranges fail here, and are answered elsewhere.
 //!
 //! A lost block may have held a tombstone that the others have since purged, while what it deleted
-//! is still in another file here. So a value that no other replica has any version of, though one
-//! of them is known to have fetched it, is deleted again.
+//! is still in another file here. So values there that are old enough are *suspect*: they are shown
+//! to no peer, and one of which no other replica has any version is deleted again.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::try_join_all;
+use quoit_coordinator::MAX_MICROS_AHEAD;
 use quoit_model::data::{Run, merge_runs};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, NodeId};
-use quoit_storage::{ExcerptOptions, Sequence, TableFile};
+use quoit_replica::Marks;
+use quoit_storage::{ExcerptOptions, TableFile};
+use tokio::time::sleep;
 
 use crate::Maintenance;
 use crate::compare::Piece;
 use crate::error::{Error, Result};
-use crate::message::{Summary, Verdict};
+use crate::message::{Request, Summary, Verdict};
 
 const PIECE_ENTRIES: usize = 1024;
-
-/// Another replica, and how far it was known to have fetched this node's writes.
-type Witness = (NodeId, Option<Sequence>);
+/// By then a write that was on its way has reached another replica, or left a hint that is known of.
+const ARRIVAL_TIME: Duration = Duration::from_secs(5);
 
 impl Maintenance {
     /// Mends the damaged files of the tables that are `wanted`, and says which it could not.
@@ -52,9 +55,7 @@ impl Maintenance {
             return Ok(());
         };
         let damaged = file.clone();
-        let (lost, in_files) =
-            self.blocking(move |it| (damaged.lost_ranges(), it.storage().first_unflushed())).await;
-        let lost = lost?;
+        let lost = self.blocking(move |_| damaged.lost_ranges()).await?;
         for range in &lost {
             let stretches = placement.stretches_from(token_of(&range.start));
             let stretches: Vec<_> =
@@ -68,7 +69,7 @@ impl Maintenance {
                 let (own, others): (Vec<_>, _) =
                     replicas.iter().map(|it| it.id).partition(|&it| it == self.local);
                 if !own.is_empty() {
-                    self.refill(file, part, &others, in_files).await?;
+                    self.refill(file.generation, part, &others).await?;
                 }
             }
         }
@@ -80,88 +81,83 @@ impl Maintenance {
         Ok(())
     }
 
-    /// All that the file held arrived before `in_files`.
+    /// The latest timestamp of a suspect value, where tombstones up to `lost` may have been lost.
+    pub(crate) fn suspect_until(&self, generation: Generation, lost: i64) -> i64 {
+        // No peer's horizon is past this.
+        let marks = Marks { horizon: self.replica.marks().settled, ..Marks::default() };
+        match marks.purge_horizon(self.grace_of(generation)) {
+            0 => i64::MIN,
+            horizon => lost.min(i64::from(horizon) * 1_000_000 + MAX_MICROS_AHEAD),
+        }
+    }
+
     async fn refill(
         self: &Arc<Self>,
-        file: &TableFile,
-        range: KeyRange,
+        generation: Generation,
+        mut rest: KeyRange,
         others: &[NodeId],
-        in_files: Sequence,
     ) -> Result<()> {
-        let mut rest = Some(range).filter(|range| !range.is_empty());
-        while let Some(range) = rest.take() {
+        while !rest.is_empty() {
             let settled = self.replica.marks().settled;
-            let fetched =
-                |node| self.peer(node).holds.filter(|it| !it.has_gap).map(|it| it.through);
-            let others: Vec<Witness> = others.iter().map(|&node| (node, fetched(node))).collect();
+            // The cache may still have a block that the disk has lost.
             let options = ExcerptOptions {
                 entries: PIECE_ENTRIES,
-                is_salvage: true,
+                may_use_cache: false,
                 ..self.excerpt_options()
             };
-            let mut work = VecDeque::from([(file.generation, range.clone())]);
+            let mut work = VecDeque::from([(generation, rest.clone())]);
             let (mut pieces, _) =
                 self.blocking(move |this| this.read_pieces(&mut work, options, 1)).await?;
             let mut piece = pieces.pop().expect("a piece of a stretch");
+            let strays = |piece: &Piece, theirs: &Run| {
+                let until = self.suspect_until(generation, piece.damage.unwrap_or(i64::MIN));
+                piece.own.retraction(theirs, until, self.coordinator.acceptance_time())
+            };
 
-            let (theirs, fetched) = self.gather(&mut piece, &others, options, in_files).await?;
-            rest = Some(KeyRange { start: piece.range.end.clone(), end: range.end })
-                .filter(|it| !it.is_empty());
-            let mut repairs = vec![(file.generation, piece.lacking(&theirs))];
-            if let (Some(newest), Some(fetched)) = (file.newest_tombstone(), fetched)
-                && self.purge_horizon(file.generation) > 0
-            {
-                let strays =
-                    self.blocking(move |this| this.retract(&piece, &theirs, newest, fetched));
-                repairs.push((file.generation, strays.await));
+            let mut theirs = self.gather(&mut piece, others, options).await?;
+            if !strays(&piece, &theirs).is_empty() {
+                sleep(ARRIVAL_TIME).await;
+                if !self.is_free_of_hints() {
+                    return Err(Error::other("hints may still be on their way to other replicas"));
+                }
+                theirs = self.gather(&mut piece, others, options).await?;
             }
-            self.write_repairs(repairs, settled).await?;
+            let repairs = [piece.lacking(&theirs), strays(&piece, &theirs)];
+            self.write_repairs(repairs.map(|run| (generation, run)).into(), settled).await?;
+            rest.start = piece.range.end;
         }
         Ok(())
     }
 
-    /// Merges the others' copies of a piece, which it shortens to what all of them reach. Also
-    /// returns how far one of them had fetched this node's writes.
+    /// Merges the others' copies of a piece, which it shortens to what all of them reach. It needs
+    /// them all, since any may have the only other copy of a write.
     async fn gather(
         &self,
         piece: &mut Piece,
-        others: &[Witness],
+        others: &[NodeId],
         options: ExcerptOptions,
-        in_files: Sequence,
-    ) -> Result<(Run, Option<Sequence>)> {
-        let is_up = |node| self.coordinator.is_up(node);
+    ) -> Result<Run> {
         let ask = async |node| {
-            if is_up(node) {
-                self.copy_of(piece, node, options).await
-            } else {
-                Err(Error::other("it is down"))
-            }
+            let name = self.coordinator.name_of(node);
+            self.copy_of(piece, node, options)
+                .await
+                .map_err(|it| Error::Other(format!("{name}: {it}")))
         };
-        let answers = join_all(others.iter().map(|&(node, _)| ask(node))).await;
-        let (mut copies, mut fetched, mut silent, mut failure) = (Vec::new(), None, 0, None);
-        for (&(node, its_progress), answer) in others.iter().zip(answers) {
-            match answer {
-                Ok(Verdict::Extra { run, cut }) => {
-                    piece.range.end = cut.into_iter().fold(piece.range.end.clone(), Ord::min);
-                    copies.push(run);
-                }
-                Ok(_) => copies.push(piece.own.clone()),
-                Err(error) => {
-                    silent += usize::from(!matches!(error, Error::Damage(_)));
-                    failure = Some(format!("{}: {error}", self.coordinator.name_of(node)));
-                    continue;
-                }
-            }
-            fetched = fetched.max(its_progress);
+        let (mut copies, mut has_sound_copy) = (Vec::new(), false);
+        for verdict in try_join_all(others.iter().map(|&node| ask(node))).await? {
+            let (run, cut, is_damaged) = match verdict {
+                Verdict::Extra { run, cut, is_damaged } => (run, cut, is_damaged),
+                _ => (piece.own.clone(), None, false),
+            };
+            piece.range.end = cut.into_iter().fold(piece.range.end.clone(), Ord::min);
+            has_sound_copy |= !is_damaged;
+            copies.push(run);
         }
-        // A silent replica may have the only other copy of a write, unless another has them all.
-        if copies.is_empty() || (silent > 0 && fetched < Some(in_files)) {
-            return Err(Error::Other(
-                failure.unwrap_or_else(|| "its table has no other replica".into()),
-            ));
+        if !has_sound_copy {
+            return Err(Error::other("no other replica has a sound copy"));
         }
         piece.own = merge_runs([&piece.own], &piece.range);
-        Ok((merge_runs(&copies, &piece.range), fetched))
+        Ok(merge_runs(&copies, &piece.range))
     }
 
     /// All of a replica's copy, unless that is the same as this node's.
@@ -171,42 +167,20 @@ impl Maintenance {
         node: NodeId,
         options: ExcerptOptions,
     ) -> Result<Verdict> {
+        if !self.coordinator.is_up(node) {
+            return Err(Error::other("it is down"));
+        }
         let ask = async |summary| {
             let copies = vec![((piece.generation, piece.range.clone()), summary)];
-            let verdict = self.ask_to_compare(node, options, copies).await?.pop();
-            verdict.unwrap_or_else(|| Err(Error::other("it gave no answer")))
+            let request = Request::Compare { expired_by: options.expired_by, copies };
+            self.call::<Vec<Verdict>>(node, request)
+                .await?
+                .pop()
+                .ok_or_else(|| Error::other("it gave no answer"))
         };
         match ask(self.whole_summary(piece)).await? {
             Verdict::Differs => ask(Summary::Parts(Vec::new())).await,
             verdict => Ok(verdict),
         }
-    }
-
-    /// Tombstones for the values that a lost one must have covered. It waits for the disk.
-    fn retract(
-        &self,
-        piece: &Piece,
-        theirs: &Run,
-        newest_tombstone: i64,
-        mut fetched: Sequence,
-    ) -> Run {
-        let now = self.coordinator.acceptance_time();
-        let strays =
-            piece.own.retraction(theirs, now, |_, timestamp| timestamp <= newest_tombstone);
-        // The others may lack a value only because they have not yet fetched it.
-        let (mut unfetched, end) = (Vec::new(), self.storage().arrivals_end());
-        while !strays.is_empty() && fetched < end {
-            let Some(page) = self.storage().arrivals(fetched, end) else { return Run::default() };
-            let ranges =
-                page.iter().filter(|it| it.generation == piece.generation).map(|it| it.range());
-            unfetched.extend(
-                ranges.filter(|it| it.start < piece.range.end && piece.range.start < it.end),
-            );
-            fetched = page.next;
-        }
-        piece.own.retraction(theirs, now, |key, timestamp| {
-            timestamp <= newest_tombstone
-                && !unfetched.iter().any(|it| *it.start <= *key && *key < *it.end)
-        })
     }
 }

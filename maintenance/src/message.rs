@@ -18,8 +18,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Answered with [`Polled`].
-    Poll { from: Sequence, to: Sequence, held: Held },
+    /// Answered with [`Polled`]. The asker will never again want the arrivals before `saved`.
+    Poll { from: Sequence, to: Sequence, saved: Sequence },
     /// Answered with the [`Stretch`] of each of these arrivals of the same page, unless it is lost.
     Locate { from: Sequence, to: Sequence, ids: Vec<Fingerprint> },
     /// Answered with a [`Verdict`] on each of the first copies, and on one at least.
@@ -28,14 +28,6 @@ pub enum Request {
 
 /// Part of one table.
 pub type Stretch = (Generation, KeyRange);
-
-/// How much of a peer's list of arrivals a node has dealt with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Held {
-    pub through: Sequence,
-    /// Whether it had to skip some, and has not yet swept since.
-    pub has_gap: bool,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Polled {
@@ -72,9 +64,8 @@ pub enum Verdict {
     Extra {
         run: Run,
         cut: Option<Key>,
+        is_damaged: bool,
     },
-    Damaged(String),
-    Failed(String),
 }
 
 impl Maintenance {

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use quoit_model::NodeId;
 use quoit_platform::FileFormat;
+use quoit_storage::Sequence;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
 use crate::Maintenance;
 use crate::error::{Error, Result};
-use crate::message::Held;
 use crate::sweep::Place;
 
 pub const FORMAT: FileFormat =
@@ -30,7 +30,10 @@ pub struct Progress {
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PeerProgress {
-    pub held: Held,
+    /// Its arrivals before this have been dealt with.
+    pub through: Sequence,
+    /// Whether some had to be skipped, and no sweep has made up for that yet.
+    pub has_gap: bool,
     /// How many gaps its list has had.
     pub gaps: u64,
     pub sweep: Option<Place>,
@@ -38,6 +41,10 @@ pub struct PeerProgress {
 }
 
 impl Progress {
+    pub fn peers_with_gaps(&self) -> usize {
+        self.peers.values().filter(|peer| peer.has_gap).count()
+    }
+
     pub fn of(&mut self, peer: NodeId) -> &mut PeerProgress {
         self.peers.entry(peer).or_default()
     }
@@ -51,9 +58,8 @@ impl Maintenance {
             if let Err(error) = self.save_progress().await {
                 tracing::debug!("cannot save the progress of anti-entropy: {error}");
             }
-            let holdings = self.others().into_iter().map(|peer| self.peer(peer).holds);
-            let wanted =
-                holdings.map(|held| held.unwrap_or_default().through).min().unwrap_or_default();
+            let wants = self.others().into_iter().map(|peer| self.peer(peer).wants_from);
+            let wanted = wants.min().unwrap_or_default();
             if std::mem::replace(&mut kept_from, wanted) != wanted {
                 self.replica.keep_arrivals_from(wanted);
             }

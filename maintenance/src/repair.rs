@@ -66,7 +66,6 @@ impl Maintenance {
                 Ok((place, _)) => (next, attempts) = (place, 0),
                 Err(_) if !self.coordinator.is_up(peer) => return Err(Error::other("it is down")),
                 Err(error) if attempts == MAX_ATTEMPTS => return Err(error),
-                // The peer may be mending its own files.
                 Err(_) => {
                     attempts += 1;
                     tokio::time::sleep(crate::ROUND * attempts).await;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use quoit_model::data::Fingerprint;
 use quoit_model::{Epoch, NodeId};
-use quoit_storage::{Arrival, ExcerptOptions, Sequence};
+use quoit_storage::{Arrival, Excerpt, ExcerptOptions, Sequence};
 use quoit_transport::{Handler, Responder};
 use serde::Serialize;
 
@@ -34,8 +34,8 @@ impl Maintenance {
             .map_err(|it| format!("it cannot read the request: {it}"))?;
         self.coordinator.metadata().catch_up(epoch).await.map_err(|error| error.to_string())?;
         Ok(match request {
-            Request::Poll { from, to, held } => {
-                self.peers.lock().entry(asker).or_default().holds = Some(held);
+            Request::Poll { from, to, saved } => {
+                self.peers.lock().entry(asker).or_default().wants_from = saved;
                 let (standing, end) = (self.standing(), self.storage().arrivals_end());
                 let page = match from {
                     // This node's data has been put back to an earlier state.
@@ -51,7 +51,7 @@ impl Maintenance {
                 self.blocking(move |this| this.encode(Ok(this.locate(from, to, ids)))).await
             }
             Request::Compare { expired_by, copies } => {
-                self.blocking(move |this| this.encode(Ok(this.judge(expired_by, copies)))).await
+                self.blocking(move |this| this.encode(this.judge(expired_by, copies))).await
             }
         })
     }
@@ -82,28 +82,34 @@ impl Maintenance {
         (page.next >= to).then_some(stretches)
     }
 
-    fn judge(&self, expired_by: u32, copies: Vec<(Stretch, Summary)>) -> Vec<Verdict> {
-        let options = ExcerptOptions { entries: usize::MAX, expired_by, is_salvage: false };
+    fn judge(
+        &self,
+        expired_by: u32,
+        copies: Vec<(Stretch, Summary)>,
+    ) -> Result<Vec<Verdict>, String> {
+        let options = ExcerptOptions { entries: usize::MAX, expired_by, may_use_cache: true };
         let (mut verdicts, mut read_bytes) = (Vec::new(), 0);
         for ((generation, range), summary) in copies {
-            let excerpt = self.storage().excerpt(generation, &range, options);
-            read_bytes += excerpt.as_ref().map_or(0, |it| it.run.bytes().len());
-            verdicts.push(match (excerpt, summary) {
-                (Ok(own), Summary::Whole { fingerprint, horizon }) => {
-                    let is_same = own.cut.is_none()
-                        && own.run.as_if_purged(horizon).fingerprint() == fingerprint;
+            let own = self.storage().excerpt(generation, &range, options);
+            let Excerpt { mut run, cut, damage } = own.map_err(|error| error.to_string())?;
+            read_bytes += run.bytes().len();
+            if let Some(lost) = damage {
+                run = run.without_values_until(self.suspect_until(generation, lost));
+            }
+            verdicts.push(match summary {
+                Summary::Whole { fingerprint, horizon } => {
+                    let is_all = cut.is_none() && damage.is_none();
+                    let is_same = is_all && run.as_if_purged(horizon).fingerprint() == fingerprint;
                     if is_same { Verdict::Same } else { Verdict::Differs }
                 }
-                (Ok(own), Summary::Parts(known)) => {
-                    Verdict::Extra { run: own.run.without(&known), cut: own.cut }
+                Summary::Parts(known) => {
+                    Verdict::Extra { run: run.without(&known), cut, is_damaged: damage.is_some() }
                 }
-                (Err(error), _) if error.is_damage() => Verdict::Damaged(error.to_string()),
-                (Err(error), _) => Verdict::Failed(error.to_string()),
             });
             if read_bytes >= READ_BYTES {
                 break;
             }
         }
-        verdicts
+        Ok(verdicts)
     }
 }

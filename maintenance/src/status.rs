@@ -52,6 +52,14 @@ impl Maintenance {
         self.partners().iter().copied().chain([self.local]).all(is_current)
     }
 
+    /// Whether every member has lately said that it holds no hints.
+    pub(crate) fn is_free_of_hints(&self) -> bool {
+        self.state()
+            .members
+            .keys()
+            .all(|&node| self.standing_of(node).is_some_and(|it| !it.has_hints))
+    }
+
     fn behind_seconds(&self) -> u32 {
         let uptime = self.started.elapsed().as_secs() as u32;
         let lag = |&peer: &NodeId| match (self.peer(peer).matched, self.replica.marks().complete) {

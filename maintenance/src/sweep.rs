@@ -2,10 +2,12 @@
 //! had a gap, and otherwise slowly, once a week, for whatever no list can know of.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use quoit_metadata::ClusterState;
-use quoit_model::key::{Key, KeyRange, token_of};
+use quoit_model::key::{Key, KeyRange};
+use quoit_model::schema::Replication;
 use quoit_model::{Generation, NodeId, Token};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
@@ -17,7 +19,10 @@ use crate::progress::PeerProgress;
 use crate::scrub::is_due;
 use crate::{Maintenance, ROUND};
 
+/// For all peers together.
 const BYTES_PER_SECOND_AFTER_GAP: u64 = 64 << 20;
+/// A sweep counts rows as they are read, and the scrub as they are stored.
+const USUAL_COMPRESSION: u64 = 3;
 
 /// Where a sweep goes on. It takes the tables in the order of their generations.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,12 +40,19 @@ impl Place {
 impl Maintenance {
     pub(crate) async fn keep_sweeping(self: &Arc<Self>, peer: NodeId) {
         loop {
-            let PeerProgress { sweep: Some(place), held, gaps, .. } = self.start_sweep_if_due(peer)
+            let PeerProgress { sweep: Some(place), has_gap, gaps, .. } =
+                self.start_sweep_if_due(peer)
             else {
                 sleep(ROUND).await;
                 continue;
             };
-            let rate = if held.has_gap { BYTES_PER_SECOND_AFTER_GAP } else { self.scrub_rate() };
+            let rate = match has_gap {
+                true => {
+                    BYTES_PER_SECOND_AFTER_GAP
+                        / self.progress.lock().peers_with_gaps().max(1) as u64
+                }
+                false => USUAL_COMPRESSION * self.scrub_rate(),
+            };
             match self.sweep_some(peer, &place, |_| true, rate as usize).await {
                 Ok((next, size)) => {
                     self.note_swept(peer, gaps, next);
@@ -74,7 +86,7 @@ impl Maintenance {
             return;
         }
         if next.is_none() {
-            (progress.held.has_gap, progress.swept_at) = (false, self.now());
+            (progress.has_gap, progress.swept_at) = (false, self.now());
             self.replica.activity().sweeps.add(1);
         }
         progress.sweep = next;
@@ -89,6 +101,9 @@ impl Maintenance {
         wanted: impl Fn(Generation) -> bool,
         budget: usize,
     ) -> Result<(Option<Place>, usize)> {
+        if !self.partners().contains(&peer) {
+            return Ok((None, 0));
+        }
         let state = self.state();
         let stretches = shared_stretches(&state, [self.local, peer], from);
         // One more than a batch, so that some are left unless these are the last.
@@ -108,18 +123,22 @@ fn shared_stretches(
     nodes: [NodeId; 2],
     from: &Place,
 ) -> impl Iterator<Item = Stretch> {
+    let mut known = BTreeMap::<&Replication, Vec<RangeInclusive<Token>>>::new();
     let tables = state.policies().iter().filter(|(generation, _)| *generation >= from.generation);
     tables.flat_map(move |(generation, policy)| {
+        let shared = known.entry(policy.placement.replication()).or_insert_with(|| {
+            let shared = policy.placement.stretches_from(Token::MIN).filter(|(_, replicas)| {
+                nodes.iter().all(|&node| replicas.iter().any(|replica| replica.id == node))
+            });
+            shared.map(|(tokens, _)| tokens).collect()
+        });
         let start =
             if *generation == from.generation { from.key.clone() } else { Place::start().key };
-        let stretches = policy.placement.stretches_from(token_of(&start));
-        let shared = stretches.filter(move |(_, replicas)| {
-            nodes.iter().all(|&node| replicas.iter().any(|replica| replica.id == node))
-        });
-        shared.map(move |(tokens, _)| {
+        let ranges = shared.clone().into_iter().map(move |tokens| {
             let range = KeyRange::tokens(*tokens.start(), *tokens.end());
-            (*generation, KeyRange { start: range.start.max(start.clone()), end: range.end })
-        })
+            KeyRange { start: range.start.max(start.clone()), end: range.end }
+        });
+        ranges.filter(|range| !range.is_empty()).map(|range| (*generation, range))
     })
 }
 

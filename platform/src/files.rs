@@ -17,6 +17,11 @@ pub struct Space {
     pub capacity: u64,
 }
 
+/// The standard library has no kind for what Linux and macOS report then.
+pub fn is_bad_sector(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
+}
+
 /// An open file. It stays readable after it is removed or renamed.
 pub trait File: Send + Sync {
     fn size(&self) -> io::Result<u64>;

@@ -53,6 +53,14 @@ pub fn read(file: &dyn File, offset: u64, end: u64, enough: usize) -> io::Result
     Ok(join(&read(wanted)?, enough))
 }
 
+/// Where the frame after a damaged one should be, going by that one's length.
+pub fn next(file: &dyn File, offset: u64) -> Option<u64> {
+    let mut length = [0; 4];
+    file.read_at(&mut length, offset, Wait::Allowed).ok()?;
+    let length = Some(u32::from_le_bytes(length)).filter(|&length| length > 0)?;
+    Some(offset + HEAD_BYTES as u64 + u64::from(length))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use background::{Background, Job, Priority};
 pub use ballast::Ballasted;
-pub use files::{File, FileSystem, Space, Wait};
+pub use files::{File, FileSystem, Space, Wait, is_bad_sector};
 pub use state_file::{FileFormat, FormatError, StateFileError};
 pub use task::{Aborted, Task};
 

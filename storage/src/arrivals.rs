@@ -8,9 +8,9 @@
 use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
-use quoit_model::data::{Fingerprint, Mutation};
+use quoit_model::data::{Entry, Fingerprint, Mutation};
 use quoit_model::encoding::{Reader, put_bytes, put_varint};
-use quoit_model::key::{Key, KeyRange, token_of};
+use quoit_model::key::{Key, KeyRange, is_static_row, token_of};
 use quoit_model::{Generation, Token};
 use quoit_platform::{FileFormat, frames};
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ impl Default for Sequence {
     }
 }
 
-/// One write.
+/// One write, or part of one.
 pub struct Arrival<'a> {
     /// The same on every replica that it reaches.
     pub id: Fingerprint,
@@ -100,15 +100,17 @@ impl Listing {
     }
 }
 
+/// A write to the static row and to others is listed twice, or it would span all the rows between.
 fn put_arrival(out: &mut Vec<u8>, mutation: &Mutation) {
-    let mut entries = mutation.run.entries();
-    let Some(first) = entries.next() else { return };
-    out.extend(xxh3_64_with_seed(mutation.run.bytes(), mutation.generation.0).to_le_bytes());
-    put_varint(out, mutation.generation.0);
-    put_bytes(out, first.key);
-    match entries.last() {
-        None => put_bytes(out, &[]),
-        Some(last) => put_bytes(out, &Key::from(last.key).after()),
+    let id = xxh3_64_with_seed(mutation.run.bytes(), mutation.generation.0);
+    let mut entries = mutation.run.entries().peekable();
+    while let Some(first) = entries.next() {
+        let is_alike = |entry: &Entry| !is_static_row(first.key) || is_static_row(entry.key);
+        let last = std::iter::from_fn(|| entries.next_if(is_alike)).last();
+        out.extend(id.to_le_bytes());
+        put_varint(out, mutation.generation.0);
+        put_bytes(out, first.key);
+        put_bytes(out, last.map(|last| Key::from(last.key).after()).as_deref().unwrap_or_default());
     }
 }
 

@@ -39,12 +39,6 @@ impl TableFile {
         self.file.is_damaged()
     }
 
-    /// The latest timestamp that a tombstone in it can have, if it has any.
-    pub fn newest_tombstone(&self) -> Option<i64> {
-        let contents = &self.file.info.contents;
-        contents.is_mortal.then_some(contents.newest)
-    }
-
     /// Reads and checks every page. It waits for the disk.
     pub fn verify(&self) -> Result<()> {
         self.file.verify()

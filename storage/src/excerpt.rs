@@ -1,5 +1,7 @@
 //! Reading a table a stretch at a time, entry by entry, to compare it with another copy.
 
+use std::cell::Cell;
+
 use quoit_model::Generation;
 use quoit_model::data::{Direction, Merge, Reclaim, Run, RunBuilder};
 use quoit_model::key::{Key, KeyRange, token_of};
@@ -7,7 +9,7 @@ use quoit_platform::Wait;
 
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
-use crate::sstable::Access;
+use crate::sstable::{Access, SsTable};
 
 /// A smaller partition is never cut, so that repair brings its writes whole.
 const MAX_BYTES: usize = 256 << 10;
@@ -20,16 +22,18 @@ pub struct ExcerptOptions {
     pub entries: usize,
     /// Values that expired by then are left out, as compaction may have done elsewhere.
     pub expired_by: u32,
-    /// Whether to pass over damaged blocks, instead of failing.
-    pub is_salvage: bool,
+    /// If not, it holds only what the disk still does.
+    pub may_use_cache: bool,
 }
 
-/// All of a table's entries in a first part of a range.
+/// A table's entries in a first part of a range, but for those in damaged blocks.
 #[derive(Clone, Debug)]
 pub struct Excerpt {
     pub run: Run,
     /// Where it stops, if that is short of the range's end.
     pub cut: Option<Key>,
+    /// If it met damage, the latest timestamp that a tombstone lost there can have.
+    pub damage: Option<i64>,
 }
 
 impl Engine {
@@ -40,33 +44,32 @@ impl Engine {
         options: ExcerptOptions,
     ) -> Result<Excerpt> {
         let version = self.version.load_full();
-        // A damaged block's copy in the cache is about to be lost too.
-        let access = match options.is_salvage {
-            true => Access::Sampled,
-            false => Access::Cached(&self.cache, Wait::Allowed),
+        let access = match options.may_use_cache {
+            true => Access::Cached(&self.cache, Wait::Allowed),
+            false => Access::Sampled,
         };
+        let has_met_damage = Cell::new(false);
         let counts = |block: &Result<_>| {
-            !(options.is_salvage && block.as_ref().is_err_and(StorageError::is_damage))
+            let is_damaged = block.as_ref().is_err_and(StorageError::is_damage);
+            has_met_damage.update(|has| has || is_damaged);
+            !is_damaged
         };
         let sources = version.scan(generation, range, access).map(|blocks| blocks.filter(counts));
         let mut merge = Merge::new(sources, range, Direction::Forward);
 
         let expired_by = options.expired_by.min(self.clock.unix_seconds());
         let reclaim = Reclaim { expired_by, horizon: 0, oldest_elsewhere: i64::MIN };
-        let (mut run, mut buffer) = (RunBuilder::default(), Vec::new());
+        let (mut run, mut buffer, mut cut) = (RunBuilder::default(), Vec::new(), None);
         let (mut entries, mut passed_bytes, mut last_key) = (0, 0, range.start.clone());
         while let Some(entry) = merge.next_entry()? {
             let (token, is_full) = (token_of(entry.key), run.size() + passed_bytes >= MAX_BYTES);
-            let cut = if token != token_of(&last_key) && (is_full || entries >= options.entries) {
+            cut = if token != token_of(&last_key) && (is_full || entries >= options.entries) {
                 Some(Key::token(token))
             } else {
                 (is_full && *entry.key != *last_key).then(|| entry.key.into())
             };
-            if let Some(cut) = cut {
-                return Ok(Excerpt {
-                    run: run.split_before(&cut),
-                    cut: Some(cut).filter(|it| *it < range.end),
-                });
+            if cut.is_some() {
+                break;
             }
             (entries, last_key) = (entries + 1, entry.key.into());
             match reclaim.apply(entry, &mut buffer) {
@@ -74,6 +77,16 @@ impl Engine {
                 None => passed_bytes += DELETED_ROWS_BYTES,
             }
         }
-        Ok(Excerpt { run: run.finish(), cut: None })
+        let files = version.layers(generation).iter().flat_map(|layer| &layer.files);
+        let damaged = files.filter(|file| file.is_damaged()).map(|file| newest_tombstone(file));
+        Ok(Excerpt {
+            run: run.split_before(cut.as_ref().unwrap_or(&range.end)),
+            cut: cut.filter(|cut| *cut < range.end),
+            damage: has_met_damage.get().then(|| damaged.fold(i64::MIN, i64::max)),
+        })
     }
+}
+
+fn newest_tombstone(file: &SsTable) -> i64 {
+    if file.info.contents.is_mortal { file.info.contents.newest } else { i64::MIN }
 }

@@ -107,11 +107,6 @@ impl Storage {
         self.engine.arrivals.page(from, to)
     }
 
-    /// No write that arrived from here on is in a file yet.
-    pub fn first_unflushed(&self) -> Sequence {
-        Sequence::start_of(self.engine.segments.lock().start)
-    }
-
     /// It waits for the disk.
     pub fn excerpt(
         &self,

@@ -18,6 +18,8 @@ use crate::exchange::WRITE_TIMEOUT;
 use crate::write::Accepted;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// A write may be here because it was too large to cross a slow link in time.
+const SLOWEST_BYTES_PER_SECOND: u32 = 64 << 10;
 
 impl Coordinator {
     pub(crate) async fn deliver_hints(self: Arc<Self>) {
@@ -60,9 +62,6 @@ impl Coordinator {
                 .inspect_err(|error| tracing::error!("cannot use {}: {error}", path.display()))
                 .ok()?;
             let Some((writes, next)) = next else {
-                if offset < file.size {
-                    tracing::warn!("{} was torn or damaged at byte {offset}", path.display());
-                }
                 self.hints.state.lock().forget_oldest(replica);
                 continue;
             };
@@ -83,10 +82,12 @@ impl Coordinator {
         // Only a file that was put back, or never acknowledged, has stale hints. It may have others too.
         let is_stale =
             |outcome: &_| matches!(outcome, Err((_, Ok(Reply::Refused(Refusal::Stale)))));
-        let outcome = self.write_all(&writes, WRITE_TIMEOUT).await;
+        let size: usize = writes.iter().map(|it| it.1.run.bytes().len()).sum();
+        let timeout = WRITE_TIMEOUT + Duration::from_secs(size as u64) / SLOWEST_BYTES_PER_SECOND;
+        let outcome = self.write_all(&writes, timeout).await;
         if is_stale(&outcome) {
             for write in writes.chunks(1) {
-                let outcome = self.write_all(write, WRITE_TIMEOUT).await;
+                let outcome = self.write_all(write, timeout).await;
                 (outcome.is_ok() || is_stale(&outcome)).then_some(())?;
             }
         } else {

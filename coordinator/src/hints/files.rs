@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use quoit_model::NodeId;
-use quoit_platform::{FileFormat, FileSystem, FormatError, StateFileError, Wait, frames};
+use quoit_platform::{
+    FileFormat, FileSystem, FormatError, StateFileError, Wait, frames, is_bad_sector,
+};
 
 use crate::write::Accepted;
 
@@ -98,21 +100,32 @@ impl Directory {
         Ok(file.size + bytes.len() as u64)
     }
 
-    /// The writes of the first frames from `offset` on, and where the next frame is. `None` is the
-    /// end of the file, or of what is sound in it.
+    /// The writes of the first frames from `offset` on, and where the next frame is, or `None` at
+    /// the end. A damaged frame is passed over.
     pub fn read(&self, file: &HintFile, offset: u64) -> io::Result<Option<(Vec<Accepted>, u64)>> {
-        let opened = match self.files.open(&self.path_of(file)) {
+        let path = self.path_of(file);
+        let opened = match self.files.open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };
         let end = file.size.min(opened.size()?);
-        let (contents, size) = frames::read(&*opened, offset.min(end), end, super::FRAME_BYTES)?;
+        if offset >= end {
+            return Ok(None);
+        }
+        let (contents, size) = match frames::read(&*opened, offset, end, super::FRAME_BYTES) {
+            Err(error) if is_bad_sector(&error) => Default::default(),
+            read => read?,
+        };
+        if size == 0 {
+            tracing::warn!("the hints at byte {offset} of {} are torn or damaged", path.display());
+            return Ok(frames::next(&*opened, offset).map(|next| (Vec::new(), next)));
+        }
         let (mut rest, mut writes) = (&contents[..], Vec::new());
         while let Ok((write, more)) = postcard::take_from_bytes(rest) {
             writes.push(write);
             rest = more;
         }
-        Ok((size > 0).then_some((writes, offset + size as u64)))
+        Ok(Some((writes, offset + size as u64)))
     }
 
     /// Removes a file for good: it must not come back once tombstones have been purged.
@@ -121,5 +134,41 @@ impl Directory {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             removed => removed.and_then(|()| self.files.sync_dir(&self.path)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::Generation;
+    use quoit_model::data::{Mutation, Run};
+    use quoit_platform::simulated::Disk;
+
+    use super::*;
+
+    #[test]
+    fn a_damaged_frame_costs_only_its_own_hints() {
+        let disk = Disk::new(0);
+        let directory = Directory { files: Arc::new(disk.clone()), path: "/hints".into() };
+        let mut file = HintFile {
+            replica: NodeId::default(),
+            number: 0,
+            size: 0,
+            oldest: 0,
+            stage: Stage::Open,
+        };
+        for at in 0..4 {
+            let mutation = Mutation { generation: Generation(1), run: Run::default() };
+            let frame = postcard::to_stdvec(&Accepted { mutation, at }).unwrap();
+            file.size = directory.append(&file, &[frame]).unwrap();
+            if at == 1 {
+                disk.rot(&directory.path_of(&file), file.size as usize - 1);
+            }
+        }
+        let (mut delivered, mut offset) = (Vec::new(), FIRST_FRAME);
+        while let Some((writes, next)) = directory.read(&file, offset).unwrap() {
+            delivered.extend(writes.iter().map(|write| write.at));
+            offset = next;
+        }
+        assert_eq!(delivered, [0, 2, 3]);
     }
 }

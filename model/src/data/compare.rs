@@ -68,14 +68,26 @@ impl Run {
         parts
     }
 
-    /// Tombstones for exactly those values that `others` have no version of, and that `is_due`
-    /// picks by their key and timestamp.
-    pub fn retraction(
-        &self,
-        others: &Run,
-        accepted_at: u32,
-        is_due: impl Fn(&[u8], i64) -> bool,
-    ) -> Self {
+    /// The run less its values whose timestamp is no later than `timestamp`.
+    pub fn without_values_until(&self, timestamp: i64) -> Self {
+        let (mut kept, mut buffer) = (RunBuilder::default(), Vec::new());
+        for entry in self.entries() {
+            let Some(row) = entry.row() else {
+                kept.push(entry);
+                continue;
+            };
+            let row =
+                Row::encode(&mut buffer, row.cells().filter(|it| !is_value_until(it, timestamp)));
+            if !row.is_empty() {
+                kept.push(Entry { key: entry.key, item: Item::Row(row) });
+            }
+        }
+        kept.finish()
+    }
+
+    /// Tombstones for exactly those values, no later than `timestamp`, of which `others` have no
+    /// version.
+    pub fn retraction(&self, others: &Run, timestamp: i64, accepted_at: u32) -> Self {
         let mut others = others.entries().peekable();
         let (mut tombstones, mut buffer) = (RunBuilder::default(), Vec::new());
         for (entry, row) in self.entries().filter_map(|entry| Some((entry, entry.row()?))) {
@@ -83,12 +95,9 @@ impl Run {
             let theirs = others.peek().filter(|other| other.key == entry.key).and_then(Entry::row);
             let known: BTreeSet<_> =
                 theirs.into_iter().flat_map(Row::cells).map(|cell| cell.column).collect();
-            let strays = row.cells().filter(|cell| {
-                cell.is_live(0)
-                    && cell.column != ColumnId::KEY_SPELLING
-                    && !known.contains(&cell.column)
-                    && is_due(entry.key, cell.stamp.timestamp)
-            });
+            let strays = row
+                .cells()
+                .filter(|it| is_value_until(it, timestamp) && !known.contains(&it.column));
             let life = Life::Deleted { accepted_at };
             let deleted = |it: Cell| Cell {
                 stamp: Stamp { life, ..it.stamp },
@@ -116,6 +125,10 @@ impl Run {
         };
         self.entries().filter_map(earliest).min()
     }
+}
+
+fn is_value_until(cell: &Cell, timestamp: i64) -> bool {
+    cell.is_live(0) && cell.column != ColumnId::KEY_SPELLING && cell.stamp.timestamp <= timestamp
 }
 
 impl Answer {
@@ -189,9 +202,11 @@ mod tests {
         };
         for seed in 0..200 {
             let (mine, _) = copies(seed);
-            assert!(mine.retraction(&mine, 7, |_, _| true).is_empty());
-            assert!(mine.retraction(&Run::default(), 7, |_, _| false).is_empty());
-            let all = mine.retraction(&Run::default(), 7, |_, _| true);
+            assert!(mine.retraction(&mine, i64::MAX, 7).is_empty());
+            assert!(mine.retraction(&Run::default(), i64::MIN, 7).is_empty());
+            let all = mine.retraction(&Run::default(), i64::MAX, 7);
+            assert!(values(&mine.without_values_until(i64::MAX)).is_empty());
+            assert_eq!(mine.without_values_until(i64::MIN), mine);
             assert_eq!(all.is_empty(), values(&mine).is_empty());
             assert!(values(&merged([&mine, &all])).is_empty(), "seed {seed}");
         }

@@ -8,7 +8,7 @@ use quoit_model::Token;
 use quoit_model::data::{Block, Direction};
 use quoit_model::encoding::{Malformed, Reader};
 use quoit_model::key::{KeyRange, token_of};
-use quoit_platform::{File, FileFormat, FormatError, Wait};
+use quoit_platform::{File, FileFormat, FormatError, Wait, is_bad_sector};
 
 use super::index::{Extent, Index};
 use super::{FOOTER_BYTES, FORMAT, FileInfo, filter, page};
@@ -17,8 +17,6 @@ use crate::directory::{Directory, FileKind};
 use crate::error::{AtPath, Result, StorageError};
 
 const READ_AHEAD_BYTES: u64 = 256 << 10;
-/// What Linux and macOS report for a bad sector. The standard library has no kind for it.
-const EIO: i32 = 5;
 
 pub struct SsTable {
     pub info: FileInfo,
@@ -179,7 +177,7 @@ impl SsTable {
             Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
                 Err(self.damage(range.start, "the file has been cut short"))
             }
-            Err(error) if error.raw_os_error() == Some(EIO) => {
+            Err(error) if is_bad_sector(&error) => {
                 Err(self.damage(range.start, "the disk cannot read it"))
             }
             outcome => outcome.at(&self.path).map(|()| bytes.into()),

@@ -32,15 +32,18 @@ fn arrivals(storage: &Storage, mut from: Sequence) -> Option<Vec<(Fingerprint, K
     Some(listed)
 }
 
-fn excerpts(storage: &Storage, entries: usize, is_salvage: bool) -> Result<Vec<Run>, StorageError> {
-    let (mut rest, mut runs) = (KeyRange::all(), Vec::new());
+fn excerpts(storage: &Storage, entries: usize, is_damaged: bool) -> Vec<Run> {
+    let (mut rest, mut runs, mut has_met_damage) = (KeyRange::all(), Vec::new(), false);
     loop {
-        let options = ExcerptOptions { entries, expired_by: 0, is_salvage };
-        let excerpt = storage.excerpt(TABLE, &rest, options)?;
+        let options = ExcerptOptions { entries, expired_by: 0, may_use_cache: false };
+        let excerpt = storage.excerpt(TABLE, &rest, options).unwrap();
+        has_met_damage |= excerpt.damage.is_some();
         runs.push(excerpt.run);
-        let Some(cut) = excerpt.cut else { return Ok(runs) };
+        let Some(cut) = excerpt.cut else { break };
         rest.start = cut;
     }
+    assert_eq!(has_met_damage, is_damaged);
+    runs
 }
 
 fn merged(runs: &[Run]) -> Run {
@@ -62,11 +65,14 @@ async fn a_place_in_the_list_means_the_same_after_flushes_and_power_cuts() {
     }
     assert!(files_named(&machine, ".arr").len() > 3);
     for (first, &place) in places.iter().enumerate() {
-        let writes = Vec::from_iter(writes[first..].iter().filter(|it| !it.run.is_empty()));
         let listed = arrivals(&storage, place).unwrap();
+        let listed = Vec::from_iter(listed.chunk_by(|a, b| a.0 == b.0));
+        let writes = Vec::from_iter(writes[first..].iter().filter(|it| !it.run.is_empty()));
         assert_eq!(listed.len(), writes.len());
-        for ((_, range), write) in listed.iter().zip(writes) {
-            assert_eq!(merge_runs([&write.run], range), write.run);
+        for (parts, write) in listed.iter().zip(writes) {
+            let parts =
+                Vec::from_iter(parts.iter().map(|(_, range)| merge_runs([&write.run], range)));
+            assert_eq!(merged(&parts), write.run);
         }
     }
 }
@@ -124,7 +130,7 @@ async fn excerpts_of_any_size_add_up_to_the_table() {
 
     let whole = merged(&Vec::from_iter(writes.into_iter().map(|it| it.run)));
     for entries in [1, 5, usize::MAX] {
-        let runs = excerpts(&storage, entries, false).unwrap();
+        let runs = excerpts(&storage, entries, false);
         assert!(runs.len() > 2 && runs.iter().all(|run| run.bytes().len() < 300_000));
         assert_eq!(merged(&runs), whole);
     }
@@ -138,7 +144,7 @@ async fn d6_whichever_byte_rots_rewriting_the_lost_ranges_makes_the_table_whole(
         write_all(&storage, (0..40).map(|time| Write::random(random, time).mutation(TABLE))).await;
         storage.flush().await.unwrap();
         settle().await;
-        let whole = merged(&excerpts(&storage, 10, false).unwrap());
+        let whole = merged(&excerpts(&storage, 10, false));
         let seen = read(&storage, &full_scan(TABLE));
 
         let file = storage.files().remove(0);
@@ -146,13 +152,13 @@ async fn d6_whichever_byte_rots_rewriting_the_lost_ranges_makes_the_table_whole(
         machine.power_cycle();
         let storage = open(&machine).unwrap();
         let file = storage.files().into_iter().find(|it| it.verify().is_err()).unwrap();
-        assert!(storage.has_met_damage() && excerpts(&storage, 10, false).is_err());
+        assert!(storage.has_met_damage());
         assert!(!storage.replace_damaged(&file, &[]).unwrap(), "nothing has been mended yet");
 
         let lost = file.lost_ranges().unwrap();
         let copies = Vec::from_iter(lost.iter().map(|range| merge_runs([&whole], range)));
         write_all(&storage, copies.iter().flat_map(|run| Mutation::split(TABLE, run))).await;
-        assert_eq!(merged(&excerpts(&storage, 10, true).unwrap()), whole, "seed {seed}");
+        assert_eq!(merged(&excerpts(&storage, 10, true)), whole, "seed {seed}");
         assert!(storage.replace_damaged(&file, &lost).unwrap());
         machine.power_cycle();
         let storage = open(&machine).unwrap();
