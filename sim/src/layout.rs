@@ -77,7 +77,7 @@ impl Layout {
     }
 
     /// The changes that create its keyspaces and tables.
-    pub(crate) fn schema(&self) -> impl Iterator<Item = SchemaChange> {
+    pub fn schema(&self) -> impl Iterator<Item = SchemaChange> {
         self.tables.iter().enumerate().flat_map(|(index, spec)| {
             let (keyspace, name) = names_of(index);
             let TableSpec { is_sloppy, sync, gc_grace_seconds, .. } = *spec;

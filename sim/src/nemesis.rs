@@ -6,7 +6,7 @@ use std::time::Duration;
 use quoit_model::Chore;
 use rand::RngExt;
 use rand::rngs::SmallRng;
-use rand::seq::SliceRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use strum::IntoEnumIterator;
 use tokio::time::sleep;
 
@@ -118,7 +118,12 @@ impl<'a> Nemesis<'a> {
                 cluster.journal.count(Event::FalseGossip);
                 present.iter().for_each(|&node| cluster.advise(node, |_| self.chance(2, 3)));
             }
-            Fault::Rot => cluster.rot(self.rotten),
+            Fault::Rot => {
+                let sstables = cluster.node(self.rotten).sstables();
+                if let Some((path, pages)) = self.draw(|it| sstables.choose(it)) {
+                    cluster.rot(self.rotten, path, self.draw(|it| it.random_range(pages.clone())));
+                }
+            }
             Fault::Chore => {
                 _ = cluster
                     .maintain(node, self.draw(|it| pick(it, &[Chore::Flush, Chore::Compact])))

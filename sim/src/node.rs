@@ -1,29 +1,24 @@
 //! One simulated machine, and the node that runs on it while it has power.
 
 use std::net::SocketAddr;
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use quoit_gossip::Peers;
 use quoit_metadata::{Identity, NodeConfig};
-use quoit_platform::FileSystem;
 use quoit_platform::simulated::Machine;
+use quoit_platform::{FileFormat, FileSystem};
 use quoit_replica::{AdminRequest, NodeReport};
 use quoit_server::{Core, CoreConfig, Paths};
 use quoit_storage::Storage;
 use quoit_transport::simulated::Hub;
-use rand::RngExt;
-use rand::rngs::SmallRng;
-use rand::seq::IndexedRandom;
 use tokio::time::Instant;
 
 use crate::history::PERIODIC_SYNC_WITHIN;
 use crate::journal::{Event, Tally};
 use crate::layout::{DATACENTERS, Layout};
-
-/// An SSTable's blocks and sections lie between its header and the offset in its footer.
-const SSTABLE_HEADER_BYTES: u64 = quoit_platform::FileFormat::HEADER_BYTES as u64;
 
 pub struct Node {
     pub machine: Machine,
@@ -167,15 +162,16 @@ impl Node {
         !files.is_empty()
     }
 
-    /// Spoils a page of some SSTable, if one is complete.
-    pub fn rot(&self, random: &mut SmallRng) -> Option<()> {
+    /// The complete SSTables, oldest first, each with where its blocks and sections lie.
+    pub fn sstables(&self) -> Vec<(PathBuf, Range<usize>)> {
         let disk = &self.machine.disk;
-        let mut files = disk.files_under(&self.config.paths.tables);
-        files.retain(|path| path.extension().is_some_and(|extension| extension == "sst"));
-        let path = files.choose(random)?;
-        let bytes = disk.read(path).ok()?;
-        let pages = SSTABLE_HEADER_BYTES..u64::from_le_bytes(*bytes.last_chunk()?);
-        let is_complete = !pages.is_empty() && pages.end < bytes.len() as u64;
-        is_complete.then(|| disk.rot(path, random.random_range(pages) as usize))
+        let pages = |path: PathBuf| {
+            path.extension().filter(|&extension| extension == "sst")?;
+            let bytes = disk.read(&path).ok()?;
+            // The footer says where the summary starts.
+            let pages = FileFormat::HEADER_BYTES..u64::from_le_bytes(*bytes.last_chunk()?) as usize;
+            (!pages.is_empty() && pages.end < bytes.len()).then_some((path, pages))
+        };
+        disk.files_under(&self.config.paths.tables).into_iter().filter_map(pages).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! What can be done to a cluster. Nodes learn of none of it until [`Cluster::gossip`].
 
+use std::path::Path;
 use std::time::Duration;
 
 use quoit_gossip::NodeInfo;
@@ -153,12 +154,16 @@ impl Cluster {
         }
     }
 
-    /// Spoils a page of one of a node's SSTables, if it has any.
-    pub fn rot(&self, node: usize) {
-        if self.node(node).rot(&mut self.random.borrow_mut()).is_some() {
-            self.journal.tell(format_args!("an SSTable of node{node} rots"));
-            self.journal.count(Event::Rot);
-            self.history.lock().note_rot();
-        }
+    /// Spoils the first block of a node's newest SSTable. Panics if it has none.
+    pub fn rot_newest(&self, node: usize) {
+        let (path, pages) = self.node(node).sstables().pop().expect("an SSTable");
+        self.rot(node, &path, pages.start);
+    }
+
+    pub(crate) fn rot(&self, node: usize, path: &Path, offset: usize) {
+        self.journal.tell(format_args!("byte {offset} of node{node}'s {} rots", path.display()));
+        self.journal.count(Event::Rot);
+        self.history.lock().note_rot();
+        self.node(node).machine.disk.rot(path, offset);
     }
 }

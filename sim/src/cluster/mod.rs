@@ -14,7 +14,7 @@ use quoit_model::schema::SchemaChange;
 use quoit_model::{Chore, Consistency, Generation, NodeId, Token};
 use quoit_platform::Clock;
 use quoit_platform::simulated::Machine;
-use quoit_replica::NodeReport;
+use quoit_replica::{AdminRequest, NodeReport};
 use quoit_server::Core;
 use quoit_transport::simulated::Hub;
 use rand::rngs::SmallRng;
@@ -46,7 +46,6 @@ pub struct Cluster {
     cuts: RefCell<BTreeMap<(usize, usize), u32>>,
     /// For each table, the latest generation that a truncation is known to have ended.
     truncated: RefCell<BTreeMap<usize, Generation>>,
-    random: RefCell<SmallRng>,
     pub(crate) weather: Arc<Weather>,
     pub(crate) journal: Arc<Journal>,
     pub(crate) history: Arc<Mutex<History>>,
@@ -65,7 +64,6 @@ impl Cluster {
             hub: Hub::with_courier(weather.clone(), &wire.platform()),
             cuts: RefCell::default(),
             truncated: RefCell::default(),
-            random: random.into(),
             history: Arc::new(Mutex::new(History::new())),
             layout,
             nodes,
@@ -164,10 +162,18 @@ impl Cluster {
     pub async fn maintain(&self, through: usize, chore: Chore) -> Result<(), RequestError> {
         self.journal.tell(format_args!("node{through} asks for {chore:?}"));
         let maintain = |core: Arc<Core>| async move {
-            let tables = core.metadata.state().schema.tables().map(|it| it.generation).collect();
-            core.coordinator.maintain(chore, tables).await
+            core.coordinator.maintain(chore, generations(&core)).await
         };
         self.ask(through, maintain).await
+    }
+
+    /// Has one node, and no other, do a chore on every table.
+    pub async fn maintain_one(&self, node: usize, chore: Chore) -> Result<(), RequestError> {
+        let maintain = |core: Arc<Core>| async move {
+            let request = AdminRequest::Chore(chore, generations(&core));
+            core.replica.administer(request).await.map(drop).map_err(RequestError::Cluster)
+        };
+        self.ask(node, maintain).await
     }
 
     /// The first broken promise, if there has been one.
@@ -235,4 +241,8 @@ impl Cluster {
     pub(crate) fn node(&self, node: usize) -> Ref<'_, Node> {
         self.nodes[node].borrow()
     }
+}
+
+fn generations(core: &Core) -> Vec<Generation> {
+    core.metadata.state().schema.tables().map(|table| table.generation).collect()
 }

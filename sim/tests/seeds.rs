@@ -1,0 +1,30 @@
+//! A quick share of the long run, and proof that a seed replays exactly.
+
+use std::process::Command;
+
+use quoit_sim::{Event, run};
+
+const QUICK_SEEDS: u64 = 16;
+
+#[test]
+fn the_first_seeds_pass() {
+    for seed in 0..QUICK_SEEDS {
+        let tally = run(seed).unwrap_or_else(|failure| panic!("{failure}")).tally;
+        let answered = tally.of(Event::WriteAcknowledged) + tally.of(Event::ReadAnswered);
+        let failed = [Event::WriteRefused, Event::WriteInDoubt, Event::ReadFailed];
+        let requests = answered + failed.map(|event| tally.of(event)).iter().sum::<u64>();
+        assert!(requests >= 500 && answered >= 100, "seed {seed}:\n{tally}");
+    }
+}
+
+#[test]
+fn a_seed_gives_one_history_in_this_process_and_in_another() {
+    let summary = run(100).unwrap();
+    assert_eq!(run(100).unwrap(), summary);
+    assert_ne!(run(101).unwrap().trace_hash, summary.trace_hash);
+
+    let replay = Command::new(env!("CARGO_BIN_EXE_quoit-sim")).args(["--replay", "100"]).output();
+    let printed = String::from_utf8(replay.unwrap().stdout).unwrap();
+    let expected = format!("seed 100 passed, with trace {:016x}", summary.trace_hash);
+    assert_eq!(printed.lines().last(), Some(&*expected));
+}
