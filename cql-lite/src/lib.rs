@@ -10,15 +10,17 @@ mod lexer;
 mod parser;
 pub mod plan;
 mod planner;
+mod suggest;
 #[cfg(test)]
 mod tests;
 
 pub use ast::Statement;
-pub use describe::{Describe, DescribeTarget, QualifiedName};
+pub use describe::{Describe, DescribeTarget, QualifiedName, identifier};
 pub use error::{CqlError, SyntaxError};
 pub use parser::{is_reserved, parse};
 pub use plan::ColumnSpec;
 pub use planner::{Context, plan};
+pub use suggest::did_you_mean;
 
 /// The longest time to live, in seconds: twenty years.
 pub const MAX_TTL: u32 = 20 * 365 * 24 * 3600;

@@ -11,6 +11,30 @@ pub enum Outcome {
     /// The connection's keyspace is now this one.
     SetKeyspace(String),
     SchemaChange(Box<SchemaEvent>),
+    /// One of the others, and what its client should be told besides.
+    Warned(Box<Outcome>, Vec<String>),
+}
+
+impl Outcome {
+    #[inline]
+    pub fn with_warnings(self, warnings: Vec<String>) -> Self {
+        match self {
+            _ if warnings.is_empty() => self,
+            Self::Warned(plain, earlier) => Self::Warned(plain, [earlier, warnings].concat()),
+            plain => Self::Warned(plain.into(), warnings),
+        }
+    }
+
+    #[inline]
+    pub fn warnings(&self) -> &[String] {
+        if let Self::Warned(_, warnings) = self { warnings } else { &[] }
+    }
+
+    /// The outcome without its warnings.
+    #[inline]
+    pub fn plain(&self) -> &Self {
+        if let Self::Warned(plain, _) = self { plain } else { self }
+    }
 }
 
 /// One page of a result.

@@ -106,7 +106,8 @@ impl Outbox {
     }
 
     fn objection_to(&self, response: &Response) -> Option<Error> {
-        let Response::Outcome(Outcome::Rows(rows)) = response else { return None };
+        let Response::Outcome(outcome) = response else { return None };
+        let Outcome::Rows(rows) = outcome.plain() else { return None };
         if rows.values.len() > MAX_REPLY_BYTES {
             return Some(Error::ReplyTooLarge);
         }

@@ -47,7 +47,7 @@ pub(super) enum Response {
 impl Response {
     pub fn warnings(&self) -> &[String] {
         match self {
-            Self::Outcome(Outcome::SchemaChange(event)) => &event.warnings,
+            Self::Outcome(outcome) => outcome.warnings(),
             _ => &[],
         }
     }
@@ -116,6 +116,7 @@ fn put_outcome(out: &mut Vec<u8>, outcome: &Outcome) {
             out.put_i32(kind::SCHEMA_CHANGE);
             put_schema_change(out, event);
         }
+        Outcome::Warned(plain, _) => put_outcome(out, plain),
     }
 }
 
