@@ -4,6 +4,7 @@
 //! partition  = token (8 bytes)  length (1 or 3 bytes)  serialized partition key
 //! static row = partition 0x01
 //! row        = partition 0x02  clustering values, each in its sortable form
+//! element    = row or static row 0x01  its column and its place there
 //! ```
 //!
 //! No part starts with 0xFF, so all that lies under a prefix (a token, a partition, some leading
@@ -216,6 +217,11 @@ impl KeyRange {
     #[inline]
     pub fn under(prefix: Key) -> Self {
         Self { end: prefix.after(), start: prefix }
+    }
+
+    /// One key, and nothing under it.
+    pub fn only(key: Key) -> Self {
+        Self { end: key.with(0), start: key }
     }
 
     #[inline]

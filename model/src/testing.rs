@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 
 use crate::data::{
-    Answer, Cell, Deletion, Direction, Life, Mutation, MutationBuilder, ReadRequest, Stamp,
+    Answer, Cell, Deletion, Direction, Element, Life, Mutation, MutationBuilder, ReadRequest, Stamp,
 };
 use crate::key::{Key, KeyRange};
 use crate::schema::ColumnId;
@@ -18,6 +18,8 @@ const PARTITIONS: u8 = 6;
 const ROWS: u8 = 40;
 const BUSY_ROWS: u8 = 2;
 const COLUMNS: u32 = 3;
+const COLLECTIONS: u32 = 2;
+const PATHS: u8 = 12;
 const SPREAD: i64 = 8;
 
 fn accepted_at(timestamp: i64) -> u32 {
@@ -31,8 +33,18 @@ pub fn horizon_at(time: i64) -> u32 {
 
 #[derive(Clone, Debug)]
 enum Change {
-    Put { key: Key, column: ColumnId, stamp: Stamp, value: Vec<u8> },
-    Delete { range: KeyRange, timestamp: i64 },
+    /// With a path, it is of an element of the row at `key`.
+    Put {
+        key: Key,
+        column: ColumnId,
+        path: Option<[u8; 2]>,
+        stamp: Stamp,
+        value: Vec<u8>,
+    },
+    Delete {
+        range: KeyRange,
+        timestamp: i64,
+    },
 }
 
 /// Some changes to one partition.
@@ -49,6 +61,9 @@ impl Write {
                 0 => KeyRange::under(partition.clone()),
                 1..4 => random_slice(random, &partition),
                 4..8 => KeyRange::under(random_row(random, &partition)),
+                8..11 => {
+                    KeyRange::elements(&random_owner(random, &partition), random_collection(random))
+                }
                 _ => return random_put(random, &partition, timestamp),
             };
             Change::Delete { range, timestamp }
@@ -67,6 +82,7 @@ impl Write {
         let put = |column| Change::Put {
             key: key.clone(),
             column: column_of(column),
+            path: None,
             stamp,
             value: vec![random.random()],
         };
@@ -77,8 +93,14 @@ impl Write {
         let mut builder = MutationBuilder::default();
         for change in &self.0 {
             match change {
-                Change::Put { key, column, stamp, value } => {
-                    builder.put(key, [Cell { column: *column, stamp: *stamp, value }])
+                &Change::Put { ref key, column, path: None, stamp, ref value } => {
+                    builder.put(key, [Cell { column, stamp, value }])
+                }
+                &Change::Put { ref key, column, path: Some(ref path), stamp, ref value } => {
+                    let (path_spelling, row_spelling) = Default::default();
+                    let element =
+                        Element { column, path, path_spelling, row_spelling, stamp, value };
+                    builder.put_elements(key, [element])
                 }
                 Change::Delete { range, timestamp } => builder.delete(
                     range,
@@ -110,6 +132,15 @@ fn random_row(random: &mut StdRng, partition: &Key) -> Key {
     row_of(partition, random.random_range(0..rows))
 }
 
+/// The row that a cell or an element goes to.
+fn random_owner(random: &mut StdRng, partition: &Key) -> Key {
+    if random.random_ratio(1, 10) { partition.static_row() } else { random_row(random, partition) }
+}
+
+fn random_collection(random: &mut StdRng) -> ColumnId {
+    column_of(COLUMNS + random.random_range(0..COLLECTIONS))
+}
+
 fn random_slice(random: &mut StdRng, partition: &Key) -> KeyRange {
     let mut ends = [(); 2].map(|()| {
         let row = random_row(random, partition);
@@ -133,13 +164,14 @@ fn random_put(random: &mut StdRng, partition: &Key, timestamp: i64) -> Change {
         7 => (Life::Forever, 700),
         _ => (Life::Forever, random.random_range(0..30)),
     };
+    let (column, path) = match random.random_ratio(1, 3) {
+        true => (random_collection(random), Some([0x40, random.random_range(0..PATHS)])),
+        false => (column_of(random.random_range(0..COLUMNS)), None),
+    };
     Change::Put {
-        key: if random.random_ratio(1, 10) {
-            partition.static_row()
-        } else {
-            random_row(random, partition)
-        },
-        column: column_of(random.random_range(0..COLUMNS)),
+        key: random_owner(random, partition),
+        column,
+        path,
         stamp: Stamp { timestamp, origin: Origin::CLIENT, life },
         value: vec![random.random(); length],
     }
@@ -167,28 +199,31 @@ pub fn full_scan(generation: Generation) -> ReadRequest {
     ReadRequest { generation, ranges, direction: Direction::Forward, row_limit: 1000, now: NOW }
 }
 
-/// A live cell, as a client would see it.
+/// A live cell or element, as a client would see it. An element has its own key.
 pub type Seen = (Key, ColumnId, Vec<u8>);
 
 /// The live cells of an answer, with its rows in `direction`.
 pub fn seen_in(answer: &Answer, direction: Direction) -> Vec<Seen> {
     let mut seen = Vec::new();
     for run in &answer.runs {
-        let rows = run.entries().filter_map(|entry| Some((entry.key, entry.row()?)));
-        let mut rows = rows.collect::<Vec<_>>().into_iter();
-        while let Some((key, row)) = direction.take(&mut rows) {
+        let mut rows = run.whole_rows().collect::<Vec<_>>().into_iter();
+        while let Some(row) = direction.take(&mut rows) {
             let live = row.cells().filter(|cell| cell.is_live(NOW));
-            seen.extend(live.map(|cell| (key.into(), cell.column, cell.value.to_vec())));
+            seen.extend(live.map(|cell| (row.key.into(), cell.column, cell.value.to_vec())));
+            seen.extend(row.live_elements(NOW).map(|Element { column, path, value, .. }| {
+                (Key::element(row.key, column, path), column, value.to_vec())
+            }));
         }
     }
     seen
 }
 
-/// Follows a request to its end, through as many answers as that takes.
+/// Follows a request to its end, through as many answers as that takes. None may split a row.
 pub fn read_all(request: &ReadRequest, mut read: impl FnMut(&ReadRequest) -> Answer) -> Vec<Seen> {
     let (mut rest, mut seen) = (request.clone(), Vec::new());
     loop {
         let answer = read(&rest);
+        assert_eq!(answer.check_rows_are_whole(), Ok(()));
         seen.extend(seen_in(&answer, request.direction));
         if !rest.advance(&answer) {
             return seen;
@@ -199,7 +234,8 @@ pub fn read_all(request: &ReadRequest, mut read: impl FnMut(&ReadRequest) -> Ans
 /// Keeps every change, and works out each read from Cassandra's rules.
 #[derive(Clone, Default)]
 pub struct Oracle {
-    versions: BTreeMap<Key, BTreeMap<ColumnId, Vec<Version>>>,
+    /// By row, and then by the entry's key and the column.
+    versions: BTreeMap<Key, BTreeMap<(Key, ColumnId), Vec<Version>>>,
     deletions: Vec<(KeyRange, i64)>,
 }
 
@@ -210,7 +246,7 @@ impl Oracle {
     pub fn apply(&mut self, write: &Write) {
         for change in write.0.iter().cloned() {
             match change {
-                Change::Put { key, column, stamp, value } => {
+                Change::Put { key, column, path, stamp, value } => {
                     let expiry =
                         if let Life::Expiring { at, .. } = stamp.life { Some(at) } else { None };
                     let version = (
@@ -219,7 +255,9 @@ impl Oracle {
                         expiry,
                         value,
                     );
-                    self.versions.entry(key).or_default().entry(column).or_default().push(version);
+                    let place = path.map_or(key.clone(), |path| Key::element(&key, column, &path));
+                    let row = self.versions.entry(key).or_default();
+                    row.entry((place, column)).or_default().push(version);
                 }
                 Change::Delete { range, timestamp } => self.deletions.push((range, timestamp)),
             }
@@ -230,13 +268,13 @@ impl Oracle {
         let mut seen = Vec::new();
         for range in &request.ranges {
             let mut rows = self.versions.range(range.start.clone()..range.end.clone());
-            while let Some((key, columns)) = request.direction.take(&mut rows) {
-                let covering = self
-                    .deletions
-                    .iter()
-                    .filter(|(range, _)| range.start <= *key && *key < range.end);
-                let deleted_at = covering.map(|(_, timestamp)| *timestamp).max();
-                for (column, versions) in columns {
+            while let Some((_, cells)) = request.direction.take(&mut rows) {
+                for ((key, column), versions) in cells {
+                    let covering = self
+                        .deletions
+                        .iter()
+                        .filter(|(range, _)| range.start <= *key && *key < range.end);
+                    let deleted_at = covering.map(|(_, timestamp)| *timestamp).max();
                     let (timestamp, is_deleted, expiry, value) =
                         versions.iter().max().expect("a version");
                     if Some(*timestamp) > deleted_at

@@ -24,6 +24,14 @@ struct Slot {
     offset: u32,
 }
 
+/// Immortal rows that follow one another, as they are encoded.
+pub(super) struct PlainRows<'a> {
+    pub count: usize,
+    pub bytes: &'a [u8],
+    /// Where in the bytes the last one starts.
+    pub last: usize,
+}
+
 fn head_of(key: &[u8]) -> u32 {
     (token_of(key).to_offset() >> 32) as u32
 }
@@ -70,13 +78,19 @@ impl Block {
         &self.run
     }
 
-    /// The row that `range` is, if it is one whole row, and that is here.
+    /// The plain cells of the row that `range` is, if it is one whole row, and they are here.
     #[inline]
     pub fn only_row(&self, range: &KeyRange) -> Option<Row<'_>> {
         let is_under_start = range.end.split_last() == Some((&u8::MAX, &range.start[..]));
+        // Only a row's own elements have its key as a prefix.
+        self.row_at_start(range).filter(|_| is_under_start)
+    }
+
+    /// The entry whose key is the start of `range`, unless that is a boundary.
+    #[inline]
+    pub fn row_at_start(&self, range: &KeyRange) -> Option<Row<'_>> {
         let first = self.entry(self.find(range).next()?);
-        // No row's key is the prefix of another's.
-        first.row().filter(|_| is_under_start && *first.key == *range.start)
+        first.row().filter(|_| *first.key == *range.start)
     }
 
     /// The entry that lies this far through the bytes, from 0 to 1.
@@ -99,11 +113,15 @@ impl Block {
         Entry::decode(&mut Reader(&self.run.0[slot.offset as usize..])).expect("a checked run")
     }
 
-    /// Some entries as they are encoded, if all of the block's are plain rows.
-    pub(super) fn plain_rows(&self, entries: Range<usize>) -> Option<&[u8]> {
+    /// One or more entries, if all of the block's are plain rows.
+    pub(super) fn plain_rows(&self, entries: Range<usize>) -> Option<PlainRows<'_>> {
         let offset =
             |index| self.slots.get(index).map_or(self.run.0.len(), |it: &Slot| it.offset as usize);
-        self.is_plain.then(|| &self.run.0[offset(entries.start)..offset(entries.end)])
+        self.is_plain.then(|| PlainRows {
+            count: entries.len(),
+            bytes: &self.run.0[offset(entries.start)..offset(entries.end)],
+            last: offset(entries.end - 1) - offset(entries.start),
+        })
     }
 
     /// The entries inside `range`. A boundary at its very start is not inside: it only says what

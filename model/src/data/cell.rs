@@ -54,11 +54,7 @@ impl Cell<'_> {
     /// Whether the cell has a value at `now`, in Unix seconds.
     #[inline]
     pub fn is_live(&self, now: u32) -> bool {
-        match self.stamp.life {
-            Life::Forever => true,
-            Life::Expiring { at, .. } => now < at,
-            Life::Expired { .. } | Life::Deleted { .. } => false,
-        }
+        self.stamp.is_live(now)
     }
 
     /// Of two versions of a cell, the one with the greater rank wins.
@@ -94,6 +90,19 @@ const EXPIRED: u8 = 2;
 const DELETED: u8 = 3;
 
 impl Stamp {
+    #[inline]
+    pub(super) fn is_live(&self, now: u32) -> bool {
+        match self.life {
+            Life::Forever => true,
+            Life::Expiring { at, .. } => now < at,
+            Life::Expired { .. } | Life::Deleted { .. } => false,
+        }
+    }
+
+    pub(super) fn has_value(&self) -> bool {
+        matches!(self.life, Life::Forever | Life::Expiring { .. })
+    }
+
     #[inline]
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
         let (kind, time, ttl) = match self.life {

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::element::enclosing_row;
 use super::{Deletion, Row};
 use crate::encoding::{Malformed, Reader, put_bytes, put_varint};
 
@@ -42,6 +43,12 @@ impl<'a> Entry<'a> {
             Item::Row(row) => Some(row),
             Item::Boundary { .. } => None,
         }
+    }
+
+    /// The key of the table's row that this holds cells or an element of.
+    #[inline]
+    pub fn row_key(&self) -> Option<&'a [u8]> {
+        if self.row()?.is_element() { enclosing_row(self.key) } else { Some(self.key) }
     }
 
     /// Whether this is a boundary past which nothing is deleted.

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::block::PlainRows;
 use super::{Block, Deletion, Entry, Item, Row, Run, RunBuilder};
 use crate::key::{Key, KeyRange};
 
@@ -120,13 +121,13 @@ where
     }
 
     /// Passes over rows that follow the last entry and have nothing to merge with, expire or delete
-    /// them, and gives their number and their encoding. It stays under both limits.
+    /// them, and gives them. It stays under both limits.
     #[inline]
     pub(super) fn take_plain_rows(
         &mut self,
         row_limit: usize,
         byte_limit: usize,
-    ) -> Option<(usize, &[u8])> {
+    ) -> Option<PlainRows<'_>> {
         let ([cursor], [_], None, Direction::Forward) =
             (&mut self.cursors[..], &self.used[..], self.cover, self.direction)
         else {
@@ -134,13 +135,11 @@ where
         };
         let (count, first) =
             (cursor.ahead.len().min(row_limit).checked_sub(1)?, cursor.ahead.start + 1);
-        let rows = cursor
-            .block
-            .as_ref()?
-            .plain_rows(first..first + count)
-            .filter(|it| it.len() < byte_limit)?;
+        let block = cursor.block.as_ref().filter(|_| count > 0)?;
+        let rows =
+            block.plain_rows(first..first + count).filter(|it| it.bytes.len() < byte_limit)?;
         cursor.ahead.start += count;
-        Some((count, rows))
+        Some(rows)
     }
 
     #[inline]

@@ -1,28 +1,36 @@
 //! Stored data, and the one way that copies of it combine.
 //!
-//! A [`Run`] is a sorted sequence of [`Entry`]s. A row entry holds a row's [`Cell`]s. A deletion
-//! of a row, a range or a partition is a span between two boundary entries.
+//! A [`Run`] is a sorted sequence of [`Entry`]s. A row entry holds a row's [`Cell`]s, or one
+//! [`Element`] of a collection. A deletion of a collection, a row, a range or a partition is a span
+//! between two boundary entries. A query puts a row's entries together as a [`WholeRow`].
 
 mod block;
+mod budget;
 mod cell;
 mod difference;
+mod element;
 mod entry;
 mod merge;
 mod mutation;
+mod path;
 mod read;
 mod reclaim;
 mod row;
 mod run;
 #[cfg(test)]
 mod tests;
+mod whole_row;
 
 pub use block::Block;
 pub use cell::{Cell, Deletion, Life, Stamp};
 pub use difference::difference;
+pub use element::Element;
 pub use entry::{Entry, Item};
 pub use merge::{Direction, Merge, merge_runs};
 pub use mutation::{MAX_MUTATION_BYTES, Mutation, MutationBuilder, MutationTooLarge};
+pub use path::{Path, assemble};
 pub use read::{Answer, CLOCK_SKEW_SECONDS, ReadRequest};
 pub use reclaim::Reclaim;
 pub use row::{Cells, Row};
 pub use run::{Entries, Run, RunBuilder};
+pub use whole_row::{MAX_ROW_BYTES, RowTooLarge, WholeRow, WholeRows};

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 
-use super::{Cell, Deletion, Entry, Item, Row, Run, RunBuilder, merge_runs};
+use super::{Cell, Deletion, Element, Entry, Item, Row, Run, RunBuilder, merge_runs};
 use crate::encoding::Malformed;
 use crate::key::{KeyRange, split_partition, token_of};
 use crate::{Generation, Token};
@@ -8,6 +8,9 @@ use crate::{Generation, Token};
 /// The most that one statement may write to one partition: Cassandra's default, with room to spare
 /// for the differences in encoding.
 pub const MAX_MUTATION_BYTES: usize = 32 << 20;
+
+/// Each element repeats its row's key, so a write's size is checked this often as it is made.
+const PIECE_BYTES: usize = MAX_MUTATION_BYTES / 4;
 
 /// Changes to one partition, which each replica applies all at once. Applying it twice is harmless.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +80,24 @@ impl MutationBuilder {
         self.add(piece.finish())
     }
 
-    /// Deletes a row, a range of rows or the partition.
+    /// Writes elements to the row at `key`. It is quickest if they ascend by column and path.
+    pub fn put_elements<'a>(
+        &mut self,
+        key: &[u8],
+        elements: impl IntoIterator<Item = Element<'a>>,
+    ) -> Result<(), MutationTooLarge> {
+        let (mut piece, mut buffers, mut previous) = (RunBuilder::default(), <_>::default(), None);
+        for element in elements {
+            let place = Some((element.column, element.path));
+            if std::mem::replace(&mut previous, place) >= place || piece.size() > PIECE_BYTES {
+                self.add(std::mem::take(&mut piece).finish())?;
+            }
+            element.with_entry(key, &mut buffers, |entry| piece.push(entry));
+        }
+        self.add(piece.finish())
+    }
+
+    /// Deletes a collection, a row, a range of rows or the partition.
     pub fn delete(&mut self, range: &KeyRange, deletion: Deletion) -> Result<(), MutationTooLarge> {
         if range.is_empty() {
             return Ok(());
@@ -90,8 +110,15 @@ impl MutationBuilder {
 
     fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
         self.size += piece.bytes().len();
-        self.pieces.push(piece);
+        if !piece.is_empty() {
+            self.pieces.push(piece);
+        }
         if self.size > MAX_MUTATION_BYTES { Err(MutationTooLarge) } else { Ok(()) }
+    }
+
+    /// About how large the mutation will be.
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     pub fn finish(mut self, generation: Generation) -> Mutation {

@@ -6,15 +6,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use super::budget::{Budget, is_past};
 use super::merge::source_of;
 use super::{Block, Direction, Entry, Item, Merge, Run, RunBuilder, merge_runs};
-use crate::key::{Key, KeyRange, is_static_row};
+use crate::key::{Key, KeyRange};
 use crate::{Generation, Token};
 
-/// An answer stops at the first entry that takes it past this, however many rows were asked for.
-const ANSWER_BYTES: usize = 1 << 20;
-/// What passing over a stretch of deleted rows counts as.
-const DELETED_ROWS_BYTES: usize = ANSWER_BYTES / 4;
 /// An answer keeps an expired value for this long, since it may be written back by a repair, and
 /// other clocks may be behind the asker's.
 pub const CLOCK_SKEW_SECONDS: u32 = 60;
@@ -39,7 +36,8 @@ pub struct ReadRequest {
 pub struct Answer {
     /// One for each range that was reached, each ascending whatever the direction.
     pub runs: SmallVec<[Run; 1]>,
-    /// Where reading stopped inside the last of those ranges, if it did not reach the end.
+    /// Where reading stopped inside the last of those ranges, if it did not reach the end. That is
+    /// between two rows: see [`Answer::check_rows_are_whole`].
     pub cut: Option<Key>,
 }
 
@@ -62,7 +60,7 @@ impl ReadRequest {
         S: Iterator<Item = Result<Arc<Block>, E>>,
     {
         let mut answer = Answer::default();
-        let mut budget = Budget { rows: self.row_limit.max(1), bytes: ANSWER_BYTES };
+        let mut budget = Budget::new(self.row_limit);
         for range in &self.ranges {
             let mut merge = Merge::new(sources_in(range)?, range, self.direction);
             let (run, cut) = self.collect(&mut merge, range, &clock, &mut budget)?;
@@ -81,7 +79,7 @@ impl ReadRequest {
         answer
     }
 
-    /// Reads one range until it ends or the budget does, and says where that was.
+    /// Reads one range until it ends, or the row in which the budget does, and says where that was.
     fn collect<S, E>(
         &self,
         merge: &mut Merge<S>,
@@ -92,45 +90,31 @@ impl ReadRequest {
     where
         S: Iterator<Item = Result<Arc<Block>, E>>,
     {
-        let (mut bytes, mut expired_row, mut cut) = (Vec::new(), Vec::new(), None);
+        let (mut bytes, mut expired_row) = (Vec::new(), Vec::new());
+        let (mut cut, mut open) = (None::<Key>, None);
         let expired_by = LazyCell::new(|| self.now.saturating_sub(CLOCK_SKEW_SECONDS).min(clock()));
+        budget.start_run();
         while let Some(mut entry) = merge.next_entry()? {
-            if let Item::Row(row) = &mut entry.item {
-                if !row.is_immortal() {
-                    *row = row.expire(*expired_by, &mut expired_row);
-                }
-                let is_static = is_static_row(entry.key);
-                budget.rows =
-                    budget.rows.saturating_sub((!is_static && row.is_live(self.now)).into());
+            if cut.as_ref().is_some_and(|cut| is_past(&entry, cut, self.direction)) {
+                break;
             }
-            let before = bytes.len();
-            let cost = match entry.item {
-                Item::Boundary { below, above } if below == above => DELETED_ROWS_BYTES,
-                _ => {
-                    entry.encode(&mut bytes);
-                    bytes.len() - before
+            match &mut entry.item {
+                Item::Row(row) if row.is_immortal() => {}
+                Item::Row(row) => *row = row.expire(*expired_by, &mut expired_row),
+                Item::Boundary { below, above } => {
+                    (_, open) = self.direction.orient(*below, *above)
                 }
-            };
-            budget.bytes = budget.bytes.saturating_sub(cost);
+            }
+            budget.append(&entry, self.now, &mut bytes);
             if budget.is_spent() {
-                let key = Key::from(entry.key);
-                let is_past_row = self.direction == Direction::Forward && entry.row().is_some();
-                let key = if is_past_row { key.after() } else { key };
                 // A cut at the near end would leave the next request where this one started.
-                if key != *self.direction.orient(&range.start, &range.end).0 {
-                    cut = Some(key);
-                    break;
-                }
-            } else if let Some((count, rows)) =
-                merge.take_plain_rows(budget.rows as usize, budget.bytes)
-            {
-                bytes.extend_from_slice(rows);
-                budget.rows -= count as u32;
-                budget.bytes -= rows.len();
+                let (near_end, _) = self.direction.orient(&range.start, &range.end);
+                cut = Some(budget.cut_past(&entry, self.direction)).filter(|key| key != near_end);
+            } else if let Some(rows) = merge.take_plain_rows(budget.rows(), budget.bytes()) {
+                budget.append_plain(rows, &mut bytes);
             }
         }
 
-        let open = merge.cover();
         if let (Some(key), Some(_)) = (&cut, open) {
             let (below, above) = self.direction.orient(open, None);
             Entry { key, item: Item::Boundary { below, above } }.encode(&mut bytes);
@@ -184,16 +168,5 @@ impl Answer {
 
     fn whole_ranges(&self) -> usize {
         self.runs.len().saturating_sub(self.cut.is_some().into())
-    }
-}
-
-struct Budget {
-    rows: u32,
-    bytes: usize,
-}
-
-impl Budget {
-    fn is_spent(&self) -> bool {
-        self.rows == 0 || self.bytes == 0
     }
 }

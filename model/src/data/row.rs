@@ -11,6 +11,8 @@ const OWN_STAMP: u64 = 1;
 
 /// A row's first byte. Most rows have no TTL and no tombstone, and so need not be looked through.
 const IMMORTAL: u8 = 1;
+/// The first byte of what is no row of a table, but one [`Element`](super::Element) of one.
+const ELEMENT: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row<'a>(pub(super) &'a [u8]);
@@ -27,7 +29,19 @@ impl<'a> Row<'a> {
         self.0.first() == Some(&IMMORTAL)
     }
 
-    /// Whether a query at `now` sees this row.
+    #[inline]
+    pub fn is_element(self) -> bool {
+        self.0.first() == Some(&ELEMENT)
+    }
+
+    /// Whether an INSERT made it, and nothing in it can die.
+    #[inline]
+    pub(super) fn is_marked_for_ever(self) -> bool {
+        const MARKER_HEAD: u8 = (ColumnId::ROW_MARKER.0 as u8) << 1 | OWN_STAMP as u8;
+        matches!(self.0, [IMMORTAL, MARKER_HEAD, ..])
+    }
+
+    /// Whether any of its cells makes a row exist at `now`.
     #[inline]
     pub fn is_live(self, now: u32) -> bool {
         self.is_immortal()
@@ -51,7 +65,7 @@ impl<'a> Row<'a> {
             if previous.is_none() {
                 buffer.push(IMMORTAL);
             }
-            buffer[0] &= u8::from(is_immortal(&cell));
+            buffer[0] = first_byte(buffer[0], previous.is_none(), &cell);
             let next_column = previous.map_or(0, |(column, _)| column.0 + 1);
             let gap = cell.column.0.checked_sub(next_column).expect("cells in order of column");
             let own_stamp = previous.is_none_or(|(_, stamp)| stamp != cell.stamp);
@@ -98,12 +112,12 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub(super) fn check(self) -> Result<(), Malformed> {
-        let (mut cells, mut all_immortal) = (self.cells(), true);
+        let (mut cells, mut expected) = (self.cells(), IMMORTAL);
         loop {
-            all_immortal &= is_immortal(&cells.decode()?);
+            let is_first = cells.stamp.is_none();
+            expected = first_byte(expected, is_first, &cells.decode()?);
             if cells.reader.is_empty() {
-                let is_right = self.0[0] == u8::from(all_immortal);
-                return is_right
+                return (self.0[0] == expected)
                     .then_some(())
                     .ok_or(Malformed("a row's first byte belies its cells"));
             }
@@ -111,9 +125,14 @@ impl<'a> Row<'a> {
     }
 }
 
+/// What a row's first byte becomes with one more cell.
 #[inline]
-fn is_immortal(cell: &Cell) -> bool {
-    cell.stamp.life == Life::Forever && cell.column != ColumnId::KEY_SPELLING
+fn first_byte(so_far: u8, is_first: bool, cell: &Cell) -> u8 {
+    match cell.column {
+        ColumnId::ELEMENT if is_first => ELEMENT,
+        ColumnId::KEY_SPELLING => 0,
+        _ => so_far & u8::from(cell.stamp.life == Life::Forever),
+    }
 }
 
 #[derive(Clone)]

@@ -34,7 +34,21 @@ impl Run {
     }
 }
 
+#[derive(Clone)]
 pub struct Entries<'a>(Reader<'a>);
+
+impl<'a> Entries<'a> {
+    #[inline]
+    pub(super) fn of(bytes: &'a [u8]) -> Self {
+        Self(Reader(bytes))
+    }
+
+    /// The entries not yet returned, encoded.
+    #[inline]
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.0.0
+    }
+}
 
 impl<'a> Iterator for Entries<'a> {
     type Item = Entry<'a>;
@@ -57,7 +71,10 @@ pub(super) fn check(bytes: &[u8], mut visit: impl FnMut(usize, &Entry)) -> Resul
             return Err(Malformed("entries are out of order"));
         }
         match entry.item {
-            Item::Row(row) => RowKey::parse(entry.key).and(row.check())?,
+            Item::Row(row) => {
+                let key = entry.row_key().ok_or(Malformed("an element has no row"))?;
+                RowKey::parse(key).and(row.check())?
+            }
             Item::Boundary { below, above } if below == cover => cover = above,
             Item::Boundary { .. } => return Err(Malformed("a deletion's two ends differ")),
         }

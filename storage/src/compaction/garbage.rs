@@ -47,17 +47,17 @@ pub fn estimate(engine: &Engine, version: &Version, generation: Generation) -> R
     Ok(garbage / f64::max(samples, 1.0))
 }
 
-/// The part of all the copies of one row that merging them would free.
+/// The part of all the copies of one row, or one element, that merging them would free.
 fn garbage_in_row(
     layers: &[Layer],
     key: &[u8],
     reclaim: quoit_model::data::Reclaim,
 ) -> Result<f64> {
-    let range = KeyRange::under(key.into());
+    let range = KeyRange::only(key.into());
     let copies =
         layers.iter().map(|layer| layer.scan(&range, Access::Sampled).collect::<Result<Vec<_>>>());
     let copies = copies.collect::<Result<Vec<_>>>()?;
-    let rows = copies.iter().flatten().filter_map(|block| block.only_row(&range));
+    let rows = copies.iter().flatten().filter_map(|block| block.row_at_start(&range));
     let before: usize = rows.map(|row| key.len() + row.size()).sum();
 
     let sources = copies.into_iter().map(|blocks| blocks.into_iter().map(Result::<_>::Ok));
