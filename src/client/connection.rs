@@ -8,6 +8,7 @@ use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
 use scylla::cluster::metadata::Peer;
+use scylla::deserialize::row::DeserializeRow;
 use scylla::errors::{
     ConnectionError, ConnectionPoolError, MetadataError, NewSessionError, TranslationError,
 };
@@ -16,11 +17,11 @@ use scylla::policies::host_filter::HostFilter;
 use scylla::policies::retry::FallthroughRetryPolicy;
 use scylla::response::PagingState;
 use scylla::response::query_result::QueryResult;
+use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::{Consistency, Statement};
-use scylla::value::Row;
 use uuid::Uuid;
 
-use super::{Column, Failure, value};
+use super::{Failure, Pages};
 
 pub struct Client {
     /// The one in use, or last used, comes first.
@@ -28,22 +29,6 @@ pub struct Client {
     session: Option<Session>,
     keyspace: Option<Arc<String>>,
     pub consistency: Consistency,
-}
-
-/// Part of a result, as text. A statement that returns no rows has no columns.
-#[derive(Default)]
-pub struct Page {
-    pub columns: Vec<Column>,
-    pub rows: Vec<Vec<String>>,
-    pub warnings: Vec<String>,
-}
-
-pub struct Pages<'a> {
-    client: &'a mut Client,
-    cql: &'a str,
-    size: Option<i32>,
-    /// `None` after the last page.
-    state: Option<PagingState>,
 }
 
 impl Client {
@@ -69,14 +54,45 @@ impl Client {
 
     /// Runs a statement as its pages are asked for. With no size, there is one page.
     pub fn pages<'a>(&'a mut self, cql: &'a str, size: Option<i32>) -> Pages<'a> {
-        Pages { client: self, cql, size, state: Some(PagingState::start()) }
+        Pages::new(self, cql, size)
     }
 
     pub async fn execute(&mut self, cql: &str) -> Result<QueryResult, Failure> {
         Ok(self.request(cql, None, &PagingState::start()).await?.0)
     }
 
-    async fn request(
+    pub async fn rows<R>(&mut self, cql: &str) -> Result<Vec<R>, Failure>
+    where
+        R: for<'frame, 'metadata> DeserializeRow<'frame, 'metadata>,
+    {
+        let result = self.execute(cql).await?.into_rows_result().map_err(Failure::unreadable)?;
+        let rows = result.rows().map_err(Failure::unreadable)?;
+        rows.collect::<Result<_, _>>().map_err(Failure::unreadable)
+    }
+
+    /// The statement has this client's consistency level, and outlives its connections.
+    pub async fn prepare(&mut self, cql: &str) -> Result<PreparedStatement, Failure> {
+        let mut statement = Statement::new(cql);
+        statement.set_consistency(self.consistency);
+        let outcome = self.session().await?.prepare(statement.clone()).await;
+        match outcome.map_err(Failure::from) {
+            Err(Failure::NotSent(_) | Failure::Lost) => {
+                self.disconnect();
+                Ok(self.session().await?.prepare(statement).await?)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Takes note of how a request on [`session`](Self::session) failed.
+    pub fn note(&mut self, failure: &Failure) {
+        // The driver would reconnect too, but only after a back-off of up to ten seconds.
+        if let Failure::NotSent(_) | Failure::Lost = failure {
+            self.disconnect();
+        }
+    }
+
+    pub(super) async fn request(
         &mut self,
         cql: &str,
         page_size: Option<i32>,
@@ -110,15 +126,11 @@ impl Client {
                 }),
         };
         self.keyspace = session.get_keyspace();
-        let outcome = outcome.map_err(Failure::from);
-        // The driver would reconnect too, but only after a back-off of up to ten seconds.
-        if let Err(Failure::NotSent(_) | Failure::Lost) = outcome {
-            self.disconnect();
-        }
-        outcome
+        outcome.map_err(Failure::from).inspect_err(|failure| self.note(failure))
     }
 
-    async fn session(&mut self) -> Result<&Session, Failure> {
+    /// Connects, if need be.
+    pub async fn session(&mut self) -> Result<&Session, Failure> {
         let session = match self.session.take() {
             Some(session) => session,
             None => self.open_any().await?,
@@ -142,34 +154,6 @@ impl Client {
             }
         }
         Err(cannot_connect(&self.contacts, &last_error))
-    }
-}
-
-impl Pages<'_> {
-    pub async fn next(&mut self) -> Result<Option<Page>, Failure> {
-        let Some(state) = self.state.take() else { return Ok(None) };
-        let (result, next) = self.client.request(self.cql, self.size, &state).await?;
-        self.state = next;
-        let page = Page::read(result);
-        page.map(Some).map_err(|error| Failure::Driver(format!("unreadable result: {error}")))
-    }
-}
-
-impl Page {
-    fn read(result: QueryResult) -> anyhow::Result<Self> {
-        let warnings = result.warnings().map(str::to_owned).collect();
-        let mut page = Self { warnings, ..Self::default() };
-        if result.is_rows() {
-            let result = result.into_rows_result()?;
-            for spec in result.column_specs().iter() {
-                page.columns.push(Column::new(spec.name(), value::alignment(spec.typ())));
-            }
-            for row in result.rows::<Row>()? {
-                page.rows
-                    .push(row?.columns.iter().map(|cell| value::show(cell.as_ref())).collect());
-            }
-        }
-        Ok(page)
     }
 }
 

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use scylla::errors::{DbError, ExecutionError, RequestAttemptError};
+use scylla::errors::{DbError, ExecutionError, PrepareError, RequestAttemptError};
 
 use super::printable_lines;
 
@@ -17,6 +17,35 @@ pub enum Failure {
     /// The connection broke while the statement was under way.
     Lost,
     Driver(String),
+}
+
+impl Failure {
+    /// Whether the same request could succeed a little later.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Refused { class, .. } => {
+                ["Unavailable", "Overloaded", "IsBootstrapping"].contains(class)
+                    || class.starts_with("Read")
+                    || class.starts_with("Write")
+            }
+            Self::NotSent(_) | Self::Lost => true,
+            Self::Driver(_) => false,
+        }
+    }
+
+    pub(super) fn unreadable(error: impl fmt::Display) -> Self {
+        Self::Driver(format!("unreadable result: {error}"))
+    }
+}
+
+impl From<PrepareError> for Failure {
+    fn from(error: PrepareError) -> Self {
+        match error {
+            PrepareError::AllAttemptsFailed { first_attempt } => first_attempt.into(),
+            PrepareError::ConnectionPoolError(error) => ExecutionError::from(error).into(),
+            other => Self::Driver(other.to_string()),
+        }
+    }
 }
 
 impl From<ExecutionError> for Failure {

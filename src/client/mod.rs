@@ -2,6 +2,8 @@
 
 mod connection;
 mod failure;
+mod json;
+mod pages;
 mod table;
 mod text;
 mod value;
@@ -10,12 +12,15 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use anyhow::{Context, Result};
+pub use connection::Client;
 pub(crate) use connection::cannot_connect;
-pub use connection::{Client, Page, Pages};
 pub use failure::Failure;
+pub(crate) use json::{json, json_object};
+pub use pages::{Page, Pages};
 use scylla::statement::Consistency;
 pub use table::{Align, Column, Table};
 pub use text::{printable, printable_lines};
+pub(crate) use value::{EMPTY_VALUE, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
@@ -56,9 +61,13 @@ const LEVELS: [(&str, Consistency); 11] = [
 pub(crate) fn parse_consistency(name: &str) -> Result<Consistency> {
     let found = LEVELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     found.map(|(_, level)| *level).with_context(|| {
-        let known = LEVELS.map(|(known, _)| known).join(", ");
+        let known = consistency_names().join(", ");
         format!("{name:?} is not a consistency level; choose from {known}")
     })
+}
+
+pub(crate) fn consistency_names() -> [&'static str; LEVELS.len()] {
+    LEVELS.map(|(name, _)| name)
 }
 
 pub(crate) fn consistency_name(level: Consistency) -> &'static str {

@@ -5,11 +5,14 @@ use std::fmt::Debug;
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use jiff::Timestamp;
+use quoit_cql_lite::identifier;
 use scylla::frame::response::result::{ColumnType, NativeType};
 use scylla::value::{CqlDuration, CqlValue};
 
 use super::Align;
 
+/// A value of no bytes, in a type whose values are not text.
+pub const EMPTY_VALUE: &str = "0x";
 const SECOND: u64 = 1_000_000_000;
 
 pub(super) fn alignment(kind: &ColumnType) -> Align {
@@ -22,7 +25,7 @@ pub(super) fn alignment(kind: &ColumnType) -> Align {
     }
 }
 
-pub(super) fn show(value: Option<&CqlValue>) -> String {
+pub fn show(value: Option<&CqlValue>) -> String {
     let Some(value) = value else { return "null".into() };
     match value {
         CqlValue::Empty => String::new(),
@@ -60,8 +63,9 @@ pub(super) fn show(value: Option<&CqlValue>) -> String {
             enclose('{', pairs.iter().map(pair), '}')
         }
         CqlValue::UserDefinedType { fields, .. } => {
-            let fields =
-                fields.iter().map(|(name, value)| format!("{name}: {}", nested(value.as_ref())));
+            let fields = fields
+                .iter()
+                .map(|(name, value)| format!("{}: {}", identifier(name), nested(value.as_ref())));
             enclose('{', fields, '}')
         }
         newer => newer.to_string(),
@@ -74,6 +78,7 @@ fn nested(value: Option<&CqlValue>) -> String {
         Some(Ascii(_) | Text(_) | Date(_) | Time(_) | Timestamp(_) | Inet(_)) => {
             format!("'{}'", show(value).replace('\'', "''"))
         }
+        Some(CqlValue::Empty) => EMPTY_VALUE.into(),
         _ => show(value),
     }
 }

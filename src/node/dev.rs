@@ -113,23 +113,24 @@ impl shell::Extension for Controls {
          ISOLATE n, HEAL n     Cut node n off from the others, or let it back"
     }
 
-    fn run(&mut self, words: &[&str]) -> Option<Result<String>> {
-        let (verb, rest) = words.split_first()?;
-        let (verb, cluster) = (verb.to_ascii_uppercase(), &mut *lock(&self.0));
+    fn verbs(&self) -> &'static [&'static str] {
+        &["HEAL", "ISOLATE", "NODES", "START", "STOP"]
+    }
+
+    fn run(&mut self, words: &[&str]) -> Result<String> {
+        let (verb, cluster) = (words[0].to_ascii_uppercase(), &mut *lock(&self.0));
         let action: fn(&mut DevCluster, usize) -> Result<()> = match verb.as_str() {
-            "NODES" => return Some(Ok(cluster.describe())),
             "STOP" => DevCluster::stop_node,
             "START" => DevCluster::start_node,
             "ISOLATE" => |cluster, node| cluster.set_isolated(node, true),
             "HEAL" => |cluster, node| cluster.set_isolated(node, false),
-            _ => return None,
+            _ => return Ok(cluster.describe()),
         };
-        let mut act = || match rest.first().and_then(|word| word.parse().ok()) {
-            Some(number) if rest.len() == 1 && (1..=cluster.size()).contains(&number) => {
+        match words.get(1).and_then(|word| word.parse().ok()) {
+            Some(number) if words.len() == 2 && (1..=cluster.size()).contains(&number) => {
                 action(cluster, number - 1).map(|()| cluster.describe())
             }
             _ => bail!("{verb} takes the number of a node, from 1 to {}", cluster.size()),
-        };
-        Some(act())
+        }
     }
 }

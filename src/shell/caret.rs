@@ -1,16 +1,19 @@
 use unicode_width::UnicodeWidthStr;
 
+use super::tokens::tokens;
 use crate::client::printable;
 
 /// Characters shown on each side of the place, so that the line does not wrap under its caret.
 const CONTEXT: usize = 50;
 
-/// For a message that starts `line L:C`, that line of the statement with a caret under the place.
-/// Lines count from 1, and characters from 0.
+/// What an error may say that there is none of.
+const NAMED: [&str; 5] = ["column", "field", "keyspace", "table", "type"];
+
+/// The line of the statement that an error is about, with a caret under the place.
 pub fn point(message: &str, statement: &str) -> Option<String> {
-    let (line, rest) = message.strip_prefix("line ")?.split_once(':')?;
-    let column: usize = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-    let line = statement.split('\n').nth(line.parse::<usize>().ok()?.checked_sub(1)?)?;
+    let (line, column) =
+        stated_place(message).or_else(|| place_of(unknown_name(message)?, statement))?;
+    let line = statement.split('\n').nth(line)?;
 
     let characters: Vec<char> = line.replace('\t', " ").chars().collect();
     let (before, after) = characters.split_at(column.min(characters.len()));
@@ -25,6 +28,32 @@ pub fn point(message: &str, statement: &str) -> Option<String> {
     Some(format!("{before}{after}{closing}\n{}^", " ".repeat(before.width())))
 }
 
+/// A syntax error starts `line L:C`, with lines from 1. Here both count from 0.
+fn stated_place(message: &str) -> Option<(usize, usize)> {
+    let (line, rest) = message.strip_prefix("line ")?.split_once(':')?;
+    let column = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    Some((line.parse::<usize>().ok()?.checked_sub(1)?, column))
+}
+
+/// A plan has no positions, so its errors give only the name.
+fn unknown_name(message: &str) -> Option<&str> {
+    let words = Vec::from_iter(message.split([' ', ';', ',']));
+    let name = words.windows(3).find_map(|words| match *words {
+        ["no", kind, name] if name != "is" && NAMED.contains(&kind) => Some(name),
+        [name, "does", "not"] | [name, "is", "no"] => Some(name),
+        _ => None,
+    });
+    name?.rsplit('.').next()
+}
+
+/// Only of a name that the statement has once: a wrong guess would mislead.
+fn place_of(name: &str, statement: &str) -> Option<(usize, usize)> {
+    let mut uses =
+        tokens(statement).filter(|it| it.name().as_deref() == Some(name.trim_matches('"')));
+    let before = &statement[..uses.next().filter(|_| uses.next().is_none())?.start];
+    Some((before.matches('\n').count(), before.chars().rev().take_while(|&c| c != '\n').count()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -33,6 +62,13 @@ mod tests {
     fn the_caret_is_under_the_place() {
         let shown = point("line 2:6 expected FROM", "SELECT\n\t'日本' FORM t").unwrap();
         assert_eq!(shown, "   '日本' FORM t\n          ^");
+    }
+
+    #[test]
+    fn an_unknown_name_is_a_place() {
+        let message = "table a.b has no column nme; did you mean name?";
+        assert_eq!(point(message, "SELECT 'nme',\n NME").unwrap(), "   NME\n   ^");
+        assert_eq!(point(message, "SELECT nme FROM nme"), None);
     }
 
     #[test]

@@ -1,35 +1,29 @@
-//! Decides what each line is: a command of the shell, one of its extension, or CQL.
+//! Decides what each statement is, and runs it: a command, COPY, or CQL for the server.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use tokio::runtime::Runtime;
 
-use super::{Extension, Splitter, Statement, caret, output};
-use crate::client::{Client, Failure, consistency_name, parse_consistency, printable};
+use super::completion::Catalog;
+use super::output::Settings;
+use super::{Extension, Format, Splitter, Statement, caret, copy, output};
+use crate::client::{Client, Failure, printable};
 
-const HELP: &str = "\
-A CQL statement ends with ; and may run over several lines. For example:
-  DESCRIBE KEYSPACES;
-  CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3};
-  USE shop;
-  CREATE TABLE orders (customer text, number int, item text, PRIMARY KEY (customer, number));
-  INSERT INTO orders (customer, number, item) VALUES ('ann', 1, 'tea');
-  SELECT * FROM orders WHERE customer = 'ann';
-
-Commands need no semicolon:
-  CONSISTENCY [LEVEL]  show or set how many replicas must answer: ONE, QUORUM, ALL, ...
-  HELP                 show this
-  EXIT                 leave (or QUIT, or Ctrl-D); Ctrl-C abandons a statement";
+/// Tab must not hang on a node that does.
+const CATALOG_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Shell<'a> {
     pub client: Client,
     pub splitter: Splitter,
-    /// Whether Ctrl-C abandons the statement, where otherwise it ends the process.
-    pub interruptible: bool,
+    pub settings: Settings,
+    pub extension: Option<&'a mut dyn Extension>,
+    pub is_interactive: bool,
+    /// Whether statements come from somewhere other than standard input.
+    pub stdin_is_free: bool,
     pub exited: bool,
-    extension: Option<&'a mut dyn Extension>,
     runtime: Runtime,
 }
 
@@ -42,29 +36,43 @@ pub struct Fault {
 impl<'a> Shell<'a> {
     pub fn connect(
         contacts: Vec<SocketAddr>,
+        format: Format,
         extension: Option<&'a mut dyn Extension>,
     ) -> Result<Self> {
         // A worker thread lets the driver notice a closed connection while the user is typing.
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let client = runtime.block_on(Client::connect(contacts))?;
-        let splitter = Splitter::default();
-        Ok(Self { client, splitter, interruptible: false, exited: false, extension, runtime })
+        Ok(Self {
+            client: runtime.block_on(Client::connect(contacts))?,
+            splitter: Splitter::default(),
+            settings: Settings::new(format),
+            extension,
+            is_interactive: false,
+            stdin_is_free: false,
+            exited: false,
+            runtime,
+        })
     }
 
     /// Runs all that a line completes, up to the first failure.
     pub fn feed(&mut self, line: &str) -> Result<(), Fault> {
-        for statement in self.splitter.push(line) {
-            self.run(&statement)?;
+        let mut statements = self.splitter.push(line);
+        if self.splitter.bare_line().is_some_and(|bare| self.is_command(bare)) {
+            statements.extend(self.splitter.take());
         }
-        let Some(bare) = self.splitter.bare_line() else { return Ok(()) };
-        let (line, words) = (bare.line, bare.words().map(str::to_owned).collect::<Vec<_>>());
-        let Some(outcome) = self.command(&words.iter().map(String::as_str).collect::<Vec<_>>())
-        else {
-            return Ok(());
-        };
-        self.splitter.take();
-        outcome.map_err(|error| Fault { line, error })
+        statements.iter().try_for_each(|statement| self.run(statement))
+    }
+
+    /// Whether feeding this text would leave nothing unfinished.
+    pub fn is_complete(&self, text: &str) -> bool {
+        let mut splitter = Splitter::default();
+        for line in text.split('\n') {
+            splitter.push(line);
+            if splitter.bare_line().is_some_and(|bare| self.is_command(bare)) {
+                splitter.take();
+            }
+        }
+        splitter.is_idle()
     }
 
     /// Runs a last statement that lacks its `;`.
@@ -76,61 +84,50 @@ impl<'a> Shell<'a> {
     }
 
     fn run(&mut self, statement: &Statement) -> Result<(), Fault> {
-        self.command(&statement.words().collect::<Vec<_>>())
-            .unwrap_or_else(|| self.query(statement))
-            .map_err(|error| Fault { line: statement.line, error })
-    }
-
-    /// `None` if the words are not a command.
-    fn command(&mut self, words: &[&str]) -> Option<Result<()>> {
-        if self.exited {
-            return Some(Ok(()));
-        }
-        let reply = match (words.first()?.to_uppercase().as_str(), &words[1..]) {
-            ("EXIT" | "QUIT", []) => {
-                self.exited = true;
-                Ok(String::new())
-            }
-            ("HELP" | "?", _) => {
-                Ok(format!("{HELP}\n{}", self.extension.as_ref().map_or("", |more| more.help())))
-            }
-            ("CONSISTENCY", level) => self.consistency(level),
-            _ => {
-                let reply = self.extension.as_mut()?.run(words)?;
-                // It may have stopped our node, and the next statement must not race that news.
-                self.client.disconnect();
-                reply
-            }
+        let outcome = if self.exited {
+            Ok(())
+        } else if self.is_command(statement) {
+            self.command(&Vec::from_iter(statement.words())).and_then(|it| match it.trim_end() {
+                "" => Ok(()),
+                reply => Ok(writeln!(io::stdout(), "{reply}")?),
+            })
+        } else {
+            self.query(statement)
         };
-        Some(reply.and_then(|reply| match reply.trim_end() {
-            "" => Ok(()),
-            reply => Ok(writeln!(io::stdout(), "{reply}")?),
-        }))
-    }
-
-    fn consistency(&mut self, level: &[&str]) -> Result<String> {
-        if !level.is_empty() {
-            self.client.consistency = parse_consistency(&level.join(" "))?;
-        }
-        Ok(format!("Consistency is {}.", consistency_name(self.client.consistency)))
+        outcome.map_err(|error| Fault { line: statement.line, error })
     }
 
     fn query(&mut self, statement: &Statement) -> Result<()> {
         let address = self.client.address();
+        // Once caught, Ctrl-C stays caught, and could no longer end a wait for piped input.
+        let catches_ctrl_c = self.is_interactive || self.stdin_is_free;
+        let work = async {
+            if statement.starts_with(&["COPY"]) {
+                copy::run(&mut self.client, statement.code(), self.stdin_is_free).await
+            } else {
+                output::print(&mut self.client, statement, &self.settings).await
+            }
+        };
         let outcome = self.runtime.block_on(async {
             tokio::select! {
                 biased;
-                Ok(()) = tokio::signal::ctrl_c(), if self.interruptible => {
-                    bail!("interrupted; the server may still finish the statement")
-                }
-                outcome = output::print(&mut self.client, statement) => outcome,
+                Ok(()) = tokio::signal::ctrl_c(), if catches_ctrl_c => None,
+                outcome = work => Some(outcome),
             }
         });
         if self.client.address() != address {
             writeln!(io::stderr(), "Lost {address}; now connected to {}.", self.client.address())?;
         }
+        let outcome = outcome.unwrap_or_else(|| {
+            // The protocol has no other way to tell a node that nobody is waiting.
+            self.client.disconnect();
+            Err(match statement.starts_with(&["SELECT", "DESCRIBE", "DESC"]) {
+                true => anyhow!("cancelled"),
+                false => anyhow!("cancelled; what was already sent may take effect"),
+            })
+        });
         outcome.map_err(|error| match error.downcast_ref() {
-            Some(Failure::Refused { message, .. }) => {
+            Some(Failure::Refused { message, .. }) if !statement.starts_with(&["COPY"]) => {
                 match caret::point(message, &statement.text) {
                     Some(place) => anyhow!("{error}\n{place}"),
                     None => error,
@@ -140,15 +137,18 @@ impl<'a> Shell<'a> {
         })
     }
 
-    pub fn prompt(&self) -> String {
-        let name = match self.client.keyspace() {
-            Some(keyspace) => format!("quoit:{}", printable(keyspace)),
-            None => "quoit".to_owned(),
+    /// The names that the server has now, or none if it does not say.
+    pub fn catalog(&mut self) -> Catalog {
+        let fetch = async {
+            tokio::time::timeout(CATALOG_PATIENCE, Catalog::fetch(&mut self.client)).await
         };
-        if self.splitter.is_idle() {
-            format!("{name}> ")
-        } else {
-            format!("{:>1$}> ", "...", name.len())
+        self.runtime.block_on(fetch).ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    pub fn prompt(&self) -> String {
+        match self.client.keyspace() {
+            Some(keyspace) => format!("quoit:{}> ", printable(keyspace)),
+            None => "quoit> ".to_owned(),
         }
     }
 }

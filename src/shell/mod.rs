@@ -1,11 +1,18 @@
 //! `quoit shell`: runs CQL from a terminal, a file, an argument or a pipe.
 
 mod caret;
+mod commands;
+mod completion;
+mod copy;
+mod csv;
+mod format;
 mod interpreter;
 mod output;
+mod screen;
 mod script;
 mod split;
 mod terminal;
+mod tokens;
 
 use std::fs::File;
 use std::io::{self, BufReader, IsTerminal};
@@ -14,8 +21,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use self::format::Format;
+pub use self::format::row_count;
 use self::interpreter::Shell;
-pub use self::output::row_count;
 pub use self::split::{Splitter, Statement};
 use crate::client::Target;
 
@@ -36,6 +44,9 @@ pub struct Input {
     /// Run the statements in this file, then exit
     #[arg(short, long, conflicts_with = "execute")]
     file: Option<PathBuf>,
+    /// The form of results
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
 }
 
 /// More commands, from a program that embeds the shell.
@@ -43,9 +54,11 @@ pub trait Extension {
     /// Lines to add to HELP.
     fn help(&self) -> &str;
 
-    /// Is offered the words of each line or statement, as typed, before it is taken for CQL.
-    /// Returns what to print, or `None` if the words are not one of its commands.
-    fn run(&mut self, words: &[&str]) -> Option<Result<String>>;
+    /// The first words of its commands, in upper case.
+    fn verbs(&self) -> &'static [&'static str];
+
+    /// Is given the words of one of its commands, as typed. Returns what to print.
+    fn run(&mut self, words: &[&str]) -> Result<String>;
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -59,7 +72,10 @@ pub fn open(
     input: Input,
     extension: Option<&mut dyn Extension>,
 ) -> Result<()> {
-    let shell = Shell::connect(contacts, extension);
+    let shell = Shell::connect(contacts, input.format, extension).map(|mut shell| {
+        shell.stdin_is_free = input.file.is_some() || input.execute.is_some();
+        shell
+    });
     if let Some(path) = input.file {
         let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
         script::run(shell?, BufReader::new(file), &format!("{}, ", path.display()))

@@ -5,40 +5,67 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::Statement;
-use crate::client::{Client, Table, printable_lines};
+use super::format::{Format, Printer};
+use super::screen::{PagerClosed, Screen};
+use crate::client::{Client, Pages, printable_lines, show};
 
-const PAGE_ROWS: i32 = 1000;
+/// Beyond these, a result's further warnings are dropped.
+const MAX_WARNINGS: usize = 20;
 
-pub(super) async fn print(client: &mut Client, statement: &Statement) -> Result<()> {
-    let describes = statement.starts_with(&["DESCRIBE", "DESC"]);
-    let mut pages = client.pages(&statement.text, Some(PAGE_ROWS));
-    let mut out = io::stdout();
-    let mut table = None;
-    let mut rows = 0;
-    let mut last_warnings = Vec::new();
-    while let Some(page) = pages.next().await? {
-        for warning in page.warnings.iter().filter(|warning| !last_warnings.contains(*warning)) {
-            writeln!(io::stderr(), "warning: {}", printable_lines(warning))?;
-        }
-        last_warnings = page.warnings;
-
-        let cql = page.columns.iter().position(|column| column.name == "create_statement");
-        if let Some(cql) = cql.filter(|_| describes) {
-            for row in &page.rows {
-                writeln!(out, "{}\n", printable_lines(&row[cql]))?;
-            }
-        } else if !page.columns.is_empty() {
-            let table = table.get_or_insert_with(|| Table::new(page.columns));
-            out.write_all(table.lay_out(&page.rows).as_bytes())?;
-            rows += page.rows.len();
-        }
-    }
-    if table.is_some() {
-        writeln!(out, "{}\n", row_count(rows))?;
-    }
-    Ok(())
+pub struct Settings {
+    pub format: Format,
+    /// Whether a table shows a line for each column.
+    pub expanded: bool,
+    pub paging: bool,
+    pub page_rows: i32,
 }
 
-pub fn row_count(rows: usize) -> String {
-    format!("({rows} {})", if rows == 1 { "row" } else { "rows" })
+impl Settings {
+    pub fn new(format: Format) -> Self {
+        Self { format, expanded: false, paging: false, page_rows: 1000 }
+    }
+}
+
+pub(super) async fn print(
+    client: &mut Client,
+    statement: &Statement,
+    settings: &Settings,
+) -> Result<()> {
+    let pages = client.pages(&statement.text, Some(settings.page_rows));
+    let as_cql = statement.starts_with(&["DESCRIBE", "DESC"]) && settings.format == Format::Table;
+    let mut warnings = Vec::new();
+    let outcome = print_pages(pages, as_cql, settings, &mut warnings).await;
+    // Only now, when no pager has the terminal.
+    for warning in warnings {
+        writeln!(io::stderr(), "warning: {}", printable_lines(&warning))?;
+    }
+    outcome.or_else(|error| if error.is::<PagerClosed>() { Ok(()) } else { Err(error) })
+}
+
+async fn print_pages(
+    mut pages: Pages<'_>,
+    as_cql: bool,
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let (mut screen, mut printer) = (Screen::new(settings.paging), None);
+    while let Some(page) = pages.next_values().await? {
+        for warning in page.warnings {
+            if !warnings.contains(&warning) && warnings.len() < MAX_WARNINGS {
+                warnings.push(warning);
+            }
+        }
+        let cql = page.columns.iter().position(|column| column.name == "create_statement");
+        if let Some(cql) = cql.filter(|_| as_cql) {
+            for row in &page.rows {
+                screen.write(&format!("{}\n\n", show(row[cql].as_ref())))?;
+            }
+        } else if !page.columns.is_empty() {
+            let printer = printer.get_or_insert_with(|| {
+                Printer::new(settings.format, settings.expanded, page.columns)
+            });
+            screen.write(&printer.rows(&page.rows))?;
+        }
+    }
+    printer.map_or(Ok(()), |printer| screen.write(&printer.end()))
 }

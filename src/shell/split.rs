@@ -17,6 +17,11 @@ impl Statement {
         self.code.split_whitespace()
     }
 
+    /// Without its comments.
+    pub(super) fn code(&self) -> &str {
+        &self.code
+    }
+
     pub fn starts_with(&self, keywords: &[&str]) -> bool {
         let first = self.words().next().unwrap_or_default();
         keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(first))

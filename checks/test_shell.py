@@ -1,0 +1,152 @@
+"""`quoit shell`, in scripts and on a terminal."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+
+import pexpect
+import pyte
+import pytest
+
+from local_cluster import QUOIT, LocalCluster, wait_until
+from shell import Shell
+
+ORDERS = "CREATE TABLE orders (customer text, number int, PRIMARY KEY (customer, number))"
+UP, CTRL_C, CTRL_D, END, BACKSPACE = "\x1b[A", "\x03", "\x04", "\x05", "\x7f"
+
+
+class Terminal:
+    """The shell on a pseudo-terminal, and what a person would see there."""
+
+    def __init__(self, shell: Shell) -> None:
+        self.prompt = f"quoit:{shell.keyspace}>"
+        self._screen = pyte.Screen(120, 24)
+        self._stream = pyte.ByteStream(self._screen)
+        environment = {"PATH": os.environ["PATH"], "HOME": str(shell.directory), "TERM": "linux"}
+        self.process: pexpect.spawn[bytes] = pexpect.spawn(
+            str(QUOIT),
+            ["shell", "--host", shell.host],
+            cwd=str(shell.directory),
+            env=environment,
+            dimensions=(24, 120),
+        )
+        self.shows("quoit>")
+        self.type(f"USE {shell.keyspace};\r")
+        self.is_idle()
+
+    def type(self, keys: str) -> None:
+        self.process.send(keys)
+
+    def text(self) -> str:
+        with suppress(pexpect.TIMEOUT, pexpect.EOF):
+            self._stream.feed(self.process.read_nonblocking(1 << 16, timeout=0))
+        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+
+    def shows(self, words: str) -> None:
+        try:
+            wait_until(f"the screen shows {words!r}", lambda: words in self.text())
+        except TimeoutError as error:
+            error.add_note(self.text())
+            raise
+
+    def is_idle(self) -> None:
+        wait_until("the prompt is back", lambda: self.text().endswith(self.prompt))
+
+
+@pytest.fixture
+def terminal(shell: Shell) -> Iterator[Terminal]:
+    shell.run(ORDERS)
+    terminal = Terminal(shell)
+    yield terminal
+    terminal.process.close(force=True)
+
+
+def test_tab_completes_keywords_tables_and_columns(shell: Shell, terminal: Terminal) -> None:
+    shell.run("CREATE TABLE parcels (weight int PRIMARY KEY)")
+    terminal.type("sel\t* fr\tpar\twh\twe\t = 1;\r")
+    terminal.shows("select * from parcels where weight = 1;")
+    terminal.shows("(0 rows)")
+
+
+def test_an_earlier_line_of_a_statement_can_be_edited(terminal: Terminal) -> None:
+    terminal.type("SELECT numbex\rFROM orders")
+    terminal.shows("numbex\nFROM orders")
+    terminal.type(f";{UP}{END}{BACKSPACE}r AS edited\r")
+    terminal.shows(" edited\n--------\n(0 rows)")
+    terminal.is_idle()
+    terminal.type(UP)
+    wait_until("it is recalled whole", lambda: terminal.text().count("edited\nFROM orders;") == 2)
+
+
+def test_what_is_typed_ahead_runs(terminal: Terminal) -> None:
+    terminal.type(
+        "EXPAND ON\rINSERT INTO orders (customer, number) VALUES ('ann', 7);\r"
+        "SELECT * FROM orders;\r"
+    )
+    terminal.shows("@ Row 1\n customer | ann\n number   | 7")
+
+
+def test_a_long_result_goes_to_the_pager(shell: Shell, terminal: Terminal) -> None:
+    shell.run("COPY orders FROM STDIN", stdin="".join(f"ann,{n}\n" for n in range(10_000)))
+    terminal.type("SELECT * FROM orders;\r")
+    terminal.shows("|     20\n:")
+    terminal.type(" ")
+    terminal.shows("|     40\n")
+    terminal.type("q")
+    terminal.is_idle()
+    assert "error" not in terminal.text()
+    terminal.type("PAGING OFF\rSELECT * FROM orders LIMIT 100;\r")
+    terminal.shows("(100 rows)")
+
+
+def test_ctrl_c_cancels_the_query_and_not_the_shell(node: LocalCluster, terminal: Terminal) -> None:
+    terminal.type(f"SELECT 'abandoned\r{CTRL_C}")
+    terminal.shows(f"abandoned\n\n{terminal.prompt}")
+    os.kill(node.pids[0], signal.SIGSTOP)
+    try:
+        terminal.type("SELECT * FROM orders;\r")
+        terminal.shows("FROM orders;")
+        # Until the editor has handed the statement over, Ctrl-C would be the editor's.
+        wait_until("the editor is left", terminal.process.getecho)
+        wait_until(
+            "it cancels", lambda: terminal.process.send(CTRL_C) and "cancelled" in terminal.text()
+        )
+    finally:
+        os.kill(node.pids[0], signal.SIGCONT)
+    terminal.is_idle()
+    terminal.type("SELECT * FROM orders;\r")
+    terminal.shows("(0 rows)")
+    terminal.is_idle()
+    terminal.type(CTRL_D)
+    assert terminal.process.wait() == 0
+
+
+def test_copy_shows_progress_and_can_be_cancelled(shell: Shell, terminal: Terminal) -> None:
+    (shell.directory / "a.csv").write_text("".join(f"ann,{n}\n" for n in range(10_000)))
+    terminal.type("COPY orders FROM 'a.csv' WITH INGESTRATE = 10;\r")
+    terminal.shows("0 rows, ")
+    terminal.type(CTRL_C)
+    terminal.shows("cancelled")
+    terminal.is_idle()
+
+
+def test_stored_text_cannot_command_the_terminal(shell: Shell, terminal: Terminal) -> None:
+    shell.run("INSERT INTO orders (customer, number) VALUES ('\x1b[2J', 1)")
+    terminal.type("FORMAT CSV\rSELECT * FROM orders;\r")
+    terminal.shows("customer,number\n\\u{1b}[2J,1")
+
+
+def test_a_failing_script_names_its_line_and_points_at_the_place(shell: Shell) -> None:
+    errors = shell.fails(f"{ORDERS};\n\nSELECT *\n  FORM orders;\nDROP TABLE orders")
+    assert errors.startswith("error: line 3: SyntaxError")
+    assert errors.endswith("\n    FORM orders\n    ^\n")
+    errors = shell.fails("SELECT number, custmer FROM orders")
+    assert "did you mean customer?" in errors
+    assert errors.endswith("\n  SELECT number, custmer FROM orders\n                 ^\n")
+
+
+def test_a_batch_is_one_statement(shell: Shell) -> None:
+    insert = "INSERT INTO orders (customer, number) VALUES"
+    shell.run(f"{ORDERS}; BEGIN BATCH\n{insert} ('a;', 1);\n{insert} ('a;', 2);\nAPPLY BATCH;")
+    assert shell.run("FORMAT csv\nSELECT number FROM orders") == "number\n1\n2\n"

@@ -1,0 +1,105 @@
+//! The shell's own commands, which need no semicolon.
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use super::format::Format;
+use super::interpreter::Shell;
+use crate::client::{consistency_name, parse_consistency};
+
+pub const VERBS: [&str; 8] =
+    ["CONSISTENCY", "EXIT", "EXPAND", "FORMAT", "HELP", "PAGING", "QUIT", "?"];
+
+const HELP: &str = "\
+A CQL statement ends with ; and may run over several lines. Tab completes. For example:
+  DESCRIBE KEYSPACES;
+  CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3};
+  USE shop;
+  CREATE TABLE orders (customer text, number int, item text, PRIMARY KEY (customer, number));
+  INSERT INTO orders (customer, number, item) VALUES ('ann', 1, 'tea');
+  SELECT * FROM orders WHERE customer = 'ann';
+  COPY orders TO 'orders.csv' WITH HEADER = true;
+  COPY orders FROM 'orders.csv';
+
+Commands need no semicolon:
+  CONSISTENCY [LEVEL]      show or set how many replicas must answer: ONE, QUORUM, ALL, ...
+  FORMAT [TABLE|JSON|CSV]  show or set the form of results
+  EXPAND [ON|OFF]          give each column of a table a line of its own
+  PAGING [ON|OFF|ROWS]     use a pager for long results; set how many rows are fetched at once
+  HELP                     show this
+  EXIT                     leave (or QUIT, or Ctrl-D); Ctrl-C cancels a statement";
+
+impl Shell<'_> {
+    pub fn verbs(&self) -> impl Iterator<Item = &'static str> {
+        let more = self.extension.as_ref().map_or(&[][..], |extension| extension.verbs());
+        VERBS.into_iter().chain(more.iter().copied())
+    }
+
+    pub fn is_command(&self, statement: &super::Statement) -> bool {
+        statement.starts_with(&Vec::from_iter(self.verbs()))
+    }
+
+    /// Returns what to print. The first word is one of [`verbs`](Self::verbs).
+    pub(super) fn command(&mut self, words: &[&str]) -> Result<String> {
+        let (verb, argument) = (words[0].to_uppercase(), words[1..].join(" "));
+        let settings = &mut self.settings;
+        Ok(match verb.as_str() {
+            "EXIT" | "QUIT" if !argument.is_empty() => bail!("{verb} takes no argument"),
+            "EXIT" | "QUIT" => {
+                self.exited = true;
+                String::new()
+            }
+            "HELP" | "?" => {
+                format!("{HELP}\n{}", self.extension.as_ref().map_or("", |more| more.help()))
+            }
+            "CONSISTENCY" | "FORMAT" | "EXPAND" | "PAGING" => {
+                match (verb.as_str(), argument.parse()) {
+                    _ if argument.is_empty() => {}
+                    ("CONSISTENCY", _) => self.client.consistency = parse_consistency(&argument)?,
+                    ("FORMAT", _) => match Format::from_str(&argument, true) {
+                        Ok(format) => settings.format = format,
+                        Err(_) => bail!("FORMAT takes TABLE, JSON or CSV"),
+                    },
+                    ("EXPAND", _) => {
+                        settings.expanded = switch(&argument, "EXPAND takes ON or OFF")?
+                    }
+                    (_, Ok(rows @ 1..)) => settings.page_rows = rows,
+                    _ => settings.paging = switch(&argument, "PAGING takes ON, OFF or a number")?,
+                }
+                // Output that a program reads holds only what was asked for.
+                let is_quiet = !argument.is_empty() && settings.format != Format::Table;
+                if is_quiet && !self.is_interactive { String::new() } else { self.setting(&verb) }
+            }
+            _ => {
+                let reply = self.extension.as_mut().map(|extension| extension.run(words));
+                // It may have stopped our node, and the next statement must not race that news.
+                self.client.disconnect();
+                reply.transpose()?.unwrap_or_default()
+            }
+        })
+    }
+
+    fn setting(&self, verb: &str) -> String {
+        let (settings, word) = (&self.settings, |is_on| if is_on { "on" } else { "off" });
+        match verb {
+            "CONSISTENCY" => {
+                format!("Consistency is {}.", consistency_name(self.client.consistency))
+            }
+            "FORMAT" => format!("Format is {}.", format!("{:?}", settings.format).to_uppercase()),
+            "EXPAND" => format!("Expanded output is {}.", word(settings.expanded)),
+            _ => format!(
+                "The pager is {}, and rows are fetched {} at a time.",
+                word(settings.paging),
+                settings.page_rows
+            ),
+        }
+    }
+}
+
+fn switch(word: &str, usage: &'static str) -> Result<bool> {
+    match word.to_uppercase().as_str() {
+        "ON" => Ok(true),
+        "OFF" => Ok(false),
+        _ => bail!(usage),
+    }
+}

@@ -1,0 +1,148 @@
+//! Sends batches of rows, until the server has taken or refused each row.
+
+use anyhow::Result;
+use futures::{StreamExt, stream};
+use scylla::client::session::Session;
+use scylla::serialize::SerializationError;
+use scylla::serialize::row::{RowSerializationContext, SerializeRow};
+use scylla::serialize::writers::RowWriter;
+use scylla::statement::batch::{Batch, BatchType};
+use scylla::statement::prepared::PreparedStatement;
+
+use super::decode::{Rejection, Row};
+use super::layout::Layout;
+use crate::client::{Client, Failure};
+use crate::shell::copy::options::Options;
+use crate::shell::copy::retry::Attempts;
+use crate::shell::copy::table::{Role, Table, list};
+
+const IN_FLIGHT: usize = 512;
+
+pub struct Sender {
+    row: Insert,
+    /// For a partition that has only static values, if the file has static columns.
+    statics: Option<Insert>,
+    max_attempts: u32,
+}
+
+struct Insert {
+    statement: PreparedStatement,
+    /// Whether it takes each of a row's cells.
+    takes: Vec<bool>,
+}
+
+impl Sender {
+    pub async fn prepare(
+        client: &mut Client,
+        table: &Table,
+        layout: &Layout,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut prepare = async |takes: fn(Role) -> bool| {
+            let columns = layout.columns().filter(|column| takes(column.role));
+            let markers = vec!["?"; columns.clone().count()].join(", ");
+            let ttl = options.ttl.map_or(String::new(), |ttl| format!(" AND TTL {ttl}"));
+            let (table, columns) = (&table.name, list(columns));
+            let cql = format!(
+                "INSERT INTO {table} ({columns}) VALUES ({markers}) USING TIMESTAMP ?{ttl}"
+            );
+            let takes = layout.columns().map(|column| takes(column.role)).collect();
+            client.prepare(&cql).await.map(|statement| Insert { statement, takes })
+        };
+        let row = prepare(|_| true).await?;
+        let statics = match layout.columns().any(|column| column.role == Role::Static) {
+            true => Some(prepare(|role| matches!(role, Role::Partition | Role::Static)).await?),
+            false => None,
+        };
+        Ok(Self { row, statics, max_attempts: options.max_attempts })
+    }
+
+    /// Returns the rows that the server found invalid.
+    pub async fn send(&self, client: &mut Client, batches: &[Vec<Row>]) -> Result<Vec<Rejection>> {
+        let mut pending = Vec::from_iter(batches.iter().map(Vec::as_slice));
+        let (mut refusals, mut attempts) = (Vec::new(), Attempts::up_to(self.max_attempts));
+        while !pending.is_empty() {
+            let session = match client.session().await {
+                Ok(session) => session,
+                Err(failure) => {
+                    attempts.after(failure).await?;
+                    continue;
+                }
+            };
+            let requests = stream::iter(std::mem::take(&mut pending))
+                .map(async |rows| (rows, self.request(session, rows).await));
+            let outcomes: Vec<_> = requests.buffer_unordered(IN_FLIGHT).collect().await;
+
+            let mut trouble = None;
+            for (rows, outcome) in outcomes {
+                match (rows, outcome) {
+                    (_, Ok(())) => {}
+                    ([row], Err(Failure::Refused { class: "Invalid", message })) => {
+                        let (line, source) = (row.line, row.source.clone());
+                        let cause = format!("the server refused it: {message}");
+                        refusals.push(Rejection { line, cause, source, ..Rejection::default() });
+                    }
+                    // One at a time, they show which is to blame.
+                    (_, Err(Failure::Refused { class: "Invalid", .. })) => {
+                        pending.extend(rows.chunks(1));
+                    }
+                    (_, Err(failure)) => {
+                        client.note(&failure);
+                        pending.push(rows);
+                        trouble = Some(failure);
+                    }
+                }
+            }
+            if let Some(failure) = trouble {
+                attempts.after(failure).await?;
+            }
+        }
+        Ok(refusals)
+    }
+
+    async fn request(&self, session: &Session, rows: &[Row]) -> Result<(), Failure> {
+        let bound = rows.iter().map(|row| {
+            let insert = self.statics.as_ref().filter(|_| row.is_static).unwrap_or(&self.row);
+            Bound { insert, row }
+        });
+        match Vec::from_iter(bound).as_slice() {
+            [one] => session.execute_unpaged(&one.insert.statement, one).await?,
+            several => {
+                let statements = several.iter().map(|it| it.insert.statement.clone().into());
+                let mut batch =
+                    Batch::new_with_statements(BatchType::Unlogged, statements.collect());
+                batch.set_consistency(self.row.statement.get_consistency().unwrap_or_default());
+                session.batch(&batch, several).await?
+            }
+        };
+        Ok(())
+    }
+}
+
+struct Bound<'a> {
+    insert: &'a Insert,
+    row: &'a Row,
+}
+
+impl SerializeRow for Bound<'_> {
+    fn serialize(
+        &self,
+        _: &RowSerializationContext,
+        writer: &mut RowWriter,
+    ) -> Result<(), SerializationError> {
+        let cells = self.row.cells().zip(&self.insert.takes).filter(|(_, takes)| **takes);
+        let timestamp = self.row.timestamp.to_be_bytes();
+        for cell in cells.map(|(cell, _)| cell).chain([Some(&timestamp[..])]) {
+            match cell {
+                Some(bytes) => writer.make_cell_writer().set_value(bytes),
+                None => Ok(writer.make_cell_writer().set_null()),
+            }
+            .map_err(SerializationError::new)?;
+        }
+        Ok(())
+    }
+
+    fn is_empty(&self) -> bool {
+        false
+    }
+}

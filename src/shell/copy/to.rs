@@ -1,0 +1,87 @@
+//! COPY TO: one scan, a page at a time.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+
+use super::command::Command;
+use super::options::Options;
+use super::replacement::Replacement;
+use super::retry::Attempts;
+use super::table::{Column, Role, Table, list};
+use super::{progress_bar, rows, rows_in};
+use crate::client::Client;
+use crate::shell::screen::Screen;
+
+pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<()> {
+    let columns: Vec<&Column> = match command.columns.as_slice() {
+        [] => table.columns.iter().collect(),
+        names => names.iter().map(|name| table.column(name)).collect::<Result<_>>()?,
+    };
+    let names = Vec::from_iter(columns.iter().map(|column| column.name.clone()));
+    let select = select(&table, &columns, &command.options);
+    let scan = Scan { select, names, options: &command.options };
+
+    let Some(path) = &command.file else {
+        let mut screen = Screen::new(false);
+        return scan.run(client, &ProgressBar::hidden(), |text| screen.write(text)).await.map(drop);
+    };
+    let (mut file, bar) = (Replacement::create(path)?, progress_bar(None));
+    let count = scan.run(client, &bar, |text| file.write(text.as_bytes())).await?;
+    file.finish()?;
+    bar.finish_and_clear();
+    Ok(writeln!(io::stdout(), "Wrote {} to {}.", rows_in(count, bar.elapsed()), path.display())?)
+}
+
+fn select(table: &Table, columns: &[&Column], options: &Options) -> String {
+    let key = list(table.columns.iter().filter(|column| column.role == Role::Partition));
+    let mut select = format!("SELECT {} FROM {}", list(columns.iter().copied()), table.name);
+    let bounds = [(">", options.begin_token), ("<=", options.end_token)];
+    let bounds = bounds.into_iter().filter_map(|(operator, token)| Some((operator, token?)));
+    for (joint, (operator, token)) in ["WHERE", "AND"].into_iter().zip(bounds) {
+        select += &format!(" {joint} token({key}) {operator} {token}");
+    }
+    select
+}
+
+struct Scan<'a> {
+    select: String,
+    names: Vec<String>,
+    options: &'a Options,
+}
+
+impl Scan<'_> {
+    /// Returns the number of rows.
+    async fn run(
+        &self,
+        client: &mut Client,
+        bar: &ProgressBar,
+        mut write: impl FnMut(&str) -> Result<()>,
+    ) -> Result<u64> {
+        let Options { dialect, style, .. } = self.options;
+        let (mut text, mut count) = (String::new(), 0);
+        if self.options.header == Some(true) {
+            dialect.write(&mut text, self.names.iter().map(Some), &[]);
+        }
+        let mut pages = client.pages(&self.select, Some(self.options.page_rows));
+        loop {
+            let mut attempts = Attempts::up_to(self.options.max_attempts);
+            let page = loop {
+                match pages.next_values().await {
+                    Ok(Some(page)) => break page,
+                    Ok(None) => return Ok(count),
+                    Err(failure) => attempts.after(failure).await?,
+                }
+            };
+            for row in &page.rows {
+                let cells = row.iter().map(|cell| cell.as_ref().map(|it| style.write(it)));
+                dialect.write(&mut text, cells, &self.names);
+            }
+            write(&text)?;
+            text.clear();
+            count += page.rows.len() as u64;
+            bar.set_message(rows(count));
+        }
+    }
+}
