@@ -100,7 +100,7 @@ impl Write {
                     let (path_spelling, row_spelling) = Default::default();
                     let element =
                         Element { column, path, path_spelling, row_spelling, stamp, value };
-                    builder.put_elements(key, [element])
+                    builder.put_element(key, element)
                 }
                 Change::Delete { range, timestamp } => builder.delete(
                     range,

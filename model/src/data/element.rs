@@ -10,7 +10,7 @@
 //! No path is a prefix of another, so the length decides no order. It is there because only a
 //! schema could tell where clustering values end, and a replica must know where a row does.
 
-use super::{Cell, Entry, Item, Row, Stamp};
+use super::{Cell, Entry, Row, Stamp};
 use crate::encoding::{Reader, put_bytes};
 use crate::key::{Key, KeyRange};
 use crate::schema::ColumnId;
@@ -54,22 +54,15 @@ impl<'a> Element<'a> {
         self.stamp.is_live(now)
     }
 
-    /// Shows `visit` the entry for this element of `row`.
-    pub(super) fn with_entry(
-        &self,
-        row: &[u8],
-        [value, cells]: &mut [Vec<u8>; 2],
-        visit: impl FnOnce(Entry),
-    ) {
+    /// Encodes what its entry holds into `cells`. `value` is for scratch.
+    pub(super) fn encode<'b>(&self, value: &mut Vec<u8>, cells: &'b mut Vec<u8>) -> Row<'b> {
         value.clear();
         if self.stamp.has_value() {
             put_bytes(value, self.row_spelling);
             put_bytes(value, self.path_spelling);
             value.extend_from_slice(self.value);
         }
-        let cell = Cell { column: ColumnId::ELEMENT, stamp: self.stamp, value };
-        let key = Key::element(row, self.column, self.path);
-        visit(Entry { key: &key, item: Item::Row(Row::encode(cells, [cell])) });
+        Row::encode(cells, [Cell { column: ColumnId::ELEMENT, stamp: self.stamp, value }])
     }
 }
 

@@ -9,6 +9,8 @@ mod budget;
 mod cell;
 mod difference;
 mod element;
+#[cfg(test)]
+mod element_tests;
 mod entry;
 mod merge;
 mod mutation;

@@ -2,15 +2,12 @@ use bytes::Bytes;
 
 use super::{Cell, Deletion, Element, Entry, Item, Row, Run, RunBuilder, merge_runs};
 use crate::encoding::Malformed;
-use crate::key::{KeyRange, split_partition, token_of};
+use crate::key::{Key, KeyRange, split_partition, token_of};
 use crate::{Generation, Token};
 
 /// The most that one statement may write to one partition: Cassandra's default, with room to spare
 /// for the differences in encoding.
 pub const MAX_MUTATION_BYTES: usize = 32 << 20;
-
-/// Each element repeats its row's key, so a write's size is checked this often as it is made.
-const PIECE_BYTES: usize = MAX_MUTATION_BYTES / 4;
 
 /// Changes to one partition, which each replica applies all at once. Applying it twice is harmless.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +57,15 @@ pub struct MutationBuilder {
     pieces: smallvec::SmallVec<[Run; 1]>,
     size: usize,
     row: Vec<u8>,
+    elements: Option<Box<Elements>>,
+}
+
+/// The piece that elements go on being added to, for as long as they ascend.
+#[derive(Default)]
+struct Elements {
+    piece: RunBuilder,
+    last_key: Option<Key>,
+    value: Vec<u8>,
 }
 
 impl MutationBuilder {
@@ -80,21 +86,19 @@ impl MutationBuilder {
         self.add(piece.finish())
     }
 
-    /// Writes elements to the row at `key`. It is quickest if they ascend by column and path.
-    pub fn put_elements<'a>(
-        &mut self,
-        key: &[u8],
-        elements: impl IntoIterator<Item = Element<'a>>,
-    ) -> Result<(), MutationTooLarge> {
-        let (mut piece, mut buffers, mut previous) = (RunBuilder::default(), <_>::default(), None);
-        for element in elements {
-            let place = Some((element.column, element.path));
-            if std::mem::replace(&mut previous, place) >= place || piece.size() > PIECE_BYTES {
-                self.add(std::mem::take(&mut piece).finish())?;
-            }
-            element.with_entry(key, &mut buffers, |entry| piece.push(entry));
+    /// Writes an element to the row at `row`. It is quickest if elements ascend.
+    pub fn put_element(&mut self, row: &[u8], element: Element) -> Result<(), MutationTooLarge> {
+        let key = Key::element(row, element.column, element.path);
+        let open = self.elements.get_or_insert_default();
+        if open.last_key.as_ref().is_some_and(|last| key <= *last) {
+            self.pieces.push(std::mem::take(&mut open.piece).finish());
         }
-        self.add(piece.finish())
+        let before = open.piece.size();
+        let item = Item::Row(element.encode(&mut open.value, &mut self.row));
+        open.piece.push(Entry { key: &key, item });
+        open.last_key = Some(key);
+        let growth = open.piece.size() - before;
+        self.grow(growth)
     }
 
     /// Deletes a collection, a row, a range of rows or the partition.
@@ -109,10 +113,13 @@ impl MutationBuilder {
     }
 
     fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
-        self.size += piece.bytes().len();
-        if !piece.is_empty() {
-            self.pieces.push(piece);
-        }
+        let growth = piece.bytes().len();
+        self.pieces.push(piece);
+        self.grow(growth)
+    }
+
+    fn grow(&mut self, bytes: usize) -> Result<(), MutationTooLarge> {
+        self.size += bytes;
         if self.size > MAX_MUTATION_BYTES { Err(MutationTooLarge) } else { Ok(()) }
     }
 
@@ -122,6 +129,9 @@ impl MutationBuilder {
     }
 
     pub fn finish(mut self, generation: Generation) -> Mutation {
+        if let Some(elements) = self.elements {
+            self.pieces.push(elements.piece.finish());
+        }
         // A merge compares every source for each entry, so many pieces merge a few at a time.
         while self.pieces.len() > 1 {
             let merge = |pieces| merge_runs(pieces, &KeyRange::all());

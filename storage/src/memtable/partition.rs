@@ -155,7 +155,7 @@ impl Iterator for Runs<'_> {
 
 #[cfg(test)]
 mod tests {
-    use quoit_model::data::{Cell, Deletion, Life, MutationBuilder, Stamp};
+    use quoit_model::data::{Cell, Deletion, Element, Life, MutationBuilder, Path, Stamp};
     use quoit_model::schema::ColumnId;
     use quoit_model::{Generation, Origin};
 
@@ -181,5 +181,33 @@ mod tests {
         }
         let chunks = queue.runs(&KeyRange::all(), Direction::Forward).count();
         assert!(chunks < 20, "{chunks}");
+    }
+
+    #[test]
+    fn appending_to_a_long_list_copies_no_more_than_a_chunk() {
+        let row = Key::partition(b"list").rows();
+        let append = |moment: i64, count: usize| {
+            let mut builder = MutationBuilder::default();
+            let stamp = Stamp { timestamp: moment, origin: Origin::CLIENT, life: Life::Forever };
+            for number in 0..count {
+                let path = &Path::in_list((moment, Origin::CLIENT), number).bytes;
+                let (column, path_spelling, row_spelling) = (ColumnId::FIRST, &[], &[]);
+                let element =
+                    Element { column, path, path_spelling, row_spelling, stamp, value: b"v" };
+                builder.put_element(&row, element).unwrap();
+            }
+            builder.finish(Generation(1)).run
+        };
+        let everything = KeyRange::all();
+        let chunks = |list: &Partition| list.clone().runs(&everything, Direction::Forward);
+        let mut list = Partition::new(Run::default());
+        list.merge(&append(1, 100_000));
+
+        let before: Vec<_> = chunks(&list).collect();
+        let growth = list.merge(&append(2, 1));
+        let mut kept = before.iter().map(|run| run.bytes().as_ptr());
+        let copied = chunks(&list).filter(|run| kept.next() != Some(run.bytes().as_ptr()));
+        let copied: usize = copied.map(|run| run.bytes().len()).sum();
+        assert!(0 < copied && copied.max(growth) < 2 * CHUNK_BYTES, "{copied}, {growth}");
     }
 }
