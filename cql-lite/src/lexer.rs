@@ -89,7 +89,7 @@ fn scan(text: &str) -> std::result::Result<(Option<Kind>, usize), &'static str> 
         [b'a'..=b'z' | b'A'..=b'Z', ..] => {
             (Some(Kind::Word), count(bytes, |&byte| byte.is_ascii_alphanumeric() || byte == b'_'))
         }
-        [b'<' | b'>' | b'!' | b'+' | b'-', b'=', ..] => (Some(Kind::Symbol), 2),
+        [b'<' | b'>' | b'!' | b'+' | b'-', b'=', ..] | [b'.', b'.', ..] => (Some(Kind::Symbol), 2),
         [first, ..] if b"()[]{}<>=,;.:?*+-/%".contains(first) => (Some(Kind::Symbol), 1),
         _ => return Err("a keyword, a name, a value or punctuation"),
     })
@@ -125,7 +125,13 @@ fn number(text: &str) -> (Form, usize) {
     let bytes = text.as_bytes();
     let digits_from = |start: usize| start + count(&bytes[start..], u8::is_ascii_digit);
     let whole = digits_from(1);
-    let mut end = if bytes.get(whole) == Some(&b'.') { digits_from(whole + 1) } else { whole };
+    let mut end = match bytes[whole..] {
+        // `1..2` is a range of integers, and `1...2` starts at `1.`.
+        [b'.', b'.', b'.', ..] => whole + 1,
+        [b'.', b'.', ..] => whole,
+        [b'.', ..] => digits_from(whole + 1),
+        _ => whole,
+    };
     if let [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] =
         bytes[end..]
     {

@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use quoit_cql_lite::ColumnSpec;
 use quoit_cql_lite::plan::Term;
 
-use crate::functions::{self, Surroundings};
-use crate::select::RowView;
+use crate::functions::{Evaluation, Reserve, Source, Surroundings};
 use crate::{Error, Parameters, Value};
 
 /// As much as a request can hold. One named value can fill many markers.
@@ -18,7 +17,10 @@ pub(crate) struct Bindings<'a> {
     by_position: &'a [Value<'a>],
     /// In place of those, when the values came with names.
     by_name: Option<Vec<Value<'a>>>,
+    /// In place of the values whose sets and maps were out of order, by marker.
+    reordered: BTreeMap<usize, Vec<u8>>,
     pub surroundings: &'a dyn Surroundings,
+    pub reserve: Reserve,
 }
 
 /// A value, or null.
@@ -32,9 +34,8 @@ impl<'a> Bindings<'a> {
         surroundings: &'a dyn Surroundings,
     ) -> Result<Self, Error> {
         let by_name = (!parameters.names.is_empty()).then(|| by_name(markers, parameters));
-        let bindings =
-            Self { by_position: parameters.values, by_name: by_name.transpose()?, surroundings };
-        let values = bindings.values();
+        let by_name = by_name.transpose()?;
+        let values = by_name.as_deref().unwrap_or(parameters.values);
         if values.len() != markers.len() {
             return Err(Error::Invalid(format!(
                 "the statement has {} markers, and {} values came with it",
@@ -42,15 +43,23 @@ impl<'a> Bindings<'a> {
                 values.len()
             )));
         }
-        for (ColumnSpec { name, kind }, value) in markers.iter().zip(values) {
+        let mut reordered = BTreeMap::new();
+        for (index, (ColumnSpec { name, kind, .. }, value)) in
+            markers.iter().zip(values).enumerate()
+        {
             if let Value::Bytes(bytes) = value {
                 let refusal = |cause| {
                     Error::Invalid(format!("the value for {name} is no valid {kind}: {cause}"))
                 };
-                kind.validate(bytes).map_err(refusal)?;
+                if let Cow::Owned(canonical) = kind.canonical(bytes).map_err(refusal)?
+                    && canonical != *bytes
+                {
+                    reordered.insert(index, canonical);
+                }
             }
         }
-        Ok(bindings)
+        let reserve = Reserve::default();
+        Ok(Self { by_position: parameters.values, by_name, reordered, surroundings, reserve })
     }
 
     #[inline]
@@ -68,13 +77,15 @@ impl<'a> Bindings<'a> {
     pub fn evaluate<'t>(
         &'t self,
         term: &'t Term,
-        row: Option<&'t RowView<'_>>,
+        row: Option<&'t dyn Source>,
     ) -> Result<Datum<'t>, Error> {
         Ok(match term {
             Term::Constant(bytes) => Some(Cow::Borrowed(&bytes[..])),
             Term::Null => None,
             Term::Marker(index) => match self.values()[*index] {
-                Value::Bytes(bytes) => Some(bytes.into()),
+                Value::Bytes(bytes) => {
+                    Some(self.reordered.get(index).map_or(bytes, Vec::as_slice).into())
+                }
                 Value::Null => None,
                 Value::Unset => {
                     return Err(Error::Invalid(format!(
@@ -83,25 +94,7 @@ impl<'a> Bindings<'a> {
                     )));
                 }
             },
-            Term::Column(index) => row.and_then(|row| row.value(*index)).map(Cow::Borrowed),
-            Term::WriteTime(index) => row
-                .and_then(|row| row.write_time(*index))
-                .map(|time| time.to_be_bytes().to_vec().into()),
-            Term::Ttl(index) => {
-                row.and_then(|row| row.ttl(*index)).map(|ttl| ttl.to_be_bytes().to_vec().into())
-            }
-            Term::Call(function, arguments) => {
-                let arguments: Vec<_> = arguments
-                    .iter()
-                    .map(|term| self.evaluate(term, row))
-                    .collect::<Result<_, _>>()?;
-                match arguments.into_iter().collect::<Option<Vec<_>>>() {
-                    Some(arguments) => {
-                        functions::call(function, &arguments, self.surroundings)?.map(Cow::Owned)
-                    }
-                    None => None,
-                }
-            }
+            _ => Evaluation::new(self, row).of(term)?,
         })
     }
 

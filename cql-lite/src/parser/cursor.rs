@@ -1,5 +1,7 @@
 //! The parser's place among the tokens, and what it has looked for there.
 
+use quoit_model::value::is_reserved;
+
 use crate::ast::{Constant, Expr, Form};
 use crate::error::{Result, invalid};
 use crate::lexer::{Kind, Token, tokenize, unquote};
@@ -9,21 +11,6 @@ const MAX_NESTING: usize = 32;
 /// The protocol counts values, and the bytes of a name, in 16 bits.
 const MAX_MARKERS: usize = u16::MAX as usize;
 const MAX_NAME_BYTES: usize = u16::MAX as usize;
-
-/// Whether a lower-case word must be quoted to be a name.
-#[rustfmt::skip]
-pub fn is_reserved(word: &str) -> bool {
-    matches!(
-        word,
-        "add" | "allow" | "alter" | "and" | "apply" | "asc" | "authorize" | "batch" | "begin" | "by"
-        | "columnfamily" | "create" | "delete" | "desc" | "describe" | "drop" | "entries"
-        | "execute" | "false" | "from" | "full" | "grant" | "if" | "in" | "index" | "infinity"
-        | "insert" | "into" | "is" | "keyspace" | "limit" | "materialized" | "modify" | "nan"
-        | "norecursive" | "not" | "null" | "of" | "on" | "or" | "order" | "primary" | "rename"
-        | "revoke" | "schema" | "select" | "set" | "table" | "to" | "token" | "true" | "truncate"
-        | "unlogged" | "update" | "use" | "using" | "view" | "where" | "with"
-    )
-}
 
 pub(super) struct Parser<'a> {
     text: &'a str,
@@ -114,9 +101,24 @@ impl<'a> Parser<'a> {
         })
     }
 
-    pub fn optional_constant(&mut self) -> Option<Constant> {
-        let has_sign = self.at("-");
-        let (kind, text) = self.peek(has_sign.into());
+    /// Whether the token that far ahead is a name.
+    pub fn sees_name(&self, ahead: usize) -> bool {
+        match self.peek(ahead) {
+            (Kind::Word, text) => {
+                !is_reserved(&text.to_ascii_lowercase()) && !is_iso_duration(text)
+            }
+            (kind, _) => kind == Kind::QuotedName,
+        }
+    }
+
+    pub fn sees_constant(&self, ahead: usize) -> bool {
+        self.constant_at(ahead).is_some()
+    }
+
+    /// The form of the constant that starts that far ahead, and its text after any lone `-`.
+    fn constant_at(&self, ahead: usize) -> Option<(Form, &'a str)> {
+        let has_sign = self.sees(ahead, "-");
+        let (kind, text) = self.peek(ahead + usize::from(has_sign));
         let is = |word| text.eq_ignore_ascii_case(word);
         let form = match kind {
             Kind::Word if is("nan") || is("infinity") => Form::Float,
@@ -127,9 +129,14 @@ impl<'a> Parser<'a> {
             Kind::Constant(form) => form,
             _ => return None,
         };
+        Some((form, text))
+    }
+
+    pub fn optional_constant(&mut self) -> Option<Constant> {
+        let (form, text) = self.constant_at(0)?;
         let text = match form {
             Form::String => unquote(text),
-            _ if self.eat_synonym("-") && !is("nan") => format!("-{text}"),
+            _ if self.eat_synonym("-") && !text.eq_ignore_ascii_case("nan") => format!("-{text}"),
             _ => text.into(),
         };
         self.advance();

@@ -1,14 +1,16 @@
-//! Values, selectors, types and the relations of a WHERE clause.
-
-use quoit_model::value::Type;
+//! Values and selectors.
 
 use super::Parser;
-use crate::ast::{Constant, Expr, Form, Relation, Subject, Test};
+use crate::ast::{Constant, Expr, Form};
 use crate::error::{Result, unsupported};
 use crate::lexer::Kind;
+use crate::plan::Operator;
 
-pub(super) const PARTS: &[(&str, &str)] =
-    &[("[", "elements of collections"), (".", "fields of user-defined types")];
+/// From the loosest to the tightest.
+const PRECEDENCE: [&[Operator]; 2] = [
+    &[Operator::Add, Operator::Subtract],
+    &[Operator::Multiply, Operator::Divide, Operator::Remainder],
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -17,6 +19,7 @@ enum Place {
 }
 
 impl Parser<'_> {
+    /// It ends before `+ column`, which an assignment may go on with.
     pub(super) fn value(&mut self) -> Result<Expr> {
         self.expression(Place::Value)
     }
@@ -28,70 +31,149 @@ impl Parser<'_> {
     /// What LIMIT, TTL and TIMESTAMP take.
     pub(super) fn integer_or_marker(&mut self) -> Result<Expr> {
         if let (Kind::Constant(Form::Integer), _) = self.peek(0) {
-            return self.value();
+            return self.primary(Place::Value);
         }
         self.optional_marker()?.ok_or_else(|| self.missing("a whole number or a marker"))
     }
 
-    fn expression(&mut self, place: Place) -> Result<Expr> {
-        let operand = self.nested(|parser| parser.operand(place))?;
-        self.refuse(PARTS)?;
-        self.refuse_arithmetic(0).map(|()| operand)
+    /// Whether the token that far ahead names a column, and starts no value.
+    pub(super) fn sees_column(&self, ahead: usize) -> bool {
+        self.sees_name(ahead) && !self.sees_call(ahead)
     }
 
-    /// In `a -1` the minus has been read as a part of the number.
-    fn refuse_arithmetic(&self, ahead: usize) -> Result<()> {
-        if self.peek(ahead).1.starts_with(['+', '-', '*', '/', '%']) {
-            return unsupported("arithmetic, counters or appending to collections");
+    fn sees_call(&self, ahead: usize) -> bool {
+        (self.sees_name(ahead) || self.sees(ahead, "TOKEN"))
+            && (self.sees(ahead + 1, "(") || self.sees(ahead + 1, ".") && self.sees(ahead + 3, "("))
+    }
+
+    fn expression(&mut self, place: Place) -> Result<Expr> {
+        self.nested(|parser| parser.operations(place, &PRECEDENCE))
+    }
+
+    fn operations(&mut self, place: Place, levels: &[&[Operator]]) -> Result<Expr> {
+        let Some((operators, tighter)) = levels.split_first() else { return self.operand(place) };
+        let (first, mut rest) = (self.operations(place, tighter)?, Vec::new());
+        while let Some(&operator) = operators.iter().find(|it| self.at(it.symbol())) {
+            if place == Place::Value && operator == Operator::Add && self.sees_column(1) {
+                break;
+            }
+            self.advance();
+            rest.push((operator, self.operations(place, tighter)?));
         }
-        Ok(())
+        Ok(if rest.is_empty() { first } else { Expr::Arithmetic(first.into(), rest) })
     }
 
     fn operand(&mut self, place: Place) -> Result<Expr> {
+        if !self.sees_constant(0) && self.eat_synonym("-") {
+            return Ok(Expr::Negate(self.nested(|parser| parser.operand(place))?.into()));
+        }
+        let whole = self.primary(place)?;
+        if place == Place::Selector { self.parts_of(whole) } else { Ok(whole) }
+    }
+
+    /// Any number of `.field`, `[key]` and `[from..to]`.
+    fn parts_of(&mut self, whole: Expr) -> Result<Expr> {
+        let part = if self.eat_synonym(".") {
+            Expr::Field(whole.into(), self.name()?)
+        } else if self.eat_synonym("[") {
+            let part = self.subscript(whole.into())?;
+            self.expect("]").map(|()| part)?
+        } else {
+            return Ok(whole);
+        };
+        self.nested(|parser| parser.parts_of(part))
+    }
+
+    fn subscript(&mut self, whole: Box<Expr>) -> Result<Expr> {
+        if self.eat("..") {
+            return Ok(Expr::Slice(whole, [None, Some(self.value()?.into())]));
+        }
+        let first = self.value()?.into();
+        if !self.eat("..") {
+            return Ok(Expr::Element(whole, first));
+        }
+        let last = if self.at("]") { None } else { Some(self.value()?.into()) };
+        Ok(Expr::Slice(whole, [Some(first), last]))
+    }
+
+    fn primary(&mut self, place: Place) -> Result<Expr> {
         if let Some(constant) = self.optional_constant() {
-            return Ok(Expr::Constant(constant));
-        }
-        if let Some(marker) = self.optional_marker()? {
-            return Ok(marker);
-        }
-        self.refuse(&[
-            ("[", "collections or vectors"),
-            ("{", "collections or user-defined types"),
-            ("-", "arithmetic"),
-        ])?;
-        let is_name = matches!(self.peek(0).0, Kind::Word | Kind::QuotedName);
-        if self.eat_synonym("NULL") {
+            Ok(Expr::Constant(constant))
+        } else if let Some(marker) = self.optional_marker()? {
+            Ok(marker)
+        } else if self.eat_synonym("NULL") {
             Ok(Expr::Null)
-        } else if self.eat_synonym("(") {
-            self.after_parenthesis(place)
-        } else if is_name && (self.sees(1, "(") || self.sees(1, ".") && self.sees(3, "(")) {
+        } else if self.sees_type_hint(place) {
+            self.advance();
+            let kind = self.kind()?;
+            self.expect(")")?;
+            Ok(Expr::Typed(kind, self.nested(|parser| parser.primary(place))?.into()))
+        } else if self.at("(") {
+            self.parenthesized(|parser| parser.expression(place)).map(Expr::Tuple)
+        } else if self.eat_synonym("[") {
+            self.items_until("]", |parser| parser.expression(place)).map(Expr::List)
+        } else if self.eat_synonym("{") {
+            self.braces(place)
+        } else if self.sees_call(0) {
             self.call(place)
         } else if place == Place::Selector {
-            self.optional_name()
-                .map(Expr::Column)
-                .ok_or_else(|| self.missing("a column, a function or a value"))
+            let name = self.optional_name();
+            name.map(Expr::Column).ok_or_else(|| self.missing("a column, a function or a value"))
         } else {
-            if is_name {
-                self.refuse_arithmetic(1)?;
-            }
             Err(self.missing("a value"))
         }
     }
 
-    fn after_parenthesis(&mut self, place: Place) -> Result<Expr> {
-        let names_type = Type::scalar(&self.peek(0).1.to_ascii_lowercase()).is_some();
-        if names_type && self.sees(1, ")") || self.sees(1, "<") {
-            let kind = self.kind()?;
-            self.expect(")")?;
-            return Ok(Expr::Typed(kind, self.expression(place)?.into()));
+    /// In a selector, `(name)` is a column unless an operand follows.
+    fn sees_type_hint(&self, place: Place) -> bool {
+        if !self.at("(") || !(self.sees_name(1) || self.sees(1, "SET")) {
+            return false;
         }
-        let inner = self.expression(place)?;
-        self.refuse(&[(",", "tuples")])?;
-        self.expect(")").map(|()| inner)
+        let close = if self.sees(2, ".") { 4 } else { 2 };
+        let next = close + 1;
+        let operand_follows = self.sees_constant(next)
+            || self.sees_name(next) && !self.sees(next, "AS")
+            || ["?", ":", "(", "[", "{", "NULL", "TOKEN"].iter().any(|it| self.sees(next, it));
+        self.sees(2, "<") || self.sees(close, ")") && (place == Place::Value || operand_follows)
+    }
+
+    fn items_until<T>(
+        &mut self,
+        close: &'static str,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let items = if self.at(close) { Vec::new() } else { self.separated(",", item)? };
+        self.expect(close).map(|()| items)
+    }
+
+    /// A set, a map or a user type's value.
+    fn braces(&mut self, place: Place) -> Result<Expr> {
+        if self.eat_synonym("}") {
+            return Ok(Expr::Set(Vec::new()));
+        }
+        let has_fields = place == Place::Value && self.sees_column(0) && self.sees(1, ":");
+        let key = |parser: &mut Self| match has_fields {
+            true => parser.name().map(Expr::Column),
+            false => parser.expression(place),
+        };
+        let first = key(self)?;
+        let literal = if self.eat(":") {
+            let mut pairs = vec![(first, self.expression(place)?)];
+            while self.eat(",") {
+                pairs.push((key(self)?, self.expect(":").and_then(|()| self.expression(place))?));
+            }
+            Expr::Map(pairs)
+        } else {
+            let mut elements = vec![first];
+            while self.eat(",") {
+                elements.push(key(self)?);
+            }
+            Expr::Set(elements)
+        };
+        self.expect("}").map(|()| literal)
     }
 
     fn call(&mut self, place: Place) -> Result<Expr> {
-        self.refuse(&[("CAST", "CAST")])?;
         let function = if self.eat_synonym("TOKEN") {
             "token".into()
         } else {
@@ -101,84 +183,21 @@ impl Parser<'_> {
             }
             name.name
         };
-        if function == "count" && self.sees(1, "*") {
-            return self.eat_phrase(&["(", "*", ")"]).map(|_| Expr::CountRows);
+        self.expect("(")?;
+        if function == "cast" {
+            let value = self.expression(place)?;
+            self.expect("AS")?;
+            let kind = self.scalar_kind()?;
+            return self.expect(")").map(|()| Expr::Cast(value.into(), kind));
         }
-        let arguments = self.arguments(|parser| parser.expression(place))?;
+        let is_count = function == "count" && place == Place::Selector;
+        if is_count && self.eat_phrase(&["*", ")"])? {
+            return Ok(Expr::CountRows);
+        }
+        let arguments = self.items_until(")", |parser| parser.expression(place))?;
         Ok(match &arguments[..] {
-            [Expr::Constant(Constant { form: Form::Integer, text })]
-                if function == "count" && text == "1" =>
-            {
-                Expr::CountRows
-            }
+            [Expr::Constant(Constant { .. })] if is_count => Expr::CountRows,
             _ => Expr::Call { function, arguments },
         })
-    }
-
-    pub(super) fn kind(&mut self) -> Result<Type> {
-        self.refuse(&[
-            ("LIST", "collections (list)"),
-            ("SET", "collections (set)"),
-            ("MAP", "collections (map)"),
-            ("FROZEN", "frozen collections, tuples or user-defined types"),
-            ("TUPLE", "tuples"),
-            ("VECTOR", "vectors"),
-            ("COUNTER", "counters"),
-            ("FAMILY", "families"),
-        ])?;
-        if let (Kind::Constant(Form::String), _) = self.peek(0) {
-            return unsupported("custom types");
-        }
-        let name = self.optional_name().ok_or_else(|| self.missing("a type"))?;
-        Type::scalar(&name).map_or_else(
-            || unsupported(format!("user-defined types, and {name} is no other type")),
-            Ok,
-        )
-    }
-
-    pub(super) fn relations(&mut self) -> Result<Vec<Relation>> {
-        self.separated("AND", Self::relation)
-    }
-
-    fn relation(&mut self) -> Result<Relation> {
-        if self.eat_synonym("(") {
-            if self.sees(1, ",") || self.sees(1, ")") {
-                return unsupported("multi-column restrictions");
-            }
-            let inner = self.nested(Self::relation)?;
-            return self.expect(")").map(|()| inner);
-        }
-        if self.at("EXPR") && self.sees(1, "(") {
-            return unsupported("indexes");
-        }
-        let subject = match self.eat_synonym("TOKEN") {
-            true => Subject::Token(self.parenthesized(Self::name)?),
-            false => Subject::Column(self.name()?),
-        };
-        Ok(Relation { subject, test: self.test()? })
-    }
-
-    fn test(&mut self) -> Result<Test> {
-        self.refuse(PARTS)?;
-        self.refuse(&[
-            ("!=", "the != operator"),
-            ("CONTAINS", "CONTAINS"),
-            ("LIKE", "LIKE"),
-            ("IS", "IS NOT NULL"),
-        ])?;
-        let inclusive = self.at(">=") || self.at("<=");
-        if self.eat("=") {
-            self.value().map(Test::Equal)
-        } else if self.eat("<") || self.eat("<=") {
-            Ok(Test::Below { value: self.value()?, inclusive })
-        } else if self.eat(">") || self.eat(">=") {
-            Ok(Test::Above { value: self.value()?, inclusive })
-        } else {
-            self.expect("IN")?;
-            match self.optional_marker()? {
-                Some(list) => Ok(Test::InList(list)),
-                None => self.arguments(Self::value).map(Test::In),
-            }
-        }
     }
 }

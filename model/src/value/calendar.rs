@@ -2,9 +2,13 @@
 
 use std::ops::RangeInclusive;
 
+use jiff::SignedDuration;
 use jiff::civil::{Date, date};
 
 pub const MILLIS_PER_DAY: i64 = 86_400_000;
+pub(super) const NANOS_PER_MILLI: i64 = 1_000_000;
+/// The calendar repeats every 400 years, which takes us past the years that jiff knows.
+const DAYS_PER_CYCLE: i64 = 146_097;
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
 
@@ -55,11 +59,36 @@ pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
 }
 
 /// The days from 1970 to the first of a month, and the days in it.
-fn month_of(year: i64, month: i64) -> Option<(i64, i64)> {
-    // The calendar repeats every 400 years, which takes us past the years that jiff knows.
+pub(super) fn month_of(year: i64, month: i64) -> Option<(i64, i64)> {
     let first = Date::new(year.rem_euclid(400) as i16, month as i8, 1).ok()?;
     let days = first.duration_since(date(1970, 1, 1)).as_hours() / 24;
-    Some((days + year.div_euclid(400) * 146_097, first.days_in_month().into()))
+    Some((days + year.div_euclid(400) * DAYS_PER_CYCLE, first.days_in_month().into()))
+}
+
+/// The year, month and day that many days from 1970.
+pub(super) fn civil_date(days: i64) -> (i64, i64, i64) {
+    let within =
+        date(1970, 1, 1) + SignedDuration::from_hours(days.rem_euclid(DAYS_PER_CYCLE) * 24);
+    let year = i64::from(within.year()) + days.div_euclid(DAYS_PER_CYCLE) * 400;
+    (year, within.month().into(), within.day().into())
+}
+
+pub(super) fn print_date(days: i64) -> String {
+    let (year, month, day) = civil_date(days);
+    match year {
+        0..=9999 => format!("{year:04}-{month:02}-{day:02}"),
+        _ => format!("{year:+05}-{month:02}-{day:02}"),
+    }
+}
+
+pub(super) fn print_time(nanos: i64) -> String {
+    let (seconds, fraction) = (nanos / NANOS_PER_SECOND, nanos % NANOS_PER_SECOND);
+    format!("{:02}:{:02}:{:02}.{fraction:09}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+pub(super) fn print_timestamp(millis: i64) -> String {
+    let time = print_time(millis.rem_euclid(MILLIS_PER_DAY) * NANOS_PER_MILLI);
+    format!("{}T{}Z", print_date(millis.div_euclid(MILLIS_PER_DAY)), &time[..12])
 }
 
 struct Scanner<'a>(&'a str);

@@ -1,10 +1,12 @@
 //! Durations: months, days and nanoseconds, all of one sign, none of which converts to another.
 
-use super::InvalidValue;
-use crate::encoding::{Malformed, Reader};
+use std::fmt;
+
+use super::{InvalidValue, vint};
+use crate::encoding::Reader;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Duration([i64; 3]);
+pub(super) struct Duration(pub [i64; 3]);
 
 const MONTHS: usize = 0;
 const DAYS: usize = 1;
@@ -44,29 +46,19 @@ impl Duration {
         Self(fields.map(|field| field * sign)).checked().ok().filter(|_| !text.is_empty())
     }
 
-    /// Three zigzag integers. The leading ones of each one's first byte count its further bytes.
+    /// Three zigzag integers.
     pub(super) fn encode(self) -> Vec<u8> {
         let mut out = Vec::new();
-        for field in self.0 {
-            let zigzag = (field << 1 ^ field >> 63) as u64;
-            let further = ((63 - (zigzag | 1).leading_zeros()) / 7).min(8) as usize;
-            let start = out.len();
-            out.extend_from_slice(&u128::from(zigzag).to_be_bytes()[15 - further..]);
-            out[start] |= (0xff00u16 >> further) as u8;
-        }
+        self.0.iter().for_each(|field| vint::put(&mut out, (field << 1 ^ field >> 63) as u64));
         out
     }
 
     pub(super) fn decode(value: &[u8]) -> Result<Self, InvalidValue> {
         let mut reader = Reader(value);
-        let mut field = || -> Result<i64, Malformed> {
-            let first = reader.u8()?;
-            let further = reader.take(first.leading_ones() as usize)?;
-            let high = u64::from(first) & 0xff >> further.len();
-            let zigzag = further.iter().fold(high, |number, &byte| number << 8 | u64::from(byte));
-            Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        let mut field = || match vint::take(&mut reader) {
+            Ok(zigzag) => Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)),
+            Err(cause) => Err(InvalidValue::new(cause)),
         };
-        let mut field = || field().map_err(InvalidValue::new);
         Self([field()?, field()?, field()?]).checked()
     }
 
@@ -78,6 +70,21 @@ impl Duration {
         } else {
             Ok(self)
         }
+    }
+}
+
+impl fmt::Display for Duration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.iter().any(|&field| field < 0) { "-" } else { "" })?;
+        let mut left = self.0.map(i64::unsigned_abs);
+        for (symbol, field, size) in UNITS.into_iter().filter(|unit| unit.0 != "w") {
+            let count = left[field] / size as u64;
+            left[field] %= size as u64;
+            if count > 0 {
+                write!(f, "{count}{symbol}")?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -3,12 +3,12 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use uuid::Uuid;
 
 use super::calendar::{parse_date, parse_time, parse_timestamp};
 use super::duration::Duration;
+use super::number::decimal;
 use super::{InvalidValue, Type};
 
 /// Reading a number takes time that grows with the square of its length.
@@ -38,7 +38,7 @@ impl Type {
             Self::Uuid | Self::TimeUuid => bytes(text, Uuid::into_bytes),
             Self::Boolean => bytes(&text.to_ascii_lowercase(), |truth: bool| [truth.into()]),
             Self::VarInt => text.parse().ok().map(|number: BigInt| number.to_signed_bytes_be()),
-            Self::Decimal => parse_decimal(text),
+            Self::Decimal => text.parse().ok().and_then(|number| decimal::encode(&number).ok()),
             Self::Blob => parse_hex(text),
             Self::Inet => text.parse().ok().map(|address: IpAddr| match address.to_canonical() {
                 IpAddr::V4(address) => address.octets().into(),
@@ -48,7 +48,7 @@ impl Type {
             Self::Time => parse_time(text).map(|nanos| nanos.to_be_bytes().into()),
             Self::Timestamp => parse_timestamp(text).map(|millis| millis.to_be_bytes().into()),
             Self::Duration => Duration::parse(text).map(Duration::encode),
-            Self::List { .. } | Self::Set { .. } | Self::Map { .. } => None,
+            _ => None,
         };
         let value = value.ok_or_else(|| InvalidValue(format!("expected {}", self.spelling())))?;
         self.validate(&value).map(|()| value)
@@ -68,11 +68,6 @@ impl Type {
             _ => "a value of that type",
         }
     }
-}
-
-fn parse_decimal(text: &str) -> Option<Vec<u8>> {
-    let (unscaled, scale) = text.parse::<BigDecimal>().ok()?.into_bigint_and_scale();
-    Some([&i32::try_from(scale).ok()?.to_be_bytes()[..], &unscaled.to_signed_bytes_be()].concat())
 }
 
 fn parse_hex(text: &str) -> Option<Vec<u8>> {

@@ -3,19 +3,29 @@
 mod calendar;
 mod collection;
 mod duration;
+pub mod json;
 mod keys;
 mod kind;
 mod literal;
+pub mod moment;
+mod name;
+pub mod number;
+mod print;
 mod sortable;
 #[cfg(test)]
 mod tests;
 pub mod timeuuid;
 mod validate;
+mod vint;
 
 pub use calendar::{MILLIS_PER_DAY, date_from_days, days_of_date};
-pub use collection::{list_elements, serialize_list, serialize_map};
+pub use collection::{
+    Parts, list_elements, map_entries, serialize_list, serialize_list_with_nulls, serialize_map,
+    serialize_tuple, tuple_fields,
+};
 pub use keys::{Components, PartitionKey, partition_key, row_key, split_partition_key};
-pub use kind::Type;
+pub use kind::{Field, Type, UserType};
+pub use name::{is_reserved, quote_name};
 pub use sortable::{push_sortable, sortable, take_sortable};
 
 /// Why some bytes or text are no value of a type.
@@ -26,5 +36,17 @@ pub struct InvalidValue(pub String);
 impl InvalidValue {
     fn new(cause: impl ToString) -> Self {
         Self(cause.to_string())
+    }
+}
+
+impl From<&str> for InvalidValue {
+    fn from(cause: &str) -> Self {
+        Self(cause.into())
+    }
+}
+
+impl From<String> for InvalidValue {
+    fn from(cause: String) -> Self {
+        Self(cause)
     }
 }

@@ -10,7 +10,10 @@
 //! text, blobs, inet     0x00 written as 0x00 0x01, and 0x00 0x00 at the end
 //! varint                the length, inverted if negative, then the fewest bytes
 //! decimal               the sign, then the exponent, digits and 0x00, inverted if negative
+//! all that has parts    each part's form, or a marker for null, and a lower marker at the end
 //! ```
+
+use std::cmp::Ordering;
 
 use bigdecimal::num_bigint::{BigInt, Sign};
 
@@ -19,6 +22,8 @@ use crate::encoding::{Malformed, Reader};
 use crate::key::Key;
 use crate::schema::Order;
 
+const END: u8 = 0x38;
+const NULL: u8 = 0x3e;
 const EMPTY: u8 = 0x3f;
 const PRESENT: u8 = 0x40;
 const SIGN: u8 = 0x80;
@@ -34,6 +39,16 @@ pub fn sortable(kind: &Type, value: &[u8]) -> Key {
     let mut key = Key::from(&[][..]);
     push_sortable(&mut key, kind, Order::Ascending, value);
     key
+}
+
+impl Type {
+    /// The order of two valid values.
+    pub fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        match self {
+            Self::Ascii | Self::Text | Self::Blob => a.cmp(b),
+            _ => sortable(self, a).cmp(&sortable(self, b)),
+        }
+    }
 }
 
 /// Appends a valid value, and says whether [`take_sortable`] will give the same bytes back. It
@@ -55,6 +70,7 @@ pub fn push_sortable(key: &mut Key, kind: &Type, order: Order, value: &[u8]) -> 
             out.put(body);
             is_exact
         }
+        _ if kind.is_composite() => push_parts(out.key, kind, order, value),
         _ => {
             for (index, piece) in value.split(|&byte| byte == 0).enumerate() {
                 if index > 0 {
@@ -87,6 +103,7 @@ pub fn take_sortable(
             from_order(kind, &mut out[start..]);
             Ok(())
         }
+        (PRESENT, ..) if kind.is_composite() => take_parts(source.key, kind, order, out),
         (PRESENT, _, None) => loop {
             source.copy_through_zero(out)?;
             if source.byte()? == 0 {
@@ -96,6 +113,44 @@ pub fn take_sortable(
         },
         _ => Err(Malformed("a clustering value has no marker")),
     }
+}
+
+/// Nulls at the end are left out, so a value keeps its form when its type gains a field.
+fn push_parts(key: &mut Key, kind: &Type, order: Order, value: &[u8]) -> bool {
+    let parts = kind.split(value).unwrap_or_default();
+    let length = parts.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+    let mut is_exact = length == parts.len();
+    for (part, kind) in parts[..length].iter().zip(kind.part_types()) {
+        match part {
+            Some(part) => is_exact &= push_sortable(key, kind, order, part),
+            None => key.push(&[NULL ^ mask_of(order)]),
+        }
+    }
+    key.push(&[END ^ mask_of(order)]);
+    is_exact
+}
+
+fn take_parts(
+    key: &mut Reader<'_>,
+    kind: &Type,
+    order: Order,
+    out: &mut Vec<u8>,
+) -> Result<(), Malformed> {
+    let mut parts = Vec::new();
+    for kind in kind.part_types() {
+        match Reader(key.0).u8()? ^ mask_of(order) {
+            END => break,
+            NULL => parts.push(key.u8().map(|_| None)?),
+            _ => {
+                let mut part = Vec::new();
+                take_sortable(key, kind, order, &mut part)?;
+                parts.push(Some(part));
+            }
+        }
+    }
+    key.u8()?;
+    out.extend(kind.join(&parts).map_err(|_| Malformed("a key's parts do not fit its type"))?);
+    Ok(())
 }
 
 fn mask_of(order: Order) -> u8 {

@@ -1,8 +1,12 @@
 //! Which bytes are a value of a type. The rest of this module counts on values that passed.
 
-use super::collection::elements;
+use std::borrow::Cow;
+
 use super::duration::Duration;
 use super::{InvalidValue, Type};
+
+/// Ordering or printing a number takes its digits, which take more than linear time to work out.
+pub(super) const MAX_NUMBER_BYTES: usize = 65_535;
 
 impl Type {
     /// Most types have an empty value, which is not null. It is a legacy, but clients can send it.
@@ -18,17 +22,13 @@ impl Type {
             Self::Inet => {
                 require(matches!(value.len(), 0 | 4 | 16), "an address has 4 or 16 bytes")
             }
-            // Ordering a decimal takes its digits, which take more than linear time to work out.
-            Self::Decimal if value.len() > 65_535 => {
+            Self::Decimal if value.len() > MAX_NUMBER_BYTES => {
                 require(false, "a decimal may have 65,535 bytes")
             }
             Self::Decimal => require(!matches!(value.len(), 1..=3), "it ends inside its scale"),
             Self::Duration => Duration::decode(value).map(drop),
-            Self::List { element, .. } | Self::Set { element, .. } => {
-                validate_elements(&[element], value)
-            }
-            Self::Map { key, value: mapped, .. } => validate_elements(&[key, mapped], value),
             Self::TinyInt | Self::SmallInt | Self::Date | Self::Time => self.validate_width(value),
+            _ if self.is_composite() => self.validate_parts(value),
             _ if value.is_empty() => Ok(()),
             Self::TimeUuid => {
                 self.validate_width(value)?;
@@ -36,6 +36,28 @@ impl Type {
             }
             _ => self.validate_width(value),
         }
+    }
+
+    /// Validates a client's value, and puts the sets and maps in it in order, without repeats.
+    #[inline]
+    pub fn canonical<'a>(&self, value: &'a [u8]) -> Result<Cow<'a, [u8]>, InvalidValue> {
+        if self.is_composite()
+            && self.any(&|kind| matches!(kind, Self::Set { .. } | Self::Map { .. }))
+        {
+            return self.repack(value).map(Cow::Owned);
+        }
+        self.validate(value).map(|()| value.into())
+    }
+
+    fn repack(&self, value: &[u8]) -> Result<Vec<u8>, InvalidValue> {
+        let parts = self.split(value)?.into_iter().zip(self.part_types());
+        let parts = parts.map(|(part, kind)| part.map(|part| kind.canonical(part)).transpose());
+        self.pack(&parts.collect::<Result<Vec<_>, _>>()?)
+    }
+
+    fn validate_parts(&self, value: &[u8]) -> Result<(), InvalidValue> {
+        let mut parts = self.split(value)?.into_iter().zip(self.part_types());
+        parts.try_for_each(|(part, kind)| part.map_or(Ok(()), |part| kind.validate(part)))
     }
 
     #[inline]
@@ -47,9 +69,4 @@ impl Type {
             _ => Ok(()),
         }
     }
-}
-
-fn validate_elements(kinds: &[&Type], value: &[u8]) -> Result<(), InvalidValue> {
-    let elements = elements(value, kinds.len())?;
-    elements.iter().zip(kinds.iter().cycle()).try_for_each(|(element, kind)| kind.validate(element))
 }

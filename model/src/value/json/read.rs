@@ -1,0 +1,146 @@
+//! JSON is taken apart one level at a time, as the type asks. So no text, however deep, is
+//! followed further than its type goes, and numbers keep their digits.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::check_size;
+use crate::schema::Table;
+use crate::value::number::Number;
+use crate::value::{InvalidValue, Type};
+
+type Result<T> = std::result::Result<T, InvalidValue>;
+type Object<'a> = BTreeMap<String, &'a RawValue>;
+
+/// A value or null, under the index of each column that INSERT JSON names.
+pub type JsonRow = BTreeMap<usize, Option<Vec<u8>>>;
+
+/// What `fromJson` gives.
+pub fn from_json(kind: &Type, text: &str) -> Result<Option<Vec<u8>>> {
+    Reading::default().value(kind, parse(text)?)
+}
+
+pub fn row_from_json(table: &Table, text: &str) -> Result<JsonRow> {
+    let (mut reading, mut row) = (Reading::default(), JsonRow::new());
+    for (name, json) in members(text)? {
+        let Some(index) = table.columns.iter().position(|column| column.name == name) else {
+            return Err(format!("the JSON names {}, which is no column", excerpt(&name)).into());
+        };
+        let value = reading.value(&table.columns[index].kind, json);
+        row.insert(index, value.map_err(|cause| format!("in the JSON for {name}, {cause}"))?);
+    }
+    Ok(row)
+}
+
+#[derive(Default)]
+struct Reading {
+    /// The bytes of the lengths before all the parts so far.
+    overhead: usize,
+}
+
+impl Reading {
+    fn value(&mut self, kind: &Type, json: &RawValue) -> Result<Option<Vec<u8>>> {
+        match json.get() {
+            "null" => Ok(None),
+            text if text.starts_with('"') => self.string(kind, &parse::<String>(text)?).map(Some),
+            text if kind.is_composite() => self.composite(kind, text).map(Some),
+            text => bare(kind, text).map(Some),
+        }
+    }
+
+    /// Any value may be spelled in a string, as the keys of a map must be.
+    fn string(&mut self, kind: &Type, text: &str) -> Result<Vec<u8>> {
+        match kind {
+            _ if kind.is_composite() => self.composite(kind, text),
+            Type::Blob => scalar(kind, text),
+            _ if text.is_empty() && kind.validate(&[]).is_ok() => Ok(Vec::new()),
+            _ => scalar(kind, text),
+        }
+    }
+
+    fn composite(&mut self, kind: &Type, text: &str) -> Result<Vec<u8>> {
+        let mut parts = Vec::new();
+        match kind {
+            Type::Map { key, value, .. } => {
+                for (name, json) in shaped::<Object>(text, '{', kind)? {
+                    parts.extend([Some(self.string(key, &name)?), self.value(value, json)?]);
+                }
+            }
+            Type::User { definition, .. } => {
+                let mut members = members(text)?;
+                for field in &definition.fields {
+                    let json = members.remove(&field.name);
+                    parts.push(json.map_or(Ok(None), |json| self.value(&field.kind, json))?);
+                }
+                if let Some(name) = members.keys().next() {
+                    return Err(
+                        format!("{} has no field {}", definition.name, excerpt(name)).into()
+                    );
+                }
+            }
+            _ => {
+                let items: Vec<&RawValue> = shaped(text, '[', kind)?;
+                if matches!(kind, Type::Tuple(fields) if fields.len() != items.len()) {
+                    return Err(format!("{kind} cannot be made of {} items", items.len()).into());
+                }
+                for (json, kind) in items.into_iter().zip(kind.part_types()) {
+                    parts.push(self.value(kind, json)?);
+                }
+            }
+        }
+        self.overhead += 4 * parts.len();
+        check_size(self.overhead)?;
+        kind.pack(&parts)
+    }
+}
+
+/// A value that is not in quotes.
+fn bare(kind: &Type, text: &str) -> Result<Vec<u8>> {
+    let has_fraction = text.contains(['.', 'e', 'E']);
+    match kind {
+        // Cassandra reads such a number as a double first.
+        Type::Float | Type::Decimal if has_fraction => {
+            let double = text.parse().map_err(|_| mismatch(kind, text))?;
+            Number::Double(double).encode(kind)
+        }
+        Type::Boolean | Type::Timestamp => scalar(kind, text),
+        _ if kind.is_number() => scalar(kind, text),
+        _ => Err(mismatch(kind, text)),
+    }
+}
+
+fn scalar(kind: &Type, text: &str) -> Result<Vec<u8>> {
+    kind.parse(text).map_err(|cause| format!("{}: {cause}", mismatch(kind, text)).into())
+}
+
+/// The members of an object, under names that are read as in a statement.
+fn members(text: &str) -> Result<Object<'_>> {
+    let name = |key: String| match key.strip_prefix('"').and_then(|key| key.strip_suffix('"')) {
+        Some(quoted) => quoted.into(),
+        None => key.to_lowercase(),
+    };
+    let object: Object = shaped(text, '{', &"object")?;
+    Ok(object.into_iter().map(|(key, json)| (name(key), json)).collect())
+}
+
+fn shaped<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    open: char,
+    kind: &impl std::fmt::Display,
+) -> Result<T> {
+    if text.trim_start().starts_with(open) { parse(text) } else { Err(mismatch(kind, text)) }
+}
+
+fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    serde_json::from_str(text).map_err(|cause| format!("the text is not JSON: {cause}").into())
+}
+
+fn mismatch(kind: &impl std::fmt::Display, text: &str) -> InvalidValue {
+    format!("{} is no valid {kind}", excerpt(text)).into()
+}
+
+fn excerpt(text: &str) -> &str {
+    &text[..text.floor_char_boundary(60)]
+}
