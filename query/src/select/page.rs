@@ -1,46 +1,43 @@
-//! Turns replicas' answers into the rows of one page.
+//! Walks through replicas' answers, a partition at a time, and passes on the rows that count.
 
 use std::sync::Arc;
 
-use quoit_cql_lite::plan::Select;
-use quoit_model::data::{Answer, Block, Direction, Entry, ReadRequest, Row, Run, RunBuilder};
+use quoit_cql_lite::plan::{Grouping, Select};
+use quoit_model::data::{Answer, Direction, ReadRequest, WholeRow};
 use quoit_model::key::{Key, RowKey};
 
-use super::RowView;
-use super::filter::Filter;
-use super::output::Output;
-use super::paging::{self, Bookmark};
-use super::row::Clustering;
+use super::filter::Filters;
+use super::paging::Bookmark;
+use super::results::Results;
+use super::row::{Decoder, Statics};
 use crate::binding::Bindings;
 use crate::{Columns, Error, Rows};
 
-/// A page ends with the row that takes it past this.
-const PAGE_BYTES: usize = 4 << 20;
-const UNLIMITED: u32 = u32::MAX;
+/// Reading about this many rows costs as much as one more request.
+const ROWS_WORTH_A_REQUEST: u32 = 128;
 
 pub(super) struct Page<'a> {
     pub plan: &'a Select,
     pub now: u32,
-    bindings: &'a Bindings<'a>,
-    filters: Vec<Filter<'a>>,
-    output: Output,
-    /// LIMIT, less the rows of earlier pages.
-    limit: u32,
-    size: Option<u32>,
-    /// Rows taken for this page or, when they are to be sorted, from this partition.
-    taken: u32,
-    /// Set once the page is full, if LIMIT allows another.
-    paging_state: Option<Vec<u8>>,
-    /// Followed only for static columns and DISTINCT.
+    /// `None` if it makes no difference where one partition ends and the next starts.
     partition: Option<Box<Partition>>,
-    clustering: Clustering,
+    decoder: Decoder,
+    filters: Option<Box<Filters<'a>>>,
+    results: Results<'a>,
 }
 
+#[derive(Default)]
 struct Partition {
-    key: Key,
-    /// Empty unless it is live.
-    static_row: Run,
+    /// `None` between partitions.
+    key: Option<Key>,
+    statics: Option<Arc<Statics>>,
+    /// On this page or an earlier one.
     has_rows: bool,
+    /// Whether the filters on the partition key and the static columns are known to pass.
+    has_passed: bool,
+    /// Whether its further rows make no difference, and how many have been read even so.
+    is_done: bool,
+    needless_rows: u32,
 }
 
 impl<'a> Page<'a> {
@@ -51,194 +48,154 @@ impl<'a> Page<'a> {
         size: Option<u32>,
         bookmark: Option<&Bookmark>,
     ) -> Result<Self, Error> {
-        let (mut limit, mut size) = (limit(plan, bindings)?, size.filter(|&size| size > 0));
-        let output = Output::new(plan);
-        if output.is_sorted() && size.is_some_and(|size| size < limit) {
-            return Err(Error::invalid(
-                "ORDER BY over several partitions cannot be paged: turn paging off, or give a LIMIT within one page",
-            ));
-        }
-        if output.is_aggregate() {
-            limit = UNLIMITED;
-        }
-        if output.is_aggregate() || output.is_sorted() {
-            size = None;
-        }
-        let mut partition = None;
-        if let Some(bookmark) = bookmark {
-            if output.is_aggregate() || output.is_sorted() {
-                return Err(paging::foreign());
-            }
-            limit = limit.min(bookmark.limit);
-            if !bookmark.ends_partition() {
-                let (key, static_row) = (bookmark.partition(), Run::default());
-                partition = Some(Box::new(Partition { key, static_row, has_rows: true }));
-            }
-        }
-        let (now, filters) =
-            (bindings.surroundings.unix_seconds(), Filter::all_of(plan, bindings)?);
-        Ok(Self {
-            plan,
-            now,
-            bindings,
-            filters,
-            output,
-            limit,
-            size,
-            taken: 0,
-            paging_state: None,
-            partition,
-            clustering: Clustering::default(),
-        })
-    }
-
-    #[inline]
-    pub fn is_full(&self) -> bool {
-        self.paging_state.is_some() || self.taken == self.limit
+        let now = bindings.surroundings.unix_seconds();
+        let results = Results::new(plan, bindings, size, bookmark)?;
+        let filters = Filters::new(plan, bindings)?;
+        let follows_partitions = plan.reads_static_row
+            || results.quota.per_partition().is_some()
+            || matches!(plan.grouping, Some(Grouping::Prefix { .. }))
+            || filters.is_some();
+        let partition = follows_partitions.then(|| {
+            let key = bookmark.filter(|it| !it.ends_partition()).map(Bookmark::partition);
+            Box::new(Partition { has_rows: key.is_some(), key, ..Partition::default() })
+        });
+        Ok(Self { plan, now, partition, decoder: Decoder::default(), filters, results })
     }
 
     pub fn bytes(&self) -> usize {
-        self.output.bytes()
+        self.results.output.bytes()
     }
 
     #[inline]
     pub fn rows_left(&self) -> u32 {
-        self.limit.min(self.size.unwrap_or(UNLIMITED)) - self.taken
+        self.results.quota.rows_left()
     }
 
     /// How many live rows are worth asking one request for.
     #[inline]
     pub fn rows_wanted(&self) -> u32 {
-        if self.plan.is_distinct && !self.plan.partitions.is_empty() { 1 } else { self.rows_left() }
+        match self.results.quota.per_partition() {
+            None => self.rows_left(),
+            Some(each) if self.plan.partitions.is_empty() => {
+                self.rows_left().min(each.max(ROWS_WORTH_A_REQUEST))
+            }
+            Some(each) => self.rows_left().min(each),
+        }
+    }
+
+    /// Whether the last answer went so far past what one partition could give, that shorter
+    /// answers would be quicker.
+    pub fn has_read_in_vain(&self) -> bool {
+        self.partition.as_ref().is_some_and(|it| it.needless_rows > ROWS_WORTH_A_REQUEST)
     }
 
     /// Takes an answer, and leaves in `request` what is still to be read. Says whether anything is.
     #[inline]
     pub fn take(&mut self, request: &mut ReadRequest, answer: Answer) -> Result<bool, Error> {
+        answer.check_rows_are_whole().map_err(Error::invalid)?;
         for run in &answer.runs {
-            self.output.reserve(run.bytes().len());
+            self.results.reserve(run.bytes().len());
             match request.direction {
-                Direction::Forward => self.take_entries(run.entries())?,
+                Direction::Forward => self.take_rows(run.whole_rows())?,
                 Direction::Backward => {
-                    self.take_entries(Block::new(run.clone()).entries().rev())?
+                    self.take_rows(Vec::from_iter(run.whole_rows()).into_iter().rev())?
                 }
             }
         }
-        if self.is_full() {
+        if self.rows_left() == 0 {
             request.ranges.clear();
         } else if request.advance(&answer)
-            && let Some(partition) = self.partition.as_ref().filter(|partition| partition.has_rows)
-            && self.plan.is_distinct
+            && let Some(Partition { key: Some(done), is_done: true, .. }) =
+                self.partition.as_deref()
         {
             request.ranges.retain(|range| {
-                range.start = range.start.clone().max(partition.key.after());
-                !range.is_empty() && request.direction == Direction::Forward
+                range.start = range.start.clone().max(done.after());
+                !range.is_empty()
             });
         }
         Ok(!request.ranges.is_empty())
     }
 
     #[inline]
-    fn take_entries<'e>(&mut self, entries: impl Iterator<Item = Entry<'e>>) -> Result<(), Error> {
-        for entry in entries {
-            if self.is_full() {
+    fn take_rows<'r>(&mut self, rows: impl Iterator<Item = WholeRow<'r>>) -> Result<(), Error> {
+        let (plan, now) = (self.plan, self.now);
+        for row in rows.filter(|row| row.is_live(now, &plan.table)) {
+            if self.rows_left() == 0 {
                 break;
             }
-            let Some(row) = entry.row().filter(|row| row.is_live(self.now)) else { continue };
-            let key = RowKey::parse(entry.key)?;
-            if self.plan.reads_static_row || self.plan.is_distinct {
-                self.take_in_partition(entry, key, row)?;
+            let key = RowKey::parse(row.key)?;
+            if self.partition.is_some() {
+                self.take_in_partition(key, row)?;
             } else if key.clustering.is_some() {
-                self.emit(entry.key, key, [Some(row), None])?;
+                self.decoder.show(plan, now, key, row, None, |row| self.results.push(row))?;
             }
         }
         Ok(())
     }
 
-    fn take_in_partition(&mut self, entry: Entry, key: RowKey, row: Row) -> Result<(), Error> {
-        if self.partition.as_ref().is_some_and(|partition| *partition.key != *key.partition) {
+    fn take_in_partition(&mut self, key: RowKey, row: WholeRow) -> Result<(), Error> {
+        let current = self.partition.as_ref().and_then(|partition| partition.key.as_deref());
+        if current != Some(key.partition) {
             self.end_partition()?;
         }
-        let mut partition = self.partition.take().unwrap_or_else(|| {
-            Box::new(Partition {
-                key: key.partition.into(),
-                static_row: Run::default(),
-                has_rows: false,
-            })
-        });
-        if key.clustering.is_none() {
-            let mut copy = RunBuilder::default();
-            copy.push(entry);
-            partition.static_row = copy.finish();
-        } else if !std::mem::replace(&mut partition.has_rows, true) || !self.plan.is_distinct {
-            let place =
-                if self.plan.is_distinct { &partition.key.static_row()[..] } else { entry.key };
-            let static_row = partition.static_row.entries().next().and_then(|entry| entry.row());
-            self.emit(place, key, [Some(row), static_row])?;
+        let Some(partition) = &mut self.partition else { return Ok(()) };
+        partition.key.get_or_insert_with(|| key.partition.into());
+        if key.clustering.is_some() {
+            partition.has_rows = true;
+            self.offer(key, row)?;
+        } else if self.plan.reads_static_row {
+            partition.statics = Some(Statics::new(self.plan, self.now, row)?.into());
         }
-        self.partition = Some(partition);
         Ok(())
     }
 
-    /// A partition with static values and no rows shows as one row.
-    fn end_partition(&mut self) -> Result<(), Error> {
-        if let Some(partition) = self.partition.take().filter(|partition| !partition.has_rows)
-            && let Some(entry) = partition.static_row.entries().next()
+    /// Passes on a row of the present partition, if the filters let it through.
+    fn offer(&mut self, key: RowKey, row: WholeRow) -> Result<(), Error> {
+        let Self { plan, now, partition: Some(partition), decoder, filters, results } = self else {
+            return Ok(());
+        };
+        let Partition { statics, has_passed, is_done, needless_rows, .. } = &mut **partition;
+        if *is_done || !results.has_room() {
+            (*is_done, *needless_rows) = (true, *needless_rows + 1);
+            return Ok(());
+        }
+        decoder.show(plan, *now, key, row, statics.as_ref(), |row| {
+            if let Some(filters) = filters {
+                *has_passed = *has_passed || filters.pass_partition(row)?;
+                *is_done = !*has_passed;
+                if *is_done || !filters.pass_row(row)? {
+                    return Ok(());
+                }
+            }
+            results.push(row)?;
+            *is_done = plan.is_distinct || !results.has_room();
+            Ok(())
+        })
+    }
+
+    /// Ends the present partition, if there is one.
+    #[inline]
+    pub fn end_partition(&mut self) -> Result<(), Error> {
+        match self.partition.as_ref().is_some_and(|partition| partition.key.is_some()) {
+            true => self.leave_partition(),
+            false => Ok(()),
+        }
+    }
+
+    fn leave_partition(&mut self) -> Result<(), Error> {
+        if let Some(Partition { statics: Some(statics), has_rows: false, .. }) =
+            self.partition.as_deref()
             && self.plan.shows_bare_partitions
         {
-            self.emit(entry.key, RowKey::parse(entry.key)?, [None, entry.row()])?;
+            let statics = Arc::clone(statics);
+            self.offer(RowKey::parse(statics.row().key)?, statics.row())?;
         }
-        Ok(())
-    }
-
-    /// Ends a scan, or the reading of one partition.
-    #[inline]
-    pub fn end_ranges(&mut self) -> Result<(), Error> {
-        if self.partition.is_some() {
-            self.end_partition()?;
-        }
-        if self.output.is_sorted() {
-            self.output.keep_first(self.limit, self.plan.is_reversed);
-            self.taken = 0;
-        }
-        Ok(())
-    }
-
-    /// Adds a row if it passes the filters. The next page would start after `place`.
-    #[inline]
-    fn emit(&mut self, place: &[u8], key: RowKey, rows: [Option<Row>; 2]) -> Result<(), Error> {
-        if self.is_full() {
-            return Ok(());
-        }
-        let take = |row: &RowView| match self.filters.iter().all(|filter| filter.passes(row)) {
-            true => self.output.push(self.plan, self.bindings, key, row).map(|()| true),
-            false => Ok(false),
-        };
-        if !RowView::with(&self.plan.table, key, rows, self.now, &mut self.clustering, take)?? {
-            return Ok(());
-        }
-        self.taken += u32::from(!self.output.is_aggregate());
-        if self.taken < self.limit
-            && self.size.is_some_and(|size| self.taken == size || self.output.bytes() >= PAGE_BYTES)
-        {
-            let limit = if self.limit == UNLIMITED { UNLIMITED } else { self.limit - self.taken };
-            self.paging_state = Some(paging::encode(limit, place));
-        }
-        Ok(())
+        self.partition.iter_mut().for_each(|partition| **partition = Partition::default());
+        self.results.end_partition()
     }
 
     #[inline]
     pub fn finish(self, columns: Arc<Columns>) -> Result<Rows, Error> {
-        let (count, values) = self.output.finish(self.plan, self.bindings)?;
-        Ok(Rows { columns, count, values, paging_state: self.paging_state })
-    }
-}
-
-#[inline]
-fn limit(plan: &Select, bindings: &Bindings) -> Result<u32, Error> {
-    let Some(term) = bindings.given(&plan.limit) else { return Ok(UNLIMITED) };
-    match i32::from_be_bytes(bindings.number(term, "LIMIT")?) {
-        limit @ 1.. => Ok(limit as u32),
-        limit => Err(Error::Invalid(format!("LIMIT must be at least 1, not {limit}"))),
+        self.results.finish(columns)
     }
 }

@@ -1,51 +1,171 @@
 //! A stored row, seen as its table's columns.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use quoit_model::data::{Life, Row, Stamp};
+use quoit_cql_lite::plan::{Measure, Select};
+use quoit_model::data::{Life, Run, Stamp, WholeRow, assemble};
 use quoit_model::encoding::{Malformed, Reader};
 use quoit_model::key::RowKey;
 use quoit_model::schema::{Column, ColumnId, Role, Table};
-use quoit_model::value::{Components, split_partition_key, take_sortable};
+use quoit_model::value::{Components, Type, split_partition_key, take_sortable};
 use smallvec::SmallVec;
 
+use crate::Error;
+use crate::functions::Source;
 use crate::keys::order_of;
 
-/// A row's clustering values, decoded. It is kept for the next row, which then allocates nothing.
-#[derive(Default)]
-pub(super) struct Clustering {
-    bytes: Vec<u8>,
-    spans: Vec<Range<usize>>,
+pub(super) struct RowView<'a> {
+    table: &'a Table,
+    pub key: RowKey<'a>,
+    /// The static row, if the partition has no other.
+    pub stored: WholeRow<'a>,
+    pub statics: Option<&'a Arc<Statics>>,
+    partition_key: Components<'a>,
+    decoded: &'a Decoder,
+    /// Of the live columns, in order of id.
+    values: SmallVec<[(ColumnId, &'a [u8]); 8]>,
+    pub now: u32,
 }
 
-pub(crate) struct RowView<'a> {
-    table: &'a Table,
-    partition_key: Components<'a>,
-    clustering: &'a Clustering,
-    /// The row, and its partition's static row.
-    rows: [Option<Row<'a>>; 2],
-    /// Of the live cells of both, in order of id.
-    values: SmallVec<[(ColumnId, &'a [u8]); 8]>,
-    now: u32,
+impl Source for RowView<'_> {
+    #[inline(always)]
+    fn value(&self, column: usize) -> Option<&[u8]> {
+        let Column { id, role, .. } = &self.table.columns[column];
+        match role {
+            Role::PartitionKey => Some(self.partition_key[column]),
+            Role::Clustering(_) => {
+                let span = self.decoded.spans.get(column - self.partition_key.len())?;
+                Some(&self.decoded.clustering[span.clone()])
+            }
+            Role::Static => find(&self.statics?.values, *id).map(Vec::as_slice),
+            Role::Regular => find(&self.values, *id).copied(),
+        }
+    }
+
+    fn stamps(&self, column: usize, measure: Measure) -> Vec<Option<i64>> {
+        let Column { id, role, kind, .. } = &self.table.columns[column];
+        let row = match (role, self.statics) {
+            (Role::Static, Some(statics)) => statics.row(),
+            _ => self.stored,
+        };
+        let measured = |stamp: Stamp| match (measure, stamp.life) {
+            (Measure::WriteTime, _) => Some(stamp.timestamp),
+            (Measure::Ttl, Life::Expiring { at, .. }) => Some((at - self.now).into()),
+            (Measure::Ttl, _) => None,
+        };
+        if !kind.is_multi_cell() {
+            let cell = row.cells().find(|cell| cell.column == *id && cell.is_live(self.now));
+            return vec![cell.and_then(|cell| measured(cell.stamp))];
+        }
+        let mut stamps = Vec::new();
+        for element in row.live_elements_of(*id, self.now) {
+            if let (Type::User { .. }, Ok(position)) = (kind, element.field()) {
+                stamps.resize(position, None);
+            }
+            stamps.push(measured(element.stamp));
+        }
+        stamps
+    }
 }
 
 impl<'a> RowView<'a> {
+    /// The sortable form of the first clustering values. A static row has none.
+    pub fn clustering_prefix(&self, columns: usize) -> Result<&'a [u8], Malformed> {
+        let Some(clustering) = self.key.clustering else { return Ok(&[]) };
+        let (mut rest, mut value) = (Reader(clustering), Vec::new());
+        for column in &self.table.clustering()[..columns] {
+            take_sortable(&mut rest, &column.kind, order_of(column), &mut value)?;
+        }
+        Ok(&clustering[..clustering.len() - rest.0.len()])
+    }
+}
+
+#[inline(always)]
+fn find<T>(values: &[(ColumnId, T)], id: ColumnId) -> Option<&T> {
+    values.binary_search_by_key(&id, |(column, _)| *column).ok().map(|index| &values[index].1)
+}
+
+/// A row that outlives the answer that it came in.
+pub(super) struct KeptRow(Run);
+
+impl KeptRow {
+    pub fn new(row: WholeRow) -> Self {
+        Self(row.to_run())
+    }
+
+    pub fn get(&self) -> WholeRow<'_> {
+        self.0.whole_rows().next().expect("a live row has an entry")
+    }
+}
+
+/// A partition's static row, decoded once for all its rows.
+pub(super) struct Statics {
+    stored: KeptRow,
+    /// In order of id.
+    values: Vec<(ColumnId, Vec<u8>)>,
+}
+
+impl Statics {
+    pub fn new(plan: &Select, now: u32, row: WholeRow) -> Result<Self, Malformed> {
+        let cells = row.cells().filter(|cell| cell.is_live(now));
+        let mut values: Vec<_> = cells.map(|cell| (cell.column, cell.value.into())).collect();
+        assemble_collections(plan, now, row, &mut values)?;
+        values.sort_unstable_by_key(|(column, _)| *column);
+        Ok(Self { stored: KeptRow::new(row), values })
+    }
+
+    pub fn row(&self) -> WholeRow<'_> {
+        self.stored.get()
+    }
+}
+
+/// Adds the value of each column that the plan reads and the row has elements of.
+fn assemble_collections(
+    plan: &Select,
+    now: u32,
+    row: WholeRow,
+    values: &mut Vec<(ColumnId, Vec<u8>)>,
+) -> Result<(), Malformed> {
+    let mut elements = row.live_elements(now).peekable();
+    for &index in &plan.multi_cell_columns {
+        let Column { id, kind, .. } = &plan.table.columns[index];
+        while elements.next_if(|element| element.column < *id).is_some() {}
+        let own = std::iter::from_fn(|| elements.next_if(|element| element.column == *id));
+        values.extend(assemble(kind, own)?.map(|value| (*id, value)));
+    }
+    Ok(())
+}
+
+/// Holds what a row does not store as wire bytes. Kept for the next row, it allocates nothing more.
+#[derive(Default)]
+pub(super) struct Decoder {
+    clustering: Vec<u8>,
+    spans: Vec<Range<usize>>,
+}
+
+impl Decoder {
     /// Shows `visit` the view. It is too large to be returned without a cost.
     #[inline]
-    pub(super) fn with<T>(
-        table: &'a Table,
-        key: RowKey<'a>,
-        rows: [Option<Row<'a>>; 2],
+    pub fn show(
+        &mut self,
+        plan: &Select,
         now: u32,
-        clustering: &'a mut Clustering,
-        visit: impl FnOnce(&RowView) -> T,
-    ) -> Result<T, Malformed> {
-        clustering.decode(table, key.clustering.unwrap_or_default(), rows[0])?;
-        let mut view = Self {
+        key: RowKey,
+        stored: WholeRow,
+        statics: Option<&Arc<Statics>>,
+        visit: impl FnOnce(&RowView) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let table = &*plan.table;
+        self.decode_clustering(table, key.clustering.unwrap_or_default(), stored)?;
+        let mut collections = Vec::new();
+        let mut view = RowView {
             table,
+            key,
+            stored,
+            statics,
             partition_key: Components::new(),
-            clustering,
-            rows,
+            decoded: self,
             values: SmallVec::new(),
             now,
         };
@@ -53,79 +173,40 @@ impl<'a> RowView<'a> {
             1 => view.partition_key.push(key.partition_key),
             columns => view.partition_key = split_partition_key(key.partition_key, columns)?,
         }
-        for row in rows.iter().flatten() {
-            for cell in row.cells() {
-                if cell.is_live(now) {
-                    view.values.push((cell.column, cell.value));
-                }
+        for cell in stored.cells() {
+            if cell.is_live(now) {
+                view.values.push((cell.column, cell.value));
             }
         }
-        if rows[1].is_some() {
+        if stored.has_elements() && key.clustering.is_some() {
+            assemble_collections(plan, now, stored, &mut collections)?;
+            view.values.extend(collections.iter().map(|(column, value)| (*column, &value[..])));
             view.values.sort_unstable_by_key(|(column, _)| *column);
         }
-        Ok(visit(&view))
+        visit(&view)
     }
 
-    #[inline(always)]
-    pub fn value(&self, column: usize) -> Option<&'a [u8]> {
-        let Column { id, role, .. } = &self.table.columns[column];
-        match role {
-            Role::PartitionKey => Some(self.partition_key[column]),
-            Role::Clustering(_) => {
-                let span = self.clustering.spans.get(column - self.partition_key.len())?;
-                Some(&self.clustering.bytes[span.clone()])
-            }
-            Role::Static | Role::Regular => {
-                let index = self.values.binary_search_by_key(id, |(column, _)| *column).ok()?;
-                Some(self.values[index].1)
-            }
-        }
-    }
-
-    pub fn write_time(&self, column: usize) -> Option<i64> {
-        Some(self.stamp(column)?.timestamp)
-    }
-
-    /// The seconds that a value has left.
-    pub fn ttl(&self, column: usize) -> Option<u32> {
-        match self.stamp(column)?.life {
-            Life::Expiring { at, .. } => Some(at - self.now),
-            _ => None,
-        }
-    }
-
-    fn stamp(&self, column: usize) -> Option<Stamp> {
-        let mut cells = self.rows.iter().flatten().flat_map(|row| row.cells());
-        let cell = cells.find(|cell| cell.column == self.table.columns[column].id)?;
-        cell.is_live(self.now).then_some(cell.stamp)
-    }
-}
-
-impl Clustering {
     #[inline]
-    fn decode(
+    fn decode_clustering(
         &mut self,
         table: &Table,
         sortable: &[u8],
-        row: Option<Row>,
+        row: WholeRow,
     ) -> Result<(), Malformed> {
-        self.bytes.clear();
+        self.clustering.clear();
         self.spans.clear();
         if sortable.is_empty() {
             return Ok(());
         }
-        let mut cells = row.filter(|row| !row.is_immortal()).into_iter().flat_map(Row::cells);
-        let spelling = cells.find(|cell| cell.column == ColumnId::KEY_SPELLING);
-        let mut reader = Reader(spelling.map_or(sortable, |cell| cell.value));
+        let spelling = row.spelling();
+        let mut reader = Reader(spelling.unwrap_or(sortable));
         for column in table.clustering() {
-            let start = self.bytes.len();
+            let (start, out) = (self.clustering.len(), &mut self.clustering);
             match spelling {
-                Some(_) => self.bytes.extend_from_slice(reader.bytes()?),
-                None => {
-                    take_sortable(&mut reader, &column.kind, order_of(column), &mut self.bytes)?
-                }
+                Some(_) => out.extend_from_slice(reader.bytes()?),
+                None => take_sortable(&mut reader, &column.kind, order_of(column), out)?,
             }
-            self.spans.push(start..self.bytes.len());
+            self.spans.push(start..out.len());
         }
         Ok(())
     }

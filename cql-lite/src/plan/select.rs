@@ -1,0 +1,54 @@
+//! A SELECT, with its parts in the order that rows pass through them.
+
+use std::sync::Arc;
+
+use quoit_model::schema::Table;
+
+use super::{Aggregate, Bounds, Choice, ColumnSpec, Restriction, Slices, Term};
+
+#[derive(Debug)]
+pub struct Select {
+    pub table: Arc<Table>,
+    pub is_system: bool,
+
+    /// The values of each column of the partition key. With none, partitions are scanned.
+    pub partitions: Vec<Choice>,
+    pub tokens: Bounds,
+    pub rows: Slices,
+    pub is_reversed: bool,
+
+    pub reads_static_row: bool,
+    /// A partition that has static values and no rows gives one row, as no row is asked for by name.
+    pub shows_bare_partitions: bool,
+    /// The columns that are stored as elements, and that a selector or a filter names. By id.
+    pub multi_cell_columns: Vec<usize>,
+    /// Only the first row of each partition is taken.
+    pub is_distinct: bool,
+    /// What the keys above cannot express, to be judged on each merged row.
+    pub filters: Vec<(usize, Restriction)>,
+
+    pub grouping: Option<Grouping>,
+    pub aggregates: Vec<Aggregate>,
+    /// Outside its aggregates, a selector takes its columns from the first row of a group.
+    pub selectors: Vec<Term>,
+    /// For SELECT JSON, the name and type of each selector.
+    pub json_fields: Option<Vec<ColumnSpec>>,
+    /// Of the result.
+    pub columns: Vec<ColumnSpec>,
+
+    /// Both limits count rows of the result, which may be groups.
+    pub partition_limit: Option<Term>,
+    pub limit: Option<Term>,
+    /// Rows of several partitions are put in the order of this many clustering columns.
+    pub sort_columns: Option<usize>,
+}
+
+/// Which rows make one row of the result.
+#[derive(Debug)]
+pub enum Grouping {
+    /// All of them, even if there are none.
+    All,
+    /// Neighbours in a partition that agree on the first clustering columns, and on a function of
+    /// the next.
+    Prefix { columns: usize, function: Option<Term> },
+}

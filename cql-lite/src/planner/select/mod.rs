@@ -1,0 +1,139 @@
+//! SELECT.
+
+mod arrangement;
+mod selection;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use quoit_model::schema::{Role, Table};
+use quoit_model::value::Type;
+
+use super::restrictions::{Restrictions, names_of, width_of};
+use super::terms::Scope;
+use crate::ast;
+use crate::error::{Result, invalid};
+use crate::plan::{Grouping, Select};
+use selection::Selection;
+
+/// Which kinds of column a part of the statement names.
+#[derive(Default)]
+struct Roles {
+    statics: bool,
+    clustering: bool,
+    regular: bool,
+}
+
+impl Roles {
+    fn of(columns: &BTreeSet<usize>, table: &Table) -> Self {
+        let mut roles = Self::default();
+        for &index in columns {
+            match table.columns[index].role {
+                Role::PartitionKey => {}
+                Role::Static => roles.statics = true,
+                Role::Clustering(_) => roles.clustering = true,
+                Role::Regular => roles.regular = true,
+            }
+        }
+        roles
+    }
+
+    fn needs_rows(&self) -> bool {
+        self.clustering || self.regular
+    }
+}
+
+pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> Result<Select> {
+    let table = scope.table;
+    let selection = Selection::plan(select, scope)?;
+    let restrictions = Restrictions::plan(&select.relations, scope)?;
+    let selected = Roles::of(&selection.columns_read, table);
+    let filtered = restrictions.rest.iter().map(|(index, _)| *index).collect();
+    let mut restricted = Roles::of(&filtered, table);
+    restricted.clustering |= restrictions.names_rows();
+
+    check_filtering(select, &restrictions, table)?;
+    if selected.statics && !selected.needs_rows() && restricted.clustering {
+        invalid!("clustering columns cannot be restricted when only static columns are selected");
+    }
+    let grouping = match &select.group_by[..] {
+        [] => (!selection.aggregates.is_empty()).then_some(Grouping::All),
+        keys => Some(arrangement::grouping(keys, &restrictions, scope)?),
+    };
+    if select.partition_limit.is_some() && matches!(grouping, Some(Grouping::All)) {
+        invalid!("PER PARTITION LIMIT cannot go with an aggregate unless there is a GROUP BY");
+    }
+    let (is_reversed, ordered) = arrangement::ordering(&select.order_by, &restrictions, scope)?;
+    let sort_columns = ordered.filter(|_| restrictions.lists_partitions());
+    if select.distinct {
+        let groups_rows = matches!(
+            grouping,
+            Some(
+                Grouping::Prefix { columns: 1.., .. } | Grouping::Prefix { function: Some(_), .. }
+            )
+        );
+        let tells_rows_apart =
+            groups_rows || sort_columns.is_some() || select.partition_limit.is_some();
+        if selected.needs_rows() || restricted.needs_rows() || tells_rows_apart {
+            invalid!(
+                "SELECT DISTINCT gives one row for each partition, so it takes no clustering or \
+                 regular column, and no PER PARTITION LIMIT"
+            );
+        }
+        let key = table.partition_key();
+        if restrictions.partitions.is_empty()
+            && !(0..key.len()).all(|index| selection.columns_read.contains(&index))
+        {
+            invalid!("SELECT DISTINCT must select the whole partition key: ({})", names_of(key));
+        }
+    }
+
+    let has_statics = table.columns.iter().any(|column| column.role == Role::Static);
+    let needs_statics = selected.statics || restricted.statics || !restricted.needs_rows();
+    let mut multi_cell_columns: Vec<_> = selection.columns_read.union(&filtered).copied().collect();
+    multi_cell_columns.retain(|&index| table.columns[index].kind.is_multi_cell());
+    multi_cell_columns.sort_by_key(|&index| table.columns[index].id);
+    let mut number = |expr, place| scope.optional_term(expr, place, &Type::Int);
+    Ok(Select {
+        table: Arc::clone(table),
+        is_system,
+        partitions: restrictions.partitions,
+        tokens: restrictions.tokens,
+        rows: restrictions.rows,
+        is_reversed: is_reversed && !select.distinct,
+        reads_static_row: has_statics && needs_statics,
+        shows_bare_partitions: !restricted.needs_rows(),
+        multi_cell_columns,
+        is_distinct: select.distinct,
+        filters: restrictions.rest,
+        grouping,
+        aggregates: selection.aggregates,
+        selectors: selection.selectors,
+        json_fields: selection.json_fields,
+        columns: selection.columns,
+        partition_limit: number(&select.partition_limit, "[per_partition_limit]")?,
+        limit: number(&select.limit, "[limit]")?,
+        sort_columns,
+    })
+}
+
+fn check_filtering(select: &ast::Select, restrictions: &Restrictions, table: &Table) -> Result<()> {
+    let scans_for_rows = restrictions.partitions.is_empty() && restrictions.names_rows();
+    let first_filtered = restrictions.rest.first().map(|(index, _)| *index);
+    let culprit = first_filtered.or(scans_for_rows.then_some(table.partition_key().len()));
+    if let Some(index) = culprit.filter(|_| !select.allow_filtering) {
+        invalid!(
+            "the restriction on {} needs ALLOW FILTERING, and may then read far more than it returns: without it, \
+             give the whole partition key, and clustering columns from the first on, with a range only on the last",
+            table.columns[index].name
+        );
+    }
+    if let Some((index, _)) = restrictions.rest.iter().find(|(_, it)| width_of(it) > 1) {
+        invalid!(
+            "a range or an IN on several columns cannot be a filter: restrict every clustering \
+             column before {} by = or IN",
+            table.columns[*index].name
+        );
+    }
+    Ok(())
+}

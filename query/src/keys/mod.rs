@@ -1,0 +1,168 @@
+//! From a plan's restrictions and their values to keys.
+
+mod bounds;
+mod choices;
+
+use quoit_cql_lite::plan::{Choice, Slices};
+use quoit_model::encoding::put_bytes;
+use quoit_model::key::{Key, KeyRange, MAX_KEY_BYTES};
+use quoit_model::schema::{Column, Order, Role, Table};
+use quoit_model::value::{partition_key, push_sortable};
+use smallvec::{SmallVec, smallvec};
+
+use crate::Error;
+use crate::binding::Bindings;
+pub(crate) use bounds::{Ranges, between, includes};
+pub(crate) use choices::values_of;
+use choices::{Alternatives, for_each_combination};
+
+/// Limits on what the INs of one statement multiply to.
+const MAX_KEYS: usize = 65_536;
+const MAX_BYTES_OF_KEYS: usize = 32 << 20;
+
+/// The same slices of each of some partitions.
+pub(crate) struct Keys {
+    /// In the order of their values, which is the order of the result.
+    pub partitions: SmallVec<[Key; 1]>,
+    /// Ascending, and apart.
+    pub slices: SmallVec<[Slice; 1]>,
+}
+
+pub(crate) struct Slice {
+    /// What follows [`Key::rows`].
+    pub clustering: KeyRange,
+    /// The clustering values as given, if the key alone would not give them back.
+    pub spelling: Option<Vec<u8>>,
+}
+
+impl Slice {
+    /// The key of the row, if every clustering column has a value.
+    #[inline]
+    pub fn start(&self, partition: &Key) -> Key {
+        extended(partition.rows(), &self.clustering.start)
+    }
+
+    #[inline]
+    pub fn range(&self, partition: &Key) -> KeyRange {
+        KeyRange {
+            start: self.start(partition),
+            end: extended(partition.rows(), &self.clustering.end),
+        }
+    }
+}
+
+#[inline]
+fn extended(mut key: Key, bytes: &[u8]) -> Key {
+    key.push(bytes);
+    key
+}
+
+#[inline]
+fn no_key() -> Key {
+    Key::from(&[][..])
+}
+
+#[inline]
+pub(crate) fn order_of(column: &Column) -> Order {
+    if let Role::Clustering(order) = column.role { order } else { Order::Ascending }
+}
+
+impl Keys {
+    /// A scan has no `partitions`, and gets only slices.
+    pub fn new(
+        table: &Table,
+        partitions: &[Choice],
+        rows: &Slices,
+        bindings: &Bindings,
+    ) -> Result<Self, Error> {
+        let mut choices = SmallVec::<[Alternatives; 4]>::new();
+        for (index, choice) in partitions.iter().enumerate() {
+            choices.push(Alternatives::new(choice, &table.columns[index..], bindings)?);
+        }
+        let clustering = &table.columns[table.partition_key().len()..];
+        let mut unset = clustering;
+        for choice in &rows.prefix {
+            choices.push(Alternatives::new(choice, unset, bindings)?);
+            unset = &unset[choice.width()..];
+        }
+        let endings: Ranges = match rows.bounds.is_open() {
+            true => smallvec![KeyRange::under(no_key())],
+            false => between(&rows.bounds, unset, order_of, bindings)?,
+        };
+        let mut keys = Self { partitions: SmallVec::new(), slices: SmallVec::new() };
+        if count_keys(&choices, &endings)? == 0 {
+            return Ok(keys);
+        }
+
+        let (partition_choices, row_choices) = choices.split_at(partitions.len());
+        if !partitions.is_empty() {
+            for_each_combination(partition_choices, |values| keys.add_partition(values))?;
+        }
+        for_each_combination(row_choices, |values| keys.add_slices(clustering, values, &endings))?;
+        keys.slices.sort_unstable_by(|a, b| a.clustering.start.cmp(&b.clustering.start));
+        Ok(keys)
+    }
+
+    #[inline]
+    fn add_partition(&mut self, values: &[&[u8]]) -> Result<(), Error> {
+        let key = partition_key(values).map_err(Error::invalid)?;
+        if key.is_empty() {
+            return Err(Error::invalid("a partition key cannot be empty"));
+        }
+        self.partitions.push(Key::partition(&key));
+        Ok(())
+    }
+
+    /// Adds the rows that start with `values`, and go on within one of `endings`.
+    #[inline]
+    fn add_slices(
+        &mut self,
+        columns: &[Column],
+        values: &[&[u8]],
+        endings: &[KeyRange],
+    ) -> Result<(), Error> {
+        let length: usize = values.iter().map(|value| value.len()).sum();
+        if length > MAX_KEY_BYTES {
+            return Err(Error::Invalid(format!(
+                "the clustering values have {length} bytes, and the limit is {MAX_KEY_BYTES}"
+            )));
+        }
+        let (mut prefix, mut is_exact) = (no_key(), true);
+        for (column, value) in columns.iter().zip(values) {
+            is_exact &= push_sortable(&mut prefix, &column.kind, order_of(column), value);
+        }
+        let mut spelling = (!is_exact).then(|| {
+            let mut spelling = Vec::new();
+            values.iter().for_each(|value| put_bytes(&mut spelling, value));
+            spelling
+        });
+        for ending in endings {
+            let [start, end] = [&ending.start, &ending.end].map(|it| extended(prefix.clone(), it));
+            let clustering = KeyRange { start, end };
+            self.slices.push(Slice { clustering, spelling: spelling.take() });
+        }
+        Ok(())
+    }
+}
+
+/// Counts the combinations of `choices`, and refuses too many before any is made.
+#[inline]
+fn count_keys(choices: &[Alternatives], endings: &[KeyRange]) -> Result<usize, Error> {
+    let count = choices.iter().map(Alternatives::count).fold(1, usize::saturating_mul);
+    let ranges = count.saturating_mul(endings.len().max(1));
+    let length = || {
+        let ending = endings.iter().map(|range| range.start.len() + range.end.len()).max();
+        choices.iter().map(Alternatives::longest).chain(ending).sum::<usize>()
+    };
+    if ranges > MAX_KEYS || ranges > 1 && ranges * length() > MAX_BYTES_OF_KEYS {
+        return Err(too_many_keys());
+    }
+    Ok(count)
+}
+
+fn too_many_keys() -> Error {
+    Error::Invalid(format!(
+        "the restrictions multiply to more than the limit of {MAX_KEYS} keys, or {} MiB of them",
+        MAX_BYTES_OF_KEYS >> 20
+    ))
+}
