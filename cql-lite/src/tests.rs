@@ -1,28 +1,20 @@
+mod fuzz;
+mod terms;
+
 use quoit_model::Generation;
 use quoit_model::schema::{Replication, Schema, SchemaChange};
-use rand::prelude::*;
 
 use crate::plan::{Action, Plan};
 use crate::{Context, CqlError, parse, plan};
 
-const DEFINITIONS: [&str; 3] = [
+const DEFINITIONS: [&str; 5] = [
     "CREATE KEYSPACE IF NOT EXISTS k WITH replication = {'class': 'SimpleStrategy'} AND durable_writes = true",
     "CREATE TABLE t (v int, s int STATIC, d int, c int, p int, PRIMARY KEY ((p), c, d),)
          WITH CLUSTERING ORDER BY (c DESC) AND compaction = {'class': 'X', 'n': 4} AND comment = $$it's$$",
     "create table y (k text primary key, \"At\" timestamp, u timeuuid, du duration, f float, b blob);",
-];
-
-const ACCEPTED: [&str; 10] = [
-    "SELECT DISTINCT p, s AS a FROM k.t WHERE token(p) > -5 LIMIT ? -- why",
-    "SELECT count(*), ttl(v) FROM t WHERE p IN (1, ?) AND c = :c AND (d >= 1) ORDER BY d DESC",
-    "SELECT * FROM t /* all */ WHERE v < 3 ALLOW FILTERING",
-    "INSERT INTO y (k, du, f, b) VALUES ('a''b', -P1Y2D, -Infinity, 0xCAFE) USING TTL 5 AND TIMESTAMP ?",
-    "UPDATE y SET du = 1h30m, f = 1.5e-3, u = 13814000-1dd2-11b2-8080-808080808080 WHERE k = ?",
-    "UPDATE y SET du = P0001-02-03T04:05:06, \"At\" = toTimestamp(now()) WHERE k IN ?",
-    "DELETE FROM t USING TIMESTAMP 1 WHERE p = 1 AND c > (int)?",
-    "DESC ONLY KEYSPACE k WITH INTERNALS",
-    "FLUSH k.t",
-    "VERIFY k",
+    "CREATE TYPE IF NOT EXISTS home (zip int, rooms frozen<list<text>>)",
+    "CREATE TABLE n (k int PRIMARY KEY, l list<int>, s set<int>, m map<text, tuple<int, text>>,
+         h home, v vector<float, 2>)",
 ];
 
 fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
@@ -31,6 +23,7 @@ fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
         name: "system".into(),
         replication: Replication::Simple(1),
         sloppy_quorum: false,
+        durable_writes: true,
     };
     system.apply(change, Generation(0)).unwrap();
     plan(
@@ -75,20 +68,12 @@ fn refusals_name_their_cause() {
     for (text, cause) in [
         (&wordy[..], "definition may take"),
         (&long_names, "names may add up"),
-        ("SELECT DISTINCT p FROM t WHERE p IN (1, 2) ORDER BY c", "cannot order"),
-        ("ALTER TABLE t ADD x int", "ALTER"),
-        ("BEGIN BATCH", "BATCH"),
         ("CREATE INDEX ON t (v)", "indexes"),
-        ("CREATE TABLE z (k int PRIMARY KEY, v list<int>)", "collections"),
         ("CREATE TABLE z (k int PRIMARY KEY) WITH cdc = true", "cdc"),
         ("CREATE TABLE z (k int PRIMARY KEY) WITH COMPACT STORAGE", "COMPACT STORAGE"),
         ("CREATE TABLE z (k duration PRIMARY KEY)", "no order"),
         ("UPDATE t SET v = v + 1 WHERE p = 1", "counters"),
         ("INSERT INTO t (p) VALUES (1) IF NOT EXISTS", "conditional"),
-        ("SELECT JSON * FROM t", "JSON"),
-        ("SELECT * FROM t GROUP BY p", "GROUP BY"),
-        ("SELECT max(v) FROM t", "function max"),
-        ("SELECT * FROM t WHERE p = 1 AND (c, d) > (1, 1)", "multi-column"),
         ("SELECT * FROM t WHERE p = 1 AND d = 1", "ALLOW FILTERING"),
         ("SELECT * FROM t WHERE p = 1 AND c > 1 AND c > 2", "two bounds"),
         ("SELECT * FROM t WHERE p = 1 ORDER BY c DESC, d DESC", "exact reverse"),
@@ -145,32 +130,9 @@ fn replication_is_checked_against_the_datacentres() {
     let replication = Replication::ByDatacenter([("a".into(), 2), ("b".into(), 2)].into());
     assert_eq!(
         definition.change,
-        SchemaChange::CreateKeyspace { name: "n".into(), replication, sloppy_quorum: false }
+        SchemaChange::CreateKeyspace { name: "n".into(), replication, sloppy_quorum: false, durable_writes: true }
     );
     assert!(matches!(&definition.warnings[..], [warning] if warning.contains("b has only 1")));
     assert!(matches!(create("'c': 1"), Err(CqlError::Config(_))));
     assert!(matches!(create("'a': -1"), Err(CqlError::Config(_))));
-}
-
-#[test]
-fn mutated_statements_never_panic() {
-    let (schema, mut rng) = (schema(), StdRng::seed_from_u64(1));
-    let samples: Vec<Vec<char>> =
-        ACCEPTED.iter().chain(&DEFINITIONS).map(|text| text.chars().collect()).collect();
-    for text in ACCEPTED {
-        plan_in(&schema, text).expect(text);
-    }
-    for _ in 0..20_000 {
-        let mut text = samples.choose(&mut rng).unwrap().clone();
-        let donor = samples.choose(&mut rng).unwrap();
-        let mut span = |length: usize| {
-            let start = rng.random_range(0..length);
-            start..length.min(start + rng.random_range(0..8))
-        };
-        let (cut, graft) = (span(text.len()), span(donor.len()));
-        text.splice(cut, donor[graft].iter().copied().chain(rng.random_bool(0.05).then_some('µ')));
-        if let Err(error) = plan_in(&schema, &String::from_iter(text)) {
-            assert!(!error.to_string().contains("expected ,"), "{error}");
-        }
-    }
 }

@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use jiff::SignedDuration;
 use jiff::civil::{Date, date};
 
+use super::zone;
+
 pub const MILLIS_PER_DAY: i64 = 86_400_000;
 pub(super) const NANOS_PER_MILLI: i64 = 1_000_000;
 /// The calendar repeats every 400 years, which takes us past the years that jiff knows.
@@ -41,7 +43,7 @@ pub(super) fn parse_time(text: &str) -> Option<i64> {
     text.parse().ok().or_else(clock).filter(|nanos| (0..NANOS_PER_DAY).contains(nanos))
 }
 
-/// `2024-02-29[ 13:30[:54[.234]]][+01:00]`, or milliseconds since 1970. The default zone is UTC.
+/// `2024-02-29[ 13:30[:54[.234]]][+01:00| Europe/Paris]`, or milliseconds since 1970. The default zone is UTC.
 pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
     if let Ok(millis) = text.parse() {
         return Some(millis);
@@ -54,8 +56,10 @@ pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
     let has_clock =
         text.eat("T") || text.eat(" ") && text.0.starts_with(|c: char| c.is_ascii_digit());
     let nanos = if has_clock { text.clock(false)? } else { 0 };
-    let within_day = nanos / 1_000_000 - text.zone_seconds()? * 1000;
-    days.checked_mul(MILLIS_PER_DAY)?.checked_add(within_day).filter(|_| text.0.is_empty())
+    let local = days.checked_mul(MILLIS_PER_DAY)?.checked_add(nanos / NANOS_PER_MILLI)?;
+    let named = text.0.strip_prefix(' ').filter(|name| name.starts_with(char::is_alphabetic));
+    let offset = text.offset_seconds().or_else(|| zone::offset_seconds(named?, local))?;
+    local.checked_sub(offset * 1000).filter(|_| nanos <= NANOS_PER_DAY)
 }
 
 /// The days from 1970 to the first of a month, and the days in it.
@@ -123,7 +127,7 @@ impl Scanner<'_> {
 
     /// Nanoseconds since midnight.
     fn clock(&mut self, needs_seconds: bool) -> Option<i64> {
-        let hours = self.number(1..=2, 0..=23)?;
+        let hours = self.number(1..=2, 0..=24)?;
         self.expect(":")?;
         let minutes = hours * 60 + self.number(1..=2, 0..=59)?;
         if !self.eat(":") {
@@ -138,13 +142,19 @@ impl Scanner<'_> {
         Some(nanos)
     }
 
-    fn zone_seconds(&mut self) -> Option<i64> {
-        self.eat(" ");
-        let _ = self.eat("Z") || self.eat("UTC") || self.eat("GMT");
-        let Some(sign) = self.sign() else { return Some(0) };
-        let hours = self.number(2..=2, 0..=18)?;
-        let has_minutes = self.eat(":") || !self.0.is_empty();
-        let minutes = if has_minutes { self.number(2..=2, 0..=59)? } else { 0 };
-        Some(sign * (hours * 60 + minutes) * 60)
+    /// All the rest: nothing, `Z`, or `+01`, `+0100` or `UTC+01:00:00` and the like.
+    fn offset_seconds(&mut self) -> Option<i64> {
+        let has_space = self.eat(" ");
+        let has_name = ["Z", "UTC", "UT", "GMT"].iter().any(|name| self.eat(name));
+        let Some(sign) = self.sign() else {
+            return (self.0.is_empty() && (has_name || !has_space)).then_some(0);
+        };
+        let mut seconds = self.number(2..=2, 0..=18)? * 3600;
+        for unit in [60, 1] {
+            if self.eat(":") || !self.0.is_empty() {
+                seconds += self.number(2..=2, 0..=59)? * unit;
+            }
+        }
+        self.0.is_empty().then_some(sign * seconds)
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{InvalidValue, quote_name};
+use super::{InvalidValue, quote_type_name};
 
 /// Whatever walks a value recurses along its type, so this bounds their stacks.
 const MAX_DEPTH: usize = 32;
@@ -240,7 +240,7 @@ impl fmt::Display for Type {
             Self::Set { .. } => format!("set<{}>", parts()),
             Self::Map { .. } => format!("map<{}>", parts()),
             Self::Tuple(_) => format!("tuple<{}>", parts()),
-            Self::User { definition, .. } => quote_name(&definition.name).into(),
+            Self::User { definition, .. } => quote_type_name(&definition.name).into(),
             Self::Vector { element, dimension } => {
                 return write!(f, "vector<{element}, {dimension}>");
             }

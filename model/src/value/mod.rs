@@ -17,6 +17,7 @@ mod tests;
 pub mod timeuuid;
 mod validate;
 mod vint;
+mod zone;
 
 pub use calendar::{MILLIS_PER_DAY, date_from_days, days_of_date};
 pub use collection::{
@@ -25,7 +26,7 @@ pub use collection::{
 };
 pub use keys::{Components, PartitionKey, partition_key, row_key, split_partition_key};
 pub use kind::{Field, Type, UserType};
-pub use name::{is_reserved, quote_name};
+pub use name::{is_reserved, is_reserved_for_types, quote_name, quote_type_name};
 pub use sortable::{push_sortable, sortable, take_sortable};
 
 /// Why some bytes or text are no value of a type.

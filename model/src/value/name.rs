@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::Type;
+
 /// Whether a lower-case word must be quoted to be a name.
 #[rustfmt::skip]
 pub fn is_reserved(word: &str) -> bool {
@@ -23,6 +25,19 @@ pub fn quote_name(name: &str) -> Cow<'_, str> {
         true => name.into(),
         false => format!("\"{}\"", name.replace('"', "\"\"")).into(),
     }
+}
+
+/// Whether a lower-case word must be quoted to name a user type, though not to name other things.
+pub fn is_reserved_for_types(word: &str) -> bool {
+    Type::scalar(word).is_some()
+        || matches!(
+            word,
+            "bitstring" | "byte" | "complex" | "counter" | "enum" | "interval" | "macaddr"
+        )
+}
+
+pub fn quote_type_name(name: &str) -> Cow<'_, str> {
+    if is_reserved_for_types(name) { format!("\"{name}\"").into() } else { quote_name(name) }
 }
 
 pub(super) fn is_plain(name: &str) -> bool {

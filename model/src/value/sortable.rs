@@ -116,9 +116,11 @@ pub fn take_sortable(
 }
 
 /// Nulls at the end are left out, so a value keeps its form when its type gains a field.
+/// The first part always stays, as a value with none would be the empty one.
 fn push_parts(key: &mut Key, kind: &Type, order: Order, value: &[u8]) -> bool {
     let parts = kind.split(value).unwrap_or_default();
-    let length = parts.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+    let length =
+        parts.iter().rposition(Option::is_some).map_or(parts.len().min(1), |last| last + 1);
     let mut is_exact = length == parts.len();
     for (part, kind) in parts[..length].iter().zip(kind.part_types()) {
         match part {

@@ -1,3 +1,6 @@
+mod composite;
+mod numbers;
+
 use std::cmp::Ordering;
 
 use bigdecimal::BigDecimal;
@@ -53,6 +56,7 @@ fn compare(kind: &Type, a: &[u8], b: &[u8]) -> Ordering {
     };
     match kind {
         _ if a.is_empty() || b.is_empty() => a.len().cmp(&b.len()),
+        _ if kind.is_composite() => composite::compare_parts(kind, a, b),
         Type::TinyInt
         | Type::SmallInt
         | Type::Int
@@ -79,6 +83,23 @@ fn compare(kind: &Type, a: &[u8], b: &[u8]) -> Ordering {
     }
 }
 
+fn check_sortable(kind: &Type, order: Order, values: &[Vec<u8>; 2]) {
+    let [a, b] = values.each_ref().map(|value| {
+        let mut key = Key::from(&[][..]);
+        let is_exact = push_sortable(&mut key, kind, order, value);
+        assert!((0x20..0xff).contains(&key[0]));
+        let (mut reader, mut back) = (Reader(&key), Vec::new());
+        take_sortable(&mut reader, kind, order, &mut back).unwrap();
+        assert!(reader.is_empty());
+        assert_eq!(is_exact, back == *value, "{kind} {value:?}");
+        assert!(compare(kind, &back, value).is_eq(), "{kind} {value:?}");
+        key
+    });
+    let actual = if order == Order::Ascending { a.cmp(&b) } else { b.cmp(&a) };
+    assert_eq!(actual, compare(kind, &values[0], &values[1]), "{kind} {values:?}");
+    assert!(a == b || !a.starts_with(&b), "{kind} {values:?}");
+}
+
 #[test]
 fn sortable_values_keep_their_order_and_come_back() {
     let rng = &mut StdRng::seed_from_u64(1);
@@ -86,21 +107,7 @@ fn sortable_values_keep_their_order_and_come_back() {
         key_types().flat_map(|kind| [(kind.clone(), Order::Ascending), (kind, Order::Descending)])
     {
         for _ in 0..1500 {
-            let values = [(); 2].map(|()| random_value(rng, &kind));
-            let [a, b] = values.each_ref().map(|value| {
-                let mut key = Key::from(&[][..]);
-                let is_exact = push_sortable(&mut key, &kind, order, value);
-                assert!((0x20..0xff).contains(&key[0]));
-                let (mut reader, mut back) = (Reader(&key), Vec::new());
-                take_sortable(&mut reader, &kind, order, &mut back).unwrap();
-                assert!(reader.is_empty());
-                assert_eq!(is_exact, back == *value, "{kind} {value:?}");
-                assert!(compare(&kind, &back, value).is_eq(), "{kind} {value:?}");
-                key
-            });
-            let actual = if order == Order::Ascending { a.cmp(&b) } else { b.cmp(&a) };
-            assert_eq!(actual, compare(&kind, &values[0], &values[1]), "{kind} {values:?}");
-            assert!(a == b || !a.starts_with(&b), "{kind} {values:?}");
+            check_sortable(&kind, order, &[(); 2].map(|()| random_value(rng, &kind)));
         }
     }
 }
@@ -134,6 +141,9 @@ fn literals() {
         ("timestamp", "1970-01-01T01:00:00.0019+01", Some("0x0000000000000001")),
         ("timestamp", "1970-01-01 -0001", Some("0x000000000000ea60")),
         ("timestamp", "1970-01-01 03", None),
+        ("timestamp", "1970-01-01 01:00 Europe/Paris", Some("0x0000000000000000")),
+        ("timestamp", "1969-12-31 16:00 PST", Some("0x0000000000000000")),
+        ("timestamp", "1970-01-01 IST", None),
         ("date", "1970-01-02", Some("0x80000001")),
         ("date", "-5877641-06-23", Some("0x00000000")),
         ("date", "2023-02-29", None),
