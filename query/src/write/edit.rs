@@ -1,0 +1,184 @@
+//! Changes to the elements of collections and user types.
+
+use std::borrow::Cow;
+
+use quoit_cql_lite::plan::{Edit, Term};
+use quoit_model::data::{Deletion, Element, MutationBuilder, Path};
+use quoit_model::key::{Key, KeyRange};
+use quoit_model::schema::{Column, ColumnId};
+use quoit_model::value::{Type, list_elements, map_entries, tuple_fields};
+
+use super::list::ListChange;
+use super::using::{Moment, Timestamp};
+use crate::Error;
+use crate::binding::{Bindings, Datum};
+
+/// One row's edits, with their values worked out. Those whose values are unset are left out.
+#[derive(Default)]
+pub(super) struct Edits<'a> {
+    blind: Vec<(&'a Column, Change<'a>)>,
+    pub after_reading: Vec<(&'a Column, ListChange<'a>)>,
+}
+
+/// A change that does not depend on what the column holds.
+enum Change<'a> {
+    /// Deletes the elements that are at least this many microseconds older than the statement.
+    Clear {
+        older_by: i64,
+    },
+    /// The elements of a value of the column's type. A list's go to the place of that moment.
+    Add(Cow<'a, [u8]>, Timestamp),
+    RemoveKeys(Cow<'a, [u8]>),
+    One(Path, Datum<'a>),
+}
+
+impl<'a> Edits<'a> {
+    pub fn evaluate(
+        &mut self,
+        edit: &'a Edit,
+        column: &'a Column,
+        bindings: &'a Bindings,
+    ) -> Result<(), Error> {
+        let unless_unset = |term: &'a Term| {
+            (!bindings.is_unset(term)).then(|| bindings.evaluate(term, None)).transpose()
+        };
+        let index = |term| {
+            let place = format!("the index of {}", column.name);
+            bindings.number(term, &place).map(i32::from_be_bytes)
+        };
+        let (mut blind, mut after_reading) = (None, None);
+        match edit {
+            Edit::Replace(value) => {
+                if let Some(value) = unless_unset(value)? {
+                    self.replace(column, value, bindings);
+                }
+            }
+            Edit::Clear => blind = Some(Change::Clear { older_by: 0 }),
+            Edit::Add(value) | Edit::Prepend(value) => {
+                let sign = if matches!(edit, Edit::Prepend(_)) { -1 } else { 1 };
+                blind = unless_unset(value)?.flatten().map(|value| {
+                    let (moment, origin) = bindings.surroundings.next_timestamp();
+                    Change::Add(value, (sign * moment, origin))
+                });
+            }
+            Edit::RemoveKeys(keys) => blind = unless_unset(keys)?.flatten().map(Change::RemoveKeys),
+            Edit::AtKey { key, value } => {
+                let key = bindings.required(key, &format!("the key in {}", column.name))?;
+                let path = Path::of_key(key_type(column), &key);
+                blind = unless_unset(value)?.map(|value| Change::One(path, value));
+            }
+            Edit::Field { position, value } => {
+                let path = Path::of_field(*position);
+                blind = unless_unset(value)?.map(|value| Change::One(path, value));
+            }
+            Edit::AtIndex { index: at, value } => {
+                after_reading = Some(ListChange::At(index(at)?, unless_unset(value)?));
+            }
+            Edit::RemoveIndex(at) if bindings.is_unset(at) => {}
+            Edit::RemoveIndex(at) => after_reading = Some(ListChange::At(index(at)?, Some(None))),
+            Edit::RemoveValues(values) => {
+                let values = unless_unset(values)?.flatten();
+                after_reading = values.map(|values| ListChange::remove(&values)).transpose()?;
+            }
+        }
+        self.blind.extend(blind.map(|change| (column, change)));
+        self.after_reading.extend(after_reading.map(|change| (column, change)));
+        Ok(())
+    }
+
+    /// The old elements are deleted a microsecond earlier, or the new ones would go with them.
+    pub fn replace(&mut self, column: &'a Column, value: Datum<'a>, bindings: &Bindings) {
+        self.blind.push((column, Change::Clear { older_by: 1 }));
+        let add = |value| (column, Change::Add(value, bindings.surroundings.next_timestamp()));
+        self.blind.extend(value.map(add));
+    }
+
+    pub fn changes_lists(&self) -> bool {
+        let is_list = |(column, _): &(&Column, _)| matches!(column.kind, Type::List { .. });
+        !self.after_reading.is_empty() || self.blind.iter().any(is_list)
+    }
+
+    #[inline]
+    pub fn add_to(&self, target: &mut Target) -> Result<(), Error> {
+        self.blind.iter().try_for_each(|(column, change)| change.add_to(target, column))
+    }
+}
+
+/// Of a set's members, or a map's keys.
+fn key_type(column: &Column) -> &Type {
+    column.kind.part(0).expect("a set or a map")
+}
+
+impl Change<'_> {
+    fn add_to(&self, target: &mut Target, column: &Column) -> Result<(), Error> {
+        let id = column.id;
+        let of_key = |key| Path::of_key(key_type(column), key);
+        match (self, &column.kind) {
+            (Self::Clear { older_by }, _) => target.clear(id, *older_by)?,
+            (Self::One(path, value), _) => target.put(id, path, value.as_deref())?,
+            (Self::RemoveKeys(keys), _) => {
+                for key in list_elements(keys).map_err(Error::invalid)? {
+                    target.put(id, &of_key(key), None)?;
+                }
+            }
+            (Self::Add(set, _), Type::Set { .. }) => {
+                for member in list_elements(set).map_err(Error::invalid)? {
+                    target.put(id, &of_key(member), Some(&[]))?;
+                }
+            }
+            (Self::Add(map, _), Type::Map { .. }) => {
+                for [key, value] in map_entries(map).map_err(Error::invalid)? {
+                    target.put(id, &of_key(key), Some(value))?;
+                }
+            }
+            (Self::Add(list, moment), Type::List { .. }) => {
+                let values = list_elements(list).map_err(Error::invalid)?;
+                for (number, value) in values.into_iter().enumerate() {
+                    target.put(id, &Path::in_list(*moment, number), Some(value))?;
+                }
+            }
+            (Self::Add(fields, _), _) => {
+                let fields = tuple_fields(fields).map_err(Error::invalid)?.into_iter().enumerate();
+                for (position, value) in fields.filter(|(_, value)| value.is_some()) {
+                    target.put(id, &Path::of_field(position), value)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The row that is being written.
+pub(super) struct Target<'a> {
+    pub builder: &'a mut MutationBuilder,
+    pub row: &'a Key,
+    /// Its clustering values as given, if the key has lost that.
+    pub spelling: Option<&'a [u8]>,
+    pub moment: Moment,
+}
+
+impl Target<'_> {
+    pub fn put(
+        &mut self,
+        column: ColumnId,
+        path: &Path,
+        value: Option<&[u8]>,
+    ) -> Result<(), Error> {
+        let (stamp, value) = self.moment.stamped(value);
+        let element = Element {
+            column,
+            path: &path.bytes,
+            path_spelling: &path.spelling,
+            row_spelling: self.spelling.unwrap_or_default(),
+            stamp,
+            value,
+        };
+        Ok(self.builder.put_element(self.row, element)?)
+    }
+
+    fn clear(&mut self, column: ColumnId, older_by: i64) -> Result<(), Error> {
+        let deletion = self.moment.deletion();
+        let deletion = Deletion { timestamp: deletion.timestamp - older_by, ..deletion };
+        Ok(self.builder.delete(&KeyRange::elements(self.row, column), deletion)?)
+    }
+}

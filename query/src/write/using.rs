@@ -1,0 +1,102 @@
+//! When a write happens and how long it lasts: USING TIMESTAMP and TTL, or their defaults.
+
+use quoit_coordinator::Coordinator;
+use quoit_cql_lite::MAX_TTL;
+use quoit_cql_lite::plan::{Term, Write};
+use quoit_model::Origin;
+use quoit_model::data::{Deletion, Life, Stamp};
+
+use crate::Error;
+use crate::binding::Bindings;
+
+/// Microseconds, and who chose them.
+pub(crate) type Timestamp = (i64, Origin);
+
+#[inline]
+pub(super) fn of_client(timestamp: i64) -> Timestamp {
+    (timestamp, Origin::CLIENT)
+}
+
+/// What a statement's cells and deletions are stamped with.
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    pub stamp: Stamp,
+    /// Unix seconds.
+    pub now: u32,
+}
+
+impl Moment {
+    #[inline]
+    pub fn new(
+        plan: &Write,
+        bindings: &Bindings,
+        default: Option<Timestamp>,
+    ) -> Result<Self, Error> {
+        let now = bindings.surroundings.unix_seconds();
+        let (timestamp, origin) = timestamp(&plan.timestamp, bindings, default)?;
+        Ok(Self { stamp: Stamp { timestamp, origin, life: life(plan, bindings, now)? }, now })
+    }
+
+    #[inline]
+    pub fn check(&self, coordinator: &Coordinator) -> Result<(), Error> {
+        if self.stamp.origin == Origin::CLIENT {
+            coordinator.check_timestamp(self.stamp.timestamp)?;
+        }
+        Ok(())
+    }
+
+    /// Every deletion, of a cell or of a span, is dated here.
+    #[inline]
+    pub fn deletion(&self) -> Deletion {
+        Deletion { timestamp: self.stamp.timestamp, accepted_at: self.now }
+    }
+
+    /// The stamp and the bytes that store a value, or a null.
+    #[inline]
+    pub fn stamped<'v>(&self, value: Option<&'v [u8]>) -> (Stamp, &'v [u8]) {
+        match value {
+            Some(value) => (self.stamp, value),
+            None => {
+                let life = Life::Deleted { accepted_at: self.deletion().accepted_at };
+                (Stamp { life, ..self.stamp }, &[])
+            }
+        }
+    }
+}
+
+#[inline]
+pub(super) fn timestamp(
+    option: &Option<Term>,
+    bindings: &Bindings,
+    default: Option<Timestamp>,
+) -> Result<Timestamp, Error> {
+    let given = bindings.given(option).map(|term| bindings.number(term, "TIMESTAMP"));
+    match given.transpose()?.map(i64::from_be_bytes).map(of_client).or(default) {
+        Some((i64::MIN, _)) => {
+            Err(Error::Invalid(format!("a timestamp must be greater than {}", i64::MIN)))
+        }
+        Some(timestamp) => Ok(timestamp),
+        None => Ok(bindings.surroundings.next_timestamp()),
+    }
+}
+
+#[inline]
+fn life(plan: &Write, bindings: &Bindings, now: u32) -> Result<Life, Error> {
+    let seconds = match bindings.given(&plan.ttl) {
+        None => plan.table.options.default_time_to_live as i32,
+        Some(term) => {
+            let bytes = bindings.evaluate(term, None)?;
+            bytes.and_then(|bytes| bytes[..].try_into().ok()).map_or(0, i32::from_be_bytes)
+        }
+    };
+    match u32::try_from(seconds) {
+        Ok(0) => Ok(Life::Forever),
+        Ok(ttl @ ..=MAX_TTL) => match now.checked_add(ttl) {
+            Some(at) => Ok(Life::Expiring { ttl, at }),
+            None => Err(Error::invalid("the TTL would end after the year 2106")),
+        },
+        _ => {
+            Err(Error::Invalid(format!("a TTL must be from 0 to {MAX_TTL} seconds, not {seconds}")))
+        }
+    }
+}
