@@ -30,16 +30,14 @@ pub enum DescribeTarget {
     Tables,
     Table(QualifiedName),
     Types,
+    Type(QualifiedName),
     Functions,
     Aggregates,
     /// A bare name: a keyspace if there is one of that name, or else a table.
     Named(QualifiedName),
 }
 
-/// A name as a statement must spell it: quoted, if it would otherwise be read as something else.
+/// A name as a statement must spell it.
 pub fn identifier(name: &str) -> String {
-    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-        && !crate::is_reserved(name);
-    if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    quoit_model::value::quote_name(name).into_owned()
 }

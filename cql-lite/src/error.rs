@@ -1,5 +1,7 @@
 use std::fmt::Display;
 
+use quoit_model::schema::SchemaError;
+
 /// Why a statement was refused. Each variant has its own code in the native protocol.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CqlError {
@@ -11,6 +13,12 @@ pub enum CqlError {
     Config(String),
     #[error("{0}")]
     Unauthorized(String),
+}
+
+impl From<SchemaError> for CqlError {
+    fn from(error: SchemaError) -> Self {
+        Self::Invalid(error.to_string())
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, CqlError>;
@@ -62,4 +70,11 @@ macro_rules! invalid {
     };
 }
 
-pub(crate) use invalid;
+/// Returns [`CqlError::Config`] with a formatted message.
+macro_rules! misconfigured {
+    ($($message:tt)*) => {
+        return Err($crate::CqlError::Config(format!($($message)*)))
+    };
+}
+
+pub(crate) use {invalid, misconfigured};

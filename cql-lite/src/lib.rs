@@ -20,7 +20,7 @@ pub use error::{CqlError, SyntaxError};
 pub use parser::{is_reserved, parse};
 pub use plan::ColumnSpec;
 pub use planner::{Context, plan};
-pub use suggest::did_you_mean;
+pub use suggest::{did_you_mean, explain};
 
 /// The longest time to live, in seconds: twenty years.
 pub const MAX_TTL: u32 = 20 * 365 * 24 * 3600;

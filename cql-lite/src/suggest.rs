@@ -1,5 +1,10 @@
 //! Guesses the name that was meant.
 
+use quoit_model::schema::{Schema, SchemaError};
+use quoit_model::value::quote_name;
+
+use crate::CqlError;
+
 /// No longer name is compared: the work is the product of the two lengths.
 const MAX_NAME_BYTES: usize = 256;
 
@@ -20,9 +25,32 @@ pub fn did_you_mean(wrong: &str, known: impl IntoIterator<Item = impl AsRef<str>
         (is_close && name.as_ref() != wrong).then_some((distance, name))
     });
     match rated.min_by_key(|(distance, _)| *distance) {
-        Some((_, name)) => format!("; did you mean {}?", crate::identifier(name.as_ref())),
+        Some((_, name)) => format!("; did you mean {}?", quote_name(name.as_ref())),
         None => String::new(),
     }
+}
+
+/// The error, with a guess from these schemas if it is about a name that they lack.
+pub fn explain(error: &SchemaError, schemas: &[&Schema]) -> CqlError {
+    let keyspaces = || schemas.iter().flat_map(|schema| schema.keyspaces.values());
+    let named = |name: &str| keyspaces().find(|keyspace| keyspace.name == name);
+    let guess = match error {
+        SchemaError::NoKeyspace(name) => Some(did_you_mean(name, keyspaces().map(|it| &it.name))),
+        SchemaError::NoTable { keyspace, name } => {
+            named(keyspace).map(|keyspace| did_you_mean(name, keyspace.tables.keys()))
+        }
+        SchemaError::NoType { keyspace, name } => {
+            named(keyspace).map(|keyspace| did_you_mean(name, keyspace.types.keys()))
+        }
+        SchemaError::NoColumn { keyspace, table, name } => (named(keyspace))
+            .and_then(|keyspace| keyspace.tables.get(table))
+            .map(|table| did_you_mean(name, table.columns.iter().map(|it| &it.name))),
+        SchemaError::NoField { keyspace, kind, name } => (named(keyspace))
+            .and_then(|keyspace| keyspace.types.get(kind))
+            .map(|kind| did_you_mean(name, kind.fields.iter().map(|it| &it.name))),
+        _ => None,
+    };
+    CqlError::Invalid(format!("{error}{}", guess.unwrap_or_default()))
 }
 
 #[cfg(test)]

@@ -111,6 +111,7 @@ mod tests {
                 name: format!("k{}", number.min(1)),
                 replication,
                 sloppy_quorum: false,
+                durable_writes: true,
             };
             Proposal {
                 id: Uuid::from_u128(number as u128),

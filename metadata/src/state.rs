@@ -94,10 +94,28 @@ impl ClusterState {
     /// The state of the next epoch, if it makes this change.
     pub fn with_schema_change(&self, change: SchemaChange) -> Result<Self, SchemaError> {
         let mut next = self.successor();
+        let keyspace = change.keyspace().to_owned();
         next.schema.apply(change, self.next_generation)?;
+        if let [Some(old), Some(new)] = [self, &next].map(|it| it.schema.keyspaces.get(&keyspace))
+            && !old.tables.is_empty()
+            && !self.places_alike(&old.replication, &new.replication)
+        {
+            return Err(SchemaError::WouldMoveData(keyspace));
+        }
         next.next_generation.0 += 1;
         next.schema_epoch = next.epoch;
         Ok(next.indexed(Some(self)))
+    }
+
+    /// Whether both give every token the same replicas.
+    fn places_alike(&self, old: &Replication, new: &Replication) -> bool {
+        old == new || {
+            let placements = [old, new].map(|replication| self.ring.placement(replication));
+            self.members.keys().flat_map(|id| self.ring.tokens_of(*id)).all(|token| {
+                let [old, new] = placements.each_ref().map(|it| it.replicas(token));
+                old.len() == new.len() && old.iter().all(|replica| new.contains(replica))
+            })
+        }
     }
 
     pub(crate) fn check_newcomer(&self, config: &NodeConfig) -> Result<(), JoinRefusal> {

@@ -1,4 +1,10 @@
-//! Definitions of keyspaces and tables.
+//! Definitions of keyspaces, tables and user types.
+
+mod alter_table;
+mod change;
+mod error;
+mod rules;
+mod user_types;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,14 +13,15 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::Generation;
-use crate::value::Type;
+use crate::value::{Type, UserType};
+pub use alter_table::{DropTime, DroppedColumn, NewColumn, Settings, TableChange};
+pub use change::SchemaChange;
+pub use error::SchemaError;
+pub use rules::{MAX_COLUMNS, check_bytes, declaration_bytes};
+pub use user_types::TypeChange;
 
 /// A shorter `gc_grace_seconds` acts as this.
 pub const MIN_GRACE_SECONDS: u32 = 3600;
-
-/// Both are in [`Table::definition_bytes`]. The whole schema must fit in a message between nodes.
-pub const MAX_TABLE_BYTES: usize = 512 << 10;
-const MAX_SCHEMA_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
@@ -37,7 +44,26 @@ pub struct Keyspace {
     pub replication: Replication,
     /// Whether a hint on another node may count in place of a replica that does not answer.
     pub sloppy_quorum: bool,
+    /// Kept to be shown again. Writes are durable whatever it says.
+    pub durable_writes: bool,
     pub tables: BTreeMap<String, Arc<Table>>,
+    pub types: BTreeMap<String, Arc<UserType>>,
+    /// How many of its last fields each type owes to ALTER TYPE.
+    added_fields: BTreeMap<String, usize>,
+}
+
+impl Keyspace {
+    pub fn new(name: String, replication: Replication) -> Self {
+        Self {
+            name,
+            replication,
+            sloppy_quorum: false,
+            durable_writes: true,
+            tables: BTreeMap::new(),
+            types: BTreeMap::new(),
+            added_fields: BTreeMap::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,19 +85,11 @@ pub struct Table {
     /// then the regular columns, each of those by name.
     pub columns: Vec<Column>,
     pub options: TableOptions,
+    /// The last column of each name to have been dropped. A new column's id is above all of these.
+    pub dropped: BTreeMap<String, DroppedColumn>,
 }
 
 impl Table {
-    /// About how much its definition takes when encoded.
-    pub fn definition_bytes(&self) -> usize {
-        let hints = self.options.hints.values().map(|hint| match hint {
-            Hint::Text(text) => text.len(),
-            Hint::Map(map) => map.iter().map(|(key, value)| key.len() + value.len() + 4).sum(),
-        });
-        let columns = self.columns.iter().map(|column| column.name.len() + 8);
-        512 + self.options.comment.len() + hints.chain(columns).sum::<usize>()
-    }
-
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
     }
@@ -96,7 +114,7 @@ pub struct Column {
     pub role: Role,
 }
 
-/// What cells name their column by. A table never uses one twice.
+/// What cells name their column by. A table never gives one to another column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ColumnId(pub u32);
 
@@ -116,6 +134,12 @@ pub enum Role {
     Clustering(Order),
     Static,
     Regular,
+}
+
+impl Role {
+    pub fn is_key(self) -> bool {
+        matches!(self, Self::PartitionKey | Self::Clustering(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,92 +184,4 @@ pub enum SyncMode {
 pub enum Hint {
     Text(String),
     Map(BTreeMap<String, String>),
-}
-
-/// A change that every node makes at the same epoch.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum SchemaChange {
-    CreateKeyspace {
-        name: String,
-        replication: Replication,
-        sloppy_quorum: bool,
-    },
-    DropKeyspace {
-        name: String,
-    },
-    /// The table gets its generation when the change is applied.
-    CreateTable(Table),
-    DropTable {
-        keyspace: String,
-        name: String,
-    },
-    Truncate {
-        keyspace: String,
-        name: String,
-    },
-}
-
-/// Why a change cannot be made to the schema as it is at that epoch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum SchemaError {
-    #[error("keyspace {0} already exists")]
-    KeyspaceExists(String),
-    #[error("keyspace {0} does not exist")]
-    NoKeyspace(String),
-    #[error("table {keyspace}.{name} already exists")]
-    TableExists { keyspace: String, name: String },
-    #[error("table {keyspace}.{name} does not exist")]
-    NoTable { keyspace: String, name: String },
-    #[error("the definitions of all tables together may take {} MiB", MAX_SCHEMA_BYTES >> 20)]
-    TooLarge,
-}
-
-impl Schema {
-    /// Makes a change, or leaves the schema as it was. `fresh` is a generation not used before.
-    pub fn apply(&mut self, change: SchemaChange, fresh: Generation) -> Result<(), SchemaError> {
-        match change {
-            SchemaChange::CreateKeyspace { name, replication, sloppy_quorum } => {
-                if self.keyspaces.contains_key(&name) {
-                    return Err(SchemaError::KeyspaceExists(name));
-                }
-                let keyspace = Keyspace {
-                    name: name.clone(),
-                    replication,
-                    sloppy_quorum,
-                    tables: BTreeMap::new(),
-                };
-                self.keyspaces.insert(name, keyspace);
-            }
-            SchemaChange::DropKeyspace { name } => {
-                self.keyspaces.remove(&name).ok_or(SchemaError::NoKeyspace(name))?;
-            }
-            SchemaChange::CreateTable(table) => {
-                let size: usize = self.tables().map(|table| table.definition_bytes()).sum();
-                let tables = self.tables_mut(&table.keyspace)?;
-                if tables.contains_key(&table.name) {
-                    let Table { keyspace, name, .. } = table;
-                    return Err(SchemaError::TableExists { keyspace, name });
-                }
-                if size + table.definition_bytes() > MAX_SCHEMA_BYTES {
-                    return Err(SchemaError::TooLarge);
-                }
-                tables.insert(table.name.clone(), Arc::new(Table { generation: fresh, ..table }));
-            }
-            SchemaChange::DropTable { keyspace, name } => {
-                let dropped = self.tables_mut(&keyspace)?.remove(&name);
-                dropped.ok_or(SchemaError::NoTable { keyspace, name })?;
-            }
-            SchemaChange::Truncate { keyspace, name } => {
-                let table = self.tables_mut(&keyspace)?.get_mut(&name);
-                Arc::make_mut(table.ok_or(SchemaError::NoTable { keyspace, name })?).generation =
-                    fresh;
-            }
-        }
-        Ok(())
-    }
-
-    fn tables_mut(&mut self, name: &str) -> Result<&mut BTreeMap<String, Arc<Table>>, SchemaError> {
-        let keyspace = self.keyspaces.get_mut(name);
-        Ok(&mut keyspace.ok_or_else(|| SchemaError::NoKeyspace(name.to_owned()))?.tables)
-    }
 }

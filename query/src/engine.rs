@@ -9,7 +9,8 @@ use quoit_cql_lite::{Statement, parse};
 use crate::binding::Bindings;
 use crate::prepared::{Planned, PreparedCache};
 use crate::{
-    Client, Error, Outcome, Parameters, Prepared, describe, schema_change, select, system, write,
+    Batched, Client, Error, Outcome, Parameters, Prepared, PreparedId, Reference, describe,
+    schema_change, select, system, write,
 };
 
 /// How many times a statement is planned while its table keeps being replaced under it.
@@ -34,14 +35,18 @@ impl Engine {
     }
 
     pub fn prepare(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
-        let planned = self.plan(&parse(text)?, client.keyspace)?;
-        self.cache.insert(Prepared::new(text, client.keyspace, planned))
+        self.cache.insert(self.prepare_anew(text, client.keyspace)?)
     }
 
-    /// `None` tells the client to prepare the statement again.
+    fn prepare_anew(&self, text: &str, keyspace: Option<&str>) -> Result<Prepared, Error> {
+        let (statement, state) = (parse(text)?, self.coordinator.metadata().state());
+        let planned = Planned::new(&statement, keyspace, &state)?;
+        Ok(Prepared::new(text, keyspace, planned.into(), &state.schema))
+    }
+
     #[inline]
-    pub fn prepared(&self, id: &[u8]) -> Option<Arc<Prepared>> {
-        self.cache.get(id.try_into().ok()?)
+    pub fn prepared(&self, id: &PreparedId) -> Result<Arc<Prepared>, Error> {
+        self.cache.get(id).ok_or(Error::Unprepared(*id))
     }
 
     pub async fn execute(
@@ -50,17 +55,15 @@ impl Engine {
         parameters: &Parameters<'_>,
         client: Client<'_>,
     ) -> Result<Outcome, Error> {
-        if prepared.planned.epoch == self.coordinator.metadata().state().schema_epoch {
+        if self.is_current(prepared) {
             let outcome = self.run(&prepared.planned, parameters, client).await;
             if !is_outdated(&outcome) {
                 return outcome;
             }
         }
-        Box::pin(async {
-            let plan = || self.refresh(prepared).map(|fresh| Arc::clone(&fresh.planned));
-            self.plan_and_run(plan, parameters, client).await
-        })
-        .await
+        let attempt =
+            || async { self.run(&self.refresh(prepared)?.planned, parameters, client).await };
+        Box::pin(until_current(attempt)).await
     }
 
     /// Runs a statement that was not prepared.
@@ -71,8 +74,56 @@ impl Engine {
         client: Client<'_>,
     ) -> Result<Outcome, Error> {
         let statement = parse(text)?;
-        Box::pin(self.plan_and_run(|| self.plan(&statement, client.keyspace), parameters, client))
-            .await
+        let attempt = || async {
+            self.run(&*self.plan(&statement, client.keyspace)?, parameters, client).await
+        };
+        Box::pin(until_current(attempt)).await
+    }
+
+    /// Runs writes as one batch. Of the parameters, only the level and the timestamp matter.
+    pub async fn batch(
+        &self,
+        statements: &[Batched<'_>],
+        is_logged: bool,
+        parameters: &Parameters<'_>,
+        client: Client<'_>,
+    ) -> Result<Outcome, Error> {
+        let coordinator = &*self.coordinator;
+        until_current(|| async {
+            let mut batch = write::Batch::new(is_logged, parameters, coordinator);
+            for Batched { statement, values } in statements {
+                let planned = self.current_plan(*statement, client)?;
+                let Action::Write(plan) = &planned.plan.action else {
+                    return Err(Error::invalid("a batch may hold only INSERT, UPDATE and DELETE"));
+                };
+                let parameters = Parameters { values, ..*parameters };
+                batch
+                    .add(plan, &Bindings::new(&planned.plan.markers, &parameters, coordinator)?)
+                    .await?;
+            }
+            batch.apply().await.map(|()| Outcome::Void)
+        })
+        .await
+    }
+
+    fn current_plan(
+        &self,
+        statement: Reference,
+        client: Client<'_>,
+    ) -> Result<Arc<Planned>, Error> {
+        let mut prepared = match statement {
+            Reference::Text(text) => return self.plan(&parse(text)?, client.keyspace),
+            Reference::Prepared(id) => self.prepared(&id)?,
+        };
+        if !self.is_current(&prepared) {
+            prepared = self.refresh(&prepared)?;
+        }
+        Ok(Arc::clone(&prepared.planned))
+    }
+
+    #[inline]
+    fn is_current(&self, prepared: &Prepared) -> bool {
+        prepared.planned.epoch == self.coordinator.metadata().state().schema_epoch
     }
 
     fn plan(&self, statement: &Statement, keyspace: Option<&str>) -> Result<Arc<Planned>, Error> {
@@ -81,33 +132,13 @@ impl Engine {
 
     /// Plans a prepared statement for the present schema, if it still looks the same to its client.
     fn refresh(&self, stale: &Prepared) -> Result<Arc<Prepared>, Error> {
-        let keyspace = stale.keyspace.as_deref();
-        let planned = self.plan(&parse(&stale.text)?, keyspace);
-        match planned.map(|planned| Prepared::new(&stale.text, keyspace, planned)) {
-            Ok(fresh) if fresh.looks_like(stale) => self.cache.insert(fresh),
+        match self.prepare_anew(&stale.text, stale.keyspace.as_deref()) {
+            Ok(fresh) if fresh.shape == stale.shape => self.cache.insert(fresh),
             _ => {
                 self.cache.remove(&stale.id);
                 Err(Error::Unprepared(stale.id))
             }
         }
-    }
-
-    async fn plan_and_run(
-        &self,
-        plan: impl Fn() -> Result<Arc<Planned>, Error>,
-        parameters: &Parameters<'_>,
-        client: Client<'_>,
-    ) -> Result<Outcome, Error> {
-        for _ in 0..MAX_ATTEMPTS {
-            let outcome = self.run(&*plan()?, parameters, client).await;
-            if !is_outdated(&outcome) {
-                return outcome;
-            }
-        }
-        Err(RequestError::Overloaded(
-            "the table keeps being truncated or replaced: try again".into(),
-        )
-        .into())
     }
 
     async fn run(
@@ -122,13 +153,9 @@ impl Engine {
             Action::Select(plan) => {
                 let columns = planned.results.as_ref().expect("a SELECT has columns");
                 let source = match plan.is_system {
-                    true if system::is_catalog(&plan.table) => {
-                        let schema = &coordinator.metadata().state().schema;
-                        select::Source::Memory(system::catalog_rows(plan, &bindings, schema)?)
-                    }
-                    true => {
-                        Box::pin(select::Source::system(&plan.table, coordinator, client)).await
-                    }
+                    true => select::Source::Memory(
+                        Box::pin(system::rows(plan, &bindings, coordinator, client)).await?,
+                    ),
                     false => select::Source::Cluster(coordinator, parameters.consistency),
                 };
                 let room = select::Room::new(&self.read_budget, &planned.appetite);
@@ -138,6 +165,10 @@ impl Engine {
             }
             Action::Write(plan) => {
                 write::run(plan, &bindings, parameters, coordinator).await.map(|()| Outcome::Void)
+            }
+            Action::Batch(plan) => {
+                Box::pin(write::run_text(plan, &bindings, parameters, coordinator)).await?;
+                Ok(Outcome::Void)
             }
             Action::Use(keyspace) => Ok(Outcome::SetKeyspace(keyspace.clone())),
             Action::Define(definition) => {
@@ -153,6 +184,20 @@ impl Engine {
             }
         }
     }
+}
+
+/// Repeats an attempt, which plans anew, for as long as a table is replaced under it.
+async fn until_current<F: Future<Output = Result<Outcome, Error>>>(
+    attempt: impl Fn() -> F,
+) -> Result<Outcome, Error> {
+    for _ in 0..MAX_ATTEMPTS {
+        let outcome = attempt().await;
+        if !is_outdated(&outcome) {
+            return outcome;
+        }
+    }
+    let cause = "the table keeps being truncated or replaced: try again";
+    Err(RequestError::Overloaded(cause.into()).into())
 }
 
 fn is_outdated(outcome: &Result<Outcome, Error>) -> bool {

@@ -2,7 +2,7 @@ use quoit_coordinator::RequestError;
 use quoit_cql_lite::{CqlError, SyntaxError};
 use quoit_model::data::MutationTooLarge;
 use quoit_model::encoding::Malformed;
-use quoit_model::schema::SchemaError;
+use quoit_model::value::InvalidValue;
 
 use crate::PreparedId;
 
@@ -17,6 +17,9 @@ pub enum Error {
     Config(String),
     #[error("{0}")]
     Unauthorized(String),
+    /// An operator failed on its values. `arguments` are their types.
+    #[error("{message}")]
+    Function { name: String, arguments: Vec<String>, message: String },
     /// `table` is empty for a keyspace.
     #[error("{keyspace}{}{table} already exists", if table.is_empty() { "" } else { "." })]
     AlreadyExists { keyspace: String, table: String },
@@ -53,15 +56,15 @@ impl From<RequestError> for Error {
         match error {
             RequestError::Invalid(message) => Self::Invalid(message),
             RequestError::Cluster(message) => Self::Server(message),
-            RequestError::Schema(SchemaError::KeyspaceExists(keyspace)) => {
-                Self::AlreadyExists { keyspace, table: String::new() }
-            }
-            RequestError::Schema(SchemaError::TableExists { keyspace, name }) => {
-                Self::AlreadyExists { keyspace, table: name }
-            }
             RequestError::Schema(error) => Self::invalid(error),
             error => Self::Request(error),
         }
+    }
+}
+
+impl From<InvalidValue> for Error {
+    fn from(error: InvalidValue) -> Self {
+        Self::Invalid(error.0)
     }
 }
 

@@ -74,9 +74,15 @@ impl Columns {
 pub struct SchemaEvent {
     pub change: Change,
     pub keyspace: String,
-    /// `None` when the keyspace itself changed.
-    pub table: Option<String>,
-    pub warnings: Vec<String>,
+    pub target: Target,
+}
+
+/// What has changed in a keyspace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Keyspace,
+    Table(String),
+    Type(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,11 @@
-//! Prepared statements, and how they stay right when a table is replaced by another of its name.
+//! Prepared statements, and how they stay right when their tables and types change.
 //!
-//! Told to prepare again, a driver sends the values that it had already serialized, and may keep
-//! the columns that it first saw. So results always carry their columns, and the markers' types
-//! are a part of the id: values meant for other types name a statement that no node has.
+//! Told to prepare again, a driver sends the values that it had already serialized, and may fail if
+//! it gets another id. So the id covers the markers' types, as far as no ALTER can change them:
+//! values meant for a table that has been replaced name a statement that no node has.
+//!
+//! A result's columns are not in the id. Some drivers read those that come with each result, and
+//! the others remember them until they prepare again: see [`Prepared::shape`].
 
 use std::sync::Arc;
 
@@ -12,7 +15,9 @@ use quoit_cql_lite::plan::{Action, Plan};
 use quoit_cql_lite::{Context, Statement};
 use quoit_metadata::ClusterState;
 use quoit_model::Epoch;
-use xxhash_rust::xxh3::xxh3_128;
+use quoit_model::schema::{Schema, declaration_bytes};
+use quoit_model::value::Type;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::select::Appetite;
 use crate::{Columns, Error, system};
@@ -70,23 +75,36 @@ pub struct Prepared {
     /// The markers from which a driver can work out the token.
     pub partition_key_markers: Vec<u16>,
     pub results: Option<Arc<Columns>>,
+    /// A hash of the id and the result's columns. A client that remembers columns must not be sent
+    /// rows of a shape that it has not been told of.
+    pub shape: u64,
     pub(crate) text: String,
     pub(crate) keyspace: Option<String>,
     pub(crate) planned: Arc<Planned>,
 }
 
 impl Prepared {
-    pub(crate) fn new(text: &str, keyspace: Option<&str>, planned: Arc<Planned>) -> Self {
+    pub(crate) fn new(
+        text: &str,
+        keyspace: Option<&str>,
+        planned: Arc<Planned>,
+        schema: &Schema,
+    ) -> Self {
         let Plan { action, markers } = &planned.plan;
         // Where the text names its table's keyspace, the connection's makes no difference.
-        let keyspace = action.table().map(|table| &table.keyspace[..]).or(keyspace);
-        let kinds: Vec<_> = markers.iter().map(|marker| marker.kind.to_string()).collect();
+        let only_table = action.table().filter(|_| !matches!(action, Action::Batch(_)));
+        let keyspace = only_table.map(|table| &table.keyspace[..]).or(keyspace);
+        let kinds: Vec<_> =
+            markers.iter().map(|marker| lasting_name(&marker.kind, schema)).collect();
         let identity = [keyspace.unwrap_or_default(), &kinds.join(","), text].join("\n");
         let columns = |table: &quoit_model::schema::Table| {
             Columns::new(&table.keyspace, &table.name, markers.clone())
         };
+        let id = xxh3_128(identity.as_bytes()).to_be_bytes();
+        let specs = planned.results.as_ref().map(|columns| &columns.specs);
         Self {
-            id: xxh3_128(identity.as_bytes()).to_be_bytes(),
+            id,
+            shape: xxh3_64(format!("{id:?}{specs:?}").as_bytes()),
             markers: action.table().map(columns).unwrap_or_default(),
             partition_key_markers: action.partition_key_markers(),
             results: planned.results.clone(),
@@ -96,19 +114,31 @@ impl Prepared {
         }
     }
 
-    /// Whether a client was told the same about both.
-    pub(crate) fn looks_like(&self, other: &Self) -> bool {
-        let [ours, theirs] =
-            [self, other].map(|prepared| prepared.results.as_ref().map(|columns| &columns.specs));
-        self.id == other.id && ours == theirs
-    }
-
     /// Roughly the bytes that it takes.
     fn weight(&self) -> u64 {
         let results = self.results.iter().flat_map(|columns| &columns.specs);
-        let columns: usize =
-            self.markers.specs.iter().chain(results).map(|spec| 128 + 3 * spec.name.len()).sum();
+        let columns: usize = self
+            .markers
+            .specs
+            .iter()
+            .chain(results)
+            .map(|spec| 128 + 3 * declaration_bytes(&spec.name, &spec.kind))
+            .sum();
         (1024 + 4 * self.text.len() + columns) as u64
+    }
+}
+
+/// Names a type in a way that outlasts ALTER TYPE.
+fn lasting_name(kind: &Type, schema: &Schema) -> String {
+    fn keyspace_of(kind: &Type) -> Option<&str> {
+        match kind {
+            Type::User { definition, .. } => Some(&definition.keyspace),
+            _ => kind.parts().find_map(keyspace_of),
+        }
+    }
+    match keyspace_of(kind).and_then(|name| schema.keyspaces.get(name)) {
+        Some(keyspace) => keyspace.original_form(kind).to_string(),
+        None => kind.to_string(),
     }
 }
 

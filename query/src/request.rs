@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 
 use quoit_model::Consistency;
 
+use crate::PreparedId;
+
 /// What a connection knows of its client.
 #[derive(Clone, Copy, Debug)]
 pub struct Client<'a> {
@@ -46,4 +48,17 @@ pub enum Value<'a> {
     Null,
     /// Leaves the column, or the option, as it is.
     Unset,
+}
+
+/// One statement of a batch that came as a message of the protocol.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batched<'a> {
+    pub statement: Reference<'a>,
+    pub values: Vec<Value<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference<'a> {
+    Text(&'a str),
+    Prepared(PreparedId),
 }

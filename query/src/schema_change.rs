@@ -1,50 +1,76 @@
-//! CREATE, DROP and TRUNCATE.
+//! CREATE, ALTER, DROP and TRUNCATE.
 
 use quoit_coordinator::{Coordinator, RequestError};
+use quoit_cql_lite::explain;
 use quoit_cql_lite::plan::Definition;
-use quoit_model::schema::{SchemaChange, SchemaError};
+use quoit_model::schema::{SchemaChange, SchemaError, TableChange};
 
-use crate::{Change, Error, Outcome, SchemaEvent};
+use crate::{Change, Error, Outcome, SchemaEvent, Target};
 
 pub(crate) async fn run(
     definition: &Definition,
     coordinator: &Coordinator,
 ) -> Result<Outcome, Error> {
-    let mut change = definition.change.clone();
-    if let SchemaChange::CreateTable(table) = &mut change
-        && table.id.is_nil()
-    {
-        table.id =
-            uuid::Builder::from_random_bytes(coordinator.platform().random.bytes16()).into_uuid();
-    }
-    match coordinator.change_schema(change).await {
-        Ok(()) => Ok(outcome(definition)),
-        Err(RequestError::Schema(error))
-            if definition.is_conditional && is_excused(&definition.change, &error) =>
+    let (mut change, platform) = (definition.change.clone(), coordinator.platform());
+    match &mut change {
+        SchemaChange::CreateTable(table) if table.id.is_nil() => {
+            table.id = uuid::Builder::from_random_bytes(platform.random.bytes16()).into_uuid();
+        }
+        SchemaChange::AlterTable { change: TableChange::Drop { when, .. }, .. }
+            if !when.spares_later_cells =>
         {
+            when.timestamp = platform.clock.unix_micros();
+        }
+        _ => {}
+    }
+    let error = match coordinator.change_schema(change).await {
+        Ok(()) => return Ok(outcome(&definition.change).with_warnings(definition.warnings.clone())),
+        Err(RequestError::Schema(error)) => error,
+        Err(error) => return Err(error.into()),
+    };
+    match error {
+        _ if definition.is_conditional && is_excused(&definition.change, &error) => {
             Ok(Outcome::Void)
         }
-        Err(error) => Err(error.into()),
+        SchemaError::KeyspaceExists(keyspace) => {
+            Err(Error::AlreadyExists { keyspace, table: String::new() })
+        }
+        SchemaError::TableExists { keyspace, name } => {
+            Err(Error::AlreadyExists { keyspace, table: name })
+        }
+        _ => Err(explain(&error, &[&coordinator.metadata().state().schema]).into()),
     }
 }
 
 /// Whether `IF EXISTS` or `IF NOT EXISTS` covers the error.
 fn is_excused(change: &SchemaChange, error: &SchemaError) -> bool {
-    !matches!(
-        (change, error),
-        (SchemaChange::CreateTable(_), SchemaError::NoKeyspace(_) | SchemaError::TooLarge)
-    )
+    use SchemaError::*;
+    match change {
+        SchemaChange::CreateKeyspace { .. }
+        | SchemaChange::CreateTable(_)
+        | SchemaChange::CreateType(_) => {
+            matches!(error, KeyspaceExists(_) | TableExists { .. } | TypeExists { .. })
+        }
+        _ => matches!(error, NoKeyspace(_) | NoTable { .. } | NoType { .. }),
+    }
 }
 
-fn outcome(definition: &Definition) -> Outcome {
-    let (change, keyspace, table) = match &definition.change {
-        SchemaChange::CreateKeyspace { name, .. } => (Change::Created, name, None),
-        SchemaChange::DropKeyspace { name } => (Change::Dropped, name, None),
-        SchemaChange::CreateTable(table) => (Change::Created, &table.keyspace, Some(&table.name)),
-        SchemaChange::DropTable { keyspace, name } => (Change::Dropped, keyspace, Some(name)),
+fn outcome(made: &SchemaChange) -> Outcome {
+    let (change, target) = match made {
+        SchemaChange::CreateKeyspace { .. } => (Change::Created, Target::Keyspace),
+        SchemaChange::AlterKeyspace { .. } => (Change::Updated, Target::Keyspace),
+        SchemaChange::DropKeyspace { .. } => (Change::Dropped, Target::Keyspace),
+        SchemaChange::CreateTable(table) => (Change::Created, Target::Table(table.name.clone())),
+        SchemaChange::AlterTable { name, .. } => (Change::Updated, Target::Table(name.clone())),
+        SchemaChange::DropTable { name, .. } => (Change::Dropped, Target::Table(name.clone())),
+        SchemaChange::CreateType(kind) => (Change::Created, Target::Type(kind.name.clone())),
+        SchemaChange::AlterType { name, .. } => (Change::Updated, Target::Type(name.clone())),
+        SchemaChange::DropType { name, .. } => (Change::Dropped, Target::Type(name.clone())),
         SchemaChange::Truncate { .. } => return Outcome::Void,
     };
-    let (keyspace, table, warnings) =
-        (keyspace.clone(), table.cloned(), definition.warnings.clone());
-    Outcome::SchemaChange(Box::new(SchemaEvent { change, keyspace, table, warnings }))
+    Outcome::SchemaChange(Box::new(SchemaEvent {
+        change,
+        keyspace: made.keyspace().into(),
+        target,
+    }))
 }

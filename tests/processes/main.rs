@@ -10,6 +10,8 @@ mod damage;
 mod driver;
 mod frames;
 mod outages;
+mod schema;
+mod rust_driver;
 mod starting;
 mod stopping;
 #[path = "../support/mod.rs"]

@@ -71,11 +71,13 @@ impl Cluster {
             generation: Generation(0),
             columns: Vec::new(),
             options: Default::default(),
+            dropped: Default::default(),
         };
         let keyspace = SchemaChange::CreateKeyspace {
             name: "app".into(),
             replication: Replication::Simple(3),
             sloppy_quorum: false,
+            durable_writes: true,
         };
         for change in [keyspace, SchemaChange::CreateTable(table)] {
             cluster.nodes[0].change_schema(change).await.unwrap();

@@ -1,15 +1,14 @@
-//! CREATE and DROP, from their second word on.
+//! CREATE, ALTER and DROP, from their second word on.
 
-use std::collections::BTreeMap;
-
-use quoit_model::schema::Hint;
+use quoit_model::value::is_reserved_for_types;
 
 use super::Parser;
-use crate::ast::{Body, ColumnDefinition, CreateKeyspace, CreateTable, Options, PrimaryKey};
-use crate::error::{Result, unsupported};
+use super::options::{KEYSPACE_OPTIONS, TABLE_OPTIONS};
+use crate::QualifiedName;
+use crate::ast::{Alteration, CreateTable, Declaration, Definition, Edit, PrimaryKey};
+use crate::error::{Result, invalid, unsupported};
 
 pub(super) const MISSING_OBJECTS: &[(&str, &str)] = &[
-    ("TYPE", "user-defined types"),
     ("INDEX", "indexes"),
     ("MATERIALIZED", "materialized views"),
     ("FUNCTION", "user-defined functions"),
@@ -18,91 +17,122 @@ pub(super) const MISSING_OBJECTS: &[(&str, &str)] = &[
 
 /// These are not described by their kind, so after DESCRIBE they are ordinary names.
 const MISSING_DEFINITIONS: &[(&str, &str)] = &[
-    ("CUSTOM", "indexes"),
-    ("OR", "user-defined functions or aggregates"),
+    ("CUSTOM", "custom indexes: SASI, SAI and vector search"),
     ("TRIGGER", "triggers"),
     ("ROLE", "roles"),
     ("USER", "roles (USER)"),
     ("IDENTITY", "identities"),
 ];
 
-/// Cassandra makes an unknown option, or one of the wrong shape, a syntax error.
+const COMPACT_STORAGE: &[(&str, &str)] = &[("COMPACT", "COMPACT STORAGE")];
+
 #[derive(Clone, Copy)]
-enum Shape {
-    Text,
-    Integer,
-    Number,
-    Boolean,
-    Map,
-}
-
-fn keyspace_option(name: &str) -> Option<Shape> {
-    match name {
-        "replication" => Some(Shape::Map),
-        "durable_writes" => Some(Shape::Boolean),
-        _ => None,
-    }
-}
-
-fn table_option(name: &str) -> Option<Shape> {
-    Some(match name {
-        "comment"
-        | "id"
-        | "speculative_retry"
-        | "additional_write_policy"
-        | "read_repair"
-        | "memtable" => Shape::Text,
-        "default_time_to_live" | "gc_grace_seconds" => Shape::Integer,
-        "min_index_interval" | "max_index_interval" | "memtable_flush_period_in_ms" => {
-            Shape::Integer
-        }
-        "bloom_filter_fp_chance" | "crc_check_chance" => Shape::Number,
-        "cdc" | "allow_auto_snapshot" | "incremental_backups" => Shape::Boolean,
-        "caching" | "compaction" | "compression" | "extensions" => Shape::Map,
-        _ => return None,
-    })
+enum Object {
+    Keyspace,
+    Table,
+    Type,
 }
 
 impl Parser<'_> {
-    pub(super) fn create(&mut self) -> Result<Body> {
-        let is_keyspace = self.keyspace_or_table()?;
-        let if_not_exists = self.eat_phrase(&["IF", "NOT", "EXISTS"])?;
-        if !is_keyspace {
-            return self.create_table(if_not_exists).map(Body::CreateTable);
+    pub(super) fn create(&mut self) -> Result<Definition> {
+        if self.eat_synonym("OR") {
+            self.expect("REPLACE")?;
+            self.refuse(&MISSING_OBJECTS[2..])?;
+            return Err(self.missing("FUNCTION or AGGREGATE"));
         }
-        let (name, mut options) = (self.name()?, Options::new());
-        self.expect("WITH")?;
-        self.separated("AND", |parser| parser.option(&mut options, keyspace_option))?;
-        Ok(Body::CreateKeyspace(CreateKeyspace { name, if_not_exists, options }))
-    }
-
-    pub(super) fn drop(&mut self) -> Result<Body> {
-        let is_keyspace = self.keyspace_or_table()?;
-        let if_exists = self.eat_phrase(&["IF", "EXISTS"])?;
-        Ok(match is_keyspace {
-            true => Body::DropKeyspace { name: self.name()?, if_exists },
-            false => Body::DropTable { name: self.qualified_name()?, if_exists },
+        self.definition(&["IF", "NOT", "EXISTS"], |parser, object| match object {
+            Object::Keyspace => {
+                parser.expect("WITH")?;
+                parser.options(KEYSPACE_OPTIONS).map(Edit::CreateKeyspace)
+            }
+            Object::Table => parser.create_table().map(Edit::CreateTable),
+            Object::Type => parser.elements(Self::field).map(Edit::CreateType),
         })
     }
 
-    /// True for a keyspace.
-    fn keyspace_or_table(&mut self) -> Result<bool> {
-        self.refuse(MISSING_OBJECTS)?;
-        self.refuse(MISSING_DEFINITIONS)?;
-        let is_keyspace = self.eat("KEYSPACE") || self.eat_synonym("SCHEMA");
-        if is_keyspace || self.eat_table() { Ok(is_keyspace) } else { Err(self.unexpected()) }
+    pub(super) fn alter(&mut self) -> Result<Definition> {
+        self.definition(&["IF", "EXISTS"], |parser, object| match object {
+            Object::Keyspace => {
+                parser.expect("WITH")?;
+                parser.options(KEYSPACE_OPTIONS).map(Edit::AlterKeyspace)
+            }
+            Object::Table => parser.alter_table().map(Edit::AlterTable),
+            Object::Type => parser.alter_type(),
+        })
     }
 
-    fn create_table(&mut self, if_not_exists: bool) -> Result<CreateTable> {
-        let mut table = CreateTable {
-            name: self.qualified_name()?,
-            if_not_exists,
-            columns: Vec::new(),
-            primary_keys: Vec::new(),
-            clustering_order: Vec::new(),
-            options: Options::new(),
+    pub(super) fn drop(&mut self) -> Result<Definition> {
+        self.definition(&["IF", "EXISTS"], |_, object| {
+            Ok(match object {
+                Object::Keyspace => Edit::DropKeyspace,
+                Object::Table => Edit::DropTable,
+                Object::Type => Edit::DropType,
+            })
+        })
+    }
+
+    pub(super) fn truncate(&mut self) -> Result<Definition> {
+        self.eat_table();
+        Ok(Definition { name: self.qualified_name()?, is_conditional: false, edit: Edit::Truncate })
+    }
+
+    /// The kind of object, the condition and the name, and then whatever `rest` reads.
+    fn definition(
+        &mut self,
+        condition: &[&'static str],
+        rest: impl FnOnce(&mut Self, Object) -> Result<Edit>,
+    ) -> Result<Definition> {
+        self.refuse(MISSING_OBJECTS)?;
+        self.refuse(MISSING_DEFINITIONS)?;
+        let object = if self.eat("KEYSPACE") || self.eat_synonym("SCHEMA") {
+            Object::Keyspace
+        } else if self.eat_table() {
+            Object::Table
+        } else {
+            self.expect("TYPE").map(|()| Object::Type)?
         };
-        self.parenthesized(|parser| parser.table_element(&mut table))?;
+        let is_conditional = self.eat_phrase(condition)?;
+        let name = match object {
+            Object::Keyspace => QualifiedName { keyspace: None, name: self.name()? },
+            Object::Table => self.qualified_name()?,
+            Object::Type => self.user_type_name()?,
+        };
+        Ok(Definition { name, is_conditional, edit: rest(self, object)? })
+    }
+
+    fn user_type_name(&mut self) -> Result<QualifiedName> {
+        let written = self.peek(if self.sees(1, ".") { 2 } else { 0 }).1.to_ascii_lowercase();
+        let is_taken = is_reserved_for_types(&written);
+        self.checked(Self::qualified_name, |_| {
+            is_taken.then_some("a name that no built-in type has")
+        })
+    }
+
+    /// One or more items in parentheses, of which the last may have a comma after it too.
+    fn elements<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.expect("(")?;
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            if !self.at(")") && !self.at(",") {
+                items.push(item(self)?);
+            }
+        }
+        self.expect(")").map(|()| items)
+    }
+
+    fn field(&mut self) -> Result<Declaration> {
+        Ok(Declaration { name: self.name()?, kind: self.kind()?, is_static: false })
+    }
+
+    fn column(&mut self) -> Result<Declaration> {
+        let field = self.field()?;
+        let is_static = self.eat("STATIC");
+        self.refuse(&[("MASKED", "masking")]).map(|()| Declaration { is_static, ..field })
+    }
+
+    fn create_table(&mut self) -> Result<CreateTable> {
+        let mut table = CreateTable::default();
+        self.elements(|parser| parser.table_element(&mut table))?;
         if self.eat("WITH") {
             self.separated("AND", |parser| parser.table_property(&mut table))?;
         }
@@ -110,9 +140,6 @@ impl Parser<'_> {
     }
 
     fn table_element(&mut self, table: &mut CreateTable) -> Result<()> {
-        if self.at(")") && !table.columns.is_empty() {
-            return Ok(());
-        }
         if self.eat_phrase(&["PRIMARY", "KEY"])? {
             self.expect("(")?;
             let partition =
@@ -122,77 +149,88 @@ impl Parser<'_> {
             table.primary_keys.push(PrimaryKey { partition, clustering });
             return self.expect(")");
         }
-        let (name, kind, is_static) = (self.name()?, self.kind()?, self.eat("STATIC"));
-        self.refuse(&[("MASKED", "masking")])?;
+        let column = self.column()?;
         if self.eat_phrase(&["PRIMARY", "KEY"])? {
-            table
-                .primary_keys
-                .push(PrimaryKey { partition: vec![name.clone()], clustering: Vec::new() });
+            let partition = vec![column.name.clone()];
+            table.primary_keys.push(PrimaryKey { partition, clustering: Vec::new() });
         }
-        table.columns.push(ColumnDefinition { name, kind, is_static });
+        table.columns.push(column);
         Ok(())
     }
 
     fn table_property(&mut self, table: &mut CreateTable) -> Result<()> {
-        self.refuse(&[
-            ("COMPACT", "COMPACT STORAGE"),
-            ("FAMILY", "families"),
-            ("CONFLICT_RESOLUTION", "causal tables (conflict_resolution)"),
-        ])?;
+        self.refuse(COMPACT_STORAGE)?;
         if self.eat_phrase(&["CLUSTERING", "ORDER", "BY"])? {
             table.clustering_order.extend(self.parenthesized(Self::ordering)?);
             return Ok(());
         }
-        self.option(&mut table.options, table_option)
+        self.option(&mut table.options, TABLE_OPTIONS)
     }
 
-    fn option(&mut self, options: &mut Options, shape_of: fn(&str) -> Option<Shape>) -> Result<()> {
-        let name = self.checked(Self::name, |name| match shape_of(name) {
-            None => Some("a known option"),
-            Some(_) => options.contains_key(name).then_some("an option not yet given"),
-        })?;
-        self.expect("=")?;
-        let value = match shape_of(&name) {
-            Some(Shape::Map) => Hint::Map(self.option_map()?),
-            shape => Hint::Text(self.checked(Self::option_text, |text| match shape {
-                Some(Shape::Integer) if text.parse::<i32>().is_err() => Some("a whole number"),
-                Some(Shape::Number) if text.parse::<f64>().is_err() => Some("a number"),
-                Some(Shape::Boolean) if truth_of(text).is_none() => Some("true or false"),
-                _ => None,
-            })?),
-        };
-        if name == "cdc" && matches!(&value, Hint::Text(text) if truth_of(text) == Some(true)) {
-            return unsupported("change data capture (cdc)");
+    fn alter_table(&mut self) -> Result<Alteration> {
+        if self.eat("ADD") {
+            let if_not_exists = self.eat_phrase(&["IF", "NOT", "EXISTS"])?;
+            Ok(Alteration::Add { columns: self.one_or_more(Self::column)?, if_not_exists })
+        } else if self.eat("DROP") {
+            if self.sees(1, "STORAGE") {
+                self.refuse(COMPACT_STORAGE)?;
+            }
+            let if_exists = self.eat_phrase(&["IF", "EXISTS"])?;
+            let names = self.one_or_more(Self::name)?;
+            Ok(Alteration::Drop { names, if_exists, timestamp: self.drop_timestamp()? })
+        } else if self.eat("RENAME") {
+            let if_exists = self.eat_phrase(&["IF", "EXISTS"])?;
+            Ok(Alteration::Rename { names: self.renamings()?, if_exists })
+        } else if self.eat_synonym("ALTER") {
+            self.retyping("column")
+        } else {
+            self.expect("WITH")?;
+            self.options(TABLE_OPTIONS).map(Alteration::With)
         }
-        options.insert(name, value);
-        Ok(())
     }
 
-    fn option_map(&mut self) -> Result<BTreeMap<String, String>> {
-        let mut map = BTreeMap::new();
-        self.expect("{")?;
-        if !self.at("}") {
-            self.separated(",", |parser| {
-                let is_new = |key: &String| map.contains_key(key).then_some("a key not yet given");
-                let key = parser.checked(Self::option_text, is_new)?;
-                parser.expect(":")?;
-                Ok(map.insert(key, parser.option_text()?))
-            })?;
+    fn alter_type(&mut self) -> Result<Edit> {
+        if self.eat("ADD") {
+            let if_not_exists = self.eat_phrase(&["IF", "NOT", "EXISTS"])?;
+            Ok(Edit::AddField { field: self.field()?, if_not_exists })
+        } else if self.eat_synonym("ALTER") {
+            self.retyping("field")
+        } else {
+            self.expect("RENAME")?;
+            let if_exists = self.eat_phrase(&["IF", "EXISTS"])?;
+            Ok(Edit::RenameFields { names: self.renamings()?, if_exists })
         }
-        self.expect("}").map(|()| map)
     }
 
-    fn option_text(&mut self) -> Result<String> {
-        self.optional_constant()
-            .map(|constant| constant.text)
-            .ok_or_else(|| self.missing("a constant"))
+    /// Cassandra reads `ALTER name TYPE type`, only to refuse it.
+    fn retyping<T>(&mut self, what: &str) -> Result<T> {
+        self.eat_phrase(&["IF", "EXISTS"])?;
+        let name = self.name()?;
+        if self.at("MASKED") || self.at("DROP") {
+            return unsupported("masking");
+        }
+        self.expect("TYPE")?;
+        self.kind()?;
+        invalid!("the type of {what} {name} cannot be changed")
     }
-}
 
-fn truth_of(text: &str) -> Option<bool> {
-    match &text.to_ascii_lowercase()[..] {
-        "true" | "yes" | "1" => Some(true),
-        "false" | "no" | "0" => Some(false),
-        _ => None,
+    fn one_or_more<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.at("(") { self.parenthesized(item) } else { Ok(vec![item(self)?]) }
+    }
+
+    fn renamings(&mut self) -> Result<Vec<(String, String)>> {
+        self.separated("AND", |parser| {
+            let old = parser.name()?;
+            parser.expect("TO")?;
+            Ok((old, parser.name()?))
+        })
+    }
+
+    fn drop_timestamp(&mut self) -> Result<Option<i64>> {
+        if !self.eat_phrase(&["USING", "TIMESTAMP"])? {
+            return Ok(None);
+        }
+        let number = |parser: &mut Self| Ok(parser.option_text()?.parse().ok());
+        self.checked(number, |number| number.is_none().then_some("a whole number"))
     }
 }

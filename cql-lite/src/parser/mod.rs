@@ -1,12 +1,16 @@
 //! A recursive-descent parser. Each method reads the piece of grammar that it is named after.
 
 mod cursor;
-mod data;
 mod definition;
 mod expression;
+mod options;
+mod relation;
+mod select;
+mod types;
+mod write;
 
 use cursor::Parser;
-pub use cursor::is_reserved;
+pub use quoit_model::value::is_reserved;
 
 use quoit_model::Chore;
 
@@ -15,8 +19,6 @@ use crate::error::{Result, unsupported};
 use crate::{CqlError, Describe, DescribeTarget};
 
 const MISSING_STATEMENTS: &[(&str, &str)] = &[
-    ("ALTER", "ALTER"),
-    ("BEGIN", "BATCH"),
     ("GRANT", "permissions (GRANT)"),
     ("REVOKE", "permissions (REVOKE)"),
     ("LIST", "roles and permissions (LIST)"),
@@ -35,21 +37,20 @@ impl Parser<'_> {
         self.refuse(MISSING_STATEMENTS)?;
         if self.eat("SELECT") {
             self.select().map(Body::Select)
-        } else if self.eat("INSERT") {
-            self.insert().map(Body::Write)
-        } else if self.eat("UPDATE") {
-            self.update().map(Body::Write)
-        } else if self.eat("DELETE") {
-            self.delete().map(Body::Write)
+        } else if let Some(write) = self.optional_write()? {
+            Ok(Body::Write(write))
+        } else if self.eat("BEGIN") {
+            self.batch().map(Body::Batch)
         } else if self.eat("USE") {
             self.name().map(Body::Use)
         } else if self.eat("CREATE") {
-            self.create()
+            self.create().map(Body::Define)
+        } else if self.eat("ALTER") {
+            self.alter().map(Body::Define)
         } else if self.eat("DROP") {
-            self.drop()
+            self.drop().map(Body::Define)
         } else if self.eat("TRUNCATE") {
-            self.eat_table();
-            self.qualified_name().map(Body::Truncate)
+            self.truncate().map(Body::Define)
         } else if self.eat("DESCRIBE") || self.eat_synonym("DESC") {
             self.describe().map(Body::Describe)
         } else if self.eat("FLUSH") {
@@ -89,6 +90,8 @@ impl Parser<'_> {
             DescribeTarget::Tables
         } else if self.eat_table() {
             DescribeTarget::Table(self.qualified_name()?)
+        } else if self.eat("TYPE") {
+            DescribeTarget::Type(self.qualified_name()?)
         } else if self.eat("TYPES") {
             DescribeTarget::Types
         } else if self.eat("FUNCTIONS") {

@@ -1,83 +1,118 @@
-//! CREATE KEYSPACE.
+//! CREATE KEYSPACE and ALTER KEYSPACE.
 
 use std::collections::BTreeMap;
 
 use quoit_model::schema::{Hint, Replication, SchemaChange};
 
-use super::{Context, name_fault};
-use crate::CqlError;
-use crate::ast::CreateKeyspace;
-use crate::error::{Result, excerpt, invalid, unsupported};
-use crate::plan::Definition;
+use super::Context;
+use super::definition::name_fault;
+use crate::ast::Options;
+use crate::did_you_mean;
+use crate::error::{Result, excerpt, invalid, misconfigured, unsupported};
 
 const MAX_NAME_LENGTH: usize = 48;
 const FACTOR: &str = "replication_factor";
+const CLASSES: [&str; 2] = ["SimpleStrategy", "NetworkTopologyStrategy"];
 
-pub(super) fn plan(create: &CreateKeyspace, context: &Context) -> Result<Definition> {
-    let name = create.name.clone();
+pub(super) fn create(name: String, options: &Options, context: &Context) -> Result<SchemaChange> {
     if let Some(fault) = name_fault(&name, MAX_NAME_LENGTH) {
         invalid!("{fault}");
     }
     if context.is_system(&name) {
         invalid!("{name} is a system keyspace");
     }
-    let Some(Hint::Map(options)) = create.options.get("replication") else {
+    let Some(Hint::Map(given)) = options.get("replication") else {
         invalid!("a keyspace needs the option replication");
     };
-    let replication = replication(options.clone(), context.datacenters)?;
-    let warnings = shortages(&name, &replication, context.datacenters);
-    let change = SchemaChange::CreateKeyspace { name, replication, sloppy_quorum: false };
-    Ok(Definition { change, is_conditional: create.if_not_exists, warnings })
+    Ok(SchemaChange::CreateKeyspace {
+        name,
+        replication: replication(given.clone(), None, context.datacenters)?,
+        sloppy_quorum: flag(options, "sloppy_quorum").unwrap_or(false),
+        durable_writes: flag(options, "durable_writes").unwrap_or(true),
+    })
 }
 
-fn replication(mut options: BTreeMap<String, String>, datacenters: &[&str]) -> Result<Replication> {
-    let refuse = |message: String| Err(CqlError::Config(message));
-    let class = options.remove("class").unwrap_or_default();
-    let default = options.remove(FACTOR).map(|text| factor(&text)).transpose()?;
-    match class.strip_prefix("org.apache.cassandra.locator.").unwrap_or(&class) {
-        "SimpleStrategy" => match options.keys().next() {
-            Some(other) => {
-                refuse(format!("SimpleStrategy takes only {FACTOR}, not {}", excerpt(other)))
-            }
-            None => Ok(Replication::Simple(default.unwrap_or(1))),
-        },
-        "NetworkTopologyStrategy" => {
-            let mut factors = BTreeMap::new();
-            if let Some(default) = default.or(options.is_empty().then_some(1)) {
-                factors.extend(datacenters.iter().map(|&name| (name.to_owned(), default)));
-            }
-            for (name, text) in options {
-                if !datacenters.contains(&&name[..]) {
-                    let mut known = datacenters.to_vec();
-                    known.sort_unstable();
-                    known.dedup();
-                    let (name, known) = (excerpt(&name), known.join(", "));
-                    return refuse(format!(
-                        "there is no datacentre {name}: the cluster has {known}"
-                    ));
-                }
-                factors.insert(name, factor(&text)?);
-            }
-            factors.retain(|_, factor| *factor > 0);
-            Ok(Replication::ByDatacenter(factors))
+pub(super) fn alter(name: String, options: &Options, context: &Context) -> Result<SchemaChange> {
+    let old = context.schema.keyspaces.get(&name).map(|keyspace| &keyspace.replication);
+    let replication = match options.get("replication") {
+        Some(Hint::Map(given)) if !given.is_empty() => {
+            Some(replication(given.clone(), old, context.datacenters)?)
         }
-        _ => {
-            refuse("the replication class must be SimpleStrategy or NetworkTopologyStrategy".into())
-        }
+        _ => None,
+    };
+    Ok(SchemaChange::AlterKeyspace {
+        name,
+        replication,
+        sloppy_quorum: flag(options, "sloppy_quorum"),
+        durable_writes: flag(options, "durable_writes"),
+    })
+}
+
+fn flag(options: &Options, name: &str) -> Option<bool> {
+    options.get(name).map(|value| matches!(value, Hint::Text(text) if text == "true"))
+}
+
+/// Factors that are not given come from `old`.
+fn replication(
+    mut given: BTreeMap<String, String>,
+    old: Option<&Replication>,
+    datacenters: &[&str],
+) -> Result<Replication> {
+    let class = given.remove("class").unwrap_or_default();
+    let class = class.strip_prefix("org.apache.cassandra.locator.").unwrap_or(&class);
+    let default = given.remove(FACTOR).map(|text| factor(&text)).transpose()?;
+    let (usual, old_factors) = match old {
+        Some(Replication::Simple(factor)) => (*factor, None),
+        Some(Replication::ByDatacenter(factors)) => (1, Some(factors)),
+        None => (1, None),
+    };
+    if !CLASSES.contains(&class) {
+        let hint = did_you_mean(class, CLASSES).replace('"', "'");
+        misconfigured!("the replication class must be {}{hint}", CLASSES.join(" or "));
     }
+    if class == "SimpleStrategy" {
+        if let Some(other) = given.keys().next() {
+            misconfigured!("SimpleStrategy takes only {FACTOR}, not {}", excerpt(other));
+        }
+        return Ok(Replication::Simple(default.unwrap_or(usual)));
+    }
+    let mut factors = BTreeMap::new();
+    if let Some(default) = default.or(given.is_empty().then_some(usual)) {
+        factors.extend(datacenters.iter().map(|&name| (name.to_owned(), default)));
+        // As in Cassandra, a datacentre's own factor changes only when it is named.
+        factors.extend(old_factors.cloned().unwrap_or_default());
+    }
+    for (name, text) in given {
+        if !datacenters.contains(&&name[..]) {
+            let mut known = datacenters.to_vec();
+            known.sort_unstable();
+            known.dedup();
+            let (name, known) = (excerpt(&name), known.join(", "));
+            misconfigured!("there is no datacentre {name}: the cluster has {known}");
+        }
+        factors.insert(name, factor(&text)?);
+    }
+    factors.retain(|_, factor| *factor > 0);
+    Ok(Replication::ByDatacenter(factors))
 }
 
 fn factor(text: &str) -> Result<u16> {
     if text.contains('/') {
         return unsupported("transient replication");
     }
-    let refusal = |_| {
-        format!("a replication factor is a number from 0 to {}, not {}", u16::MAX, excerpt(text))
+    let Ok(factor) = text.parse() else {
+        let (max, text) = (u16::MAX, excerpt(text));
+        misconfigured!("a replication factor is a number from 0 to {max}, not {text}");
     };
-    text.parse().map_err(refusal).map_err(CqlError::Config)
+    Ok(factor)
 }
 
-fn shortages(keyspace: &str, replication: &Replication, datacenters: &[&str]) -> Vec<String> {
+/// A warning for each place that has fewer nodes than replicas.
+pub(super) fn shortages(
+    keyspace: &str,
+    replication: &Replication,
+    datacenters: &[&str],
+) -> Vec<String> {
     let shortage = |place: &str, factor: u16, nodes: usize| {
         (usize::from(factor) > nodes).then(|| {
             format!("keyspace {keyspace} has replication factor {factor}, but {place} has only {nodes} node(s)")

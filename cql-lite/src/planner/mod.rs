@@ -1,22 +1,25 @@
 //! Checks a statement against a schema.
 
-mod functions;
+mod definition;
+mod edit;
 mod keyspace;
 mod restrictions;
 mod select;
 mod table;
+mod table_options;
 mod terms;
+mod types;
 mod write;
 
 use std::sync::Arc;
 
 use quoit_model::Generation;
-use quoit_model::schema::{Keyspace, Schema, SchemaChange, SchemaError, Table};
+use quoit_model::schema::{Keyspace, Schema, SchemaError, Table};
 
 use crate::ast::{Body, Statement};
 use crate::error::{Result, excerpt, invalid};
-use crate::plan::{Action, Definition, Plan};
-use crate::{CqlError, QualifiedName};
+use crate::plan::{Action, Plan};
+use crate::{CqlError, QualifiedName, explain};
 use terms::Scope;
 
 /// All that a statement's meaning depends on.
@@ -32,40 +35,22 @@ pub struct Context<'a> {
 }
 
 pub fn plan(statement: &Statement, context: &Context<'_>) -> std::result::Result<Plan, CqlError> {
-    let define = |change, is_conditional| {
-        Action::Define(Definition { change, is_conditional, warnings: Vec::new() })
-    };
     let action = match &statement.body {
         Body::Select(select) => {
-            let mut scope = Scope::new(context.table(&select.table)?, statement);
+            let mut scope = Scope::new(context.table(&select.table)?, statement, context.schema);
             let is_system = context.is_system(&scope.table.keyspace);
             let action = Action::Select(select::plan(select, &mut scope, is_system)?);
             return Ok(Plan { action, markers: scope.into_markers() });
         }
         Body::Write(write) => {
-            let mut scope = Scope::new(context.table(&write.table)?, statement);
+            let mut scope = Scope::new(context.table(&write.table)?, statement, context.schema);
             context.changeable(&scope.table.keyspace)?;
             let action = Action::Write(write::plan(write, &mut scope)?);
             return Ok(Plan { action, markers: scope.into_markers() });
         }
+        Body::Batch(batch) => return write::batch(batch, statement, context),
         Body::Use(name) => Action::Use(context.find_keyspace(name)?.name.clone()),
-        Body::CreateKeyspace(create) => Action::Define(keyspace::plan(create, context)?),
-        Body::CreateTable(create) => {
-            let table =
-                table::plan(create, context.changeable(context.keyspace_of(&create.name)?)?)?;
-            define(SchemaChange::CreateTable(table), create.if_not_exists)
-        }
-        Body::DropKeyspace { name, if_exists } => {
-            define(SchemaChange::DropKeyspace { name: context.changeable(name)? }, *if_exists)
-        }
-        Body::DropTable { name, if_exists } => {
-            let keyspace = context.changeable(context.keyspace_of(name)?)?;
-            define(SchemaChange::DropTable { keyspace, name: name.name.clone() }, *if_exists)
-        }
-        Body::Truncate(name) => {
-            let keyspace = context.changeable(&context.table(name)?.keyspace)?;
-            define(SchemaChange::Truncate { keyspace, name: name.name.clone() }, false)
-        }
+        Body::Define(written) => Action::Define(definition::plan(written, context)?),
         Body::Describe(describe) => Action::Describe(describe.clone()),
         Body::Maintain { chore, keyspace, table } => {
             Action::Maintain(*chore, context.generations(keyspace, table)?)
@@ -101,7 +86,7 @@ impl<'a> Context<'a> {
     fn find_keyspace(&self, name: &str) -> Result<&'a Keyspace> {
         match self.schema.keyspaces.get(name).or_else(|| self.system.keyspaces.get(name)) {
             Some(keyspace) => Ok(keyspace),
-            None => invalid!("{}", SchemaError::NoKeyspace(excerpt(name))),
+            None => Err(self.missing(SchemaError::NoKeyspace(excerpt(name)))),
         }
     }
 
@@ -109,11 +94,15 @@ impl<'a> Context<'a> {
         let keyspace = self.find_keyspace(self.keyspace_of(name)?)?;
         match keyspace.tables.get(&name.name) {
             Some(table) => Ok(table),
-            None => invalid!(
-                "{}",
-                SchemaError::NoTable { keyspace: keyspace.name.clone(), name: excerpt(&name.name) }
-            ),
+            None => Err(self.missing(SchemaError::NoTable {
+                keyspace: keyspace.name.clone(),
+                name: excerpt(&name.name),
+            })),
         }
+    }
+
+    fn missing(&self, error: SchemaError) -> CqlError {
+        explain(&error, &[self.schema, self.system])
     }
 
     /// Of one table, of a keyspace's tables, or of all.
@@ -136,15 +125,4 @@ impl<'a> Context<'a> {
         };
         Ok(tables.iter().map(|table| table.generation).collect())
     }
-}
-
-/// Why this cannot be the name of a keyspace or a table, if it cannot.
-fn name_fault(name: &str, max_length: usize) -> Option<String> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    (!is_plain || name.len() > max_length).then(|| {
-        format!(
-            "the name {} must be at most {max_length} letters, digits and underscores",
-            excerpt(name)
-        )
-    })
 }

@@ -134,6 +134,7 @@ pub fn create_keyspace(name: &str) -> SchemaChange {
         name: name.into(),
         replication: Replication::Simple(2),
         sloppy_quorum: false,
+        durable_writes: true,
     }
 }
 
@@ -145,6 +146,7 @@ pub fn create_table(name: &str) -> SchemaChange {
         generation: Generation::default(),
         columns: Vec::new(),
         options: Default::default(),
+        dropped: Default::default(),
     })
 }
 

@@ -12,6 +12,7 @@ mod element;
 #[cfg(test)]
 mod element_tests;
 mod entry;
+mod hidden;
 mod merge;
 mod mutation;
 mod path;

@@ -7,14 +7,14 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use quoit_cql_lite::{ColumnSpec, Describe, DescribeTarget, QualifiedName};
+use quoit_cql_lite::{ColumnSpec, Describe, DescribeTarget, QualifiedName, explain};
 use quoit_metadata::ClusterState;
 use quoit_model::schema::{Keyspace, SchemaError, Table};
-use quoit_model::value::{Type, serialize_list, serialize_map};
+use quoit_model::value::{Type, UserType, quote_name, serialize_list, serialize_map};
 
 use crate::outcome::put_value;
 use crate::{Columns, Error, Rows, system};
-use statement::{create_keyspace, create_table, identifier};
+use statement::{create_keyspace, create_table, create_type};
 
 /// `current` is the connection's keyspace. The answer is always one page.
 pub(crate) fn describe(
@@ -32,13 +32,15 @@ pub(crate) fn describe(
         DescribeTarget::Keyspaces => {
             names(catalog.keyspaces(true).map(Element::Keyspace).collect())
         }
-        DescribeTarget::Tables => names(match current {
-            Some(name) => tables_of(catalog.keyspace(name)?).collect(),
-            None => catalog.keyspaces(true).flat_map(tables_of).collect(),
-        }),
-        DescribeTarget::Types | DescribeTarget::Functions | DescribeTarget::Aggregates => {
-            names(Vec::new())
+        DescribeTarget::Tables => {
+            names(catalog.in_view()?.into_iter().flat_map(tables_of).collect())
         }
+        DescribeTarget::Types => {
+            let types = catalog.in_view()?.into_iter().flat_map(|keyspace| keyspace.types.values());
+            names(types.map(|definition| Element::Type(definition)).collect())
+        }
+        DescribeTarget::Functions | DescribeTarget::Aggregates => names(Vec::new()),
+        DescribeTarget::Type(name) => definitions(vec![catalog.user_type(name)?]),
         DescribeTarget::Schema { full } => {
             definitions(catalog.keyspaces(*full).flat_map(all_of).collect())
         }
@@ -63,6 +65,7 @@ pub(crate) fn describe(
 
 enum Element<'a> {
     Keyspace(&'a Keyspace),
+    Type(&'a UserType),
     Table(&'a Table),
 }
 
@@ -71,7 +74,8 @@ fn tables_of(keyspace: &Keyspace) -> impl Iterator<Item = Element<'_>> {
 }
 
 fn all_of(keyspace: &Keyspace) -> impl Iterator<Item = Element<'_>> {
-    std::iter::once(Element::Keyspace(keyspace)).chain(tables_of(keyspace))
+    let types = keyspace.types_in_order().into_iter().map(|definition| Element::Type(definition));
+    std::iter::once(Element::Keyspace(keyspace)).chain(types).chain(tables_of(keyspace))
 }
 
 /// Finds things by name, among the user's keyspaces and the system's.
@@ -86,10 +90,22 @@ impl<'a> Catalog<'a> {
         BTreeMap::from_iter(self.state.schema.keyspaces.iter().chain(built_in)).into_values()
     }
 
+    /// The current keyspace, or else all.
+    fn in_view(&self) -> Result<Vec<&'a Keyspace>, Error> {
+        match self.current {
+            Some(name) => Ok(vec![self.keyspace(name)?]),
+            None => Ok(self.keyspaces(true).collect()),
+        }
+    }
+
+    fn missing(&self, error: SchemaError) -> Error {
+        explain(&error, &[&self.state.schema, system::schema()]).into()
+    }
+
     fn keyspace(&self, name: &str) -> Result<&'a Keyspace, Error> {
         let found =
             self.state.schema.keyspaces.get(name).or_else(|| system::schema().keyspaces.get(name));
-        found.ok_or_else(|| Error::invalid(SchemaError::NoKeyspace(name.into())))
+        found.ok_or_else(|| self.missing(SchemaError::NoKeyspace(name.into())))
     }
 
     fn keyspace_or_current(&self, name: Option<&str>) -> Result<&'a Keyspace, Error> {
@@ -107,12 +123,26 @@ impl<'a> Catalog<'a> {
     ) -> Result<Element<'a>, Error> {
         let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
         let missing = || {
-            Error::invalid(SchemaError::NoTable {
+            self.missing(SchemaError::NoTable {
                 keyspace: keyspace.name.clone(),
                 name: name.clone(),
             })
         };
         Ok(Element::Table(keyspace.tables.get(name).ok_or_else(missing)?))
+    }
+
+    fn user_type(
+        &self,
+        QualifiedName { keyspace, name }: &QualifiedName,
+    ) -> Result<Element<'a>, Error> {
+        let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
+        let missing = || {
+            self.missing(SchemaError::NoType {
+                keyspace: keyspace.name.clone(),
+                name: name.clone(),
+            })
+        };
+        Ok(Element::Type(keyspace.types.get(name).ok_or_else(missing)?))
     }
 }
 
@@ -122,14 +152,17 @@ fn listing(elements: &[Element], internals: Option<bool>) -> Rows {
     for element in elements {
         let (keyspace, kind, name) = match element {
             Element::Keyspace(keyspace) => (&keyspace.name, "keyspace", &keyspace.name),
+            Element::Type(definition) => (&definition.keyspace, "type", &definition.name),
             Element::Table(table) => (&table.keyspace, "table", &table.name),
         };
         let statement = internals.map(|internals| match element {
             Element::Keyspace(keyspace) => create_keyspace(keyspace),
+            Element::Type(definition) => create_type(definition),
             Element::Table(table) => create_table(table, internals),
         });
-        for text in
-            [identifier(keyspace), kind.into(), identifier(name)].into_iter().chain(statement)
+        for text in [quote_name(keyspace), kind.into(), quote_name(name)]
+            .into_iter()
+            .chain(statement.map(Into::into))
         {
             put_value(&mut values, Some(text.as_bytes()));
         }

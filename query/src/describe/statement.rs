@@ -1,7 +1,7 @@
-//! Writes the CQL that would create a keyspace or a table again.
+//! Writes the CQL that would create a keyspace, a type or a table again.
 
-use quoit_cql_lite::is_reserved;
-use quoit_model::schema::{Column, Hint, Keyspace, Order, Role, Table};
+use quoit_model::schema::{Column, Hint, Keyspace, Order, Role, SyncMode, Table};
+use quoit_model::value::{Type, UserType, quote_name, quote_type_name};
 
 use crate::system;
 
@@ -9,27 +9,38 @@ pub(super) fn create_keyspace(keyspace: &Keyspace) -> String {
     let (strategy, options) = system::replication_of(keyspace);
     let options = options.iter().map(|(name, value)| (*name, value.as_str()));
     let replication = map(std::iter::once(("class", strategy)).chain(options));
-    let name = identifier(&keyspace.name);
+    let name = quote_name(&keyspace.name);
+    let sloppy = if keyspace.sloppy_quorum { " AND sloppy_quorum = true" } else { "" };
     let statement = format!(
-        "CREATE KEYSPACE {name} WITH replication = {replication} AND durable_writes = true;"
+        "CREATE KEYSPACE {name} WITH replication = {replication} AND durable_writes = {}{sloppy};",
+        keyspace.durable_writes
     );
     for_reference_if_built_in(&keyspace.name, statement)
+}
+
+pub(super) fn create_type(UserType { keyspace, name, fields }: &UserType) -> String {
+    let fields = fields.iter().map(|field| declaration(&field.name, &field.kind, false));
+    let fields = Vec::from_iter(fields).join(",\n    ");
+    format!("CREATE TYPE {}.{} (\n    {fields}\n);", quote_name(keyspace), quote_type_name(name))
+}
+
+fn declaration(name: &str, kind: &Type, is_static: bool) -> String {
+    format!("{} {kind}{}", quote_name(name), if is_static { " static" } else { "" })
 }
 
 pub(super) fn create_table(table: &Table, internals: bool) -> String {
     let (partition_key, clustering) = (table.partition_key(), table.clustering());
     let has_one_key = partition_key.len() + clustering.len() == 1;
     let definition = |column: &Column| {
-        let suffix = match column.role {
-            Role::PartitionKey if has_one_key => " PRIMARY KEY",
-            Role::Static => " static",
-            _ => "",
-        };
-        format!("{} {}{suffix}", identifier(&column.name), column.kind)
+        let suffix = if has_one_key && column.role.is_key() { " PRIMARY KEY" } else { "" };
+        declaration(&column.name, &column.kind, column.role == Role::Static) + suffix
     };
-    let mut lines: Vec<_> = table.columns.iter().map(definition).collect();
+    // Cassandra lists the columns that are not frozen after the others of their role.
+    let mut columns = Vec::from_iter(&table.columns);
+    columns.sort_by_key(|it| (it.role == Role::Regular, it.kind.is_multi_cell()));
+    let mut lines: Vec<_> = columns.into_iter().map(definition).collect();
     if !has_one_key {
-        let name = |column: &Column| identifier(&column.name);
+        let name = |column: &Column| quote_name(&column.name).into_owned();
         let first = match partition_key {
             [only] => name(only),
             many => format!("({})", commas(many.iter().map(name))),
@@ -42,8 +53,8 @@ pub(super) fn create_table(table: &Table, internals: bool) -> String {
 
     let statement = format!(
         "CREATE TABLE {}.{} (\n    {}\n) WITH {};",
-        identifier(&table.keyspace),
-        identifier(&table.name),
+        quote_name(&table.keyspace),
+        quote_name(&table.name),
         lines.join(",\n    "),
         properties(table, internals).join("\n    AND "),
     );
@@ -56,7 +67,7 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
         let orders = table.clustering().iter().map(|column| {
             let order =
                 if column.role == Role::Clustering(Order::Descending) { "DESC" } else { "ASC" };
-            format!("{} {order}", identifier(&column.name))
+            format!("{} {order}", quote_name(&column.name))
         });
         properties.push(format!("CLUSTERING ORDER BY ({})", commas(orders)));
     }
@@ -64,6 +75,9 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
     properties.push(format!("comment = {}", string(&options.comment)));
     properties.push(format!("default_time_to_live = {}", options.default_time_to_live));
     properties.push(format!("gc_grace_seconds = {}", options.gc_grace_seconds));
+    if options.sync == SyncMode::Periodic {
+        properties.push("sync = 'periodic'".into());
+    }
     properties.extend(options.hints.iter().map(|(name, hint)| match hint {
         Hint::Text(text) if is_bare_constant(text) => format!("{name} = {text}"),
         Hint::Text(text) => format!("{name} = {}", string(text)),
@@ -81,14 +95,6 @@ fn for_reference_if_built_in(keyspace: &str, statement: String) -> String {
     } else {
         statement
     }
-}
-
-/// A name, quoted if it would otherwise be read as something else.
-pub(super) fn identifier(name: &str) -> String {
-    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-        && !is_reserved(name);
-    if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
 fn is_bare_constant(text: &str) -> bool {

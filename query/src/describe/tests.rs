@@ -2,14 +2,16 @@ use quoit_cql_lite::plan::Action;
 use quoit_cql_lite::{Context, parse, plan};
 use quoit_metadata::ClusterState;
 use quoit_model::encoding::Reader;
+use quoit_model::schema::{SchemaError, Table};
 
 use super::describe;
 use crate::system::tests::cluster_at;
 use crate::{Error, system};
 
-const SCHEMA: [&str; 4] = [
+const SCHEMA: [&str; 12] = [
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}",
-    r#"CREATE KEYSPACE "Other" WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 1}"#,
+    r#"CREATE KEYSPACE "Other" WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 1}
+        AND durable_writes = false AND sloppy_quorum = true"#,
     "CREATE TABLE k.plain (id int PRIMARY KEY, body text)",
     r#"CREATE TABLE "Other"."table" (
         a int, "B" text, "say ""when""" date, "1st" timeuuid, "true" int static, "p1d" duration, "é;" blob,
@@ -18,6 +20,15 @@ const SCHEMA: [&str; 4] = [
       AND default_time_to_live = 60 AND gc_grace_seconds = 7200 AND bloom_filter_fp_chance = 0.1
       AND speculative_retry = '99p' AND compaction = {'class': 'LeveledCompactionStrategy', 'x': 'a''b'}
       AND id = 5a1c395e-b41f-11e5-9f22-ba0be0483c18"#,
+    r#"CREATE TYPE "Other"."text" (x int)"#,
+    r#"CREATE TYPE "Other"."Z z" ("Y" tuple<int, list<date>>, v vector<float, 3>)"#,
+    r#"CREATE TYPE "Other".a (inner frozen<"text">, many set<int>)"#,
+    r#"ALTER TYPE "Other"."text" ADD later frozen<"Z z">"#,
+    r#"CREATE TABLE "Other".rich (k frozen<"Z z">, c int, m map<int, frozen<a>>, gone int, PRIMARY KEY (k, c))"#,
+    r#"ALTER TABLE "Other".rich ADD (b "text", s list<int> STATIC, t int STATIC)"#,
+    r#"ALTER TABLE "Other".rich DROP gone"#,
+    r#"ALTER TABLE "Other".rich WITH sync = 'periodic' AND caching = 'ALL' AND comment = '7'
+        AND compression = {'sstable_compression': ''} AND bloom_filter_fp_chance = 1e-3"#,
 ];
 
 fn action(state: &ClusterState, text: &str) -> Action {
@@ -58,13 +69,18 @@ fn run(keyspace: Option<&str>, text: &str) -> Result<Vec<String>, Error> {
 fn the_output_creates_the_same_schema() {
     let again = cluster_with(&run(None, "DESCRIBE SCHEMA WITH INTERNALS").unwrap());
     let original = cluster_with(&SCHEMA);
-    assert_eq!(again.schema.tables().count(), 2);
+    let columns = |table: &Table| {
+        Vec::from_iter(table.columns.iter().map(|it| (it.name.clone(), it.kind.clone(), it.role)))
+    };
+    assert_eq!(again.schema.tables().count(), 3);
     for (again, original) in again.schema.tables().zip(original.schema.tables()) {
         assert_eq!((&again.name, again.id), (&original.name, original.id));
-        assert_eq!((&again.columns, &again.options), (&original.columns, &original.options));
+        assert_eq!((columns(again), &again.options), (columns(original), &original.options));
     }
     for (name, keyspace) in &original.schema.keyspaces {
-        assert_eq!(again.schema.keyspaces[name].replication, keyspace.replication);
+        let [again, original] = [&again.schema.keyspaces[name], keyspace]
+            .map(|it| (&it.replication, it.durable_writes, it.sloppy_quorum, &it.types));
+        assert_eq!(again, original);
     }
 }
 
@@ -78,7 +94,8 @@ fn each_target_selects_its_elements() {
     assert_eq!(run(None, "DESC ONLY KEYSPACE k").unwrap(), run(None, "DESC k").unwrap()[..1]);
     assert_eq!(run(None, "DESC KEYSPACES").unwrap()[..3], ["\"Other\"", "k", "system"]);
     assert_eq!(run(Some("k"), "DESC TABLES").unwrap(), ["plain"]);
-    assert!(run(None, "DESC TYPES").unwrap().is_empty());
+    assert!(run(Some("k"), "DESC TYPES").unwrap().is_empty());
+    assert_eq!(run(None, "DESC TYPES").unwrap().len(), 3);
     assert!(run(Some("k"), "DESC CLUSTER").unwrap()[0].contains("127.0.0.2:7042"));
 
     let mut full = run(None, "DESC FULL SCHEMA").unwrap();
@@ -99,4 +116,18 @@ fn what_is_missing_is_named() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn replication_changes_only_where_no_data_would_move() {
+    let alter = |state: &ClusterState, options: &str| {
+        let text = format!("ALTER KEYSPACE k WITH replication = {{'class': {options}}}");
+        let Action::Define(definition) = action(state, &text) else { panic!("{text}") };
+        state.with_schema_change(definition.change).map(drop)
+    };
+    let (empty, used) = (cluster_with(&SCHEMA[..1]), cluster_with(&SCHEMA));
+    let fewer = "'SimpleStrategy', 'replication_factor': 1";
+    assert_eq!(alter(&empty, fewer), Ok(()));
+    assert_eq!(alter(&used, fewer), Err(SchemaError::WouldMoveData("k".into())));
+    assert_eq!(alter(&used, "'NetworkTopologyStrategy', 'datacenter1': 3"), Ok(()));
 }

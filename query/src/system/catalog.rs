@@ -2,20 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use quoit_cql_lite::plan::Select;
-use quoit_model::data::Run;
 use quoit_model::schema::{Column, Hint, Keyspace, Order, Replication, Role, Schema, Table};
-use quoit_model::value::{Type, serialize_list, serialize_map};
+use quoit_model::value::{Type, UserType, serialize_list, serialize_map};
 
 use super::contents::{Contents, Datum};
 use super::definitions::{is_system, is_virtual, schema};
-use crate::Error;
-use crate::binding::Bindings;
-use crate::keys::values_of;
 
 const STRATEGY_PACKAGE: &str = "org.apache.cassandra.locator.";
 
-/// What a table shows for the tuning hints that it did not give. Some drivers fail on a null.
+/// What a table shows for the tuning hints that it did not give: Cassandra's defaults.
+/// Some drivers fail on a null.
 const USUAL_HINTS: [(&str, &str); 10] = [
     ("additional_write_policy", "99p"),
     ("bloom_filter_fp_chance", "0.01"),
@@ -32,32 +28,15 @@ const USUAL_HINTS: [(&str, &str); 10] = [
 const USUAL_MAP_HINTS: [(&str, &[(&str, &str)]); 4] = [
     ("caching", &[("keys", "ALL"), ("rows_per_partition", "NONE")]),
     ("compaction", &[("class", "org.apache.cassandra.db.compaction.SizeTieredCompactionStrategy")]),
-    ("compression", &[("class", "org.apache.cassandra.io.compress.ZstdCompressor")]),
+    (
+        "compression",
+        &[
+            ("chunk_length_in_kb", "16"),
+            ("class", "org.apache.cassandra.io.compress.LZ4Compressor"),
+        ],
+    ),
     ("extensions", &[]),
 ];
-
-pub(crate) fn is_catalog(table: &Table) -> bool {
-    matches!(table.keyspace.as_str(), "system_schema" | "system_virtual_schema")
-}
-
-/// Makes only the rows of the keyspaces and tables that the query names: a driver asks about each
-/// table as it is created, and there may be thousands.
-pub(crate) fn catalog_rows(
-    plan: &Select,
-    bindings: &Bindings,
-    user_schema: &Schema,
-) -> Result<Vec<Run>, Error> {
-    let choices = plan.partitions.iter().chain(&plan.rows.prefix).zip(&plan.table.columns);
-    let named = choices
-        .take(if plan.partitions.is_empty() { 0 } else { 2 })
-        .map(|(choice, column)| values_of(choice, column, bindings))
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut contents = Contents::new(&plan.table);
-    fill(&mut contents, user_schema, |key_column, name| {
-        named.get(key_column).is_none_or(|names| names.iter().any(|it| **it == *name.as_bytes()))
-    });
-    Ok(vec![contents.finish()])
-}
 
 /// `is_wanted` is asked about keyspaces' names, as key column 0, and tables', as column 1.
 pub(super) fn fill(
@@ -75,7 +54,10 @@ pub(super) fn fill(
         "keyspaces" => keyspaces.for_each(|keyspace| add_keyspace(contents, keyspace)),
         "tables" => tables.for_each(|table| add_table(contents, table)),
         "columns" => tables.for_each(|table| add_columns(contents, table)),
-        // There are no user types, indexes, views, functions, aggregates or triggers.
+        "dropped_columns" => tables.for_each(|table| add_dropped_columns(contents, table)),
+        "types" => (keyspaces.flat_map(|keyspace| keyspace.types.values()))
+            .for_each(|definition| add_type(contents, definition)),
+        // There are no indexes, views, functions, aggregates or triggers.
         _ => {}
     }
 }
@@ -100,8 +82,10 @@ fn add_keyspace(contents: &mut Contents, keyspace: &Keyspace) {
     let (strategy, options) = replication_of(keyspace);
     let mut replication = BTreeMap::from_iter(options);
     replication.insert("class", format!("{STRATEGY_PACKAGE}{strategy}"));
-    let values =
-        [("durable_writes", true.into()), ("replication", Datum(serialize_map(replication)))];
+    let values = [
+        ("durable_writes", keyspace.durable_writes.into()),
+        ("replication", Datum(serialize_map(replication))),
+    ];
     contents.add(&[(&keyspace.name).into()], values);
 }
 
@@ -156,4 +140,23 @@ fn add_columns(contents: &mut Contents, table: &Table) {
         ];
         contents.add(&[(&table.keyspace).into(), (&table.name).into(), name.into()], values);
     }
+}
+
+fn add_dropped_columns(contents: &mut Contents, table: &Table) {
+    for (name, dropped) in &table.dropped {
+        let values = [
+            ("dropped_time", dropped.when.timestamp.div_euclid(1000).into()),
+            ("kind", if dropped.is_static { "static" } else { "regular" }.into()),
+            ("type", (&dropped.kind.to_string()).into()),
+        ];
+        contents.add(&[(&table.keyspace).into(), (&table.name).into(), name.into()], values);
+    }
+}
+
+fn add_type(contents: &mut Contents, UserType { keyspace, name, fields }: &UserType) {
+    let values = [
+        ("field_names", Datum(serialize_list(fields.iter().map(|field| &field.name)))),
+        ("field_types", Datum(serialize_list(fields.iter().map(|field| field.kind.to_string())))),
+    ];
+    contents.add(&[keyspace.into(), name.into()], values);
 }

@@ -32,6 +32,7 @@ datum_from! {
     u16: |port| i32::from(port).to_be_bytes();
     i32: |number| number.to_be_bytes();
     u32: |number| number.to_be_bytes();
+    i64: |number| number.to_be_bytes();
     u64: |number| number.to_be_bytes();
     f64: |number| number.to_be_bytes();
     Uuid: |id| id.into_bytes();

@@ -44,6 +44,10 @@ const DEFINITIONS: &[Definition] = &[
         "keyspace_name text, table_name text, range_start text, range_end text",
         "mean_partition_size bigint, partitions_count bigint",
     ]),
+    ("system", "table_estimates", 4, &[
+        "keyspace_name text, table_name text, range_type text, range_start text, range_end text",
+        "mean_partition_size bigint, partitions_count bigint",
+    ]),
     ("system_schema", "keyspaces", 0, &[
         "keyspace_name text, durable_writes boolean, replication frozen<map<text,text>>",
     ]),
@@ -102,13 +106,10 @@ pub(crate) fn schema() -> &'static Schema {
         let mut schema = Schema::default();
         for (id, definition) in (1..).zip(DEFINITIONS) {
             let table = table(Uuid::from_u128(id), definition);
-            let keyspace =
-                schema.keyspaces.entry(table.keyspace.clone()).or_insert_with(|| Keyspace {
-                    sloppy_quorum: false,
-                    name: table.keyspace.clone(),
-                    replication: Replication::Simple(1),
-                    tables: BTreeMap::new(),
-                });
+            let keyspace = schema
+                .keyspaces
+                .entry(table.keyspace.clone())
+                .or_insert_with(|| Keyspace::new(table.keyspace.clone(), Replication::Simple(1)));
             keyspace.tables.insert(table.name.clone(), Arc::new(table));
         }
         schema
@@ -136,6 +137,7 @@ fn table(id: Uuid, &(keyspace, name, clustering, columns): &Definition) -> Table
         generation: Generation::default(),
         columns: columns.into_iter().enumerate().map(column).collect(),
         options: TableOptions::default(),
+        dropped: BTreeMap::new(),
     }
 }
 

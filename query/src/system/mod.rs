@@ -6,20 +6,23 @@
 mod catalog;
 mod contents;
 mod definitions;
+mod estimates;
 mod nodes;
 #[cfg(test)]
 pub(crate) mod tests;
 mod topology;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use quoit_coordinator::Coordinator;
+use quoit_cql_lite::plan::Select;
 use quoit_metadata::ClusterState;
 use quoit_model::data::Run;
-use quoit_model::schema::Table;
 
-pub(crate) use catalog::{catalog_rows, is_catalog, replication_of};
+use crate::binding::Bindings;
+use crate::keys::values_of;
+use crate::{Client, Error};
+pub(crate) use catalog::replication_of;
 use contents::Contents;
 pub(crate) use definitions::{is_system, schema};
 pub use topology::{Node, Topology};
@@ -27,17 +30,27 @@ pub use topology::{Node, Topology};
 /// The version of CQL that drivers are told: Cassandra 5's.
 pub const CQL_VERSION: &str = "3.4.7";
 
-/// The rows of a system table outside the catalog, for a client that reached `local_address`.
+/// The rows of the system table that `plan` reads. There may be more than it asks for.
 pub(crate) async fn rows(
-    table: &Table,
+    plan: &Select,
+    bindings: &Bindings<'_>,
     coordinator: &Coordinator,
-    local_address: SocketAddr,
-) -> Vec<Run> {
-    let state = Arc::clone(&coordinator.metadata().state());
+    client: Client<'_>,
+) -> Result<Vec<Run>, Error> {
+    let (table, state) = (&*plan.table, Arc::clone(&coordinator.metadata().state()));
     let topology = Topology::new(&state, coordinator);
     let mut contents = Contents::new(table);
     match (table.keyspace.as_str(), table.name.as_str()) {
-        ("system", "local") => nodes::fill_local(&mut contents, &topology, local_address),
+        ("system_schema" | "system_virtual_schema", _) => {
+            catalog::fill(&mut contents, &state.schema, wanted(plan, bindings)?)
+        }
+        ("system", "size_estimates" | "table_estimates") => {
+            let is_wanted = wanted(plan, bindings)?;
+            let tables = state.schema.tables().map(|table| &**table);
+            let tables = tables.filter(|it| is_wanted(0, &it.keyspace) && is_wanted(1, &it.name));
+            estimates::fill(&mut contents, tables.collect(), &state, coordinator).await
+        }
+        ("system", "local") => nodes::fill_local(&mut contents, &topology, client.local_address),
         ("system", "peers" | "peers_v2") => nodes::fill_peers(&mut contents, &topology),
         ("system_views", "nodes") => {
             nodes::fill_nodes(&mut contents, &topology, &coordinator.reports().await)
@@ -45,10 +58,28 @@ pub(crate) async fn rows(
         ("system_views", "tables") => {
             nodes::fill_tables(&mut contents, &topology, &coordinator.reports().await)
         }
-        // `size_estimates` has no rows, which clients take to mean that sizes are not yet known.
         _ => {}
     }
-    vec![contents.finish()]
+    Ok(vec![contents.finish()])
+}
+
+/// Tells whether a query may want a keyspace (key column 0) or a table (1) of some name. A driver
+/// asks about each table as it is created, and there may be thousands.
+fn wanted(
+    plan: &Select,
+    bindings: &Bindings,
+) -> Result<impl Fn(usize, &str) -> bool + use<>, Error> {
+    let single = plan.rows.prefix.iter().take_while(|choice| choice.width() == 1);
+    let choices = plan.partitions.iter().chain(single).zip(&plan.table.columns);
+    let mut named = Vec::new();
+    for (choice, column) in choices.take(if plan.partitions.is_empty() { 0 } else { 2 }) {
+        named.push(Vec::from_iter(
+            values_of(choice, column, bindings)?.iter().map(|it| it.to_vec()),
+        ));
+    }
+    Ok(move |key_column: usize, name: &str| {
+        named.get(key_column).is_none_or(|names| names.iter().any(|it| it == name.as_bytes()))
+    })
 }
 
 /// It holds part of the cluster's id, because drivers refuse a node whose cluster name differs.

@@ -123,7 +123,12 @@ fn the_catalog_describes_user_and_system_tables() {
     let mut state = cluster_at(&["127.0.0.1:9042"]);
     let replication = Replication::ByDatacenter([("a".into(), 3)].into());
     for change in [
-        SchemaChange::CreateKeyspace { name: "k".into(), replication, sloppy_quorum: false },
+        SchemaChange::CreateKeyspace {
+            name: "k".into(),
+            replication,
+            sloppy_quorum: false,
+            durable_writes: true,
+        },
         SchemaChange::CreateTable(table),
     ] {
         state = state.with_schema_change(change).unwrap();

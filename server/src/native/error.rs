@@ -23,7 +23,7 @@ pub(super) enum Error {
     Malformed(#[from] Malformed),
     #[error("{0}")]
     Protocol(String),
-    #[error("{0} is not supported")]
+    #[error("Quoit does not support {0}")]
     Unsupported(&'static str),
     #[error("the request has {0} bytes, and the limit is {limit} MiB", limit = MAX_BODY_BYTES >> 20)]
     RequestTooLarge(usize),
@@ -45,6 +45,7 @@ mod code {
     pub const WRITE_TIMEOUT: i32 = 0x1100;
     pub const READ_TIMEOUT: i32 = 0x1200;
     pub const READ_FAILURE: i32 = 0x1300;
+    pub const FUNCTION_FAILURE: i32 = 0x1400;
     pub const WRITE_FAILURE: i32 = 0x1500;
     pub const SYNTAX: i32 = 0x2000;
     pub const UNAUTHORIZED: i32 = 0x2100;
@@ -81,6 +82,12 @@ fn explain_query(error: &QueryError, out: &mut Vec<u8>) -> i32 {
         QueryError::Unauthorized(_) => code::UNAUTHORIZED,
         QueryError::Protocol(_) => code::PROTOCOL,
         QueryError::Server(_) => code::SERVER,
+        QueryError::Function { name, arguments, .. } => {
+            out.put_string("system");
+            out.put_string(name);
+            out.put_strings(arguments);
+            code::FUNCTION_FAILURE
+        }
         QueryError::AlreadyExists { keyspace, table } => {
             out.put_string(keyspace);
             out.put_string(table);

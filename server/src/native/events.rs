@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use quoit_coordinator::Coordinator;
 use quoit_model::schema::{Keyspace, Schema, Table};
-use quoit_query::{Change, SchemaEvent, Topology};
+use quoit_query::{Change, SchemaEvent, Target, Topology};
 use tokio::sync::broadcast;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,20 +92,25 @@ pub(super) fn node_events(old: &Statuses, new: &Statuses) -> Vec<Event> {
     pairs(old, new).filter_map(event).collect()
 }
 
-pub(super) fn schema_events(old: &Schema, new: &Schema) -> Vec<Event> {
-    let no_tables = BTreeMap::new();
+fn schema_events(old: &Schema, new: &Schema) -> Vec<Event> {
+    let (no_tables, no_types) = (BTreeMap::new(), BTreeMap::new());
     let mut events = Vec::new();
     for (keyspace, old, new) in pairs(&old.keyspaces, &new.keyspaces) {
-        let event = |change, table: Option<&String>| {
-            let (keyspace, table) = (keyspace.clone(), table.cloned());
-            Event::Schema(SchemaEvent { change, keyspace, table, warnings: Vec::new() })
+        let mut add = |change: Option<Change>, target| {
+            let event = |change| SchemaEvent { change, keyspace: keyspace.clone(), target };
+            events.extend(change.map(event).map(Event::Schema));
         };
-        let is_same = |old: &Keyspace, new: &Keyspace| old.replication == new.replication;
-        events.extend(change(old, new, is_same).map(|change| event(change, None)));
-        // A driver forgets a dropped keyspace's tables along with it.
+        let is_same = |old: &Keyspace, new: &Keyspace| {
+            (&old.replication, old.durable_writes) == (&new.replication, new.durable_writes)
+        };
+        add(change(old, new, is_same), Target::Keyspace);
+        // A driver forgets a dropped keyspace's contents along with it.
         let Some(new) = new else { continue };
-        for (table, old, new) in pairs(old.map_or(&no_tables, |old| &old.tables), &new.tables) {
-            events.extend(change(old, new, is_same_table).map(|change| event(change, Some(table))));
+        for (name, old, new) in pairs(old.map_or(&no_types, |old| &old.types), &new.types) {
+            add(change(old, new, PartialEq::eq), Target::Type(name.clone()));
+        }
+        for (name, old, new) in pairs(old.map_or(&no_tables, |old| &old.tables), &new.tables) {
+            add(change(old, new, is_same_table), Target::Table(name.clone()));
         }
     }
     events
@@ -131,4 +136,47 @@ fn pairs<'a, K: Ord, V>(
 ) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
     let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_cql_lite::plan::Action;
+    use quoit_cql_lite::{Context, parse, plan};
+    use quoit_model::Generation;
+
+    use super::*;
+
+    #[test]
+    fn schema_events_follow_what_drivers_can_see() {
+        use Change::{Created, Dropped, Updated};
+        let (table, kind) = (|| Target::Table("t".into()), || Target::Type("u".into()));
+        let create = "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy'};
+            CREATE TYPE u (a int); CREATE TABLE t (p int PRIMARY KEY, v u)";
+        let mut schema = Schema::default();
+        for (step, (script, expected)) in (1..).zip([
+            (create, vec![(Created, Target::Keyspace), (Created, kind()), (Created, table())]),
+            ("TRUNCATE t", vec![]),
+            ("ALTER TYPE u ADD b int", vec![(Updated, kind()), (Updated, table())]),
+            ("ALTER KEYSPACE k WITH durable_writes = false", vec![(Updated, Target::Keyspace)]),
+            ("DROP TABLE t; CREATE TABLE t (p int PRIMARY KEY)", vec![(Updated, table())]),
+            ("DROP TYPE u", vec![(Dropped, kind())]),
+            ("DROP KEYSPACE k", vec![(Dropped, Target::Keyspace)]),
+        ]) {
+            let (before, system) = (schema.clone(), &Schema::default());
+            for text in script.split(';') {
+                let context =
+                    Context { schema: &schema, system, keyspace: Some("k"), datacenters: &[] };
+                let action = plan(&parse(text).unwrap(), &context).unwrap().action;
+                let Action::Define(definition) = action else { panic!("{text}") };
+                schema.apply(definition.change, Generation(step)).unwrap();
+            }
+            let event = |(change, target)| {
+                Event::Schema(SchemaEvent { change, keyspace: "k".into(), target })
+            };
+            assert_eq!(
+                schema_events(&before, &schema),
+                Vec::from_iter(expected.into_iter().map(event))
+            );
+        }
+    }
 }

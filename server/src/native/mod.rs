@@ -18,6 +18,7 @@ mod response;
 mod session;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::io;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Decodes requests. Every string and value stays in the frame that brought it.
 
 use quoit_model::encoding::{Malformed, Reader};
-use quoit_query::{Parameters, Value};
+use quoit_query::{Batched, Parameters, PreparedId, Reference, Value};
 use smallvec::SmallVec;
 
 use super::error::Error;
@@ -19,8 +19,9 @@ pub(super) mod opcode {
     pub const AUTH_RESPONSE: u8 = 0x0f;
 }
 
-// Which arguments are present. 0x02 lets a server leave out a result's columns: see `Rows`.
+// Which arguments are present.
 const VALUES: u8 = 0x01;
+const SKIP_COLUMNS: u8 = 0x02;
 const PAGE_SIZE: u8 = 0x04;
 const PAGING_STATE: u8 = 0x08;
 const SERIAL_CONSISTENCY: u8 = 0x10;
@@ -37,7 +38,9 @@ pub(super) enum Request<'a> {
     /// The rest of the body is for [`Values::decode`].
     Query(&'a str, &'a [u8]),
     /// A prepared id, and the rest of the body.
-    Execute(&'a [u8], &'a [u8]),
+    Execute(PreparedId, &'a [u8]),
+    /// The body is for [`Batch::decode`].
+    Batch(&'a [u8]),
 }
 
 impl<'a> Request<'a> {
@@ -48,7 +51,7 @@ impl<'a> Request<'a> {
             list(&mut body, |body| body.string().and_then(|_| body.nullable_bytes()))?;
         }
         Ok(match header.opcode {
-            opcode::EXECUTE => Self::Execute(body.short_bytes()?, body.0),
+            opcode::EXECUTE => Self::Execute(prepared_id(&mut body)?, body.0),
             opcode::QUERY => Self::Query(body.long_string()?, body.0),
             opcode::PREPARE => Self::Prepare(body.long_string()?),
             opcode::OPTIONS => Self::Options,
@@ -57,10 +60,15 @@ impl<'a> Request<'a> {
             }
             opcode::REGISTER => Self::Register(list(&mut body, Take::string)?),
             opcode::AUTH_RESPONSE => Self::AuthResponse,
-            opcode::BATCH => return Err(Error::Unsupported("BATCH")),
+            opcode::BATCH => Self::Batch(body.0),
             other => return Err(Error::Protocol(format!("opcode {other:#04x} is not a request"))),
         })
     }
+}
+
+#[inline]
+fn prepared_id(body: &mut Reader) -> Result<PreparedId, Malformed> {
+    body.short_bytes()?.try_into().map_err(|_| Malformed("a prepared id must have 16 bytes"))
 }
 
 fn list<'a, T>(
@@ -95,14 +103,62 @@ impl<'a> Values<'a> {
         }
         let page_size = if has(PAGE_SIZE) { body.int()?.try_into().ok() } else { None };
         let paging_state = if has(PAGING_STATE) { body.nullable_bytes()? } else { None };
-        if has(SERIAL_CONSISTENCY) {
-            // It applies only to conditional statements, which are refused.
-            body.consistency()?;
-        }
-        let timestamp = if has(TIMESTAMP) { Some(body.long()?) } else { None };
+        let timestamp = timestamp(&mut body, flags)?;
         let (values, names) = (&self.values[..], &self.names[..]);
         Ok(Parameters { consistency, values, names, page_size, paging_state, timestamp })
     }
+}
+
+/// Whether the client of an EXECUTE remembers the columns of its result.
+#[inline]
+pub(super) fn remembers_columns(rest: &[u8]) -> bool {
+    rest.get(2).is_some_and(|flags| flags & SKIP_COLUMNS != 0)
+}
+
+pub(super) struct Batch<'a> {
+    pub is_logged: bool,
+    pub statements: Vec<Batched<'a>>,
+    pub parameters: Parameters<'a>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn decode(body: &'a [u8]) -> Result<Self, Error> {
+        let mut body = Reader(body);
+        let is_logged = match body.u8()? {
+            0 => true,
+            1 => false,
+            2 => return Err(Error::Unsupported("counter batches")),
+            _ => return Err(Malformed("it names an unknown kind of batch").into()),
+        };
+        let statements = list(&mut body, |body| {
+            let statement = match body.u8()? {
+                0 => Reference::Text(body.long_string()?),
+                1 => Reference::Prepared(prepared_id(body)?),
+                _ => return Err(Malformed("a statement of a batch is neither text nor an id")),
+            };
+            Ok(Batched { statement, values: list(body, value)? })
+        })?;
+        let (consistency, flags) = (body.consistency()?, body.u8()?);
+        if flags & NAMES != 0 {
+            // The flag comes after the values, so no server can read them as it says.
+            return Err(Malformed("the values of a batch cannot have names").into());
+        }
+        let timestamp = timestamp(&mut body, flags)?;
+        Ok(Self {
+            is_logged,
+            statements,
+            parameters: Parameters { timestamp, ..Parameters::new(consistency) },
+        })
+    }
+}
+
+/// The last two arguments, of which the first is only for conditional statements.
+#[inline]
+fn timestamp(body: &mut Reader, flags: u8) -> Result<Option<i64>, Malformed> {
+    if flags & SERIAL_CONSISTENCY != 0 {
+        body.consistency()?;
+    }
+    (flags & TIMESTAMP != 0).then(|| body.long()).transpose()
 }
 
 #[inline]

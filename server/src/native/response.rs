@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use bytes::BufMut;
-use quoit_model::value::Type;
-use quoit_query::{CQL_VERSION, Change, Columns, Outcome, Prepared, Rows, SchemaEvent};
+use quoit_query::{CQL_VERSION, Change, Columns, Outcome, Prepared, Rows, SchemaEvent, Target};
 
 use super::compression::Compression;
 use super::error::Error;
 use super::events::Event;
 use super::notation::Put;
+use super::types::put_type;
 
 pub(super) mod opcode {
     pub const ERROR: u8 = 0x00;
@@ -158,43 +158,6 @@ fn encode_columns(columns: &Columns) -> Vec<u8> {
     out
 }
 
-fn put_type(out: &mut Vec<u8>, kind: &Type) {
-    out.put_u16(match kind {
-        // Version 4 has no code for it: it is a custom type, which drivers know by its name.
-        Type::Duration => 0x00,
-        Type::Ascii => 0x01,
-        Type::BigInt => 0x02,
-        Type::Blob => 0x03,
-        Type::Boolean => 0x04,
-        Type::Decimal => 0x06,
-        Type::Double => 0x07,
-        Type::Float => 0x08,
-        Type::Int => 0x09,
-        Type::Timestamp => 0x0b,
-        Type::Uuid => 0x0c,
-        Type::Text => 0x0d,
-        Type::VarInt => 0x0e,
-        Type::TimeUuid => 0x0f,
-        Type::Inet => 0x10,
-        Type::Date => 0x11,
-        Type::Time => 0x12,
-        Type::SmallInt => 0x13,
-        Type::TinyInt => 0x14,
-        Type::List { .. } => 0x20,
-        Type::Map { .. } => 0x21,
-        Type::Set { .. } => 0x22,
-    });
-    match kind {
-        Type::Duration => out.put_string("org.apache.cassandra.db.marshal.DurationType"),
-        Type::List { element, .. } | Type::Set { element, .. } => put_type(out, element),
-        Type::Map { key, value, .. } => {
-            put_type(out, key);
-            put_type(out, value);
-        }
-        _ => {}
-    }
-}
-
 fn put_event(out: &mut Vec<u8>, event: &Event) {
     out.put_string(event.topic().name());
     let (change, address) = match *event {
@@ -214,9 +177,14 @@ fn put_schema_change(out: &mut Vec<u8>, event: &SchemaEvent) {
         Change::Updated => "UPDATED",
         Change::Dropped => "DROPPED",
     });
-    out.put_string(if event.table.is_some() { "TABLE" } else { "KEYSPACE" });
+    let (target, name) = match &event.target {
+        Target::Keyspace => ("KEYSPACE", None),
+        Target::Table(name) => ("TABLE", Some(name)),
+        Target::Type(name) => ("TYPE", Some(name)),
+    };
+    out.put_string(target);
     out.put_string(&event.keyspace);
-    if let Some(table) = &event.table {
-        out.put_string(table);
+    if let Some(name) = name {
+        out.put_string(name);
     }
 }

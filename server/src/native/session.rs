@@ -1,19 +1,22 @@
 //! Answers one client's requests, and remembers what it has chosen.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use quoit_query::{CQL_VERSION, Client, Engine, Outcome};
+use quoit_query::{CQL_VERSION, Client, Engine, Outcome, Prepared};
 
 use super::compression::Compression;
 use super::error::Error;
 use super::events::Topic;
 use super::frame::Frame;
 use super::outbox::Reply;
-use super::request::{Request, Values};
+use super::request::{Batch, Request, Values, remembers_columns};
 use super::response::Response;
+
+const MAX_TOLD_SHAPES: usize = 4096;
 
 /// What STARTUP and REGISTER have settled.
 #[derive(Default)]
@@ -84,11 +87,18 @@ pub(super) struct Session {
     engine: Arc<Engine>,
     local_address: SocketAddr,
     keyspace: Mutex<Option<Arc<str>>>,
+    told: Told,
 }
 
 impl Session {
     pub fn new(engine: Arc<Engine>, local_address: SocketAddr) -> Self {
-        Self { terms: Terms::default(), engine, local_address, keyspace: Mutex::default() }
+        Self {
+            terms: Terms::default(),
+            engine,
+            local_address,
+            keyspace: Mutex::default(),
+            told: Told::default(),
+        }
     }
 
     pub async fn answer(&self, frame: Frame) -> Reply {
@@ -107,6 +117,7 @@ impl Session {
             Request::Register(topics) => return self.terms.register(&topics),
             Request::Prepare(text) => {
                 let prepared = self.engine.prepare(text, self.client(&self.keyspace()))?;
+                self.told.note(&prepared);
                 return Ok(Response::Prepared(prepared));
             }
             Request::Query(text, rest) => {
@@ -115,16 +126,26 @@ impl Session {
                     .await?
             }
             Request::Execute(id, rest) => {
-                let prepared = self.engine.prepared(id).ok_or_else(|| unprepared(id))?;
+                let prepared = self.engine.prepared(&id)?;
+                if remembers_columns(rest) {
+                    self.told.check(&prepared)?;
+                }
                 self.engine
                     .execute(&prepared, &values.decode(rest)?, self.client(&self.keyspace()))
                     .await?
             }
+            Request::Batch(body) => Box::pin(self.batch(body)).await?,
         };
         if let Outcome::SetKeyspace(keyspace) = &outcome {
             *self.keyspace.lock() = Some(keyspace.as_str().into());
         }
         Ok(Response::Outcome(outcome))
+    }
+
+    async fn batch(&self, body: &[u8]) -> Result<Outcome, Error> {
+        let (Batch { is_logged, statements, parameters }, keyspace) =
+            (Batch::decode(body)?, self.keyspace());
+        Ok(self.engine.batch(&statements, is_logged, &parameters, self.client(&keyspace)).await?)
     }
 
     fn keyspace(&self) -> Option<Arc<str>> {
@@ -136,11 +157,29 @@ impl Session {
     }
 }
 
-fn unprepared(id: &[u8]) -> Error {
-    match id.try_into() {
-        Ok(id) => quoit_query::Error::Unprepared(id).into(),
-        Err(_) => {
-            Error::Protocol(format!("a prepared id has 16 bytes, and this one has {}", id.len()))
+/// The shapes of the results that were described on a connection.
+///
+/// Protocol v4 cannot say which columns a client remembers, and another client may have prepared
+/// the statement since an ALTER or a restart. So one that remembers must have prepared it here.
+#[derive(Default)]
+struct Told(Mutex<BTreeSet<u64>>);
+
+impl Told {
+    fn note(&self, prepared: &Prepared) {
+        if prepared.results.is_some() {
+            let mut shapes = self.0.lock();
+            if shapes.len() == MAX_TOLD_SHAPES {
+                shapes.clear();
+            }
+            shapes.insert(prepared.shape);
+        }
+    }
+
+    #[inline]
+    fn check(&self, prepared: &Prepared) -> Result<(), quoit_query::Error> {
+        match prepared.results.is_none() || self.0.lock().contains(&prepared.shape) {
+            true => Ok(()),
+            false => Err(quoit_query::Error::Unprepared(prepared.id)),
         }
     }
 }

@@ -3,9 +3,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use quoit_coordinator::{RequestError, Shortfall};
-use quoit_model::schema::{Replication, Schema, SchemaChange, Table, TableOptions};
-use quoit_model::{Consistency, Generation};
-use quoit_query::{Change, Outcome, Rows, SchemaEvent, Value};
+use quoit_model::Consistency;
+use quoit_query::{Batched, Outcome, Reference, Rows, Value};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
@@ -16,22 +15,27 @@ use tokio::time::{Instant, sleep};
 use super::compression::Compression;
 use super::connection::{self, Commons, MAX_REQUESTS, STALL};
 use super::error::Error;
-use super::events::{Event, node_events, schema_events};
+use super::events::{Event, node_events};
 use super::frame::{Frame, HEADER_BYTES, Header, flag};
 use super::inbox::{Allowance, Inbox, LARGE_BODY_BYTES, MAX_BODY_BYTES};
 use super::ledger::Ledger;
 use super::outbox::{FULL_BYTES, OVERFLOW_BYTES, Reply};
-use super::request::{Request, Values, opcode::*};
+use super::request::{Batch, Request, Values, opcode::*};
 use super::response::Response;
 use super::response::opcode::{ERROR, EVENT, READY, RESULT};
 use super::session::Terms;
 
 const SECOND: Duration = Duration::from_secs(1);
 
-/// An EXECUTE of the id `ab` that uses every flag.
-const EXECUTE_BODY: &[u8] = b"\0\x02ab\0\x04\x7f\0\x03\
+/// An EXECUTE of the id `0123456789abcdef` that uses every flag.
+const EXECUTE_BODY: &[u8] = b"\0\x100123456789abcdef\0\x04\x7f\0\x03\
     \0\x01x\0\0\0\x02hi\0\x01y\xff\xff\xff\xff\0\x01z\xff\xff\xff\xfe\
     \0\0\0\x64\0\0\0\x04page\0\x08\0\0\0\0\0\0\x01\0";
+
+/// An unlogged BATCH of a text and an id, with a serial level and a timestamp.
+const BATCH_BODY: &[u8] = b"\x01\0\x02\0\0\0\0\x01q\0\0\
+    \x01\0\x100123456789abcdef\0\x02\0\0\0\x02hi\xff\xff\xff\xfe\
+    \0\x04\x30\0\x08\0\0\0\0\0\0\x01\0";
 
 fn frame(flags: u8, stream: i16, opcode: u8, body: &[u8]) -> Vec<u8> {
     [&[4, flags][..], &stream.to_be_bytes(), &[opcode], &(body.len() as u32).to_be_bytes(), body]
@@ -165,7 +169,7 @@ impl Client {
 fn every_argument_is_decoded_past_a_custom_payload() {
     let body = [b"\0\x01\0\x01k\0\0\0\x01v", EXECUTE_BODY].concat();
     let header = Header::parse(&frame(flag::CUSTOM_PAYLOAD, 0, EXECUTE, &body)).unwrap();
-    let Ok(Request::Execute(b"ab", rest)) = Request::decode(header, &body) else {
+    let Ok(Request::Execute([b'0', .., b'f'], rest)) = Request::decode(header, &body) else {
         panic!("not that EXECUTE")
     };
     let mut values = Values::default();
@@ -176,6 +180,21 @@ fn every_argument_is_decoded_past_a_custom_payload() {
     assert_eq!((parameters.page_size, parameters.paging_state), (Some(100), Some(&b"page"[..])));
     assert_eq!(parameters.timestamp, Some(256));
     assert!((0..rest.len()).all(|length| Values::default().decode(&rest[..length]).is_err()));
+}
+
+#[test]
+fn a_batch_is_decoded_whole_or_not_at_all() {
+    let Batch { is_logged, statements, parameters } = Batch::decode(BATCH_BODY).unwrap();
+    let prepared = Reference::Prepared(*b"0123456789abcdef");
+    let expected = [
+        Batched { statement: Reference::Text("q"), values: vec![] },
+        Batched { statement: prepared, values: vec![Value::Bytes(b"hi"), Value::Unset] },
+    ];
+    assert_eq!(statements, expected);
+    assert_eq!((is_logged, parameters.timestamp), (false, Some(256)));
+    assert_eq!(parameters.consistency, Consistency::Quorum);
+    assert!((0..BATCH_BODY.len()).all(|length| Batch::decode(&BATCH_BODY[..length]).is_err()));
+    assert!(matches!(Batch::decode(b"\x02"), Err(Error::Unsupported("counter batches"))));
 }
 
 #[tokio::test]
@@ -190,7 +209,9 @@ async fn mutated_frames_are_decoded_or_refused() {
             frame(flag::COMPRESSED, 2, EXECUTE, &compression.compress(&long_body).unwrap()),
             frame(0, 3, STARTUP, b"\0\x01\0\x01k\0\x01v"),
             frame(0, 4, REGISTER, b"\0\x01\0\x01e"),
-            frame(0, 5, QUERY, &[b"\0\0\0\x01q", &EXECUTE_BODY[4..]].concat()),
+            frame(0, 5, QUERY, &[b"\0\0\0\x01q", &EXECUTE_BODY[18..]].concat()),
+            frame(0, 6, BATCH, BATCH_BODY),
+            frame(0, 7, PREPARE, b"\0\0\0\x01q"),
         ]
         .concat();
         for _ in 0..random.random_range(1..6) {
@@ -206,6 +227,7 @@ async fn mutated_frames_are_decoded_or_refused() {
                         Ok(Request::Query(_, rest) | Request::Execute(_, rest)) => {
                             Values::default().decode(rest).is_ok()
                         }
+                        Ok(Request::Batch(body)) => Batch::decode(body).is_ok(),
                         other => other.is_ok(),
                     });
                 *if is_sound { &mut decoded } else { &mut refused } += 1;
@@ -311,7 +333,6 @@ async fn refused_frames_leave_the_connection_working() {
     client.expect_error(1, 0x2200, "the limit is 32 MiB").await;
     client.send(&oversized[HEADER_BYTES..]).await;
     for (request, code, words) in [
-        (frame(0, 2, BATCH, b""), 0x2200, "BATCH is not supported"),
         (frame(0, 2, 0x33, b""), 0x0a, "0x33"),
         (frame(0, 2, QUERY, b"\0\0\0\x09short"), 0x0a, "ends too early"),
         (frame(flag::COMPRESSED, 2, QUERY, b"x"), 0x0a, "chose no compression"),
@@ -443,57 +464,4 @@ async fn only_registered_events_are_sent() {
         client.expect(-1, EVENT).await,
         b"\0\x0dSTATUS_CHANGE\0\x04DOWN\x04\x7f\0\0\x03\0\0\x23\x52"
     );
-}
-
-#[test]
-fn schema_events_follow_what_drivers_can_see() {
-    let (keyspace, name) = (String::from("k"), String::from("t"));
-    let create = |comment: &str| {
-        let options = TableOptions { comment: comment.into(), ..TableOptions::default() };
-        let (keyspace, name, generation) = (keyspace.clone(), name.clone(), Generation(0));
-        SchemaChange::CreateTable(Table {
-            keyspace,
-            name,
-            id: Default::default(),
-            generation,
-            columns: vec![],
-            options,
-        })
-    };
-    let event = |change, table: Option<&str>| {
-        Event::Schema(SchemaEvent {
-            change,
-            keyspace: "k".into(),
-            table: table.map(Into::into),
-            warnings: vec![],
-        })
-    };
-    let steps = [
-        (
-            vec![
-                SchemaChange::CreateKeyspace {
-                    name: "k".into(),
-                    replication: Replication::Simple(1),
-                    sloppy_quorum: false,
-                },
-                create(""),
-            ],
-            vec![event(Change::Created, None), event(Change::Created, Some("t"))],
-        ),
-        (vec![SchemaChange::Truncate { keyspace: "k".into(), name: "t".into() }], vec![]),
-        (
-            vec![
-                SchemaChange::DropTable { keyspace: "k".into(), name: "t".into() },
-                create("another"),
-            ],
-            vec![event(Change::Updated, Some("t"))],
-        ),
-        (vec![SchemaChange::DropKeyspace { name: "k".into() }], vec![event(Change::Dropped, None)]),
-    ];
-    let mut schema = Schema::default();
-    for (step, (changes, expected)) in (1..).zip(steps) {
-        let before = schema.clone();
-        changes.into_iter().for_each(|change| schema.apply(change, Generation(step)).unwrap());
-        assert_eq!(schema_events(&before, &schema), expected);
-    }
 }

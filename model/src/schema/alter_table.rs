@@ -1,0 +1,193 @@
+//! ALTER TABLE. No stored data is rewritten: cells name their column by an id.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Result, refuse};
+use super::user_types::as_tuples;
+use super::{Column, ColumnId, Hint, Role, SchemaError, SyncMode, Table, TableOptions};
+use crate::value::Type;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TableChange {
+    Add {
+        columns: Vec<NewColumn>,
+        if_not_exists: bool,
+    },
+    Drop {
+        names: Vec<String>,
+        if_exists: bool,
+        when: DropTime,
+    },
+    /// Each pair is an old name and a new one.
+    Rename {
+        names: Vec<(String, String)>,
+        if_exists: bool,
+    },
+    Set(Settings),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewColumn {
+    pub name: String,
+    pub kind: Type,
+    pub is_static: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DropTime {
+    pub timestamp: i64,
+    /// With `USING TIMESTAMP`, the cells written after it come back if the column does.
+    pub spares_later_cells: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DroppedColumn {
+    pub id: ColumnId,
+    /// With tuples in place of user types, so that those can be dropped.
+    pub kind: Type,
+    pub is_static: bool,
+    pub when: DropTime,
+}
+
+/// The table options that a statement gives. The others stay as they are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub comment: Option<String>,
+    pub default_time_to_live: Option<u32>,
+    pub gc_grace_seconds: Option<u32>,
+    pub sync: Option<SyncMode>,
+    pub hints: BTreeMap<String, Hint>,
+}
+
+impl Settings {
+    pub fn over(self, mut old: TableOptions) -> TableOptions {
+        old.hints.extend(self.hints);
+        TableOptions {
+            comment: self.comment.unwrap_or(old.comment),
+            default_time_to_live: self.default_time_to_live.unwrap_or(old.default_time_to_live),
+            gc_grace_seconds: self.gc_grace_seconds.unwrap_or(old.gc_grace_seconds),
+            sync: self.sync.unwrap_or(old.sync),
+            hints: old.hints,
+        }
+    }
+}
+
+impl Table {
+    pub(super) fn alter(&mut self, change: TableChange) -> Result {
+        match change {
+            TableChange::Add { columns, if_not_exists } => {
+                for column in columns {
+                    match self.column(&column.name) {
+                        None => self.add_column(column)?,
+                        Some(_) if if_not_exists => {}
+                        Some(_) => refuse!("column {} already exists", column.name),
+                    }
+                }
+                let key = self.partition_key().len() + self.clustering().len();
+                self.columns[key..]
+                    .sort_by_cached_key(|it| (it.role != Role::Static, it.name.clone()));
+            }
+            TableChange::Drop { mut names, if_exists, when } => {
+                names.sort_unstable();
+                names.dedup();
+                for name in names {
+                    if let Some(index) = self.position(&name, if_exists)? {
+                        self.drop_column(index, when)?;
+                    }
+                }
+            }
+            TableChange::Rename { names, if_exists } => {
+                for (old, new) in names {
+                    if let Some(index) = self.position(&old, if_exists)? {
+                        self.rename_column(index, new)?;
+                    }
+                }
+            }
+            TableChange::Set(settings) => self.options = settings.over(self.options.clone()),
+        }
+        Ok(())
+    }
+
+    fn position(&self, name: &str, may_be_missing: bool) -> Result<Option<usize>> {
+        match self.columns.iter().position(|column| column.name == name) {
+            None if !may_be_missing => Err(SchemaError::NoColumn {
+                keyspace: self.keyspace.clone(),
+                table: self.name.clone(),
+                name: name.into(),
+            }),
+            found => Ok(found),
+        }
+    }
+
+    fn add_column(&mut self, NewColumn { name, kind, is_static }: NewColumn) -> Result {
+        // Each dropped column's id is on record, or else a higher one that took over its name.
+        let used = self.columns.iter().map(|it| it.id).chain(self.dropped.values().map(|it| it.id));
+        let mut id = used.max().map_or(ColumnId::FIRST, |last| ColumnId(last.0 + 1));
+        if let Some(dropped) = self.dropped.get(&name) {
+            let stored = as_tuples(&kind);
+            if dropped.is_static != is_static {
+                let was = if dropped.is_static { "static" } else { "not static" };
+                refuse!("column {name} was {was} when it was dropped, and can return only as that");
+            }
+            if !may_follow(&stored, &dropped.kind) {
+                refuse!(
+                    "column {name} was dropped as {}, and cannot return as {kind}",
+                    dropped.kind
+                );
+            }
+            if dropped.when.spares_later_cells {
+                id = dropped.id;
+            }
+        }
+        let role = if is_static { Role::Static } else { Role::Regular };
+        self.columns.push(Column { id, name, kind, role });
+        Ok(())
+    }
+
+    fn drop_column(&mut self, index: usize, when: DropTime) -> Result {
+        let Column { id, name, kind, role } = self.columns.remove(index);
+        if role.is_key() {
+            refuse!("column {name} is in the PRIMARY KEY, and cannot be dropped");
+        }
+        if kind.is_multi_cell() && !kind.is_collection() {
+            refuse!("column {name} is of a user type that is not frozen, and cannot be dropped");
+        }
+        let is_static = role == Role::Static;
+        self.dropped.insert(name, DroppedColumn { id, kind: as_tuples(&kind), is_static, when });
+        Ok(())
+    }
+
+    fn rename_column(&mut self, index: usize, new: String) -> Result {
+        let Column { name, role, .. } = &self.columns[index];
+        if !role.is_key() {
+            refuse!("only columns of the PRIMARY KEY can be renamed, and {name} is not one");
+        }
+        if self.column(&new).is_some() {
+            refuse!("column {name} cannot be renamed to {new}, which already exists");
+        }
+        self.columns[index].name = new;
+        Ok(())
+    }
+
+    /// The columns that were dropped `USING TIMESTAMP` and added again, each with that timestamp.
+    pub(crate) fn returned_columns(&self) -> impl Iterator<Item = (ColumnId, i64)> {
+        let spared = self.dropped.values().filter(|dropped| dropped.when.spares_later_cells);
+        let returned = spared.filter(|dropped| self.columns.iter().any(|it| it.id == dropped.id));
+        returned.map(|dropped| (dropped.id, dropped.when.timestamp))
+    }
+}
+
+/// Whether Cassandra lets a name return with another type. Every old value is one of that type.
+fn may_follow(new: &Type, old: &Type) -> bool {
+    match (new, old) {
+        (Type::Text, Type::Ascii)
+        | (Type::Uuid, Type::TimeUuid)
+        | (Type::BigInt, Type::Timestamp)
+        | (Type::Timestamp, Type::BigInt)
+        | (Type::Blob, Type::Date | Type::Time | Type::SmallInt | Type::TinyInt) => true,
+        (Type::Blob, _) => old.width().is_none() && !old.is_multi_cell(),
+        _ => new == old,
+    }
+}
