@@ -112,7 +112,9 @@ impl MutationBuilder {
         self.add(piece.finish())
     }
 
-    fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
+    /// Adds changes to the same partition that another builder made.
+    #[inline]
+    pub fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
         let growth = piece.bytes().len();
         self.pieces.push(piece);
         self.grow(growth)

@@ -115,8 +115,8 @@ impl Mutations {
             let before = builder.size();
             changes.add_to(builder, partition)?;
             if changes.reads_lists() {
-                let cluster = (consistency, coordinator);
-                Box::pin(changes.add_list_changes(builder, partition, cluster)).await?;
+                Box::pin(changes.add_list_changes(builder, partition, consistency, coordinator))
+                    .await?;
             }
             self.size += builder.size() - before;
             if self.size > MAX_MUTATION_BYTES {

@@ -58,7 +58,7 @@ impl<'a> Changes<'a> {
     /// Whether [`Self::add_list_changes`] has anything to add.
     #[inline]
     pub(super) fn reads_lists(&self) -> bool {
-        self.both().any(|row| !row.edits.after_reading.is_empty())
+        self.both().any(|row| row.edits.lists_to_read().next().is_some())
     }
 
     /// Whether applying them again, worked out anew, could change a list a second time.

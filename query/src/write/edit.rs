@@ -15,13 +15,9 @@ use crate::binding::{Bindings, Datum};
 
 /// One row's edits, with their values worked out. Those whose values are unset are left out.
 #[derive(Default)]
-pub(super) struct Edits<'a> {
-    blind: Vec<(&'a Column, Change<'a>)>,
-    pub after_reading: Vec<(&'a Column, ListChange<'a>)>,
-}
+pub(super) struct Edits<'a>(Vec<(&'a Column, Change<'a>)>);
 
-/// A change that does not depend on what the column holds.
-enum Change<'a> {
+pub(super) enum Change<'a> {
     /// Deletes the elements that are at least this many microseconds older than the statement.
     Clear {
         older_by: i64,
@@ -30,6 +26,7 @@ enum Change<'a> {
     Add(Cow<'a, [u8]>, Timestamp),
     RemoveKeys(Cow<'a, [u8]>),
     One(Path, Datum<'a>),
+    AfterReading(ListChange<'a>),
 }
 
 impl<'a> Edits<'a> {
@@ -42,65 +39,71 @@ impl<'a> Edits<'a> {
         let unless_unset = |term: &'a Term| {
             (!bindings.is_unset(term)).then(|| bindings.evaluate(term, None)).transpose()
         };
-        let index = |term| {
-            let place = format!("the index of {}", column.name);
-            bindings.number(term, &place).map(i32::from_be_bytes)
+        let at_index = |index, value| {
+            let index = bindings.number(index, &format!("the index of {}", column.name))?;
+            Ok::<_, Error>(Change::AfterReading(ListChange::At(i32::from_be_bytes(index), value)))
         };
-        let (mut blind, mut after_reading) = (None, None);
-        match edit {
+        let change = match edit {
             Edit::Replace(value) => {
                 if let Some(value) = unless_unset(value)? {
                     self.replace(column, value, bindings);
                 }
+                None
             }
-            Edit::Clear => blind = Some(Change::Clear { older_by: 0 }),
+            Edit::Clear => Some(Change::Clear { older_by: 0 }),
             Edit::Add(value) | Edit::Prepend(value) => {
                 let sign = if matches!(edit, Edit::Prepend(_)) { -1 } else { 1 };
-                blind = unless_unset(value)?.flatten().map(|value| {
-                    let (moment, origin) = bindings.surroundings.next_timestamp();
-                    Change::Add(value, (sign * moment, origin))
-                });
+                let (moment, origin) = bindings.surroundings.next_timestamp();
+                unless_unset(value)?.flatten().map(|it| Change::Add(it, (sign * moment, origin)))
             }
-            Edit::RemoveKeys(keys) => blind = unless_unset(keys)?.flatten().map(Change::RemoveKeys),
+            Edit::RemoveKeys(keys) => unless_unset(keys)?.flatten().map(Change::RemoveKeys),
             Edit::AtKey { key, value } => {
                 let key = bindings.required(key, &format!("the key in {}", column.name))?;
                 let path = Path::of_key(key_type(column), &key);
-                blind = unless_unset(value)?.map(|value| Change::One(path, value));
+                unless_unset(value)?.map(|value| Change::One(path, value))
             }
             Edit::Field { position, value } => {
-                let path = Path::of_field(*position);
-                blind = unless_unset(value)?.map(|value| Change::One(path, value));
+                unless_unset(value)?.map(|value| Change::One(Path::of_field(*position), value))
             }
-            Edit::AtIndex { index: at, value } => {
-                after_reading = Some(ListChange::At(index(at)?, unless_unset(value)?));
-            }
-            Edit::RemoveIndex(at) if bindings.is_unset(at) => {}
-            Edit::RemoveIndex(at) => after_reading = Some(ListChange::At(index(at)?, Some(None))),
+            Edit::AtIndex { index, value } => Some(at_index(index, unless_unset(value)?)?),
+            Edit::RemoveIndex(index) if bindings.is_unset(index) => None,
+            Edit::RemoveIndex(index) => Some(at_index(index, Some(None))?),
             Edit::RemoveValues(values) => {
-                let values = unless_unset(values)?.flatten();
-                after_reading = values.map(|values| ListChange::remove(&values)).transpose()?;
+                let change = unless_unset(values)?.flatten().map(|it| ListChange::remove(&it));
+                change.transpose()?.map(Change::AfterReading)
             }
-        }
-        self.blind.extend(blind.map(|change| (column, change)));
-        self.after_reading.extend(after_reading.map(|change| (column, change)));
+        };
+        self.0.extend(change.map(|change| (column, change)));
         Ok(())
     }
 
     /// The old elements are deleted a microsecond earlier, or the new ones would go with them.
     pub fn replace(&mut self, column: &'a Column, value: Datum<'a>, bindings: &Bindings) {
-        self.blind.push((column, Change::Clear { older_by: 1 }));
+        self.0.push((column, Change::Clear { older_by: 1 }));
         let add = |value| (column, Change::Add(value, bindings.surroundings.next_timestamp()));
-        self.blind.extend(value.map(add));
+        self.0.extend(value.map(add));
+    }
+
+    /// The lists that must be read, with repeats.
+    #[inline]
+    pub fn lists_to_read(&self) -> impl Iterator<Item = &'a Column> {
+        let reading = self.0.iter().filter(|(_, change)| matches!(change, Change::AfterReading(_)));
+        reading.map(|(column, _)| *column)
+    }
+
+    /// In the order of the text.
+    pub fn of(&self, column: ColumnId) -> Vec<&Change<'a>> {
+        self.0.iter().filter(|(it, _)| it.id == column).map(|(_, change)| change).collect()
     }
 
     pub fn changes_lists(&self) -> bool {
-        let is_list = |(column, _): &(&Column, _)| matches!(column.kind, Type::List { .. });
-        !self.after_reading.is_empty() || self.blind.iter().any(is_list)
+        self.0.iter().any(|(column, _)| matches!(column.kind, Type::List { .. }))
     }
 
+    /// Adds all that needs no read.
     #[inline]
     pub fn add_to(&self, target: &mut Target) -> Result<(), Error> {
-        self.blind.iter().try_for_each(|(column, change)| change.add_to(target, column))
+        self.0.iter().try_for_each(|(column, change)| change.add_to(target, column))
     }
 }
 
@@ -110,10 +113,11 @@ fn key_type(column: &Column) -> &Type {
 }
 
 impl Change<'_> {
-    fn add_to(&self, target: &mut Target, column: &Column) -> Result<(), Error> {
+    pub fn add_to(&self, target: &mut Target, column: &Column) -> Result<(), Error> {
         let id = column.id;
         let of_key = |key| Path::of_key(key_type(column), key);
         match (self, &column.kind) {
+            (Self::AfterReading(_), _) => {}
             (Self::Clear { older_by }, _) => target.clear(id, *older_by)?,
             (Self::One(path, value), _) => target.put(id, path, value.as_deref())?,
             (Self::RemoveKeys(keys), _) => {

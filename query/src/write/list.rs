@@ -2,19 +2,24 @@
 //!
 //! The read and the write are two requests, as in Cassandra: another write may come between them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quoit_coordinator::Coordinator;
 use quoit_model::Consistency;
-use quoit_model::data::{Direction, Element, MutationBuilder, ReadRequest, RowTooLarge, Run};
+use quoit_model::data::{
+    Direction, Element, MutationBuilder, ReadRequest, RowTooLarge, Run, merge_runs,
+};
 use quoit_model::key::{Key, KeyRange};
 use quoit_model::schema::Column;
 use quoit_model::value::list_elements;
 
-use super::Changes;
-use super::edit::Target;
+use super::changes::{Changes, RowChanges};
+use super::edit::{Change, Target};
 use crate::Error;
 use crate::binding::Datum;
+
+/// Each takes a pass over the list.
+const MAX_CHANGES: usize = 1024;
 
 pub(super) enum ListChange<'a> {
     /// Without a value, the list need only have the index.
@@ -28,15 +33,18 @@ impl ListChange<'_> {
         Ok(Self::Remove(values.into_iter().map(Vec::from).collect()))
     }
 
-    fn add_to(&self, target: &mut Target, column: &Column, list: &[Element]) -> Result<(), Error> {
-        let mut put = |element: &Element, value| target.put(column.id, &element.path.into(), value);
+    fn add_to(&self, target: &mut Target, column: &Column, list: &Run) -> Result<(), Error> {
+        let now = target.moment.now;
+        let elements = || list.whole_rows().flat_map(|row| row.live_elements(now));
+        let mut put = |element: Element, value| target.put(column.id, &element.path.into(), value);
         match self {
             Self::Remove(values) => {
-                list.iter().filter(|it| values.contains(it.value)).try_for_each(|it| put(it, None))
+                elements().filter(|it| values.contains(it.value)).try_for_each(|it| put(it, None))
             }
             Self::At(index, value) => {
-                let Some(element) = usize::try_from(*index).ok().and_then(|it| list.get(it)) else {
-                    let (name, length) = (&column.name, list.len());
+                let found = usize::try_from(*index).ok().and_then(|index| elements().nth(index));
+                let Some(element) = found else {
+                    let (name, length) = (&column.name, elements().count());
                     let cause = format!("{name} has no index {index}: its length is {length}");
                     return Err(Error::Invalid(cause));
                 };
@@ -52,28 +60,56 @@ impl Changes<'_> {
         &self,
         builder: &mut MutationBuilder,
         partition: &Key,
-        (consistency, coordinator): (Consistency, &Coordinator),
+        consistency: Consistency,
+        coordinator: &Coordinator,
     ) -> Result<(), Error> {
         let mut rows = Vec::new();
         rows.extend(self.static_row.as_deref().map(|it| (it, partition.static_row(), None)));
         for slice in &self.keys.slices {
             rows.push((&self.row, slice.start(partition), slice.spelling.as_deref()));
         }
-        let moment = self.moment;
-        for (changes, row, spelling) in rows {
-            let changes = &changes.edits.after_reading;
-            let lists: BTreeSet<_> = changes.iter().map(|(column, _)| column.id).collect();
-            for id in lists {
-                let mut run =
+        for (RowChanges { edits, .. }, row, spelling) in rows {
+            let lists = BTreeMap::from_iter(edits.lists_to_read().map(|it| (it.id, it)));
+            for (id, column) in lists {
+                let list =
                     self.read(KeyRange::elements(&row, id), consistency, coordinator).await?;
-                run.hide_dropped(self.table());
-                let list: Vec<_> =
-                    run.whole_rows().flat_map(|row| row.live_elements(moment.now)).collect();
-                let mut target = Target { builder, row: &row, spelling, moment };
-                for (column, change) in changes.iter().filter(|(column, _)| column.id == id) {
-                    change.add_to(&mut target, column, &list)?;
-                }
+                let target = Target { builder, row: &row, spelling, moment: self.moment };
+                self.change_list(list, column, &edits.of(id), target).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// Each change sees the list as the statement's earlier ones have left it.
+    async fn change_list(
+        &self,
+        mut list: Run,
+        column: &Column,
+        changes: &[&Change<'_>],
+        target: Target<'_>,
+    ) -> Result<(), Error> {
+        if changes.len() > MAX_CHANGES {
+            return Err(Error::Invalid(format!(
+                "a statement that reads a list may change it {MAX_CHANGES} times"
+            )));
+        }
+        let mut previous = None;
+        for change in changes {
+            if let Some(previous) = &previous {
+                list = merge_runs([&list, previous], &KeyRange::all());
+            }
+            let mut builder = MutationBuilder::default();
+            let mut step = Target { builder: &mut builder, ..target };
+            match change {
+                Change::AfterReading(change) => change.add_to(&mut step, column, &list)?,
+                blind => blind.add_to(&mut step, column)?,
+            }
+            let run = previous.insert(builder.finish(self.table().generation).run);
+            if matches!(change, Change::AfterReading(_)) {
+                target.builder.add(run.clone())?;
+            }
+            // A list in memory is read without a wait, and other requests must have their turn.
+            tokio::task::yield_now().await;
         }
         Ok(())
     }
