@@ -12,7 +12,6 @@ use quoit_model::key::KeyRange;
 use quoit_model::schema::Schema;
 use quoit_model::value::{Type, serialize_list};
 use quoit_model::{Consistency, Generation, Origin};
-use rand::prelude::*;
 
 use crate::binding::Bindings;
 use crate::functions::Surroundings;
@@ -22,14 +21,14 @@ use crate::{Error, Parameters, Rows, Value};
 
 /// One keyspace, with one table.
 #[derive(Default)]
-struct Database {
-    schema: Schema,
+pub(crate) struct Database {
+    pub schema: Schema,
     data: Run,
     clock: Clock,
 }
 
 #[derive(Default)]
-struct Clock {
+pub(crate) struct Clock {
     seconds: AtomicU32,
     ticks: AtomicI64,
 }
@@ -49,20 +48,20 @@ impl Surroundings for Clock {
 }
 
 impl Database {
-    fn with(script: &str) -> Self {
+    pub fn with(script: &str) -> Self {
         let mut database = Self::default();
         database.script("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy'}");
         database.script(script);
         database
     }
 
-    fn script(&mut self, script: &str) {
+    pub fn script(&mut self, script: &str) {
         for text in script.split(';') {
             self.run(text, &Parameters::new(Consistency::One)).expect(text);
         }
     }
 
-    fn run(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Rows>, Error> {
+    pub fn run(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Rows>, Error> {
         let system = &Schema::default();
         let context =
             Context { schema: &self.schema, system, keyspace: Some("k"), datacenters: &["a"] };
@@ -98,7 +97,7 @@ impl Database {
     }
 
     /// Reads every page.
-    fn paged(&mut self, text: &str, page_size: Option<u32>) -> String {
+    pub fn paged(&mut self, text: &str, page_size: Option<u32>) -> String {
         let (mut shown, mut state) = (Vec::new(), None);
         loop {
             let paging_state: Option<&[u8]> = state.as_deref();
@@ -115,7 +114,7 @@ impl Database {
     }
 
     #[track_caller]
-    fn check(&mut self, text: &str, expected: &str) {
+    pub fn check(&mut self, text: &str, expected: &str) {
         for page_size in [None, Some(1), Some(2), Some(3)] {
             assert_eq!(self.paged(text, page_size), expected, "{text}, in pages of {page_size:?}");
         }
@@ -123,7 +122,7 @@ impl Database {
 }
 
 /// Each row as its values with commas, null as `-`.
-fn show(rows: &Rows) -> Vec<String> {
+pub(crate) fn show(rows: &Rows) -> Vec<String> {
     let mut rest = &rows.values[..];
     let mut value = |kind: &Type| {
         let length = i32::from_be_bytes(rest.split_off(..4).unwrap().try_into().unwrap());
@@ -141,7 +140,7 @@ fn show(rows: &Rows) -> Vec<String> {
 }
 
 /// By token, the partitions come in the order 1, 0, 2.
-fn sample() -> Database {
+pub(crate) fn sample() -> Database {
     Database::with(
         "CREATE TABLE t (p int, c int, d int, s int STATIC, v int, PRIMARY KEY (p, c, d))
              WITH CLUSTERING ORDER BY (c ASC, d DESC);
@@ -149,41 +148,6 @@ fn sample() -> Database {
          UPDATE t SET s = 5, v = 9 WHERE p = 0 AND c IN (1, 3) AND d IN (1, 2);
          INSERT INTO t (p, c, d) VALUES (2, 2, 0)",
     )
-}
-
-#[test]
-fn selects_give_the_same_rows_however_they_are_paged() {
-    let mut database = sample();
-    for (text, expected) in [
-        ("SELECT p, c, d, s FROM t", "1,-,-,7 0,1,2,5 0,1,1,5 0,3,2,5 0,3,1,5 2,2,0,-"),
-        ("SELECT p, c FROM t WHERE p IN (2, 1, 0, 1, 9) LIMIT 5", "0,1 0,1 0,3 0,3 1,-"),
-        ("SELECT c, d, s FROM t WHERE p = 0 ORDER BY c DESC", "3,1,5 3,2,5 1,1,5 1,2,5"),
-        ("SELECT c, s FROM t WHERE p = 1 ORDER BY c DESC", "-,7"),
-        ("SELECT c, s FROM t WHERE p = 1 AND c > 0", ""),
-        ("SELECT c, d FROM t WHERE p = 0 AND c IN (3, 1) AND d > 1", "1,2 3,2"),
-        ("SELECT c, d FROM t WHERE p = 0 AND c IN (3, 1) AND d <= 1 ORDER BY c DESC", "3,1 1,1"),
-        ("SELECT c FROM t WHERE p = 0 AND c IN ()", ""),
-        ("SELECT p, s FROM t WHERE token(p) > token(0)", "2,-"),
-        ("SELECT p FROM t WHERE token(p) < token(0)", "1"),
-        ("SELECT p FROM t WHERE token(p) >= token(2) AND token(p) <= -9223372036854775808", "2"),
-        ("SELECT DISTINCT p, s FROM t", "1,7 0,5 2,-"),
-        ("SELECT DISTINCT p, s FROM t WHERE p IN (0, 1, 2)", "0,5 1,7 2,-"),
-        ("SELECT count(*), count(v), p FROM t LIMIT 1", "6,4,1"),
-        ("SELECT count(*), p FROM t WHERE p = 9", "0,-"),
-        ("SELECT p, c FROM t WHERE s = 7 ALLOW FILTERING", "1,-"),
-        ("SELECT p, c FROM t WHERE d < 2 AND v IN (8, 9) ALLOW FILTERING", "0,1 0,3"),
-    ] {
-        database.check(text, expected);
-    }
-}
-
-#[test]
-fn order_by_merges_partitions_unless_paged() {
-    let mut database = sample();
-    let text = "SELECT p, c FROM t WHERE p IN (0, 2) ORDER BY c DESC LIMIT 4";
-    assert_eq!(database.paged(text, Some(4)), "0,3 0,3 2,2 0,1");
-    let paged = Parameters { page_size: Some(3), ..Parameters::new(Consistency::One) };
-    assert!(matches!(database.run(text, &paged), Err(Error::Invalid(_))));
 }
 
 #[test]
@@ -237,30 +201,6 @@ fn bound_values_are_checked() {
     let error =
         run("SELECT * FROM t WHERE p IN ? AND c IN ? AND d IN ?", &[], &[Value::Bytes(&list); 3]);
     assert!(error.unwrap_err().to_string().contains("multiply"));
-}
-
-#[test]
-fn a_forged_paging_state_never_widens_a_query() {
-    let (mut database, mut rng) = (sample(), StdRng::seed_from_u64(1));
-    let first = Parameters { page_size: Some(2), ..Parameters::new(Consistency::One) };
-    let genuine = database.run("SELECT * FROM t", &first).unwrap().unwrap().paging_state.unwrap();
-    for _ in 0..500 {
-        let mut state = genuine.clone();
-        state[rng.random_range(0..genuine.len())] = rng.random();
-        state.truncate(rng.random_range(1..genuine.len() * 2));
-        for (text, allowed) in [
-            ("SELECT c FROM t WHERE p = 0 AND c = 3", "3"),
-            ("SELECT c FROM t WHERE p = 0 AND c = 1 ORDER BY c DESC", "1"),
-            ("SELECT p FROM t WHERE token(p) = token(0)", "0"),
-        ] {
-            match database.run(text, &Parameters { paging_state: Some(&state), ..first }) {
-                Ok(rows) => {
-                    assert!(show(&rows.unwrap()).iter().all(|row| row == allowed), "{text}")
-                }
-                Err(error) => assert!(matches!(error, Error::Protocol(_)), "{error}"),
-            }
-        }
-    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod bounds;
 mod choices;
 
-use quoit_cql_lite::plan::{Choice, Slices};
+use quoit_cql_lite::plan::{Choice, Select, Slices};
 use quoit_model::encoding::put_bytes;
 use quoit_model::key::{Key, KeyRange, MAX_KEY_BYTES};
 use quoit_model::schema::{Column, Order, Role, Table};
@@ -68,8 +68,26 @@ pub(crate) fn order_of(column: &Column) -> Order {
 }
 
 impl Keys {
-    /// A scan has no `partitions`, and gets only slices.
+    /// The keys to write to.
+    #[inline]
     pub fn new(
+        table: &Table,
+        partitions: &[Choice],
+        rows: &Slices,
+        bindings: &Bindings,
+    ) -> Result<Self, Error> {
+        Self::within(MAX_KEY_BYTES, table, partitions, rows, bindings)
+    }
+
+    /// A read may ask for a row that is too long to exist. A scan has no `partitions`, and gets
+    /// only slices.
+    #[inline]
+    pub fn to_read(plan: &Select, bindings: &Bindings) -> Result<Self, Error> {
+        Self::within(usize::MAX, &plan.table, &plan.partitions, &plan.rows, bindings)
+    }
+
+    fn within(
+        max_clustering_bytes: usize,
         table: &Table,
         partitions: &[Choice],
         rows: &Slices,
@@ -98,7 +116,16 @@ impl Keys {
         if !partitions.is_empty() {
             for_each_combination(partition_choices, |values| keys.add_partition(values))?;
         }
-        for_each_combination(row_choices, |values| keys.add_slices(clustering, values, &endings))?;
+        for_each_combination(row_choices, |values| {
+            let length: usize = values.iter().map(|value| value.len()).sum();
+            if length > max_clustering_bytes {
+                return Err(Error::Invalid(format!(
+                    "the clustering values have {length} bytes, and the limit is {max_clustering_bytes}"
+                )));
+            }
+            keys.add_slices(clustering, values, &endings);
+            Ok(())
+        })?;
         keys.slices.sort_unstable_by(|a, b| a.clustering.start.cmp(&b.clustering.start));
         Ok(keys)
     }
@@ -115,18 +142,7 @@ impl Keys {
 
     /// Adds the rows that start with `values`, and go on within one of `endings`.
     #[inline]
-    fn add_slices(
-        &mut self,
-        columns: &[Column],
-        values: &[&[u8]],
-        endings: &[KeyRange],
-    ) -> Result<(), Error> {
-        let length: usize = values.iter().map(|value| value.len()).sum();
-        if length > MAX_KEY_BYTES {
-            return Err(Error::Invalid(format!(
-                "the clustering values have {length} bytes, and the limit is {MAX_KEY_BYTES}"
-            )));
-        }
+    fn add_slices(&mut self, columns: &[Column], values: &[&[u8]], endings: &[KeyRange]) {
         let (mut prefix, mut is_exact) = (no_key(), true);
         for (column, value) in columns.iter().zip(values) {
             is_exact &= push_sortable(&mut prefix, &column.kind, order_of(column), value);
@@ -141,7 +157,6 @@ impl Keys {
             let clustering = KeyRange { start, end };
             self.slices.push(Slice { clustering, spelling: spelling.take() });
         }
-        Ok(())
     }
 }
 

@@ -45,7 +45,7 @@ impl<'a> Filters<'a> {
         }
         let mut filters = Self { of_partition: Vec::new(), of_row: Vec::new(), clustering: None };
         if scans_for_rows {
-            let slices = Keys::new(&plan.table, &[], &plan.rows, bindings)?.slices;
+            let slices = Keys::to_read(plan, bindings)?.slices;
             filters.clustering = Some(slices.into_iter().map(|slice| slice.clustering).collect());
         }
         for (index, restriction) in &plan.filters {

@@ -24,6 +24,8 @@ mod results;
 mod room;
 mod row;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -91,7 +91,8 @@ impl<'a> Page<'a> {
 
     /// Takes an answer, and leaves in `request` what is still to be read. Says whether anything is.
     #[inline]
-    pub fn take(&mut self, request: &mut ReadRequest, answer: Answer) -> Result<bool, Error> {
+    pub fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
+        answer.runs.iter_mut().for_each(|run| run.hide_dropped(&self.plan.table));
         answer.check_rows_are_whole().map_err(Error::invalid)?;
         for run in &answer.runs {
             self.results.reserve(run.bytes().len());

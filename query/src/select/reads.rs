@@ -32,7 +32,7 @@ impl Reads {
         if plan.partitions.is_empty() {
             return scan(page, bindings, bookmark).map(Self::One);
         }
-        let mut keys = Keys::new(&plan.table, &plan.partitions, &plan.rows, bindings)?;
+        let mut keys = Keys::to_read(plan, bindings)?;
         if !plan.tokens.is_open() {
             let tokens = tokens(&plan.tokens, bindings)?;
             keys.partitions.retain(|partition| tokens.contains(&token_of(partition)));
