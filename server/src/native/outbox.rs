@@ -73,9 +73,10 @@ impl Outbox {
         if let Some(error) = self.objection_to(&reply.response) {
             reply.response = Response::Error(error);
         }
-        // Clients of the oldest versions could not read a later header.
+        // Clients of the oldest versions could not read a later header, and gocql steps down from
+        // version 5 only if it is refused in that version.
         if let Response::Error(error @ Error::Version(version)) = &reply.response
-            && has_short_header(*version)
+            && (has_short_header(*version) || *version == VERSION + 1)
         {
             return self.push_in_version(*version, reply.stream, error);
         }

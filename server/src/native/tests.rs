@@ -299,12 +299,15 @@ fn errors_have_their_exact_bodies() {
 #[tokio::test(start_paused = true)]
 async fn other_versions_are_told_to_step_down() {
     let node = Node::new();
-    for version in [3, 5, 0x42] {
+    for version in [3, 6, 0x42] {
         let mut client = node.connect();
         client.send(&[version, 0, 0, 7, OPTIONS, 0, 0, 0, 0]).await;
         client.expect_error(7, 0x0a, "Invalid or unsupported protocol version").await;
         assert_eq!(client.rest().await, b"");
     }
+    let mut client = node.connect();
+    client.send(&[5, 0, 0, 7, OPTIONS, 0, 0, 0, 0]).await;
+    assert_eq!(client.rest().await[..5], [0x85, 0, 0, 7, ERROR]);
     let mut client = node.connect();
     client.send(&[2, 0, 7, OPTIONS, 0, 0, 0, 0]).await;
     let reply = client.rest().await;
