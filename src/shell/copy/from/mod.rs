@@ -39,7 +39,7 @@ pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<
     let errors = errors.map(Replacement::create).transpose()?;
     let mut report = Report { name: source.to_string(), bar, errors, loaded: 0, rejected: 0 };
     for note in &layout.notes {
-        report.say(&format!("note: {note}"))?;
+        report.say(&format!("note: {note}"));
     }
     report.keep(&layout.header)?;
 
@@ -62,7 +62,7 @@ async fn load(
     while let Some(chunk) = chunks.recv().await {
         let Chunk { first_line, batches, mut rejections, note } = chunk?;
         if let Some(note) = note {
-            report.say(&format!("note: {note}"))?;
+            report.say(&format!("note: {note}"));
         }
         let count = batches.iter().map(Vec::len).sum::<usize>();
         let refusals = sender.send(client, &batches).await;
@@ -96,8 +96,9 @@ struct Report {
 }
 
 impl Report {
-    fn say(&self, message: &str) -> Result<()> {
-        Ok(self.bar.suspend(|| io::stderr().write_all(format!("{message}\n").as_bytes()))?)
+    /// A load goes on when nobody reads its messages any more.
+    fn say(&self, message: &str) {
+        _ = self.bar.suspend(|| io::stderr().write_all(format!("{message}\n").as_bytes()));
     }
 
     fn keep(&mut self, line: &[u8]) -> Result<()> {
@@ -106,8 +107,8 @@ impl Report {
 
     fn reject(&mut self, rejection: &Rejection) -> Result<()> {
         self.rejected += 1;
-        self.keep(&rejection.source)?;
-        self.say(&format!("{}, {rejection}", self.name))
+        self.say(&format!("{}, {rejection}", self.name));
+        self.keep(&rejection.source)
     }
 
     fn finish(self, table: &Table, outcome: Result<()>) -> Result<()> {

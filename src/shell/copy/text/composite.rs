@@ -84,11 +84,11 @@ impl<'a> Reader<'a> {
         self.items(|reader, _| {
             let name = reader.quoted()?.unwrap_or_else(|| reader.bare(":").into());
             reader.expect(":")?;
-            // cqlsh puts `_` for what a Python name cannot hold.
-            let loosely =
-                |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_");
+            // cqlsh gives only the position of a field whose name Python could not have.
+            let position = || name.strip_prefix("field_")?.strip_suffix('_')?.parse().ok();
             let index = (kinds.iter().position(|(known, _)| *known == name))
-                .or_else(|| kinds.iter().position(|(known, _)| loosely(known) == loosely(&name)))
+                .or_else(|| kinds.iter().position(|(known, _)| known.eq_ignore_ascii_case(&name)))
+                .or_else(|| position().filter(|&index| index < kinds.len()))
                 .with_context(|| format!("{} has no field {name:?}", definition.name))?;
             fields[index].1 = reader.field(&kinds[index].1)?;
             Ok(())

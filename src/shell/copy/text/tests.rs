@@ -121,7 +121,7 @@ const NESTED: &str = r#"{"Zip code": ('it''s, }', '2020-01-01', null), m: {'10:0
 #[test]
 fn a_nested_value_is_read_in_our_spelling_and_in_cqlshs() {
     let cqlsh =
-        "{Zip_code: ('it''s, }', 2020-01-01, ), m: {10:00:00.000000000: [1d, ]}, v: ['', 'null']}";
+        "{field_0_: ('it''s, }', 2020-01-01, ), m: {10:00:00.000000000: [1d, ]}, v: ['', 'null']}";
     for text in [NESTED, cqlsh] {
         assert_eq!(respell(nested_type(), Style::default(), text).unwrap(), NESTED);
     }
