@@ -1,0 +1,98 @@
+"""Apache's Python driver. `test_languages.py` says what it is given and what it must do."""
+
+import sys
+import time
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
+
+from cassandra import ConsistencyLevel
+from cassandra.cluster import Cluster, Session
+from cassandra.query import PreparedStatement, SimpleStatement
+from cassandra.util import Date, Duration, Time
+
+VALUES = {
+    "c_ascii": "plain",
+    "c_bigint": -(2**63),
+    "c_blob": b"\x00\xff",
+    "c_boolean": True,
+    "c_date": Date("1969-12-31"),
+    "c_decimal": Decimal("-3.140"),
+    "c_double": 0.1,
+    "c_duration": Duration(14, 3, 4),
+    "c_float": 1.5,
+    "c_inet": "192.0.2.1",
+    "c_int": 2**31 - 1,
+    "c_smallint": -(2**15),
+    "c_text": "日本語 🪁",
+    "c_time": Time(1_000_000_002),
+    "c_timestamp": datetime(2013, 1, 1, 5, 15, 0, 125_000),
+    "c_timeuuid": UUID("ffffffff-0000-11ee-8000-000000000001"),
+    "c_tinyint": -128,
+    "c_uuid": UUID("00000000-0000-4000-8000-000000000002"),
+    "c_varint": -(10**30),
+    "c_list": [3, 1, 3],
+    "c_set": {"a", "b"},
+    "c_map": {"a": 1, "b": 2},
+    "c_tuple": (1, "one"),
+    "c_place": ("Main", 7),
+    "c_nested": {"home": [("Main", 7)]},
+    "c_vector": [0.5, -1.0, 2.0],
+}
+
+
+def prepare(session: Session, cql: str) -> PreparedStatement:
+    statement = session.prepare(cql)
+    statement.consistency_level = ConsistencyLevel.QUORUM
+    return statement
+
+
+def round_trip(session: Session) -> None:
+    select = prepare(session, "SELECT * FROM every_type WHERE id = ?")
+    for column, value in VALUES.items():
+        insert = prepare(session, f"INSERT INTO every_type (id, {column}) VALUES (1, ?)")
+        session.execute(insert, [value])
+    for key in (0, 1):
+        row = session.execute(select, [key]).one()._asdict()
+        assert row == VALUES | {"id": key}, row
+
+
+def page(session: Session, insert: PreparedStatement) -> None:
+    for number in range(100):
+        session.execute(insert, [0, number])
+    select = prepare(session, "SELECT c FROM numbers WHERE p = 0")
+    select.fetch_size = 7
+    result = session.execute(select)
+    assert len(result.current_rows) == 7
+    assert [row.c for row in result] == list(range(100))
+
+
+def follow_nodes(session: Session, insert: PreparedStatement) -> None:
+    select = prepare(session, "SELECT c FROM numbers WHERE p = ?")
+    local = prepare(session, "SELECT host_id FROM system.local")
+    key = 0
+    for line in sys.stdin:
+        answered, least = set[UUID](), key + 20
+        while len(answered) < int(line) or key < least:
+            key += 1
+            session.execute(insert, [key, -key])
+            assert session.execute(select, [key]).one().c == -key
+            answered.update(session.execute(local).one().host_id for _ in range(3))
+            time.sleep(0.01)
+        print("ok", flush=True)
+
+
+def main(host: str, keyspace: str, schema: str) -> None:
+    with Cluster([host]) as cluster:
+        session = cluster.connect(keyspace)
+        for cql in Path(schema).read_text("utf-8").split(";")[:-1]:
+            session.execute(SimpleStatement(cql, consistency_level=ConsistencyLevel.QUORUM))
+        round_trip(session)
+        insert = prepare(session, "INSERT INTO numbers (p, c) VALUES (?, ?)")
+        page(session, insert)
+        follow_nodes(session, insert)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
