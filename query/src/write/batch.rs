@@ -16,6 +16,8 @@ use crate::{Error, Parameters};
 
 /// For a batch with more than one partition key. It is ten times Cassandra's default.
 const MAX_SPREAD_BYTES: usize = 500 << 10;
+/// A statement whose values are all unset has no size, and its INs still multiply.
+const MAX_KEYS: usize = 1 << 18;
 
 pub(crate) async fn run_text(
     plan: &plan::Batch,
@@ -38,6 +40,7 @@ pub(crate) struct Batch<'a> {
     timestamp: Timestamp,
     coordinator: &'a Coordinator,
     mutations: Mutations,
+    keys: usize,
     changes_lists: bool,
 }
 
@@ -51,6 +54,7 @@ impl<'a> Batch<'a> {
             timestamp: timestamp.unwrap_or_else(|| coordinator.next_timestamp()),
             coordinator,
             mutations: Mutations::default(),
+            keys: 0,
             changes_lists: false,
         }
     }
@@ -64,6 +68,11 @@ impl<'a> Batch<'a> {
     pub async fn add(&mut self, write: &Write, bindings: &Bindings<'_>) -> Result<(), Error> {
         let changes = Changes::new(write, bindings, Some(self.timestamp))?;
         changes.moment.check(self.coordinator)?;
+        self.keys += changes.keys.partitions.len() * changes.keys.slices.len().max(1);
+        if self.keys > MAX_KEYS {
+            let cause = format!("the batch is too large: its statements may name {MAX_KEYS} keys");
+            return Err(Error::Invalid(cause));
+        }
         self.changes_lists |= changes.changes_lists();
         self.mutations.add(&changes, self.consistency, self.coordinator).await?;
         if self.is_logged && self.mutations.builders.len() > 1 {

@@ -126,7 +126,7 @@ impl<'a> RowChanges<'a> {
         for (index, edit) in &assignments.edits {
             self.edits.evaluate(edit, &table.columns[*index], bindings)?;
         }
-        Ok(())
+        self.edits.check_count()
     }
 
     #[inline]

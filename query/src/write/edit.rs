@@ -13,7 +13,12 @@ use super::using::{Moment, Timestamp};
 use crate::Error;
 use crate::binding::{Bindings, Datum};
 
-/// One row's edits, with their values worked out. Those whose values are unset are left out.
+/// In a statement that reads a list, where each takes a pass over that list.
+const MAX_CHANGES_WITH_READ: usize = 1024;
+const NO_ELEMENTS: [u8; 4] = [0; 4];
+
+/// One row's edits, with their values worked out. Those that change nothing are left out, so that
+/// the limit on a write's size bounds its work too.
 #[derive(Default)]
 pub(super) struct Edits<'a>(Vec<(&'a Column, Change<'a>)>);
 
@@ -39,6 +44,9 @@ impl<'a> Edits<'a> {
         let unless_unset = |term: &'a Term| {
             (!bindings.is_unset(term)).then(|| bindings.evaluate(term, None)).transpose()
         };
+        let elements = |term| {
+            Ok::<_, Error>(unless_unset(term)?.flatten().filter(|value| **value != NO_ELEMENTS))
+        };
         let at_index = |index, value| {
             let index = bindings.number(index, &format!("the index of {}", column.name))?;
             Ok::<_, Error>(Change::AfterReading(ListChange::At(i32::from_be_bytes(index), value)))
@@ -54,9 +62,9 @@ impl<'a> Edits<'a> {
             Edit::Add(value) | Edit::Prepend(value) => {
                 let sign = if matches!(edit, Edit::Prepend(_)) { -1 } else { 1 };
                 let (moment, origin) = bindings.surroundings.next_timestamp();
-                unless_unset(value)?.flatten().map(|it| Change::Add(it, (sign * moment, origin)))
+                elements(value)?.map(|it| Change::Add(it, (sign * moment, origin)))
             }
-            Edit::RemoveKeys(keys) => unless_unset(keys)?.flatten().map(Change::RemoveKeys),
+            Edit::RemoveKeys(keys) => elements(keys)?.map(Change::RemoveKeys),
             Edit::AtKey { key, value } => {
                 let key = bindings.required(key, &format!("the key in {}", column.name))?;
                 let path = Path::of_key(key_type(column), &key);
@@ -69,7 +77,7 @@ impl<'a> Edits<'a> {
             Edit::RemoveIndex(index) if bindings.is_unset(index) => None,
             Edit::RemoveIndex(index) => Some(at_index(index, Some(None))?),
             Edit::RemoveValues(values) => {
-                let change = unless_unset(values)?.flatten().map(|it| ListChange::remove(&it));
+                let change = elements(values)?.map(|it| ListChange::remove(&it));
                 change.transpose()?.map(Change::AfterReading)
             }
         };
@@ -82,6 +90,16 @@ impl<'a> Edits<'a> {
         self.0.push((column, Change::Clear { older_by: 1 }));
         let add = |value| (column, Change::Add(value, bindings.surroundings.next_timestamp()));
         self.0.extend(value.map(add));
+    }
+
+    #[inline]
+    pub fn check_count(&self) -> Result<(), Error> {
+        if self.0.len() > MAX_CHANGES_WITH_READ && self.lists_to_read().next().is_some() {
+            return Err(Error::Invalid(format!(
+                "a statement that reads a list may make {MAX_CHANGES_WITH_READ} changes to collections"
+            )));
+        }
+        Ok(())
     }
 
     /// The lists that must be read, with repeats.

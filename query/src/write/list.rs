@@ -18,9 +18,6 @@ use super::edit::{Change, Target};
 use crate::Error;
 use crate::binding::Datum;
 
-/// Each takes a pass over the list.
-const MAX_CHANGES: usize = 1024;
-
 pub(super) enum ListChange<'a> {
     /// Without a value, the list need only have the index.
     At(i32, Option<Datum<'a>>),
@@ -88,11 +85,6 @@ impl Changes<'_> {
         changes: &[&Change<'_>],
         target: Target<'_>,
     ) -> Result<(), Error> {
-        if changes.len() > MAX_CHANGES {
-            return Err(Error::Invalid(format!(
-                "a statement that reads a list may change it {MAX_CHANGES} times"
-            )));
-        }
         let mut previous = None;
         for change in changes {
             if let Some(previous) = &previous {
