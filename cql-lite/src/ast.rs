@@ -12,7 +12,7 @@ pub(crate) use definition::{
     Alteration, CreateTable, Declaration, Definition, Edit, Options, PrimaryKey,
 };
 pub(crate) use select::{Comparison, Relation, Select, Test};
-pub(crate) use term::{Constant, Expr, Form, TypeName};
+pub(crate) use term::{Constant, Expr, Form, STAMP_FUNCTIONS, TypeName};
 pub(crate) use write::{Batch, Operation, Using, Verb, Write};
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@ use quoit_coordinator::RequestError;
 use quoit_cql_lite::{CqlError, SyntaxError};
 use quoit_model::data::MutationTooLarge;
 use quoit_model::encoding::Malformed;
-use quoit_model::value::InvalidValue;
+use quoit_model::value::{InvalidValue, Type};
 
 use crate::PreparedId;
 
@@ -17,7 +17,7 @@ pub enum Error {
     Config(String),
     #[error("{0}")]
     Unauthorized(String),
-    /// An operator failed on its values. `arguments` are their types.
+    /// An operator or a function failed on its values. `arguments` are their types.
     #[error("{message}")]
     Function { name: String, arguments: Vec<String>, message: String },
     /// `table` is empty for a keyspace.
@@ -35,6 +35,12 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn function(name: &str, arguments: &[Type], cause: InvalidValue) -> Self {
+        let arguments: Vec<_> = arguments.iter().map(Type::to_string).collect();
+        let message = format!("{name} of ({}) failed: {cause}", arguments.join(", "));
+        Self::Function { name: name.into(), arguments, message }
+    }
+
     pub(crate) fn invalid(message: impl ToString) -> Self {
         Self::Invalid(message.to_string())
     }

@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use quoit_model::schema::Table;
 use quoit_model::value::{Type, quote_name};
 
 use crate::QualifiedName;
 use crate::plan::Operator;
+
+/// These are part of the grammar, and belong to no keyspace.
+pub(crate) const STAMP_FUNCTIONS: [&str; 3] = ["writetime", "maxwritetime", "ttl"];
 
 /// A value or a selector. Only a selector may name columns, or take parts of a value.
 #[derive(Clone, Debug)]
@@ -76,65 +80,89 @@ fn joined<T>(items: &[T], show: impl Fn(&T) -> String) -> String {
     items.iter().map(show).collect::<Vec<_>>().join(", ")
 }
 
-/// The name that Cassandra gives a selector's column.
-impl fmt::Display for Expr {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all = |items| joined(items, Self::to_string);
+impl Expr {
+    /// With the table, it is the name that Cassandra gives a selector's column.
+    pub fn spelled(&self, table: Option<&Table>) -> String {
+        let one = |expr: &Self| expr.spelled(table);
+        let all = |items| joined(items, one);
         match self {
-            Self::Constant(constant) => write!(f, "{constant}"),
-            Self::Column(name) => f.write_str(name),
-            Self::Null => f.write_str("NULL"),
-            Self::Marker(_) => f.write_str("?"),
-            Self::CountRows => f.write_str("count"),
-            Self::Typed(kind, value) => write!(f, "({kind}){value}"),
-            Self::Cast(value, kind) => write!(f, "cast({value} as {kind})"),
+            Self::Constant(constant) => constant.to_string(),
+            Self::Column(name) => name.clone(),
+            Self::Null => "NULL".into(),
+            Self::Marker(_) => "?".into(),
+            Self::CountRows => "count".into(),
+            Self::Typed(kind, value) => format!("({}){}", kind.spelled(table), one(value)),
+            Self::Cast(value, kind) if value.is_column_of(kind, table) => one(value),
+            Self::Cast(value, kind) => format!("cast({} as {kind})", one(value)),
             Self::Call { function, arguments } => {
-                let is_syntax = matches!(&function[..], "writetime" | "maxwritetime" | "ttl");
-                let keyspace = if is_syntax { "" } else { "system." };
-                write!(f, "{keyspace}{function}({})", all(arguments))
+                let keyspace =
+                    if STAMP_FUNCTIONS.contains(&&function[..]) { "" } else { "system." };
+                format!("{keyspace}{function}({})", all(arguments))
             }
-            Self::List(items) => write!(f, "[{}]", all(items)),
-            Self::Set(items) => write!(f, "{{{}}}", all(items)),
-            Self::Tuple(items) => write!(f, "({})", all(items)),
+            Self::List(items) => format!("[{}]", all(items)),
+            Self::Set(items) => format!("{{{}}}", all(items)),
+            Self::Tuple(items) => format!("({})", all(items)),
             Self::Map(pairs) => {
-                write!(f, "{{{}}}", joined(pairs, |(key, value)| format!("{key}: {value}")))
+                let pair = |(key, value): &_| format!("{}: {}", one(key), one(value));
+                format!("{{{}}}", joined(pairs, pair))
             }
             Self::Arithmetic(first, rest) => {
-                write!(f, "{first}")?;
-                rest.iter().try_for_each(|(operator, operand)| write!(f, " {operator} {operand}"))
+                rest.iter().fold(one(first), |text, (operator, next)| {
+                    text + " " + operator.symbol() + " " + &one(next)
+                })
             }
-            Self::Negate(value) => write!(f, "-{value}"),
-            Self::Element(value, key) => write!(f, "{value}[{key}]"),
+            Self::Negate(value) => format!("-{}", one(value)),
+            Self::Element(value, key) => format!("{}[{}]", one(value), one(key)),
             Self::Slice(value, bounds) => {
                 let [from, to] =
-                    bounds.each_ref().map(|it| it.as_ref().map_or(String::new(), Box::to_string));
-                write!(f, "{value}[{from}..{to}]")
+                    bounds.each_ref().map(|it| it.as_deref().map(one).unwrap_or_default());
+                format!("{}[{from}..{to}]", one(value))
             }
-            Self::Field(value, name) => write!(f, "{value}.{name}"),
+            Self::Field(value, name) => format!("{}.{name}", one(value)),
+        }
+    }
+
+    fn is_column_of(&self, kind: &Type, table: Option<&Table>) -> bool {
+        let (Self::Column(name), Some(table)) = (self, table) else { return false };
+        table.columns.iter().any(|column| column.name == *name && column.kind == *kind)
+    }
+}
+
+impl TypeName {
+    fn spelled(&self, table: Option<&Table>) -> String {
+        let one = |kind: &Self| kind.spelled(table);
+        match self {
+            Self::Scalar(kind) => kind.to_string(),
+            Self::List(element) => format!("list<{}>", one(element)),
+            Self::Set(element) => format!("set<{}>", one(element)),
+            Self::Map(key, value) => format!("map<{}, {}>", one(key), one(value)),
+            Self::Tuple(fields) => format!("tuple<{}>", joined(fields, one)),
+            Self::Vector(element, dimension) => format!("vector<{}, {dimension}>", one(element)),
+            Self::User(QualifiedName { name, .. }) => match table {
+                Some(table) => format!("{}.{}", table.keyspace, quote_name(name)),
+                None => quote_name(name).into(),
+            },
+            Self::Frozen(kind) => format!("frozen<{}>", one(kind)),
         }
     }
 }
 
-impl fmt::Display for Constant {
+impl fmt::Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.form {
-            Form::String => write!(f, "'{}'", self.text.replace('\'', "''")),
-            _ => f.write_str(&self.text),
-        }
+        f.write_str(&self.spelled(None))
     }
 }
 
 impl fmt::Display for TypeName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Scalar(kind) => write!(f, "{kind}"),
-            Self::List(element) => write!(f, "list<{element}>"),
-            Self::Set(element) => write!(f, "set<{element}>"),
-            Self::Map(key, value) => write!(f, "map<{key}, {value}>"),
-            Self::Tuple(fields) => write!(f, "tuple<{}>", joined(fields, Self::to_string)),
-            Self::Vector(element, dimension) => write!(f, "vector<{element}, {dimension}>"),
-            Self::User(name) => f.write_str(&quote_name(&name.name)),
-            Self::Frozen(kind) => write!(f, "frozen<{kind}>"),
-        }
+        f.write_str(&self.spelled(None))
+    }
+}
+
+/// Cassandra does not double the quotes within a string here.
+impl fmt::Display for Constant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let quote = if self.form == Form::String { "'" } else { "" };
+        write!(f, "{quote}{}{quote}", self.text)
     }
 }

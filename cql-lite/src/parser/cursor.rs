@@ -134,10 +134,12 @@ impl<'a> Parser<'a> {
 
     pub fn optional_constant(&mut self) -> Option<Constant> {
         let (form, text) = self.constant_at(0)?;
+        let sign = if self.eat_synonym("-") { "-" } else { "" };
         let text = match form {
             Form::String => unquote(text),
-            _ if self.eat_synonym("-") && !text.eq_ignore_ascii_case("nan") => format!("-{text}"),
-            _ => text.into(),
+            _ if text.eq_ignore_ascii_case("nan") => "NaN".into(),
+            _ if text.eq_ignore_ascii_case("infinity") => format!("{sign}Infinity"),
+            _ => [sign, text].concat(),
         };
         self.advance();
         Some(Constant { form, text })

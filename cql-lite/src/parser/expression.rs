@@ -1,7 +1,7 @@
 //! Values and selectors.
 
 use super::Parser;
-use crate::ast::{Constant, Expr, Form};
+use crate::ast::{Expr, Form, STAMP_FUNCTIONS};
 use crate::error::{Result, unsupported};
 use crate::lexer::Kind;
 use crate::plan::Operator;
@@ -174,15 +174,13 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, place: Place) -> Result<Expr> {
-        let function = if self.eat_synonym("TOKEN") {
-            "token".into()
-        } else {
-            let name = self.qualified_name()?;
-            if name.keyspace.is_some_and(|keyspace| keyspace != "system") {
+        if self.sees(1, ".") {
+            if self.name()? != "system" {
                 return unsupported("user-defined functions");
             }
-            name.name
-        };
+            self.advance();
+        }
+        let function = if self.eat_synonym("TOKEN") { "token".into() } else { self.name()? };
         self.expect("(")?;
         if function == "cast" {
             let value = self.expression(place)?;
@@ -190,13 +188,19 @@ impl Parser<'_> {
             let kind = self.scalar_kind()?;
             return self.expect(")").map(|()| Expr::Cast(value.into(), kind));
         }
+        if place == Place::Selector && STAMP_FUNCTIONS.contains(&&function[..]) {
+            let column = Expr::Column(self.name()?);
+            let arguments = vec![self.parts_of(column)?];
+            return self.expect(")").map(|()| Expr::Call { function, arguments });
+        }
         let is_count = function == "count" && place == Place::Selector;
         if is_count && self.eat_phrase(&["*", ")"])? {
             return Ok(Expr::CountRows);
         }
         let arguments = self.items_until(")", |parser| parser.expression(place))?;
         Ok(match &arguments[..] {
-            [Expr::Constant(Constant { .. })] if is_count => Expr::CountRows,
+            [Expr::Constant(_)] if is_count => Expr::CountRows,
+            [] if function == "count_rows" => Expr::CountRows,
             _ => Expr::Call { function, arguments },
         })
     }

@@ -94,6 +94,8 @@ pub enum Function {
     FromJson(Type),
     /// A collection, a tuple, a vector or a user type's value, from its parts. The type is the result's.
     Pack(Type),
+    /// A selector's list, which unlike any that is stored may hold nulls.
+    List,
     Element(Type),
     /// Takes a set or a map, and two bounds. One that is [`Term::Null`] or unset is open.
     Slice(Type),

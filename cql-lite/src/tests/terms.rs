@@ -61,6 +61,6 @@ fn markers_in_literals_have_cassandras_names() {
     let shown: Vec<_> = markers.iter().map(|it| format!("{} {}", it.name, it.kind)).collect();
     assert_eq!(
         shown.join(", "),
-        "value(l) int, key(m) text, value(m)[0] int, value(m)[1] text, h.zip int, (int)? int"
+        "value(l) int, key(m) text, value(m)[0] int, value(m)[1] text, h.zip int, arg0(system._add) int"
     );
 }

@@ -53,9 +53,8 @@ pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
     let (first, length) = month_of(year, month)?;
     // Cassandra reads 30 February as the last day of that month.
     let days = first + day.min(length) - 1;
-    let has_clock =
-        text.eat("T") || text.eat(" ") && text.0.starts_with(|c: char| c.is_ascii_digit());
-    let nanos = if has_clock { text.clock(false)? } else { 0 };
+    let has_clock = matches!(text.0.as_bytes(), [b'T' | b' ', b'0'..=b'9', ..]);
+    let nanos = if has_clock && (text.eat("T") || text.eat(" ")) { text.clock(false)? } else { 0 };
     let local = days.checked_mul(MILLIS_PER_DAY)?.checked_add(nanos / NANOS_PER_MILLI)?;
     let named = text.0.strip_prefix(' ').filter(|name| name.starts_with(char::is_alphabetic));
     let offset = text.offset_seconds().or_else(|| zone::offset_seconds(named?, local))?;
@@ -86,6 +85,7 @@ pub(super) fn print_date(days: i64) -> String {
 }
 
 pub(super) fn print_time(nanos: i64) -> String {
+    let nanos = nanos.rem_euclid(NANOS_PER_DAY);
     let (seconds, fraction) = (nanos / NANOS_PER_SECOND, nanos % NANOS_PER_SECOND);
     format!("{:02}:{:02}:{:02}.{fraction:09}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

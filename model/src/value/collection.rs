@@ -22,8 +22,10 @@ pub fn serialize_list(elements: impl IntoIterator<Item = impl AsRef<[u8]>>) -> V
 }
 
 /// Only a result can be such a list, as that of the TTLs of a collection's elements.
-pub fn serialize_list_with_nulls(elements: impl IntoIterator<Item = Option<Vec<u8>>>) -> Vec<u8> {
-    counted(elements, |out, element| put_part(out, element.as_deref()))
+pub fn serialize_list_with_nulls(
+    elements: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>,
+) -> Vec<u8> {
+    counted(elements, |out, element| put_part(out, element.as_ref().map(AsRef::as_ref)))
 }
 
 /// Serializes a map whose keys are in order.
@@ -62,6 +64,11 @@ fn put_part(out: &mut Vec<u8>, part: Option<&[u8]>) {
 /// The elements of a list or a set.
 pub fn list_elements(value: &[u8]) -> Result<Vec<&[u8]>, InvalidValue> {
     elements(value, 1)
+}
+
+/// The elements that are not null, of a set or of a list that may have been made with nulls.
+pub fn present_elements(value: &[u8]) -> Result<impl Iterator<Item = &[u8]>, InvalidValue> {
+    Ok(tuple_fields(value.get(4..).unwrap_or_default())?.into_iter().flatten())
 }
 
 /// The keys and values of a map.

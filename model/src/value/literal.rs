@@ -29,6 +29,7 @@ impl Type {
             Self::VarInt | Self::Decimal if text.len() > MAX_NUMBER_CHARS => {
                 return Err(InvalidValue(format!("a number may have {MAX_NUMBER_CHARS} digits")));
             }
+            Self::VarInt | Self::Decimal if text.contains('_') => None,
             Self::TinyInt => bytes(text, i8::to_be_bytes),
             Self::SmallInt => bytes(text, i16::to_be_bytes),
             Self::Int => bytes(text, i32::to_be_bytes),
@@ -48,10 +49,25 @@ impl Type {
             Self::Time => parse_time(text).map(|nanos| nanos.to_be_bytes().into()),
             Self::Timestamp => parse_timestamp(text).map(|millis| millis.to_be_bytes().into()),
             Self::Duration => Duration::parse(text).map(Duration::encode),
+            Self::Tuple(_) => Some(self.parse_tuple(text)?),
             _ => None,
         };
         let value = value.ok_or_else(|| InvalidValue(format!("expected {}", self.spelling())))?;
         self.validate(&value).map(|()| value)
+    }
+
+    /// An old spelling, `1:a\:b:@`: fields between colons, with `@` for null.
+    fn parse_tuple(&self, text: &str) -> Result<Vec<u8>, InvalidValue> {
+        let (mut fields, mut rest) = (Vec::new(), Some(text).filter(|text| !text.is_empty()));
+        while let Some(text) = rest {
+            let kind = self.part(fields.len()).ok_or("it has too many fields")?;
+            let end = text.match_indices(':').find(|(at, _)| !text[..*at].ends_with('\\'));
+            let field = end.map_or(text, |(at, _)| &text[..at]);
+            let parse = || kind.parse(&field.replace("\\:", ":").replace("\\@", "@"));
+            fields.push((field != "@").then(parse).transpose()?);
+            rest = text.get(field.len() + 1..);
+        }
+        self.pack(&fields)
     }
 
     fn spelling(&self) -> &'static str {

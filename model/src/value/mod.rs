@@ -21,8 +21,8 @@ mod zone;
 
 pub use calendar::{MILLIS_PER_DAY, date_from_days, days_of_date};
 pub use collection::{
-    Parts, list_elements, map_entries, serialize_list, serialize_list_with_nulls, serialize_map,
-    serialize_tuple, tuple_fields,
+    Parts, list_elements, map_entries, present_elements, serialize_list, serialize_list_with_nulls,
+    serialize_map, serialize_tuple, tuple_fields,
 };
 pub use keys::{Components, PartitionKey, partition_key, row_key, split_partition_key};
 pub use kind::{Field, Type, UserType};

@@ -62,6 +62,12 @@ pub fn floor(
     encode(kind, Step::new(kind, duration)?.last_until(start, moment)).map(Some)
 }
 
+/// The months from the start of the year 0 to a moment.
+fn month_number(millis: i64) -> i64 {
+    let (year, month, _) = civil_date(millis.div_euclid(MILLIS_PER_DAY));
+    year * 12 + month - 1
+}
+
 const OUT_OF_RANGE: &str = "the result is outside the range of timestamps";
 
 struct Step {
@@ -86,9 +92,9 @@ impl Step {
         let mut moment = from;
         if self.months != 0 {
             let today = from.div_euclid(MILLIS_PER_DAY);
-            let (year, month, day) = civil_date(today);
+            let (_, _, day) = civil_date(today);
             let months = i32::try_from(self.months.checked_mul(times)?).ok()?;
-            let months = year * 12 + month - 1 + i64::from(months);
+            let months = month_number(from) + i64::from(months);
             let (first, length) = month_of(months.div_euclid(12), months.rem_euclid(12) + 1)?;
             let days = first + day.min(length) - 1 - today;
             moment = from.checked_add(days.checked_mul(MILLIS_PER_DAY)?)?;
@@ -100,6 +106,11 @@ impl Step {
         let span = end.abs_diff(start);
         if self.months == 0 {
             return end - span.checked_rem(self.millis as u64).unwrap_or(0) as i64;
+        }
+        if self.millis == 0 {
+            // Cassandra counts calendar months here, whatever the days of the two moments.
+            let months = month_number(end) - month_number(start);
+            return self.taken(months / self.months, start).unwrap_or(start);
         }
         // Months differ in length, so the number of steps is found bit by bit.
         let most = span / (28 * MILLIS_PER_DAY as u64) + 1;

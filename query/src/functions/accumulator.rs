@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use quoit_cql_lite::plan::{Aggregate, Fold};
 use quoit_model::value::Type;
-use quoit_model::value::number::Total;
+use quoit_model::value::number::{Total, cost};
 
 use super::effort::Effort;
 use super::numbers;
@@ -49,6 +49,8 @@ impl Accumulator {
         match &mut self.state {
             State::Count(count) => *count += 1,
             State::Best(best, better) => {
+                let rival = best.as_deref().unwrap_or_default();
+                effort.spend(cost(&self.kind, value) + cost(&self.kind, rival))?;
                 if best.as_ref().is_none_or(|best| self.kind.compare(value, best) == *better) {
                     *best = Some(value.into());
                 }

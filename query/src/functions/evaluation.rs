@@ -60,7 +60,8 @@ impl<'t> Evaluation<'t> {
         }
         let values = terms.iter().map(|term| self.argument(term)).collect::<Result<Vec<_>, _>>()?;
         match (function, &values[..]) {
-            (Function::Pack(kind), _) => Ok(Some(kind.pack(&values)?)),
+            (Function::Pack(kind), _) => numbers::pack(kind, &values, &mut self.effort).map(Some),
+            (Function::List, _) => Ok(Some(serialize_list_with_nulls(values))),
             (Function::ToJson(kind), [value]) => {
                 numbers::to_json(kind, value.as_deref(), &mut self.effort).map(Some)
             }

@@ -6,6 +6,8 @@ mod evaluation;
 mod numbers;
 mod parts;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
 use quoit_coordinator::Coordinator;
 use quoit_cql_lite::plan::Measure;

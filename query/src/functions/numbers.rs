@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use quoit_cql_lite::plan::{Math, Operator};
 use quoit_model::value::number::{Number, common_type, cost};
-use quoit_model::value::{InvalidValue, Type, json, moment};
+use quoit_model::value::{Type, json, moment};
 
 use super::effort::Effort;
 use crate::Error;
+use crate::binding::Datum;
 
 type Outcome = Result<Option<Vec<u8>>, Error>;
 
@@ -41,11 +42,7 @@ fn operate(
     right: &[u8],
     effort: &mut Effort,
 ) -> Outcome {
-    let failure = |cause: InvalidValue| Error::Function {
-        name: operator.symbol().into(),
-        arguments: kinds.iter().map(Type::to_string).collect(),
-        message: format!("{} {operator} {} failed: {cause}", kinds[0], kinds[1]),
-    };
+    let failure = |cause| Error::function(operator.symbol(), kinds, cause);
     match kinds {
         [Type::Ascii | Type::Text, _] => {
             left.extend_from_slice(right);
@@ -87,4 +84,12 @@ pub(super) fn to_json(
 ) -> Result<Vec<u8>, Error> {
     effort.spend(value.map_or(0, |value| cost(kind, value)))?;
     Ok(json::to_json(kind, value)?.into())
+}
+
+/// Putting decimals in order takes their digits.
+pub(super) fn pack(kind: &Type, parts: &[Datum], effort: &mut Effort) -> Result<Vec<u8>, Error> {
+    for (part, kind) in parts.iter().zip(kind.part_types()) {
+        effort.spend(part.as_ref().map_or(0, |part| cost(kind, part)))?;
+    }
+    Ok(kind.pack(parts)?)
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use quoit_cql_lite::plan::Function;
 use quoit_model::Token;
 use quoit_model::value::{
-    Type, json, list_elements, map_entries, moment, partition_key, serialize_list, timeuuid,
+    Type, json, map_entries, moment, partition_key, present_elements, serialize_list, timeuuid,
     tuple_fields,
 };
 
@@ -53,7 +53,10 @@ pub(super) fn call(
         Function::Cast { from, to } => numbers::cast(from, to, first, effort)?,
         Function::Arithmetic(steps) => numbers::arithmetic(steps, arguments, effort)?,
         Function::Math(math, kind) => numbers::math(*math, kind, first, effort)?,
-        Function::FromJson(kind) => json::from_json(kind, &String::from_utf8_lossy(first))?,
+        Function::FromJson(kind) => {
+            let failure = |cause| Error::function("from_json", &[Type::Text], cause);
+            json::from_json(kind, &String::from_utf8_lossy(first)).map_err(failure)?
+        }
         Function::Element(kind) => parts::element(kind, first, &arguments[1])?,
         Function::Field(index) => {
             tuple_fields(first)?.get(*index).copied().flatten().map(Vec::from)
@@ -63,12 +66,12 @@ pub(super) fn call(
         Function::Size => first.get(..4).map(Vec::from),
         Function::Fold(fold, kind) => {
             let mut accumulator = Accumulator::of(*fold, kind);
-            for element in list_elements(first)? {
+            for element in present_elements(first)? {
                 accumulator.add_with(element, effort)?;
             }
             accumulator.finish()?
         }
-        Function::Pack(_) | Function::ToJson(_) | Function::Slice(_) => {
+        Function::Pack(_) | Function::List | Function::ToJson(_) | Function::Slice(_) => {
             unreachable!("these take nulls, and their evaluation calls them")
         }
     })

@@ -85,15 +85,19 @@ impl Scope<'_> {
             true => self.infer(inner, None).map(|(term, kind)| Operand::Typed(term, kind))?,
             false => self.operand(inner, None)?,
         };
-        let operands = match operand {
-            Operand::Typed(term, kind) if kind == *to => return Ok((term, kind)),
-            operand => [operand],
-        };
+        let name = format!("cast_as_{to}");
+        if operand.kind() == Some(to) {
+            return Ok((
+                self.settle(operand, &format_args!("arg0(system.{name})"), to)?,
+                to.clone(),
+            ));
+        }
+        let operands = [operand];
         let signatures = casts_to(to);
         let signature =
             choose(&format!("a cast to {to}"), &signatures, &operands, None, |_| false)?;
         let function = Function::Cast { from: signature.parameters[0].clone(), to: to.clone() };
-        let arguments = self.settle_all(&format!("cast_as_{to}"), operands, signature)?;
+        let arguments = self.settle_all(&name, operands, signature)?;
         Ok((Term::Call(function, arguments), to.clone()))
     }
 }

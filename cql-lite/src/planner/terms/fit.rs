@@ -115,6 +115,7 @@ fn is_double(text: &str) -> bool {
 pub(super) fn can_spell(form: Form, kind: &Type) -> bool {
     use Type::*;
     match form {
+        _ if matches!(kind, Tuple(_)) => true,
         Form::String => matches!(kind, Ascii | Text | Inet | Date | Time | Timestamp),
         Form::Integer => kind.is_number() || matches!(kind, Date | Time | Timestamp | Duration),
         Form::Float => matches!(kind, Float | Double | Decimal),

@@ -47,6 +47,9 @@ impl Scope<'_> {
                 (Function::ToJson(kind), vec![term], Type::Text)
             }
             Builtin::FromJson => {
+                if self.in_selector {
+                    invalid!("{name} cannot stand in a selector");
+                }
                 let Some(kind) = wanted else {
                     invalid!(
                         "the type of {name} is not known here: put one before it, as in (int)1"
@@ -63,10 +66,8 @@ impl Scope<'_> {
                 };
                 (function, vec![term], result)
             }
-            Builtin::Cast(to) => return self.cast(only()?, to),
             Builtin::Stamps(measure) => return self.stamps(name, only()?, *measure, false),
             Builtin::MaxWriteTime => return self.stamps(name, only()?, Measure::WriteTime, true),
-            Builtin::CountRows => return exactly(name, arguments).and_then(|[]| self.count_rows()),
             Builtin::Aggregate(fold) => {
                 let (argument, kind) = self.any_argument(name, only()?)?;
                 if matches!(fold, Fold::Sum | Fold::Average) && !kind.is_number() {
@@ -99,14 +100,14 @@ impl Scope<'_> {
 
     /// The argument of a function that takes many types.
     fn any_argument(&mut self, name: &str, argument: &Expr) -> Result<(Term, Type)> {
-        match self.operand(argument, None)? {
-            Operand::Typed(term, kind) => Ok((term, kind)),
-            Operand::Untyped(expr) => {
-                let kind = likely_type(expr).ok_or_else(|| unknown_type(expr))?;
-                self.spend_on(&kind)?;
-                Ok((self.assign(expr, &format_args!("arg0(system.{name})"), &kind)?, kind))
-            }
-        }
+        let operand = self.operand(argument, None)?;
+        let kind = match operand.kind() {
+            Some(kind) => kind.clone(),
+            None if name == "count" => likely_type(argument).unwrap_or(Type::Blob),
+            None => likely_type(argument).ok_or_else(|| unknown_type(argument))?,
+        };
+        self.spend_on(&kind)?;
+        Ok((self.settle(operand, &format_args!("arg0(system.{name})"), &kind)?, kind))
     }
 }
 

@@ -55,7 +55,7 @@ impl Scope<'_> {
             }
             _ => invalid!("{} cannot be a value for {place}, whose type is {kind}", shown(expr)),
         }
-        pack(parts, place, kind)
+        self.pack(parts, place, kind)
     }
 
     fn fields(
@@ -101,7 +101,25 @@ impl Scope<'_> {
         let place = &"an item of a literal";
         let parts = operands.into_iter().zip(kind.part_types());
         let parts = parts.map(|(operand, kind)| self.settle(operand, place, kind));
-        Ok((pack(parts.collect::<Result<_>>()?, place, &kind)?, kind))
+        let parts = parts.collect::<Result<_>>()?;
+        Ok((self.pack(parts, place, &kind)?, kind))
+    }
+
+    /// A literal of constants is a constant.
+    fn pack(&self, parts: Vec<Term>, place: Place, kind: &Type) -> Result<Term> {
+        if self.in_selector && matches!(kind, Type::List { .. }) {
+            return Ok(Term::Call(Function::List, parts));
+        }
+        let constants = parts.iter().map(|part| match part {
+            Term::Constant(value) => Some(Some(value)),
+            Term::Null => Some(None),
+            _ => None,
+        });
+        match constants.collect::<Option<Vec<_>>>().map(|constants| kind.pack(&constants)) {
+            Some(Ok(value)) => Ok(Term::Constant(value)),
+            Some(Err(cause)) => invalid!("the value for {place} is no valid {kind}: {cause}"),
+            None => Ok(Term::Call(Function::Pack(kind.clone()), parts)),
+        }
     }
 }
 
@@ -114,19 +132,5 @@ pub(super) fn field_index(kind: &UserType, name: &str) -> Result<usize> {
             excerpt(name),
             did_you_mean(name, kind.fields.iter().map(|field| &field.name))
         ),
-    }
-}
-
-/// A literal of constants is a constant.
-fn pack(parts: Vec<Term>, place: Place, kind: &Type) -> Result<Term> {
-    let constants = parts.iter().map(|part| match part {
-        Term::Constant(value) => Some(Some(value)),
-        Term::Null => Some(None),
-        _ => None,
-    });
-    match constants.collect::<Option<Vec<_>>>().map(|constants| kind.pack(&constants)) {
-        Some(Ok(value)) => Ok(Term::Constant(value)),
-        Some(Err(cause)) => invalid!("the value for {place} is no valid {kind}: {cause}"),
-        None => Ok(Term::Call(Function::Pack(kind.clone()), parts)),
     }
 }

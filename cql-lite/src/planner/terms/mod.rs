@@ -15,17 +15,17 @@ use quoit_model::schema::{Schema, Table};
 use quoit_model::value::Type;
 
 use super::types;
-use crate::ast::{Expr, Statement};
+use crate::ast::{Expr, Statement, TypeName};
 use crate::error::{Result, excerpt, invalid};
 use crate::plan::{Aggregate, ColumnSpec, Fold, Term};
 use crate::suggest::did_you_mean;
-use fit::{accepts, has_own_type};
+use fit::{Fit, accepts, has_own_type};
 
 /// Each marker is named after its column, so a short statement can repeat a long name.
 const MAX_MARKER_NAME_BYTES: usize = 4 << 20;
 
 /// Likewise a few words can name a type of many parts. This bounds the parts that they come to.
-const MAX_TYPE_PARTS: usize = 4 << 20;
+const MAX_TYPE_PARTS: usize = 1 << 20;
 
 /// Names a marker, or the spot of a mistake. Most are never spelled out.
 type Place<'a> = &'a dyn Display;
@@ -93,10 +93,7 @@ impl<'a> Scope<'a> {
         let (term, kind) = self.infer(expr, None)?;
         self.in_selector = false;
         self.spend_on(&kind)?;
-        let name = match (expr, &term) {
-            (Expr::Cast(..), Term::Column(index)) => self.table.columns[*index].name.clone(),
-            _ => expr.to_string(),
-        };
+        let name = expr.spelled(Some(self.table));
         Ok((term, ColumnSpec { name, kind }))
     }
 
@@ -106,6 +103,10 @@ impl<'a> Scope<'a> {
             Expr::Marker(index) => self.marker(*index, place, kind),
             Expr::Tuple(items) if items.len() == 1 && !matches!(kind, Type::Tuple(_)) => {
                 self.assign(&items[0], place, kind)
+            }
+            Expr::Typed(name, inner) if !self.in_selector => {
+                let hint = self.hint(name)?;
+                self.hinted(inner, &hint, place, kind)
             }
             Expr::Constant(constant) => literals::constant(constant, place, kind),
             Expr::List(_) | Expr::Set(_) | Expr::Map(_) | Expr::Tuple(_) => {
@@ -125,11 +126,11 @@ impl<'a> Scope<'a> {
         match expr {
             Expr::Column(name) => {
                 let index = self.column(name)?;
-                Ok((Term::Column(index), self.table.columns[index].kind.clone()))
+                let kind = self.table.columns[index].kind.clone();
+                self.spend_on(&kind).map(|()| (Term::Column(index), kind))
             }
             Expr::Typed(name, inner) => {
-                let kind = types::resolve(name, &self.table.keyspace, self.schema)?;
-                self.spend_on(&kind)?;
+                let kind = self.hint(name)?;
                 let place = std::fmt::from_fn(|f| f.write_str(&shown(expr)));
                 Ok((self.assign(inner, &place, &kind)?, kind))
             }
@@ -145,6 +146,20 @@ impl<'a> Scope<'a> {
             _ if has_own_type(expr) => self.infer_literal(expr),
             _ => Err(unknown_type(expr)),
         }
+    }
+
+    fn hint(&mut self, name: &TypeName) -> Result<Type> {
+        let kind = types::resolve(name, &self.table.keyspace, self.schema)?;
+        self.spend_on(&kind).map(|()| kind)
+    }
+
+    /// In a value, a hint only chooses among signatures. What follows it is still planned for its place.
+    fn hinted(&mut self, expr: &Expr, hint: &Type, place: Place, kind: &Type) -> Result<Term> {
+        if !accepts(kind, hint) {
+            invalid!("{} is given the type {hint}, and {place} needs {kind}", shown(expr));
+        }
+        let fits = !has_own_type(expr) && Fit::of_untyped(hint, expr) != Fit::No;
+        self.assign(expr, place, if fits { kind } else { hint })
     }
 
     fn marker(&mut self, index: usize, place: Place, kind: &Type) -> Result<Term> {

@@ -11,24 +11,26 @@ use crate::plan::Term;
 /// An argument. Each is planned once: at once if it has a type, or else when one is chosen for it.
 pub(super) enum Operand<'e> {
     Typed(Term, Type),
+    /// `(type) value`, outside a selector.
+    Hinted(&'e Expr, Type),
     Untyped(&'e Expr),
 }
 
 impl Operand<'_> {
     pub fn kind(&self) -> Option<&Type> {
-        if let Self::Typed(_, kind) = self { Some(kind) } else { None }
+        if let Self::Typed(_, kind) | Self::Hinted(_, kind) = self { Some(kind) } else { None }
     }
 
     fn fit(&self, wanted: &Type) -> Fit {
         match self {
-            Self::Typed(_, actual) => Fit::of_type(wanted, actual),
+            Self::Typed(_, actual) | Self::Hinted(_, actual) => Fit::of_type(wanted, actual),
             Self::Untyped(expr) => Fit::of_untyped(wanted, expr),
         }
     }
 
     fn describe(&self) -> String {
         match self {
-            Self::Typed(_, kind) => kind.to_string(),
+            Self::Typed(_, kind) | Self::Hinted(_, kind) => kind.to_string(),
             Self::Untyped(expr) => shown(expr),
         }
     }
@@ -60,10 +62,16 @@ impl Scope<'_> {
         expr: &'e Expr,
         wanted: Option<&Type>,
     ) -> Result<Operand<'e>> {
-        match has_own_type(expr) {
-            true => self.infer(expr, wanted).map(|(term, kind)| Operand::Typed(term, kind)),
-            false => Ok(Operand::Untyped(expr)),
-        }
+        Ok(match expr {
+            Expr::Typed(name, inner) if !self.in_selector => {
+                Operand::Hinted(inner, self.hint(name)?)
+            }
+            _ if has_own_type(expr) => {
+                let (term, kind) = self.infer(expr, wanted)?;
+                Operand::Typed(term, kind)
+            }
+            _ => Operand::Untyped(expr),
+        })
     }
 
     pub(super) fn operands<'e>(
@@ -78,6 +86,7 @@ impl Scope<'_> {
     pub(super) fn settle(&mut self, operand: Operand, place: Place, kind: &Type) -> Result<Term> {
         match operand {
             Operand::Untyped(expr) => self.assign(expr, place, kind),
+            Operand::Hinted(expr, hint) => self.hinted(expr, &hint, place, kind),
             Operand::Typed(term, actual) if accepts(kind, &actual) => Ok(term),
             Operand::Typed(_, actual) => invalid!("{place} needs {kind}, and is given {actual}"),
         }

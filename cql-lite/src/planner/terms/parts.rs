@@ -71,7 +71,7 @@ impl Scope<'_> {
             root = whole;
         }
         let Expr::Column(name) = root else {
-            invalid!("{function} takes a column, or a part of one");
+            invalid!("{function} can stand only in a selector");
         };
         let column = self.column(name)?;
         if !matches!(self.table.columns[column].role, Role::Static | Role::Regular) {

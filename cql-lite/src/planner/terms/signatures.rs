@@ -16,11 +16,9 @@ pub(super) enum Builtin {
     Math(Math),
     /// A conversion of `now()`.
     Current(Function, Type),
-    Cast(Type),
     Token,
     Stamps(Measure),
     MaxWriteTime,
-    CountRows,
     Aggregate(Fold),
     OfCollection(Fold),
     MapKeys,
@@ -71,7 +69,6 @@ fn with_two_spellings() -> Vec<(String, Builtin)> {
         ("writetime", Builtin::Stamps(Measure::WriteTime)),
         ("ttl", Builtin::Stamps(Measure::Ttl)),
         ("maxwritetime", Builtin::MaxWriteTime),
-        ("count_rows", Builtin::CountRows),
         ("to_json", Builtin::ToJson),
         ("from_json", Builtin::FromJson),
         ("uuid", Fixed(nothing_to(Uuid), |_| Function::Uuid)),
@@ -99,9 +96,6 @@ fn with_two_spellings() -> Vec<(String, Builtin)> {
         }
         let reinterpret = |signature: &Signature| Function::Reinterpret(signature.result.clone());
         all.push((format!("blob_as_{name}"), Fixed(each_to(&[Blob], &kind), reinterpret)));
-        if !casts_to(&kind).is_empty() {
-            all.push((format!("cast_as_{name}"), Builtin::Cast(kind.clone())));
-        }
         all.push((format!("{name}_as_blob"), Fixed(each_to(&[kind], &Blob), reinterpret)));
     }
     all

@@ -6,8 +6,13 @@ use crate::value::{InvalidValue, Type};
 
 type Result<T> = std::result::Result<T, InvalidValue>;
 
-/// What `toJson` gives.
+/// What `toJson` gives. It alone takes an empty number, or the like, for null.
 pub fn to_json(kind: &Type, value: Option<&[u8]>) -> Result<String> {
+    let keeps_empty = matches!(kind, Type::Ascii | Type::Text | Type::Blob) || kind.is_composite();
+    written(kind, value.filter(|value| keeps_empty || !value.is_empty()))
+}
+
+fn written(kind: &Type, value: Option<&[u8]>) -> Result<String> {
     let mut out = String::new();
     put(&mut out, kind, value).map(|()| out)
 }
@@ -23,7 +28,7 @@ pub fn row_to_json<'a>(
 fn put(out: &mut String, kind: &Type, value: Option<&[u8]>) -> Result<()> {
     match value {
         None => out.push_str("null"),
-        Some([]) => out.push_str("\"\""),
+        Some([]) if !matches!(kind, Type::Blob | Type::User { .. }) => out.push_str("\"\""),
         Some(value) if kind.is_composite() => put_composite(out, kind, value)?,
         Some(value) => put_scalar(out, kind, &kind.print(value)?.unwrap_or_default()),
     }
@@ -50,7 +55,7 @@ fn put_composite(out: &mut String, kind: &Type, value: &[u8]) -> Result<()> {
             put_object(out, fields.map(|(field, part)| (&field.name[..], &field.kind, part)))
         }
         Type::Map { key, value, .. } => put_all(out, ['{', '}'], parts.chunks(2), |out, entry| {
-            match to_json(key, entry[0])? {
+            match written(key, entry[0])? {
                 name if name.starts_with('"') => out.push_str(&name),
                 name => put_string(out, &name),
             }

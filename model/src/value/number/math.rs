@@ -1,7 +1,7 @@
 //! The functions of one number.
 
 use bigdecimal::num_bigint::BigInt;
-use bigdecimal::{BigDecimal, One, RoundingMode, Signed, ToPrimitive, Zero};
+use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
 
 use super::decimal::{self, MIN_QUOTIENT_DIGITS};
 use super::{Number, Result};
@@ -74,7 +74,6 @@ impl Math {
             _ if !number.is_positive() => {
                 return Err("only a positive number has a logarithm".into());
             }
-            _ if decimal::magnitude(&number) == 1 && number.is_one() => return Ok(0.into()),
             Self::Log => fixed().log(&number, false)?,
             Self::Log10 => fixed().log(&number, true)?,
         };
@@ -124,6 +123,9 @@ impl Fixed {
         let tens = decimal::magnitude(number) - 1;
         let (digits, scale) = number.as_bigint_and_scale();
         let leading = self.read(&BigDecimal::new(digits.into_owned(), scale + tens))?;
+        if leading == self.one && (in_tens || tens == 0) {
+            return Ok(tens.into());
+        }
         let log_of_ten = self.log_of_ten();
         let log = self.log_of_small(&leading) + &log_of_ten * tens;
         Ok(BigDecimal::new(if in_tens { log * &self.one / log_of_ten } else { log }, self.scale))

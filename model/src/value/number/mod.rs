@@ -144,7 +144,7 @@ impl Number {
         Ok(match kind {
             Type::Float => Self::Float(operator.on(self.to_f32(), other.to_f32())),
             Type::Double => Self::Double(operator.on(self.to_f64(), other.to_f64())),
-            Type::Decimal => match (self.to_decimal()?, other.to_decimal()?) {
+            Type::Decimal => match (self.to_operand()?, other.to_operand()?) {
                 (_, b) if divides && b.is_zero() => return Err(by_zero()),
                 (a, b) => Self::Decimal(decimal::apply(operator, &a, &b)?),
             },
@@ -215,9 +215,18 @@ impl Number {
             Self::VarInt(number) => Ok(number.clone().into()),
             Self::Decimal(number) => Ok(number.clone()),
             Self::Float(_) | Self::Double(_) => {
-                let text = Self::Double(self.to_f64()).to_string();
-                text.parse().map_err(|_| format!("{text} is no decimal").into())
+                self.to_string().parse().map_err(|_| format!("{self} is no decimal").into())
             }
+        }
+    }
+
+    /// Beside a decimal, Cassandra takes a number of fixed width as a double, so 7 has the scale
+    /// of 7.0. We follow it but for the integers that this would change.
+    fn to_operand(&self) -> Result<BigDecimal> {
+        match self {
+            Self::Integer(number) if number.unsigned_abs() > 1 << 53 => self.to_decimal(),
+            Self::Integer(_) | Self::Float(_) => Self::Double(self.to_f64()).to_decimal(),
+            _ => self.to_decimal(),
         }
     }
 }

@@ -1,4 +1,5 @@
 mod composite;
+mod moments;
 mod numbers;
 
 use std::cmp::Ordering;

@@ -13,6 +13,9 @@
 //! all that has parts    each part's form, or a marker for null, and a lower marker at the end
 //! ```
 
+mod fixed;
+mod parts;
+
 use std::cmp::Ordering;
 
 use bigdecimal::num_bigint::{BigInt, Sign};
@@ -21,9 +24,9 @@ use super::Type;
 use crate::encoding::{Malformed, Reader};
 use crate::key::Key;
 use crate::schema::Order;
+use fixed::{from_order, normalize, to_order};
+use parts::{push_parts, take_parts};
 
-const END: u8 = 0x38;
-const NULL: u8 = 0x3e;
 const EMPTY: u8 = 0x3f;
 const PRESENT: u8 = 0x40;
 const SIGN: u8 = 0x80;
@@ -31,8 +34,6 @@ const LONG_VARINT: u8 = 0xff;
 const NEGATIVE: u8 = 0;
 const ZERO: u8 = 1;
 const POSITIVE: u8 = 2;
-/// A version 1 UUID's bytes, by significance.
-const BY_TIME: [usize; 8] = [6, 7, 4, 5, 0, 1, 2, 3];
 
 /// A valid value's ascending form, to compare it with others of its type.
 pub fn sortable(kind: &Type, value: &[u8]) -> Key {
@@ -115,117 +116,8 @@ pub fn take_sortable(
     }
 }
 
-/// Nulls at the end are left out, so a value keeps its form when its type gains a field.
-/// The first part always stays, as a value with none would be the empty one.
-fn push_parts(key: &mut Key, kind: &Type, order: Order, value: &[u8]) -> bool {
-    let parts = kind.split(value).unwrap_or_default();
-    let length =
-        parts.iter().rposition(Option::is_some).map_or(parts.len().min(1), |last| last + 1);
-    let mut is_exact = length == parts.len();
-    for (part, kind) in parts[..length].iter().zip(kind.part_types()) {
-        match part {
-            Some(part) => is_exact &= push_sortable(key, kind, order, part),
-            None => key.push(&[NULL ^ mask_of(order)]),
-        }
-    }
-    key.push(&[END ^ mask_of(order)]);
-    is_exact
-}
-
-fn take_parts(
-    key: &mut Reader<'_>,
-    kind: &Type,
-    order: Order,
-    out: &mut Vec<u8>,
-) -> Result<(), Malformed> {
-    let mut parts = Vec::new();
-    for kind in kind.part_types() {
-        match Reader(key.0).u8()? ^ mask_of(order) {
-            END => break,
-            NULL => parts.push(key.u8().map(|_| None)?),
-            _ => {
-                let mut part = Vec::new();
-                take_sortable(key, kind, order, &mut part)?;
-                parts.push(Some(part));
-            }
-        }
-    }
-    key.u8()?;
-    out.extend(kind.join(&parts).map_err(|_| Malformed("a key's parts do not fit its type"))?);
-    Ok(())
-}
-
 fn mask_of(order: Order) -> u8 {
     if order == Order::Descending { 0xff } else { 0 }
-}
-
-/// Gives all NaNs one spelling, and all trues. Says whether the value had that spelling already.
-#[inline]
-fn normalize(kind: &Type, value: &mut [u8]) -> bool {
-    let is_nan = |value: &[u8]| {
-        value.try_into().is_ok_and(|bytes| f32::from_be_bytes(bytes).is_nan())
-            || value.try_into().is_ok_and(|bytes| f64::from_be_bytes(bytes).is_nan())
-    };
-    let normal: &[u8] = match kind {
-        Type::Boolean if value[0] != 0 => &[1],
-        Type::Float if is_nan(value) => &[0x7f, 0xc0, 0, 0],
-        Type::Double if is_nan(value) => &[0x7f, 0xf8, 0, 0, 0, 0, 0, 0],
-        _ => return true,
-    };
-    let was_normal = value == normal;
-    value.copy_from_slice(normal);
-    was_normal
-}
-
-#[inline]
-fn to_order(kind: &Type, value: &mut [u8]) {
-    match kind {
-        Type::Float | Type::Double if value[0] & SIGN != 0 => flip(value, 0xff),
-        Type::Uuid | Type::TimeUuid => {
-            let high: [u8; 8] = std::array::from_fn(|index| value[index]);
-            let (bits, version) = (u64::from_be_bytes(high), high[6] >> 4);
-            value[..8].copy_from_slice(&match version {
-                1 => BY_TIME.map(|index| high[index]),
-                _ => (u64::from(version) << 60 | bits >> 16 << 12 | bits & 0xfff).to_be_bytes(),
-            });
-            flip_signs(kind, value);
-        }
-        _ => flip_signs(kind, value),
-    }
-}
-
-#[inline]
-fn from_order(kind: &Type, value: &mut [u8]) {
-    match kind {
-        Type::Float | Type::Double if value[0] & SIGN == 0 => flip(value, 0xff),
-        Type::Uuid | Type::TimeUuid => {
-            let high: [u8; 8] = std::array::from_fn(|index| value[index]);
-            let bits = u64::from_be_bytes(high);
-            match bits >> 60 {
-                1 => BY_TIME.into_iter().zip(high).for_each(|(index, byte)| value[index] = byte),
-                version => {
-                    let bits = bits >> 12 << 16 | version << 12 | bits & 0xfff;
-                    value[..8].copy_from_slice(&bits.to_be_bytes());
-                }
-            }
-            flip_signs(kind, value);
-        }
-        _ => flip_signs(kind, value),
-    }
-}
-
-/// Turns what compares as signed into what compares as unsigned, and back.
-#[inline]
-fn flip_signs(kind: &Type, value: &mut [u8]) {
-    match kind {
-        Type::Boolean | Type::Date | Type::Time | Type::Uuid => {}
-        Type::TimeUuid => flip(&mut value[8..], SIGN),
-        _ => value[0] ^= SIGN,
-    }
-}
-
-fn flip(bytes: &mut [u8], mask: u8) {
-    bytes.iter_mut().for_each(|byte| *byte ^= mask);
 }
 
 struct Writer<'a> {
