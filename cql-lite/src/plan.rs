@@ -33,6 +33,7 @@ pub struct Plan {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a plan is made once, and then shared")]
 pub enum Action {
     Select(Select),
     Write(Write),

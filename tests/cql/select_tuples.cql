@@ -90,3 +90,19 @@ SELECT * FROM t WHERE k = 1 AND (a, b) = (10, 'x') AND b = 'x';
 --> error: Invalid
 SELECT * FROM t WHERE token(k) IN (1, 2);
 --> error: SyntaxError
+SELECT * FROM t WHERE k = 1 AND (b) > ('x') ALLOW FILTERING;
+--> error: Invalid
+
+-- A range of tokens wraps around the ring only where the partitions are named.
+SELECT DISTINCT k FROM t WHERE token(k) >= token(2) AND token(k) < token(1);
+--> (0 rows)
+SELECT DISTINCT k FROM t WHERE token(k) >= token(2) AND token(k) < token(1) AND k IN (1, 2);
+-->  k
+--> ---
+-->  2
+SELECT DISTINCT k FROM t WHERE token(k) < -9223372036854775808 AND k = 1;
+--> (0 rows)
+
+-- With nothing to read, there is nothing to sort across pages.
+SELECT a FROM t WHERE k IN () ORDER BY a;
+--> (0 rows)

@@ -69,6 +69,8 @@ pub struct Bound {
     /// whatever order their rows are kept in.
     pub values: Vec<Term>,
     pub inclusive: bool,
+    /// Whether it was written as a tuple, though it may have one value.
+    pub(crate) is_tuple: bool,
 }
 
 /// An element with this key, this value or both. Those of a list or a set are values.

@@ -41,6 +41,9 @@ pub struct Select {
     pub limit: Option<Term>,
     /// Rows of several partitions are put in the order of this many clustering columns.
     pub sort_columns: Option<usize>,
+
+    /// About how many terms and filters are worked out for each row. At least 1.
+    pub steps_per_row: u32,
 }
 
 /// Which rows make one row of the result.
@@ -51,4 +54,10 @@ pub enum Grouping {
     /// Neighbours in a partition that agree on the first clustering columns, and on a function of
     /// the next.
     Prefix { columns: usize, function: Option<Term> },
+}
+
+impl Grouping {
+    pub(crate) fn function(&self) -> Option<&Term> {
+        if let Self::Prefix { function, .. } = self { function.as_ref() } else { None }
+    }
 }

@@ -57,7 +57,7 @@ pub(crate) async fn run(
     let state = parameters.paging_state.filter(|state| !state.is_empty());
     let bookmark = state.map(|state| Bookmark::decode(state, plan)).transpose()?;
     let mut page = Page::new(plan, bindings, parameters.page_size, bookmark.as_ref())?;
-    match Reads::new(&page, bindings, bookmark.as_ref())? {
+    match Reads::new(&page, bindings, parameters.page_size, bookmark.as_ref())? {
         Reads::One(mut request) => drain(&mut request, &mut page, source, &mut room).await?,
         Reads::Several(keys) => {
             Box::pin(drain_each(keys, bookmark.as_ref(), &mut page, source, &mut room)).await?
@@ -75,7 +75,7 @@ async fn drain(
 ) -> Result<(), Error> {
     let mut overread = 1;
     while !request.ranges.is_empty() {
-        request.row_limit = page.rows_wanted().max(overread);
+        request.row_limit = page.rows_to_ask_for(overread);
         room.enter().await;
         let answer = source.read(request).await?;
         room.note(&answer);

@@ -15,6 +15,8 @@ use crate::{Columns, Error, Rows};
 
 /// Reading about this many rows costs as much as one more request.
 const ROWS_WORTH_A_REQUEST: u32 = 128;
+/// An answer is worked through without a pause, so long selectors call for short answers.
+const STEPS_PER_ANSWER: u32 = 1 << 18;
 
 pub(super) struct Page<'a> {
     pub plan: &'a Select,
@@ -73,14 +75,15 @@ impl<'a> Page<'a> {
 
     /// How many live rows are worth asking one request for.
     #[inline]
-    pub fn rows_wanted(&self) -> u32 {
-        match self.results.quota.per_partition() {
+    pub fn rows_to_ask_for(&self, at_least: u32) -> u32 {
+        let wanted = match self.results.quota.per_partition() {
             None => self.rows_left(),
             Some(each) if self.plan.partitions.is_empty() => {
                 self.rows_left().min(each.max(ROWS_WORTH_A_REQUEST))
             }
             Some(each) => self.rows_left().min(each),
-        }
+        };
+        wanted.max(at_least).min(STEPS_PER_ANSWER.div_ceil(self.plan.steps_per_row))
     }
 
     /// Whether the last answer went so far past what one partition could give, that shorter

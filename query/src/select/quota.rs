@@ -37,11 +37,6 @@ impl Quota {
             false => limit(&plan.partition_limit, "PER PARTITION LIMIT", bindings)?,
         };
         if plan.sort_columns.is_some() {
-            if in_page < in_result {
-                return Err(Error::invalid(
-                    "ORDER BY over several partitions cannot be paged: turn paging off, or give a LIMIT within one page",
-                ));
-            }
             // The first rows may all come from any one partition.
             per_partition = per_partition.min(in_result);
         }
@@ -100,6 +95,20 @@ impl Quota {
         };
         self.paging_state = Some(paging::encode(plan, [self.in_result, self.in_partition], &place));
         self.in_page = 0;
+    }
+}
+
+/// Sorted rows must all fit in one page, as the next would have to read them all again.
+pub(super) fn check_sorted_rows_fit(
+    plan: &Select,
+    bindings: &Bindings,
+    page_size: Option<u32>,
+) -> Result<(), Error> {
+    match page_size {
+        Some(size @ 1..) if size < limit(&plan.limit, "LIMIT", bindings)? => Err(Error::invalid(
+            "ORDER BY over several partitions cannot be paged: turn paging off, or give a LIMIT within one page",
+        )),
+        _ => Ok(()),
     }
 }
 

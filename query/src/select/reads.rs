@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::page::Page;
 use super::paging::{self, Bookmark};
+use super::quota::check_sorted_rows_fit;
 use crate::Error;
 use crate::binding::Bindings;
 use crate::keys::{Keys, Slice};
@@ -26,6 +27,7 @@ impl Reads {
     pub fn new(
         page: &Page,
         bindings: &Bindings,
+        page_size: Option<u32>,
         bookmark: Option<&Bookmark>,
     ) -> Result<Self, Error> {
         let plan = page.plan;
@@ -34,8 +36,10 @@ impl Reads {
         }
         let mut keys = Keys::to_read(plan, bindings)?;
         if !plan.tokens.is_open() {
-            let tokens = tokens(&plan.tokens, bindings)?;
-            keys.partitions.retain(|partition| tokens.contains(&token_of(partition)));
+            keep_within(&plan.tokens, &mut keys, bindings)?;
+        }
+        if plan.sort_columns.is_some() && !keys.partitions.is_empty() && !keys.slices.is_empty() {
+            check_sorted_rows_fit(plan, bindings, page_size)?;
         }
         if let Some(resumed) = bookmark.map(Bookmark::partition) {
             let done = keys.partitions.iter().position(|partition| *partition == resumed);
@@ -95,24 +99,39 @@ fn request(
         ranges.insert(0, KeyRange::under(partition.static_row()));
     }
     let generation = page.plan.table.generation;
-    ReadRequest { generation, ranges, direction, row_limit: page.rows_wanted(), now: page.now }
+    ReadRequest { generation, ranges, direction, row_limit: page.rows_to_ask_for(1), now: page.now }
 }
 
-/// The tokens that the statement allows. There may be none.
+/// The tokens that a scan reads. There may be none.
 fn tokens(bounds: &Bounds, bindings: &Bindings) -> Result<RangeInclusive<Token>, Error> {
-    let token =
-        |bound: &Bound| bindings.number(&bound.values[0], "token()").map(i64::from_be_bytes);
-    let first = match &bounds.lower {
-        Some(bound) => token(bound)?.checked_add((!bound.inclusive).into()),
+    let first = match token_bound(&bounds.lower, bindings)? {
+        Some((token, inclusive)) => token.checked_add((!inclusive).into()),
         None => Some(i64::MIN),
     };
-    let last = match &bounds.upper {
-        Some(bound) => match token(bound)? {
-            // The ring ends where it starts.
-            i64::MIN => i64::MAX,
-            token => token - i64::from(!bound.inclusive),
-        },
-        None => i64::MAX,
+    let last = match token_bound(&bounds.upper, bindings)? {
+        // The ring ends where it starts.
+        Some((i64::MIN, _)) | None => i64::MAX,
+        Some((token, inclusive)) => token - i64::from(!inclusive),
     };
     Ok(first.map_or(Token::MAX..=Token::MIN, |first| Token(first)..=Token(last)))
+}
+
+/// On partitions that are named, unlike in a scan, a range that ends before it starts wraps
+/// around the ring.
+fn keep_within(bounds: &Bounds, keys: &mut Keys, bindings: &Bindings) -> Result<(), Error> {
+    let (first, takes_first) = token_bound(&bounds.lower, bindings)?.unwrap_or((i64::MIN, true));
+    let (last, takes_last) = token_bound(&bounds.upper, bindings)?.unwrap_or((i64::MAX, true));
+    keys.partitions.retain(|partition| {
+        let Token(token) = token_of(partition);
+        let is_above = token > first || takes_first && token == first;
+        let is_below = token < last || takes_last && token == last;
+        if first > last { is_above || is_below } else { is_above && is_below }
+    });
+    Ok(())
+}
+
+/// The token, and whether it is included.
+fn token_bound(bound: &Option<Bound>, bindings: &Bindings) -> Result<Option<(i64, bool)>, Error> {
+    let Some(Bound { values, inclusive, .. }) = bound else { return Ok(None) };
+    Ok(Some((i64::from_be_bytes(bindings.number(&values[0], "token()")?), *inclusive)))
 }

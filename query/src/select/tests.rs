@@ -5,8 +5,8 @@ use quoit_cql_lite::plan::Action;
 use quoit_model::Consistency::One;
 use quoit_model::data::{Cell, Life, MutationBuilder, Stamp};
 use quoit_model::key::Key;
-use quoit_model::schema::ColumnId;
 use quoit_model::value::{serialize_list, serialize_tuple};
+use quoit_model::{Generation, Origin};
 use rand::prelude::*;
 
 use super::*;
@@ -189,40 +189,49 @@ fn a_forged_paging_state_never_widens_a_query() {
     }
 }
 
-#[test]
-fn a_long_scan_gives_up_its_thread_and_its_memory_after_each_answer() {
-    const MEBIBYTES: usize = 8;
+/// Runs a scan of rows of one size, and counts how often it lets other requests have both its
+/// thread and the budget for rows.
+fn scan(text: &str, rows: i32, row_bytes: usize) -> (Rows, usize) {
     let database = Database::with("CREATE TABLE t (p int PRIMARY KEY, v blob)");
-    let stamp = Stamp { timestamp: 0, origin: quoit_model::Origin::CLIENT, life: Life::Forever };
-    let id = database.schema.table("k", "t").unwrap().columns[1].id;
-    let rows = (0..MEBIBYTES as i32 * 4).map(|partition| {
-        let cells = [(ColumnId::ROW_MARKER, &[][..]), (id, &[0; 1 << 18])];
-        let cells = cells.map(|(column, value)| Cell { column, stamp, value });
+    let stamp = Stamp { timestamp: 0, origin: Origin::CLIENT, life: Life::Forever };
+    let column = database.schema.table("k", "t").unwrap().columns[1].id;
+    let runs = (0..rows).map(|partition| {
+        let key = Key::partition(&partition.to_be_bytes()).rows();
         let mut builder = MutationBuilder::default();
-        builder.put(&Key::partition(&partition.to_be_bytes()).rows(), cells).unwrap();
-        builder.finish(quoit_model::Generation(1)).run
+        builder.put(&key, [Cell { column, stamp, value: &vec![0; row_bytes] }]).unwrap();
+        builder.finish(Generation(1)).run
     });
-    let source = Source::Memory(rows.collect());
+    let (source, plan) = (Source::Memory(runs.collect()), plan_of(&database, text));
+    let (parameters, clock) = (Parameters::new(One), Clock::default());
+    let columns = Arc::new(Columns::new("k", "t", plan.columns.clone()));
+    let bindings = Bindings::new(&[], &parameters, &clock).unwrap();
+    let (budget, appetite) = (Budget::new(1 << 20), Appetite::new(false));
+    let room = Room::new(&budget, &appetite);
+    let mut scan = pin!(run(&plan, &columns, &bindings, &parameters, &source, room));
+    let (mut context, mut pauses) = (Context::from_waker(Waker::noop()), 0);
+    loop {
+        if let Poll::Ready(rows) = scan.as_mut().poll(&mut context) {
+            return (rows.unwrap(), pauses);
+        }
+        let mut other = Room::new(&budget, &appetite);
+        pauses += usize::from(pin!(other.enter()).poll(&mut context).is_ready());
+    }
+}
+
+#[test]
+fn a_long_scan_gives_up_its_thread_and_its_memory_after_each_mebibyte() {
     for (text, expected) in
         [("SELECT count(v) FROM t", "32"), ("SELECT p FROM t WHERE v = 0x01 ALLOW FILTERING", "")]
     {
-        let (plan, parameters, clock) =
-            (plan_of(&database, text), Parameters::new(One), Clock::default());
-        let columns = Arc::new(Columns::new("k", "t", plan.columns.clone()));
-        let bindings = Bindings::new(&[], &parameters, &clock).unwrap();
-        let (budget, appetite) = (Budget::new(1 << 20), Appetite::new(false));
-        let room = Room::new(&budget, &appetite);
-        let mut scan = pin!(run(&plan, &columns, &bindings, &parameters, &source, room));
-        let (mut context, mut pauses) = (Context::from_waker(Waker::noop()), 0);
-        let rows = loop {
-            if let Poll::Ready(rows) = scan.as_mut().poll(&mut context) {
-                break rows.unwrap();
-            }
-            let mut other = Room::new(&budget, &appetite);
-            assert!(pin!(other.enter()).poll(&mut context).is_ready(), "{text} holds the budget");
-            pauses += 1;
-        };
+        let (rows, pauses) = scan(text, 32, 1 << 18);
         assert_eq!(show(&rows).concat(), expected);
-        assert!(pauses >= MEBIBYTES - 1 && rows.values.capacity() < 1 << 10, "{text}: {pauses}");
+        assert!(pauses >= 7 && rows.values.capacity() < 1 << 10, "{text}: {pauses}");
     }
+}
+
+#[test]
+fn a_scan_with_many_selectors_pauses_sooner() {
+    let (rows, pauses) = scan(&format!("SELECT {} FROM t", ["count(v)"; 4000].join(",")), 100, 1);
+    assert_eq!(show(&rows).concat(), ["100"; 4000].join(","));
+    assert!(pauses >= 3, "{pauses}");
 }

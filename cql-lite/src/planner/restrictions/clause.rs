@@ -37,7 +37,7 @@ impl<'s, 'a> Clause<'s, 'a> {
         let tokens = match clause.token {
             Some(Restriction::Within(bounds)) => bounds,
             Some(Restriction::Among(Choice::One(value))) => {
-                let bound = Some(Bound { values: vec![value], inclusive: true });
+                let bound = Some(Bound { values: vec![value], inclusive: true, is_tuple: false });
                 Bounds { lower: bound.clone(), upper: bound }
             }
             _ => Bounds::default(),
@@ -69,14 +69,10 @@ impl<'s, 'a> Clause<'s, 'a> {
         Ok(())
     }
 
-    /// The values are those of the columns from `first` on.
-    fn compare(&mut self, first: usize, comparison: Comparison, values: Vec<Term>) -> Result<()> {
-        if comparison != Comparison::Equal {
-            return self.restrict(first, compared(comparison, values));
-        }
-        let mut values = (first..).zip(values);
-        values
-            .try_for_each(|(index, value)| self.restrict(index, compared(comparison, vec![value])))
+    /// Gives each column from `first` on its one value.
+    fn fix(&mut self, first: usize, values: Vec<Term>) -> Result<()> {
+        let mut ones = (first..).zip(values.into_iter().map(Choice::One));
+        ones.try_for_each(|(index, one)| self.restrict(index, Restriction::Among(one)))
     }
 
     fn add_column(&mut self, index: usize, test: &Test) -> Result<()> {
@@ -91,7 +87,7 @@ impl<'s, 'a> Clause<'s, 'a> {
                     invalid!("{name} cannot be compared, because durations have no order");
                 }
                 let value = self.scope.term(value, name, kind)?;
-                return self.compare(index, *comparison, vec![value]);
+                return self.restrict(index, compared(*comparison, vec![value], false));
             }
             Test::In(values) => match &values[..] {
                 [only] => Choice::One(self.scope.term(only, name, kind)?),
@@ -142,13 +138,15 @@ impl<'s, 'a> Clause<'s, 'a> {
             }),
         };
         let tuples = match test {
+            Test::Compare(Comparison::Equal, tuple) => {
+                return fields(tuple).and_then(|values| self.fix(first, values));
+            }
             Test::Compare(comparison, tuple) => {
-                let values = fields(tuple)?;
-                return self.compare(first, *comparison, values);
+                let bound = compared(*comparison, fields(tuple)?, true);
+                return self.restrict(first, bound);
             }
             Test::In(tuples) if tuples.len() == 1 => {
-                let values = fields(&tuples[0])?;
-                return self.compare(first, Comparison::Equal, values);
+                return fields(&tuples[0]).and_then(|values| self.fix(first, values));
             }
             Test::In(tuples) => {
                 let pack = |values| Term::Call(Function::Pack(kind.clone()), values);
@@ -165,7 +163,8 @@ impl<'s, 'a> Clause<'s, 'a> {
         if !names.iter().eq(key.iter().map(|column| &column.name)) {
             invalid!("token() must name the partition key: ({})", names_of(key));
         }
-        let restriction = compared(comparison, vec![self.scope.term(value, TOKEN, &Type::BigInt)?]);
+        let restriction =
+            compared(comparison, vec![self.scope.term(value, TOKEN, &Type::BigInt)?], false);
         self.token = Some(combine(self.token.take(), restriction, "the token")?);
         Ok(())
     }
@@ -191,15 +190,17 @@ impl<'s, 'a> Clause<'s, 'a> {
 }
 
 /// Equality takes one value.
-fn compared(comparison: Comparison, mut values: Vec<Term>) -> Restriction {
+fn compared(comparison: Comparison, mut values: Vec<Term>, is_tuple: bool) -> Restriction {
     match comparison {
         Comparison::Equal => Restriction::Among(Choice::One(values.swap_remove(0))),
-        Comparison::Above { inclusive } => {
-            Restriction::Within(Bounds { lower: Some(Bound { values, inclusive }), upper: None })
-        }
-        Comparison::Below { inclusive } => {
-            Restriction::Within(Bounds { lower: None, upper: Some(Bound { values, inclusive }) })
-        }
+        Comparison::Above { inclusive } => Restriction::Within(Bounds {
+            lower: Some(Bound { values, inclusive, is_tuple }),
+            upper: None,
+        }),
+        Comparison::Below { inclusive } => Restriction::Within(Bounds {
+            lower: None,
+            upper: Some(Bound { values, inclusive, is_tuple }),
+        }),
     }
 }
 
@@ -224,7 +225,7 @@ fn combine(earlier: Option<Restriction>, later: Restriction, name: &str) -> Resu
 }
 
 /// How many columns a restriction is on.
-pub(in crate::planner) fn width_of(restriction: &Restriction) -> usize {
+fn width_of(restriction: &Restriction) -> usize {
     match restriction {
         Restriction::Among(choice) => choice.width(),
         Restriction::Within(Bounds { lower, upper }) => {

@@ -11,7 +11,6 @@ use crate::ast::Relation;
 use crate::error::Result;
 use crate::plan::{Bounds, Choice, Restriction, Slices};
 use clause::Clause;
-pub(super) use clause::width_of;
 
 pub(super) struct Restrictions {
     /// Empty unless every column of the partition key has its values.

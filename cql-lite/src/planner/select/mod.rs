@@ -9,11 +9,11 @@ use std::sync::Arc;
 use quoit_model::schema::{Role, Table};
 use quoit_model::value::Type;
 
-use super::restrictions::{Restrictions, names_of, width_of};
+use super::restrictions::{Restrictions, names_of};
 use super::terms::Scope;
 use crate::ast;
 use crate::error::{Result, invalid};
-use crate::plan::{Grouping, Select};
+use crate::plan::{Bounds, Grouping, Restriction, Select};
 use selection::Selection;
 
 /// Which kinds of column a part of the statement names.
@@ -60,18 +60,15 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         [] => (!selection.aggregates.is_empty()).then_some(Grouping::All),
         keys => Some(arrangement::grouping(keys, &restrictions, scope)?),
     };
+    let grouping_function = grouping.as_ref().and_then(Grouping::function);
     if select.partition_limit.is_some() && matches!(grouping, Some(Grouping::All)) {
         invalid!("PER PARTITION LIMIT cannot go with an aggregate unless there is a GROUP BY");
     }
     let (is_reversed, ordered) = arrangement::ordering(&select.order_by, &restrictions, scope)?;
     let sort_columns = ordered.filter(|_| restrictions.lists_partitions());
     if select.distinct {
-        let groups_rows = matches!(
-            grouping,
-            Some(
-                Grouping::Prefix { columns: 1.., .. } | Grouping::Prefix { function: Some(_), .. }
-            )
-        );
+        let groups_rows = matches!(grouping, Some(Grouping::Prefix { columns: 1.., .. }))
+            || grouping_function.is_some();
         let tells_rows_apart =
             groups_rows || sort_columns.is_some() || select.partition_limit.is_some();
         if selected.needs_rows() || restricted.needs_rows() || tells_rows_apart {
@@ -93,6 +90,11 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
     let mut multi_cell_columns: Vec<_> = selection.columns_read.union(&filtered).copied().collect();
     multi_cell_columns.retain(|&index| table.columns[index].kind.is_multi_cell());
     multi_cell_columns.sort_by_key(|&index| table.columns[index].id);
+    let mut steps_per_row = restrictions.rest.len() as u32;
+    let arguments = selection.aggregates.iter().map(|aggregate| &aggregate.argument);
+    for term in selection.selectors.iter().chain(arguments).chain(grouping_function) {
+        term.walk(&mut |_| steps_per_row += 1);
+    }
     let mut number = |expr, place| scope.optional_term(expr, place, &Type::Int);
     Ok(Select {
         table: Arc::clone(table),
@@ -114,6 +116,7 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         partition_limit: number(&select.partition_limit, "[per_partition_limit]")?,
         limit: number(&select.limit, "[limit]")?,
         sort_columns,
+        steps_per_row,
     })
 }
 
@@ -128,9 +131,16 @@ fn check_filtering(select: &ast::Select, restrictions: &Restrictions, table: &Ta
             table.columns[index].name
         );
     }
-    if let Some((index, _)) = restrictions.rest.iter().find(|(_, it)| width_of(it) > 1) {
+    let is_on_tuples = |restriction: &Restriction| match restriction {
+        Restriction::Among(choice) => choice.width() > 1,
+        Restriction::Within(Bounds { lower, upper }) => {
+            lower.iter().chain(upper).any(|it| it.is_tuple)
+        }
+        Restriction::Holds(_) => false,
+    };
+    if let Some((index, _)) = restrictions.rest.iter().find(|(_, it)| is_on_tuples(it)) {
         invalid!(
-            "a range or an IN on several columns cannot be a filter: restrict every clustering \
+            "a range or an IN on a tuple of columns cannot be a filter: restrict every clustering \
              column before {} by = or IN",
             table.columns[*index].name
         );
