@@ -121,3 +121,15 @@ UPDATE t SET v[0] = 1 WHERE k = 1 AND c = 1;
 --> error: Invalid
 UPDATE t SET c += 1 WHERE k = 1 AND c = 1;
 --> error: Invalid
+
+-- An index does not count the elements that went with a dropped column.
+CREATE TABLE again (k int PRIMARY KEY, l list<int>);
+UPDATE again USING TIMESTAMP 1 SET l = l + [1] WHERE k = 0;
+ALTER TABLE again DROP l USING TIMESTAMP 5;
+ALTER TABLE again ADD l list<int>;
+UPDATE again SET l = l + [2] WHERE k = 0;
+UPDATE again SET l[0] = 3 WHERE k = 0;
+SELECT l FROM again;
+-->  l
+--> -----
+-->  [3]

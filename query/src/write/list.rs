@@ -120,9 +120,11 @@ impl Changes<'_> {
             now: self.moment.now,
         };
         let mut answer = coordinator.read(&request, consistency).await?;
-        match answer.cut {
-            None => Ok(answer.runs.pop().unwrap_or_default()),
-            Some(_) => Err(Error::invalid(RowTooLarge)),
+        if answer.cut.is_some() {
+            return Err(Error::invalid(RowTooLarge));
         }
+        let mut list = answer.runs.pop().unwrap_or_default();
+        list.hide_dropped(self.table());
+        Ok(list)
     }
 }
