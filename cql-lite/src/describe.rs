@@ -30,8 +30,14 @@ pub enum DescribeTarget {
     Tables,
     Table(QualifiedName),
     Types,
+    Type(QualifiedName),
     Functions,
     Aggregates,
     /// A bare name: a keyspace if there is one of that name, or else a table.
     Named(QualifiedName),
+}
+
+/// A name as a statement must spell it.
+pub fn identifier(name: &str) -> String {
+    quoit_model::value::quote_name(name).into_owned()
 }

@@ -82,6 +82,7 @@ impl Layout {
             let (keyspace, name) = names_of(index);
             let TableSpec { is_sloppy, sync, gc_grace_seconds, .. } = *spec;
             let table = Table {
+                dropped: Default::default(),
                 keyspace: keyspace.clone(),
                 name,
                 id: uuid::Uuid::from_u128(index as u128),
@@ -91,7 +92,12 @@ impl Layout {
             };
             let (replication, sloppy_quorum) = (self.replication(spec), is_sloppy);
             [
-                SchemaChange::CreateKeyspace { name: keyspace, replication, sloppy_quorum },
+                SchemaChange::CreateKeyspace {
+                    name: keyspace,
+                    replication,
+                    sloppy_quorum,
+                    durable_writes: true,
+                },
                 SchemaChange::CreateTable(table),
             ]
         })

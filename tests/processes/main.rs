@@ -11,8 +11,11 @@ mod driver;
 mod frames;
 mod healing;
 mod outages;
+mod schema;
+mod rust_driver;
 mod starting;
 mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod wire;
+mod writes;

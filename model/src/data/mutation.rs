@@ -1,9 +1,9 @@
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Cell, Deletion, Entry, Item, Row, Run, RunBuilder, merge_runs};
+use super::{Cell, Deletion, Element, Entry, Item, Row, Run, RunBuilder, merge_runs};
 use crate::encoding::Malformed;
-use crate::key::{KeyRange, split_partition, token_of};
+use crate::key::{Key, KeyRange, split_partition, token_of};
 use crate::{Generation, Token};
 
 /// The most that one statement may write to one partition: Cassandra's default, with room to spare
@@ -71,6 +71,15 @@ pub struct MutationBuilder {
     pieces: smallvec::SmallVec<[Run; 1]>,
     size: usize,
     row: Vec<u8>,
+    elements: Option<Box<Elements>>,
+}
+
+/// The piece that elements go on being added to, for as long as they ascend.
+#[derive(Default)]
+struct Elements {
+    piece: RunBuilder,
+    last_key: Option<Key>,
+    value: Vec<u8>,
 }
 
 impl MutationBuilder {
@@ -91,7 +100,22 @@ impl MutationBuilder {
         self.add(piece.finish())
     }
 
-    /// Deletes a row, a range of rows or the partition.
+    /// Writes an element to the row at `row`. It is quickest if elements ascend.
+    pub fn put_element(&mut self, row: &[u8], element: Element) -> Result<(), MutationTooLarge> {
+        let key = Key::element(row, element.column, element.path);
+        let open = self.elements.get_or_insert_default();
+        if open.last_key.as_ref().is_some_and(|last| key <= *last) {
+            self.pieces.push(std::mem::take(&mut open.piece).finish());
+        }
+        let before = open.piece.size();
+        let item = Item::Row(element.encode(&mut open.value, &mut self.row));
+        open.piece.push(Entry { key: &key, item });
+        open.last_key = Some(key);
+        let growth = open.piece.size() - before;
+        self.grow(growth)
+    }
+
+    /// Deletes a collection, a row, a range of rows or the partition.
     pub fn delete(&mut self, range: &KeyRange, deletion: Deletion) -> Result<(), MutationTooLarge> {
         if range.is_empty() {
             return Ok(());
@@ -102,13 +126,28 @@ impl MutationBuilder {
         self.add(piece.finish())
     }
 
-    fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
-        self.size += piece.bytes().len();
+    /// Adds changes to the same partition that another builder made.
+    #[inline]
+    pub fn add(&mut self, piece: Run) -> Result<(), MutationTooLarge> {
+        let growth = piece.bytes().len();
         self.pieces.push(piece);
+        self.grow(growth)
+    }
+
+    fn grow(&mut self, bytes: usize) -> Result<(), MutationTooLarge> {
+        self.size += bytes;
         if self.size > MAX_MUTATION_BYTES { Err(MutationTooLarge) } else { Ok(()) }
     }
 
+    /// About how large the mutation will be.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     pub fn finish(mut self, generation: Generation) -> Mutation {
+        if let Some(elements) = self.elements {
+            self.pieces.push(elements.piece.finish());
+        }
         // A merge compares every source for each entry, so many pieces merge a few at a time.
         while self.pieces.len() > 1 {
             let merge = |pieces| merge_runs(pieces, &KeyRange::all());

@@ -73,9 +73,10 @@ impl Outbox {
         if let Some(error) = self.objection_to(&reply.response) {
             reply.response = Response::Error(error);
         }
-        // Clients of the oldest versions could not read a later header.
+        // Clients of the oldest versions could not read a later header, and gocql steps down from
+        // version 5 only if it is refused in that version.
         if let Response::Error(error @ Error::Version(version)) = &reply.response
-            && has_short_header(*version)
+            && (has_short_header(*version) || *version == VERSION + 1)
         {
             return self.push_in_version(*version, reply.stream, error);
         }
@@ -106,7 +107,8 @@ impl Outbox {
     }
 
     fn objection_to(&self, response: &Response) -> Option<Error> {
-        let Response::Outcome(Outcome::Rows(rows)) = response else { return None };
+        let Response::Outcome(outcome) = response else { return None };
+        let Outcome::Rows(rows) = outcome.plain() else { return None };
         if rows.values.len() > MAX_REPLY_BYTES {
             return Some(Error::ReplyTooLarge);
         }
