@@ -30,12 +30,17 @@ pub(crate) struct Database {
 #[derive(Default)]
 pub(crate) struct Clock {
     seconds: AtomicU32,
+    promised: AtomicU32,
     ticks: AtomicI64,
 }
 
 impl Surroundings for Clock {
     fn unix_seconds(&self) -> u32 {
         self.seconds.load(Relaxed)
+    }
+
+    fn acceptance_time(&self) -> u32 {
+        self.unix_seconds().max(self.promised.load(Relaxed))
     }
 
     fn next_timestamp(&self) -> (i64, Origin) {
@@ -221,5 +226,15 @@ fn values_that_would_multiply_or_take_too_long_are_refused() {
             .err()
             .unwrap();
         assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_clock_that_was_set_back_dates_no_delete_before_what_its_node_has_promised() {
+    for delete in ["DELETE FROM t WHERE p = 1", "UPDATE t SET v = null WHERE p = 1"] {
+        let mut database = Database::with("CREATE TABLE t (p int PRIMARY KEY, v int)");
+        database.clock.promised.store(500, Relaxed);
+        database.script(delete);
+        assert_eq!(database.data.first_accepted_delete(), Some(500), "{delete}");
     }
 }

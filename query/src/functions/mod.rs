@@ -34,6 +34,8 @@ pub(crate) trait Source {
 /// What a statement takes from the node that runs it.
 pub(crate) trait Surroundings: Sync {
     fn unix_seconds(&self) -> u32;
+    /// What to date a delete with. It may be ahead of a clock that was set back.
+    fn acceptance_time(&self) -> u32;
     /// Microseconds, later with each call.
     fn next_timestamp(&self) -> (i64, Origin);
     fn random(&self) -> [u8; 16];
@@ -42,6 +44,10 @@ pub(crate) trait Surroundings: Sync {
 impl Surroundings for Coordinator {
     fn unix_seconds(&self) -> u32 {
         self.platform().clock.unix_seconds()
+    }
+
+    fn acceptance_time(&self) -> u32 {
+        Coordinator::acceptance_time(self)
     }
 
     fn next_timestamp(&self) -> (i64, Origin) {

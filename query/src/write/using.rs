@@ -23,6 +23,7 @@ pub(super) struct Moment {
     pub stamp: Stamp,
     /// Unix seconds.
     pub now: u32,
+    accepted_at: u32,
 }
 
 impl Moment {
@@ -33,8 +34,13 @@ impl Moment {
         default: Option<Timestamp>,
     ) -> Result<Self, Error> {
         let now = bindings.surroundings.unix_seconds();
+        let accepted_at = bindings.surroundings.acceptance_time();
         let (timestamp, origin) = timestamp(&plan.timestamp, bindings, default)?;
-        Ok(Self { stamp: Stamp { timestamp, origin, life: life(plan, bindings, now)? }, now })
+        Ok(Self {
+            stamp: Stamp { timestamp, origin, life: life(plan, bindings, now)? },
+            now,
+            accepted_at,
+        })
     }
 
     #[inline]
@@ -45,10 +51,9 @@ impl Moment {
         Ok(())
     }
 
-    /// Every deletion, of a cell or of a span, is dated here.
     #[inline]
     pub fn deletion(&self) -> Deletion {
-        Deletion { timestamp: self.stamp.timestamp, accepted_at: self.now }
+        Deletion { timestamp: self.stamp.timestamp, accepted_at: self.accepted_at }
     }
 
     /// The stamp and the bytes that store a value, or a null.
@@ -57,7 +62,7 @@ impl Moment {
         match value {
             Some(value) => (self.stamp, value),
             None => {
-                let life = Life::Deleted { accepted_at: self.deletion().accepted_at };
+                let life = Life::Deleted { accepted_at: self.accepted_at };
                 (Stamp { life, ..self.stamp }, &[])
             }
         }
