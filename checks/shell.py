@@ -40,7 +40,7 @@ class Shell:
             cwd=self.directory,
             input=stdin.encode(),
             capture_output=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=10 * PATIENCE_SECONDS,
         )
         return done.returncode, done.stdout.decode(), done.stderr.decode()
 

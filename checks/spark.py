@@ -19,7 +19,7 @@ from flights import TABLE, Flight, connect, create_schema, read_flights
 from local_cluster import LocalCluster
 from shell import Shell
 
-CONNECTOR = "com.datastax.spark:spark-cassandra-connector_2.12:3.5.1"
+CONNECTOR = "com.datastax.spark:spark-cassandra-connector-assembly_2.12:3.5.1"
 RESULT = "nycflights13.delays"
 CREATE_RESULT = f"""
     CREATE TABLE {RESULT} (carrier text, month int, flights bigint, minutes_late bigint,

@@ -82,7 +82,7 @@ fn values() -> Vec<(&'static str, CqlValue)> {
     let fields = vec![("street".into(), Some(text("Main"))), ("number".into(), Some(Int(7)))];
     let place = UserDefinedType { keyspace: "test".into(), name: "place".into(), fields };
     let decimal = CqlDecimal::from_signed_be_bytes_slice_and_exponent(&(-3140i16).to_be_bytes(), 3);
-    let varint = CqlVarint::from_signed_bytes_be_slice(&(-10i128.pow(30)).to_be_bytes());
+    let varint = bigdecimal::num_bigint::BigInt::from(-10i128.pow(30)).to_signed_bytes_be();
     vec![
         ("c_ascii", Ascii("plain".into())),
         ("c_bigint", BigInt(i64::MIN)),
@@ -102,7 +102,7 @@ fn values() -> Vec<(&'static str, CqlValue)> {
         ("c_timeuuid", Timeuuid("ffffffff-0000-11ee-8000-000000000001".parse().unwrap())),
         ("c_tinyint", TinyInt(i8::MIN)),
         ("c_uuid", Uuid("00000000-0000-4000-8000-000000000002".parse().unwrap())),
-        ("c_varint", Varint(varint)),
+        ("c_varint", Varint(CqlVarint::from_signed_bytes_be(varint))),
         ("c_list", List(vec![Int(3), Int(1), Int(3)])),
         ("c_set", Set(vec![text("a"), text("b")])),
         ("c_map", Map(vec![(text("a"), Int(1)), (text("b"), Int(2))])),

@@ -8,7 +8,7 @@ use jiff::civil::{Date, date};
 use jiff::fmt::strtime;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
-use quoit_model::value::{MILLIS_PER_DAY, Type, date_from_days, days_of_date};
+use quoit_model::value::{Type, date_from_days, days_of_date};
 
 /// The DATETIMEFORMAT of a count of milliseconds since 1970.
 const MILLIS: &str = "millis";
@@ -125,21 +125,12 @@ pub fn read_timestamp(
         return Ok(millis.to_be_bytes());
     }
     let (days, rest) = leading_date(text, order)?;
-    let rest = rest.trim_start_matches([' ', ',', 'T', 't']);
-    let within_day = match rest {
-        "" => 0,
-        _ => time_of_day(rest)?,
-    };
-    let millis = days.checked_mul(MILLIS_PER_DAY).and_then(|it| it.checked_add(within_day));
-    Ok(millis.context("too far from today for a timestamp")?.to_be_bytes())
-}
-
-/// In milliseconds from midnight in UTC.
-fn time_of_day(text: &str) -> Result<i64> {
-    let joint = if text.starts_with(|c: char| c.is_ascii_digit()) { " " } else { "" };
-    let bytes = Type::Timestamp.parse(&format!("1970-01-01{joint}{}", clock(text)?)).ok();
-    let bytes = bytes.and_then(|bytes| bytes.try_into().ok());
-    Ok(i64::from_be_bytes(bytes.context("expected a time such as 13:30:54+01:00 after the date")?))
+    let day = date_from_days(days).context("too far from today for a timestamp")?;
+    let time = rest.strip_prefix(['T', 't']).unwrap_or(rest).trim_start_matches([' ', ',']);
+    let joint = if time.is_empty() { "" } else { " " };
+    let respelled = [&write_date(u32::from_be_bytes(day)), joint, &clock(time)?].concat();
+    let bytes = Type::Timestamp.parse(&respelled).ok().and_then(|bytes| bytes.try_into().ok());
+    bytes.context("expected a time such as 13:30:54+01:00 after the date")
 }
 
 /// Respells `1:30 PM` as `13:30:00`, and leaves what follows it.
@@ -149,6 +140,7 @@ pub fn clock(text: &str) -> Result<String> {
     let Some((hour, finer)) = time.split_once(':') else { return Ok(text.into()) };
     let seconds = if finer.contains(':') { "" } else { ":00" };
     let half = rest.trim_start().split_at_checked(2);
+    let half = half.filter(|(_, after)| !after.starts_with(char::is_alphabetic));
     let Some((half, rest)) = half.filter(|(half, _)| half.ends_with(['m', 'M'])) else {
         return Ok([time, seconds, rest].concat());
     };
