@@ -8,7 +8,7 @@ use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use strum::IntoEnumIterator;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::cluster::Cluster;
 use crate::journal::Event;
@@ -16,6 +16,8 @@ use crate::layout::pick;
 use crate::weather::Climate;
 
 const HOUR: Duration = Duration::from_secs(3600);
+/// A command that is stuck is left running, so that it does not draw out a storm.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
 enum Fault {
@@ -125,13 +127,12 @@ impl<'a> Nemesis<'a> {
                 }
             }
             Fault::Chore => {
-                _ = cluster
-                    .maintain(node, self.draw(|it| pick(it, &[Chore::Flush, Chore::Compact])))
-                    .await
+                let chore = self.draw(|it| pick(it, &[Chore::Flush, Chore::Compact]));
+                _ = timeout(COMMAND_PATIENCE, cluster.maintain(node, chore)).await;
             }
             Fault::Truncation if self.chance(1, 3) => {
                 let table = self.draw(|it| it.random_range(0..cluster.layout.tables.len()));
-                _ = cluster.truncate(node, table).await;
+                _ = timeout(COMMAND_PATIENCE, cluster.truncate(node, table)).await;
             }
             Fault::Truncation => {}
         }
@@ -167,11 +168,19 @@ impl<'a> Nemesis<'a> {
 
     /// A disk that dies a moment before its node can stop in the middle of any change.
     async fn crash(&self, nodes: &[usize]) {
-        if self.chance(2, 3) {
+        if self.chance(3, 4) {
+            let is_at_sync = self.chance(1, 2);
             for &node in nodes {
-                self.cluster.fail_disk_after(node, self.draw(|it| it.random_range(0..12)));
+                let changes = (!is_at_sync).then(|| self.draw(|it| it.random_range(0..12)));
+                self.cluster.doom_disk(node, changes);
             }
-            sleep(Duration::from_millis(self.draw(|it| it.random_range(1..200)))).await;
+            let has_power = |&node: &usize| self.cluster.node(node).machine.disk.has_power();
+            let deaths = async {
+                while nodes.iter().any(has_power) {
+                    sleep(Duration::from_millis(10)).await;
+                }
+            };
+            _ = timeout(Duration::from_millis(500), deaths).await;
         }
         self.cluster.crash(nodes);
         if self.may_destroy_hints {

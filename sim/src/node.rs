@@ -87,11 +87,14 @@ impl Node {
         Some(ran_until - PERIODIC_SYNC_WITHIN)
     }
 
-    /// The disk dies a few changes from now, and the node runs on without it.
-    pub fn fail_disk_after(&mut self, changes: u64) {
+    /// The disk dies after some changes, or else at its next sync. The node runs on without it.
+    pub fn doom_disk(&mut self, changes: Option<u64>) {
         if let Some(life) = self.life.as_mut().filter(|life| !life.is_disk_failing) {
             life.is_disk_failing = true;
-            self.machine.disk.cut_power_after(changes);
+            match changes {
+                Some(changes) => self.machine.disk.cut_power_after(changes),
+                None => self.machine.disk.cut_power_at_next_sync(),
+            }
         }
     }
 

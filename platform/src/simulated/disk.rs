@@ -26,6 +26,7 @@ struct State {
     reads: u64,
     /// The power is off once `changes` reaches this.
     power_cut_at: u64,
+    cut_power_at_sync: bool,
     capacity: usize,
     fail_next_sync: bool,
 }
@@ -47,6 +48,7 @@ impl Disk {
             changes: 0,
             reads: 0,
             power_cut_at: u64::MAX,
+            cut_power_at_sync: false,
             capacity: usize::MAX,
             fail_next_sync: false,
         })))
@@ -61,6 +63,15 @@ impl Disk {
     pub fn cut_power_after(&self, changes: u64) {
         let mut state = self.0.lock();
         state.power_cut_at = state.changes + changes;
+    }
+
+    /// Fails the next sync of a file, and every call after it.
+    pub fn cut_power_at_next_sync(&self) {
+        self.0.lock().cut_power_at_sync = true;
+    }
+
+    pub fn has_power(&self) -> bool {
+        self.powered().is_ok()
     }
 
     /// How many reads of files there have been.
@@ -251,6 +262,9 @@ impl File for OpenFile {
     }
 
     fn sync(&self) -> io::Result<()> {
+        if self.disk.0.lock().cut_power_at_sync {
+            self.disk.cut_power_after(0);
+        }
         let state = &mut *self.disk.change()?;
         let contents = &mut state.contents[self.file];
         let unsynced = std::mem::take(&mut contents.unsynced);

@@ -45,9 +45,9 @@ impl Cluster {
         self.gossip();
     }
 
-    pub(crate) fn fail_disk_after(&self, node: usize, changes: u64) {
-        self.journal.tell(format_args!("node{node}'s disk dies after {changes} changes"));
-        self.nodes[node].borrow_mut().fail_disk_after(changes);
+    pub(crate) fn doom_disk(&self, node: usize, changes: Option<u64>) {
+        self.journal.tell(format_args!("node{node}'s disk will die, after {changes:?} changes"));
+        self.nodes[node].borrow_mut().doom_disk(changes);
     }
 
     pub fn freeze(&self, node: usize) {

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use futures::channel::oneshot;
 use quoit_model::Consistency;
+use quoit_model::data::{Item, Run};
 use quoit_replica::message::{Detail, Reply};
 use tokio::time::{Instant, sleep};
 
 use super::Cluster;
 use crate::client::Pages;
-use crate::grid::{PARTITIONS, Spot};
+use crate::grid::{PARTITIONS, Spot, column_id, row_key};
 use crate::history::{Duty, Reach, Sight, Subject, WriteId};
 use crate::request::Read;
 
@@ -50,19 +51,24 @@ impl Cluster {
 
     async fn compare_replicas(&self, table: usize, late_writes: LateWrites) -> Result<(), String> {
         let (subject, began) = (self.agreed_subject(table)?, self.history.lock().now());
-        let holders: Vec<_> = (0..PARTITIONS).map(|it| self.replicas(table, it)).collect();
         let mut copies = BTreeMap::<Spot, BTreeMap<usize, Option<WriteId>>>::new();
         let mut reached = BTreeMap::new();
         for node in self.everyone() {
-            let mut sight = self.look(node, table).await?;
-            let is_own = |spot: &Spot| holders[usize::from(spot.partition)].contains(&node);
-            if let Some(stray) = sight.iter().find(|(spot, seen)| seen.is_some() && !is_own(spot)) {
+            let mut holding = self.look(node, table).await?;
+            let is_own =
+                Vec::from_iter((0..PARTITIONS).map(|it| self.replicas(table, it).contains(&node)));
+            holding
+                .sight
+                .retain(|spot, seen| is_own[usize::from(spot.partition)] || seen.is_some());
+            if let Some(stray) =
+                holding.sight.keys().find(|spot| !is_own[usize::from(spot.partition)])
+            {
                 return Err(format!("node{node} holds {stray:?}, and is not a replica of it"));
             }
-            sight.retain(|spot, _| is_own(spot));
-            let verdict = self.history.lock().judge(subject, &sight, Duty::Everything);
-            reached.extend(verdict.map_err(|fault| format!("on node{node}, {fault}"))?);
-            for (spot, seen) in sight {
+            reached.extend(
+                self.judge(subject, &holding).map_err(|fault| format!("on node{node}, {fault}"))?,
+            );
+            for (spot, seen) in holding.sight {
                 copies.entry(spot).or_default().insert(node, seen);
             }
         }
@@ -80,6 +86,22 @@ impl Cluster {
         let all = Reach::of(Consistency::All, subject.spec.replicas, 0);
         reached.into_iter().for_each(|(spot, time)| history.prove(subject, spot, time, all, began));
         Ok(())
+    }
+
+    /// A cell may be empty only because nothing has come yet, so this also looks for its tombstone.
+    fn judge(&self, subject: Subject, holding: &Holding) -> Result<Vec<(Spot, i64)>, String> {
+        let horizons = self.everyone().into_iter().map(|node| self.report(node).healing.horizon);
+        let (horizon, history) = (horizons.max().unwrap_or(0), self.history.lock());
+        let reached = history.judge(subject, &holding.sight, Duty::Everything)?;
+        let is_missing = |&&(spot, timestamp): &&(Spot, i64)| {
+            holding.sight[&spot].is_none()
+                && holding.latest_timestamp(spot) < Some(timestamp)
+                && !history.may_be_purged(subject, spot, timestamp, horizon)
+        };
+        match reached.iter().find(is_missing) {
+            Some(missing) => Err(format!("a delete was lost, at {missing:?} of {subject:?}")),
+            None => Ok(reached),
+        }
     }
 
     fn agreed_subject(&self, table: usize) -> Result<Subject, String> {
@@ -102,23 +124,51 @@ impl Cluster {
         node: usize,
         table: usize,
     ) -> Result<Vec<(Spot, WriteId)>, String> {
-        let sight = self.look(node, table).await?;
+        let sight = self.look(node, table).await?.sight;
         Ok(sight.into_iter().filter_map(|(spot, seen)| Some((spot, seen?))).collect())
     }
 
-    async fn look(&self, node: usize, table: usize) -> Result<Sight, String> {
+    async fn look(&self, node: usize, table: usize) -> Result<Holding, String> {
         let core = self.core(node).map_err(|error| error.to_string())?;
         let generation = self.subject(&core, table).generation;
         let mut pages = Pages::new(Read::scan(table).request(generation, self.latest_clock()));
+        let mut runs = Vec::new();
         while !pages.is_done() {
             let (sender, reply) = oneshot::channel();
             let deliver = |reply| drop(sender.send(reply));
             core.replica.read_from_disk(pages.rest.clone(), Detail::Full, deliver);
             match reply.await {
-                Ok(Reply::Answer(answer)) => pages.add(&answer),
+                Ok(Reply::Answer(answer)) => {
+                    pages.add(&answer);
+                    runs.extend(answer.runs);
+                }
                 reply => return Err(format!("node{node} cannot read table {table}: {reply:?}")),
             }
         }
-        pages.sight()
+        Ok(Holding { sight: pages.sight()?, runs })
+    }
+}
+
+/// All that one replica has of a table.
+struct Holding {
+    sight: Sight,
+    runs: Vec<Run>,
+}
+
+impl Holding {
+    /// Of the cell, dead or alive, and of the deletion that covers it.
+    fn latest_timestamp(&self, spot: Spot) -> Option<i64> {
+        let (key, column) = (row_key(spot.partition, spot.row), column_id(spot.column));
+        let (mut cover, mut cell) = (None, None);
+        for entry in self.runs.iter().flat_map(Run::entries).take_while(|it| *it.key <= *key) {
+            match entry.item {
+                Item::Boundary { above, .. } => cover = above,
+                Item::Row(row) if *entry.key == *key => {
+                    cell = row.cells().find(|it| it.column == column)
+                }
+                Item::Row(_) => {}
+            }
+        }
+        cover.map(|it| it.timestamp).max(cell.map(|it| it.stamp.timestamp))
     }
 }

@@ -41,10 +41,13 @@ impl Version {
         matches!(self.life, Life::Deleted { .. }) || self.dead_since().is_some_and(|at| at <= clock)
     }
 
+    pub fn may_be_purged(&self, horizon: u32, grace: u32) -> bool {
+        self.dead_since().is_some_and(|since| since + grace < horizon)
+    }
+
     /// Whether this covers `other`, but may have been purged before `other` was written.
     fn may_have_missed(&self, other: &Self, grace: u32) -> bool {
-        self.timestamp > other.timestamp
-            && self.dead_since().is_some_and(|since| since + grace < other.accepted_at)
+        self.timestamp > other.timestamp && self.may_be_purged(other.accepted_at, grace)
     }
 }
 

@@ -172,6 +172,19 @@ impl History {
         cell.is_some_and(|cell| cell.has_late_write(subject.spec.grace()))
     }
 
+    /// Whether a purge can explain a replica that holds nothing as recent as `timestamp`.
+    pub fn may_be_purged(
+        &self,
+        subject: Subject,
+        spot: Spot,
+        timestamp: i64,
+        horizon: u32,
+    ) -> bool {
+        let versions = self.cells.get(&(subject.generation, spot)).map(|cell| &cell.versions);
+        let mut recent = versions.into_iter().flatten().filter(|it| it.timestamp >= timestamp);
+        recent.any(|version| version.may_be_purged(horizon, subject.spec.grace()))
+    }
+
     /// Only the first is kept, since the rest tend to follow from it.
     pub fn report(&mut self, violation: String) {
         let seconds = self.started.elapsed().as_secs_f64();

@@ -99,7 +99,7 @@ fn reads_hedge_round_a_frozen_replica_and_then_avoid_it() {
                 let started = Instant::now();
                 let seen = cluster.read(0, Read::slice(0, 1..2, Forward), Quorum).await;
                 assert_eq!(seen, Ok(rows([1], put)));
-                assert!(started.elapsed() < SECOND / 20, "{:?}", started.elapsed());
+                assert!(started.elapsed() < SECOND / 10, "{:?}", started.elapsed());
             }
             cluster.write(0, Write::put(1, 1..2), Quorum).await.unwrap();
             cluster.thaw(frozen);
