@@ -26,7 +26,7 @@ impl Climate {
     pub fn random(random: &mut SmallRng) -> Self {
         let mut chance = |most: f64| [0.0, most / 6.0, most][random.random_range(0..3)];
         let (drop, duplicate) = (chance(0.25), chance(0.2));
-        Self { drop, duplicate, delay: chance(0.5), long_delay: chance(0.04) }
+        Self { drop, duplicate, delay: chance(0.5), long_delay: chance(0.2) }
     }
 }
 
@@ -84,7 +84,7 @@ impl Courier for Weather {
         let is_duplicated = self.befalls(random, climate.duplicate, Event::MessageDuplicated);
         let delay = |_| {
             let millis = if self.befalls(random, climate.long_delay, Event::MessageDelayedForLong) {
-                2000..40_000
+                2000..30_000
             } else if self.befalls(random, climate.delay, Event::MessageDelayed) {
                 5..300
             } else {

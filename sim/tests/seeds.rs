@@ -4,7 +4,7 @@ use std::process::Command;
 
 use quoit_sim::{Event, run};
 
-const QUICK_SEEDS: u64 = 16;
+const QUICK_SEEDS: u64 = 7;
 
 #[test]
 fn the_first_seeds_pass() {

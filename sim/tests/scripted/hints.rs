@@ -2,7 +2,7 @@
 
 use quoit_coordinator::RequestError;
 use quoit_model::Consistency::{Any, One, Quorum};
-use quoit_sim::{Event, Layout, TableSpec, Write, script};
+use quoit_sim::{Event, Layout, ROWS, TableSpec, Write, script};
 use quoit_transport::Service;
 use tokio::time::sleep;
 
@@ -73,13 +73,18 @@ fn any_is_met_by_a_hint_alone_which_survives_a_power_cut() {
         cluster.gossip();
         let refusal = cluster.write(outsider, Write::put(0, 2..3), One).await;
         assert!(matches!(refusal, Err(RequestError::Unavailable { .. })), "{refusal:?}");
-        let put = cluster.write(outsider, Write::put(0, 1..2), Any).await.unwrap();
+        let mut written = Vec::new();
+        for row in 0..ROWS {
+            let put = cluster.write(outsider, Write::put(0, row..row + 1), Any).await.unwrap();
+            written.extend(rows([row], put));
+            cluster.crash(&[outsider]);
+            cluster.restart(&[outsider]).await;
+        }
 
-        cluster.crash(&[outsider]);
         cluster.restart(&cluster.everyone()).await;
         cluster.settle().await.unwrap();
         for node in replicas {
-            assert_eq!(cluster.contents(node, 0).await, Ok(rows([1], put)));
+            assert_eq!(cluster.contents(node, 0).await.unwrap(), written);
         }
     });
 }
