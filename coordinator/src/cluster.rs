@@ -20,11 +20,17 @@ impl Coordinator {
     /// Returns once every node that is up has the change. One that is not learns of it from the
     /// first peer that it talks to.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<(), RequestError> {
+        let is_alteration =
+            matches!(change, SchemaChange::AlterTable { .. } | SchemaChange::AlterType { .. });
         let epoch = self.metadata.change_schema(change).await.map_err(|error| match error {
             ChangeError::Schema(error) => RequestError::Schema(error),
             error => RequestError::Cluster(error.to_string()),
         })?;
-        self.ask_all(AdminRequest::Install(epoch), INSTALL_TIMEOUT).await;
+        let replies = self.ask_all(AdminRequest::Install(epoch), INSTALL_TIMEOUT).await;
+        // A table that is dropped or truncated needs no such step: its generation gives a node away.
+        if is_alteration && replies.iter().any(|(_, reply)| reply.is_err()) {
+            self.ask_all(AdminRequest::Insist(epoch), REPORT_TIMEOUT).await;
+        }
         Ok(())
     }
 

@@ -104,6 +104,7 @@ impl Coordinator {
         if self.metadata.state().policy(write.mutation.generation).is_none() {
             return Err(Refusal::TableChanged(self.metadata.state().epoch));
         }
+        self.replica.check_epoch(epoch)?;
         let inbox = Inbox::default();
         let (replicas, wanted) = match errand {
             Errand::Keep { replica } => {

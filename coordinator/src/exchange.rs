@@ -195,6 +195,14 @@ impl Coordinator {
                     Err(error) => error.to_string(),
                 }
             }
+            Ok(Reply::Refused(Refusal::Outdated(epoch))) => {
+                match (self.metadata.catch_up(epoch).await, operation) {
+                    (Ok(()), Operation::Read) => return RequestError::TableChanged,
+                    // This node's own replica may have it, so only the client can tell whether to try again.
+                    (Ok(()), Operation::Write) => return operation.timeout(shortfall),
+                    (Err(error), _) => error.to_string(),
+                }
+            }
             Ok(Reply::Refused(Refusal::Overloaded)) | Err(CallError::Overloaded) => {
                 return RequestError::Overloaded(format!(
                     "replica {name} is overloaded: slow down, and retry"

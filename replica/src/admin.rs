@@ -1,6 +1,7 @@
 //! Answers requests about the node as a whole.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
@@ -18,6 +19,8 @@ pub enum AdminRequest {
     Report,
     /// Answered once the node has this epoch.
     Install(Epoch),
+    /// Some node has missed this epoch, and must not serve clients by an earlier one.
+    Insist(Epoch),
     Chore(Chore, Vec<Generation>),
 }
 
@@ -48,6 +51,7 @@ impl Replica {
             AdminRequest::Install(epoch) => {
                 self.metadata.catch_up(epoch).await.map_err(|error| error.to_string())?
             }
+            AdminRequest::Insist(epoch) => _ = self.required_epoch.fetch_max(epoch.0, Relaxed),
             AdminRequest::Chore(chore, tables) => self.do_chore(chore, tables).await?,
         }
         Ok(NodeReport {

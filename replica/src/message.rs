@@ -55,6 +55,8 @@ pub enum Reply {
 pub enum Refusal {
     #[error("the table was dropped or truncated by epoch {0}")]
     TableChanged(Epoch),
+    #[error("a table or a type was altered by epoch {0}, which the request did not know of")]
+    Outdated(Epoch),
     #[error("it is overloaded")]
     Overloaded,
     #[error("the write was on its way for too long, and might bring back deleted data")]
@@ -76,6 +78,7 @@ const TABLE_CHANGED: u8 = 3;
 const OVERLOADED: u8 = 4;
 const FAILED: u8 = 5;
 const STALE: u8 = 6;
+const OUTDATED: u8 = 7;
 
 /// What goes before a mutation's run, which is sent as it is.
 pub fn write_head(epoch: Epoch, mutation: &Mutation, purpose: Purpose) -> Vec<u8> {
@@ -179,6 +182,10 @@ impl Reply {
                 out.push(TABLE_CHANGED);
                 put_varint(&mut out, epoch.0);
             }
+            Self::Refused(Refusal::Outdated(epoch)) => {
+                out.push(OUTDATED);
+                put_varint(&mut out, epoch.0);
+            }
             Self::Refused(Refusal::Overloaded) => out.push(OVERLOADED),
             Self::Refused(Refusal::Stale) => out.push(STALE),
             Self::Refused(Refusal::Failed(cause)) => out = [&[FAILED], cause.as_bytes()].concat(),
@@ -200,6 +207,7 @@ impl Reply {
                 Self::Answer(answer)
             }
             TABLE_CHANGED => Self::Refused(Refusal::TableChanged(Epoch(reader.varint()?))),
+            OUTDATED => Self::Refused(Refusal::Outdated(Epoch(reader.varint()?))),
             OVERLOADED => Self::Refused(Refusal::Overloaded),
             STALE => Self::Refused(Refusal::Stale),
             FAILED => {
@@ -250,6 +258,7 @@ mod tests {
             let refusals = [
                 Refusal::Overloaded,
                 Refusal::Stale,
+                Refusal::Outdated(epoch),
                 Refusal::TableChanged(epoch),
                 Refusal::Failed("why".into()),
             ];

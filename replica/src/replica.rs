@@ -1,13 +1,14 @@
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use quoit_metadata::{ClusterState, Metadata};
-use quoit_model::Generation;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
 use quoit_model::schema::SyncMode;
+use quoit_model::{Epoch, Generation};
 use quoit_platform::{Platform, Task, Wait};
 use quoit_storage::{Config, Retention, Sequence, Storage, StorageError};
 use quoit_transport::{Network, Service};
@@ -30,6 +31,7 @@ pub struct Replica {
     pub(crate) platform: Platform,
     pub(crate) activity: Arc<Activity>,
     pub(crate) healer: OnceLock<Weak<dyn Healer>>,
+    pub(crate) required_epoch: AtomicU64,
     /// Those that requests are held to. They may be ahead of the saved ones.
     marks: ArcSwap<Marks>,
     marks_path: PathBuf,
@@ -68,6 +70,7 @@ impl Replica {
             platform,
             activity: Arc::default(),
             healer: OnceLock::new(),
+            required_epoch: AtomicU64::new(0),
             marks: ArcSwap::from_pointee(saved_marks),
             marks_path,
             needs: needs.into(),
@@ -201,6 +204,12 @@ impl Replica {
             (Ok(answer), Detail::Digest { horizon }) => Reply::Digest(answer.digest_at(horizon)),
             (Err(refusal), _) => Reply::Refused(refusal),
         }
+    }
+
+    /// Refuses a client's request from a node that has missed an ALTER, and may misname columns.
+    pub fn check_epoch(&self, senders: Epoch) -> Result<(), Refusal> {
+        let required = Epoch(self.required_epoch.load(Ordering::Relaxed));
+        if senders < required { Err(Refusal::Outdated(required)) } else { Ok(()) }
     }
 
     fn check_table(&self, generation: Generation) -> Result<(), Refusal> {

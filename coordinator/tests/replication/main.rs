@@ -8,7 +8,7 @@ use quoit_model::Consistency::{self, All, One, Quorum};
 use quoit_model::Origin;
 use quoit_model::data::{Cell, Life, MutationBuilder, Stamp};
 use quoit_model::key::Key;
-use quoit_model::schema::{ColumnId, SchemaChange};
+use quoit_model::schema::{ColumnId, DropTime, SchemaChange, TableChange};
 use quoit_model::testing::{Oracle, Write, full_scan, random_read};
 use quoit_transport::Service;
 use rand::rngs::StdRng;
@@ -161,6 +161,35 @@ async fn d5_a_node_that_missed_a_truncation_brings_nothing_back() {
     assert_ne!(cluster.table(stale), cluster.table(other));
     assert_eq!(cluster.get(stale, Quorum).await, Err(RequestError::TableChanged));
     assert_eq!(cluster.get(stale, All).await, Ok(vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_missed_an_alter_gets_no_quorum_for_the_old_definition() {
+    for is_write in [true, false] {
+        let cluster = Cluster::start(3, 0).await;
+        let leader = cluster.nodes[0].metadata().leader();
+        let stale = (0..3).find(|&index| Some(cluster.id(index)) != leader).unwrap();
+        for peer in [(stale + 1) % 3, (stale + 2) % 3] {
+            cluster.hub.cut(cluster.id(stale), cluster.id(peer));
+        }
+        let change = TableChange::Drop {
+            names: vec!["v".into()],
+            if_exists: true,
+            when: DropTime { timestamp: 0, spares_later_cells: false },
+        };
+        let alter =
+            SchemaChange::AlterTable { keyspace: "app".into(), name: "rows".into(), change };
+        cluster.nodes[(stale + 1) % 3].change_schema(alter).await.unwrap();
+
+        cluster.hub.heal_all();
+        if is_write {
+            let outcome = cluster.put(stale, &[Some(1)], Quorum).await;
+            assert!(matches!(outcome, Err(RequestError::WriteTimeout(_))), "{outcome:?}");
+        } else {
+            assert_eq!(cluster.get(stale, Quorum).await, Err(RequestError::TableChanged));
+        }
+        cluster.put(stale, &[Some(2)], All).await.unwrap();
+    }
 }
 
 #[tokio::test(start_paused = true)]
