@@ -10,7 +10,7 @@ use quoit_model::Chore;
 use quoit_model::Consistency::{self, *};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::cluster::{Cluster, LateWrites};
 use crate::layout::{TableSpec, pick};
@@ -24,6 +24,8 @@ const CLIENTS: usize = 6;
 const CLIENT_PATIENCE: Duration = Duration::from_millis(700);
 /// Long enough for the purge horizon to follow a leap of the clocks.
 const LULL: Duration = Duration::from_secs(10);
+/// A message that is held for this long usually arrives after the purge of what deleted it.
+const STORM_AND_LULL: Duration = Duration::from_secs(32);
 
 pub struct Story<'a> {
     cluster: &'a Cluster,
@@ -40,14 +42,22 @@ impl<'a> Story<'a> {
     pub async fn play(&self) -> Result<(), String> {
         let Self { cluster, nemesis, .. } = self;
         for _ in 0..STORMS {
-            if nemesis.chance(1, 3) {
+            let (has_absentee, has_lull) = (nemesis.chance(1, 3), nemesis.chance(2, 3));
+            if has_absentee {
                 nemesis.begin_absence();
             }
+            let has_stragglers = has_lull && !has_absentee && nemesis.chance(1, 2);
+            let stragglers_arrive = has_stragglers.then(|| Instant::now() + STORM_AND_LULL);
+            cluster.weather.hold_some_until(stragglers_arrive);
             self.storm().await;
+            cluster.weather.hold_some_until(None);
             cluster.restart(&nemesis.present()).await;
             cluster.verdict()?;
-            if nemesis.chance(2, 3) {
+            if has_lull {
                 self.lull().await;
+            }
+            if let Some(time) = stragglers_arrive {
+                sleep_until(time + Duration::from_millis(100)).await;
             }
             nemesis.end_absence();
             if nemesis.chance(1, 3) {

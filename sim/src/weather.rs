@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_model::NodeId;
+use quoit_transport::Service;
 use quoit_transport::simulated::{Courier, Message};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -42,6 +43,7 @@ struct State {
     random: SmallRng,
     climate: Climate,
     rule: Rule,
+    held_until: Option<Instant>,
     last_arrivals: BTreeMap<(NodeId, NodeId), Instant>,
 }
 
@@ -51,6 +53,7 @@ impl Weather {
             random: SmallRng::seed_from_u64(seed),
             climate: Climate::default(),
             rule: Box::new(|_| None),
+            held_until: None,
             last_arrivals: BTreeMap::new(),
         };
         Self { journal, state: Mutex::new(state) }
@@ -59,6 +62,11 @@ impl Weather {
     pub fn set_climate(&self, climate: Climate) {
         self.journal.tell(format_args!("{climate:?}"));
         self.state.lock().climate = climate;
+    }
+
+    /// While this is set, some reads and writes do not arrive until then.
+    pub fn hold_some_until(&self, time: Option<Instant>) {
+        self.state.lock().held_until = time;
     }
 
     pub fn set_rule(&self, rule: Rule) {
@@ -74,9 +82,14 @@ impl Courier for Weather {
     fn delays(&self, message: &Message) -> Vec<Duration> {
         let Message { from, to, service, bytes } = message;
         self.journal.trace((from, to, service, bytes));
-        let State { random, climate, rule, last_arrivals } = &mut *self.state.lock();
+        let State { random, climate, rule, held_until, last_arrivals } = &mut *self.state.lock();
         if let Some(delay) = rule(message) {
             return vec![delay];
+        }
+        if let Some(time) = held_until.filter(|_| *service == Service::Data)
+            && self.befalls(random, 0.05, Event::MessageDelayedForLong)
+        {
+            return vec![time.saturating_duration_since(Instant::now())];
         }
         if self.befalls(random, climate.drop, Event::MessageDropped) {
             return Vec::new();
