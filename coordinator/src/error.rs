@@ -6,13 +6,17 @@ use quoit_model::schema::SchemaError;
 /// Only `Unavailable`, `Invalid` and `Schema` promise that a write was not applied.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RequestError {
+    /// It names the datacentre, if the level counts in one.
     #[error(
-        "cannot reach consistency {consistency}: it needs {required} replicas to be up, and has {alive}"
+        "cannot reach consistency {consistency}: of the replicas{}, it needs {required} to be up, and has {alive}",
+        .datacenter.as_ref().map(|name| format!(" in datacentre {name}")).unwrap_or_default()
     )]
-    Unavailable { consistency: Consistency, required: u32, alive: u32 },
-    #[error("the read timed out: {0}")]
+    Unavailable { consistency: Consistency, required: u32, alive: u32, datacenter: Option<String> },
+    #[error("the read timed out, or a replica could not be reached: {0}")]
     ReadTimeout(Shortfall),
-    #[error("the write timed out, and may or may not be applied: {0}")]
+    #[error(
+        "the write timed out, or a replica could not be reached, so it may or may not be applied: {0}"
+    )]
     WriteTimeout(Shortfall),
     #[error("the read failed: {shortfall}; {cause}")]
     ReadFailure { shortfall: Shortfall, failures: u32, cause: String },

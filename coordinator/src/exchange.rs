@@ -8,7 +8,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use quoit_metadata::Policy;
 use quoit_model::data::{Mutation, ReadRequest};
-use quoit_model::{Consistency, NodeId, Token};
+use quoit_model::schema::Replication;
+use quoit_model::{Consistency, Generation, NodeId, Token};
 use quoit_replica::Refusal;
 use quoit_replica::message::{self, Detail, Purpose, Reply};
 use quoit_transport::{CallError, Destination, Service};
@@ -93,6 +94,29 @@ impl Coordinator {
         let (replication, replicas) =
             (policy.placement.replication(), policy.placement.replicas(token));
         Quorum::plan(consistency, replication, replicas, &self.local, health)
+    }
+
+    /// Refuses a request to a table if the seats that `can_answer` are too few.
+    #[inline]
+    pub(crate) fn require(
+        &self,
+        quorum: &Quorum,
+        table: Generation,
+        can_answer: impl Fn(usize) -> bool,
+    ) -> Result<(), RequestError> {
+        let Some(group) = quorum.short_group(&can_answer) else { return Ok(()) };
+        let Shortfall { consistency, received, required } = quorum.shortfall(can_answer);
+        let state = self.metadata.state();
+        let datacenter = match (consistency, state.placement(table).map(|it| it.replication())) {
+            (Consistency::LocalOne | Consistency::LocalQuorum, _) => {
+                Some(self.local.datacenter.to_string())
+            }
+            (Consistency::EachQuorum, Some(Replication::ByDatacenter(counts))) => {
+                counts.keys().nth(group).cloned()
+            }
+            _ => None,
+        };
+        Err(RequestError::Unavailable { consistency, required, alive: received, datacenter })
     }
 
     #[inline]

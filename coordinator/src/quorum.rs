@@ -69,7 +69,7 @@ impl Quorum {
     /// Whether the seats that `counts` picks, by index, are enough.
     #[inline]
     pub fn is_met(&self, counts: impl Fn(usize) -> bool) -> bool {
-        (0..self.needs.len()).all(|group| self.count(group, &counts) >= self.needs[group])
+        self.short_group(counts).is_none()
     }
 
     /// Whether the group of the seat `index` needs more than the seats that `counts` picks.
@@ -90,10 +90,14 @@ impl Quorum {
         seats.filter(|(index, seat)| seat.group == Some(group as u16) && counts(*index)).count()
     }
 
-    /// Of the first group that is short.
+    /// The first group that needs more.
+    #[inline]
+    pub fn short_group(&self, counts: impl Fn(usize) -> bool) -> Option<usize> {
+        (0..self.needs.len()).find(|&group| self.count(group, &counts) < self.needs[group])
+    }
+
     pub fn shortfall(&self, counts: impl Fn(usize) -> bool) -> Shortfall {
-        let is_short = |&group: &usize| self.count(group, &counts) < self.needs[group];
-        let group = (0..self.needs.len()).find(is_short).unwrap_or(0);
+        let group = self.short_group(&counts).unwrap_or(0);
         let (received, required) = (self.count(group, counts) as u32, self.needs[group] as u32);
         Shortfall { consistency: self.consistency, received, required }
     }
@@ -101,16 +105,6 @@ impl Quorum {
     #[inline]
     pub fn is_up(&self, index: usize) -> bool {
         self.seats[index].health != Health::Down
-    }
-
-    /// Refuses a request that the seats which `can_answer` are too few for.
-    #[inline]
-    pub fn require(&self, can_answer: impl Fn(usize) -> bool) -> Result<(), RequestError> {
-        if self.is_met(&can_answer) {
-            return Ok(());
-        }
-        let Shortfall { consistency, received, required } = self.shortfall(can_answer);
-        Err(RequestError::Unavailable { consistency, required, alive: received })
     }
 
     /// The same quorum among the others, if enough of them are up.
@@ -180,10 +174,8 @@ mod tests {
     /// How many were required and how many are up, if that is too few.
     fn lack(consistency: Consistency, down: &[u128]) -> Option<(u32, u32)> {
         let quorum = plan(consistency, down, &[]);
-        match quorum.require(|index| quorum.is_up(index)) {
-            Err(RequestError::Unavailable { required, alive, .. }) => Some((required, alive)),
-            _ => None,
-        }
+        let Shortfall { required, received, .. } = quorum.shortfall(|index| quorum.is_up(index));
+        (received < required).then_some((required, received))
     }
 
     #[test]

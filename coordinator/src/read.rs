@@ -31,7 +31,7 @@ impl Coordinator {
             let end = last.and_then(|last| last.0.checked_add(1)).map(|it| Key::token(Token(it)));
             (self.plan(Operation::Read, policy, first, consistency)?, policy.gc_grace_seconds, end)
         };
-        quorum.require(|index| quorum.is_up(index))?;
+        self.require(&quorum, request.generation, |index| quorum.is_up(index))?;
         match stretch_end {
             None => self.read_from(&quorum, request, grace).await,
             Some(end) => Box::pin(self.read_stretch(&quorum, request, grace, end)).await,

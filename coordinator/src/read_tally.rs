@@ -22,6 +22,8 @@ pub struct ReadTally<'a> {
     /// The digest of the first of `answers`, once there is another to compare it with.
     digest: Option<u128>,
     failures: u32,
+    /// The last replica to refuse. Its reason says more than another's silence.
+    refusal: Option<Box<(NodeId, Response)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +58,15 @@ impl<'a> ReadTally<'a> {
     pub fn new(quorum: &'a Quorum, horizon: u32) -> Self {
         let state = |index| if quorum.is_up(index) { State::Unasked } else { State::Out };
         let states = (0..quorum.seats.len()).map(state).collect();
-        Self { quorum, horizon, states, answers: SmallVec::new(), digest: None, failures: 0 }
+        Self {
+            quorum,
+            horizon,
+            states,
+            answers: SmallVec::new(),
+            digest: None,
+            failures: 0,
+            refusal: None,
+        }
     }
 
     pub fn shortfall(&self) -> Shortfall {
@@ -127,12 +137,18 @@ impl<'a> ReadTally<'a> {
             response => {
                 self.states[index] = State::Out;
                 self.failures += 1;
-                if !self.quorum.is_met(|it| self.states[it] != State::Out)
-                    || is_table_changed(&response)
-                {
+                let is_final = is_table_changed(&response)
+                    || !self.quorum.is_met(|it| self.states[it] != State::Out);
+                let telling = match self.refusal.take() {
+                    Some(earlier) if response.is_err() => *earlier,
+                    _ => (node, response),
+                };
+                if is_final {
                     let (failures, shortfall) = (self.failures, self.shortfall());
+                    let (node, response) = telling;
                     return Err(Box::new(Letdown { node, response, failures, shortfall }));
                 }
+                self.refusal = telling.1.is_ok().then(|| telling.into());
             }
         }
         Ok(())
@@ -147,5 +163,35 @@ impl<'a> ReadTally<'a> {
 impl State {
     fn is_awaited(self) -> bool {
         matches!(self, Self::AskedForAnswer | Self::AskedForDigest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::Consistency;
+    use quoit_model::schema::Replication;
+    use quoit_replica::Refusal;
+    use quoit_ring::Replica;
+    use quoit_transport::CallError;
+
+    use super::*;
+    use crate::quorum::Health;
+
+    #[test]
+    fn a_failed_read_gives_one_replicas_reason_over_anothers_silence() {
+        let replica =
+            |number| Replica { id: NodeId(uuid::Uuid::from_u128(number)), datacenter: "a".into() };
+        let (replicas, replication) = ([1, 2, 3].map(replica), Replication::Simple(3));
+        let quorum =
+            Quorum::plan(Consistency::Quorum, &replication, &replicas, &replicas[0], |_| {
+                Health::Good
+            })
+            .unwrap();
+        let damaged = || Ok(Reply::Refused(Refusal::Failed("damaged".into())));
+
+        let mut tally = ReadTally::new(&quorum, 0);
+        assert!(tally.record(0, damaged()).is_ok());
+        let letdown = tally.record(1, Err(CallError::TimedOut)).unwrap_err();
+        assert_eq!((letdown.node, letdown.response), (replicas[0].id, damaged()));
     }
 }

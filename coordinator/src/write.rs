@@ -122,7 +122,8 @@ impl Delivery<'_> {
                 covered.extend(self.stand_in(seat, is_taken).map(|node| (seat, node)));
             }
         }
-        self.quorum.require(|seat| self.quorum.is_up(seat) || covered.iter().any(|it| it.0 == seat))
+        let can_answer = |seat| self.quorum.is_up(seat) || covered.iter().any(|it| it.0 == seat);
+        self.coordinator.require(self.quorum, self.write.mutation.generation, can_answer)
     }
 
     fn send_to_all(&mut self) {

@@ -12,7 +12,7 @@ use crate::{Maintenance, ROUND};
 
 /// A request that is still under way after this long may be refused. Marks move in steps of this
 /// too, so that they are seldom saved.
-const STEP_SECONDS: u32 = 60;
+pub const STEP_SECONDS: u32 = 60;
 
 impl Maintenance {
     pub(crate) async fn raise_marks(self: &Arc<Self>) {

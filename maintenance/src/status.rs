@@ -7,6 +7,7 @@ use quoit_replica::Healing;
 
 use crate::Maintenance;
 use crate::follow::Peer;
+use crate::horizon::STEP_SECONDS;
 use crate::message::Standing;
 
 /// A peer that is this late with an answer, or this far behind, is not well.
@@ -65,7 +66,8 @@ impl Maintenance {
         let lag = |&peer: &NodeId| match (self.peer(peer).matched, self.replica.marks().complete) {
             (Some(moment), _) => moment.at.elapsed().as_secs() as u32,
             (None, 0) => uptime,
-            (None, complete) => self.now().saturating_sub(complete),
+            // Even a healthy node's mark trails its clock by up to two steps.
+            (None, complete) => self.now().saturating_sub(complete + 2 * STEP_SECONDS).max(uptime),
         };
         self.partners()
             .iter()

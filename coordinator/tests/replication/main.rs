@@ -124,7 +124,8 @@ async fn a_silent_replica_fails_only_the_levels_that_need_it() {
         assert_eq!(cluster.get(0, All).await, Err(RequestError::ReadTimeout(shortfall)));
 
         cluster.mark_down(&[silent]);
-        let unavailable = RequestError::Unavailable { consistency: All, required: 3, alive: 2 };
+        let unavailable =
+            RequestError::Unavailable { consistency: All, required: 3, alive: 2, datacenter: None };
         assert_eq!(cluster.put(0, &[Some(2)], All).await, Err(unavailable));
         assert_eq!(cluster.get(0, Quorum).await, Ok(vec![1]));
     }

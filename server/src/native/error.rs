@@ -103,7 +103,7 @@ fn explain_query(error: &QueryError, out: &mut Vec<u8>) -> i32 {
 
 fn explain_request(error: &RequestError, out: &mut Vec<u8>) -> i32 {
     match error {
-        RequestError::Unavailable { consistency, required, alive } => {
+        RequestError::Unavailable { consistency, required, alive, .. } => {
             put_counts(out, *consistency, &[*required, *alive]);
             code::UNAVAILABLE
         }

@@ -244,6 +244,7 @@ fn errors_have_their_exact_bodies() {
     let cases: [(_, u32, &[u8]); _] = [
         (
             request(RequestError::Unavailable {
+                datacenter: None,
                 consistency: Consistency::LocalOne,
                 required: 1,
                 alive: 0,
