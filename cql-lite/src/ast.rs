@@ -20,6 +20,15 @@ pub struct Statement {
     pub(crate) body: Body,
     /// The name of each marker that has one, in the order of the text.
     pub(crate) markers: Vec<Option<String>>,
+    pub length: Length,
+}
+
+/// How much text there is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Length {
+    pub bytes: usize,
+    /// Words and symbols.
+    pub tokens: usize,
 }
 
 #[derive(Clone, Debug)]

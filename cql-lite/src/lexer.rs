@@ -6,8 +6,8 @@ use crate::SyntaxError;
 use crate::ast::Form;
 use crate::error::{Result, invalid};
 
-const MAX_STATEMENT_BYTES: usize = 16 << 20;
-const MAX_TOKENS: usize = 500_000;
+pub const MAX_STATEMENT_BYTES: usize = 16 << 20;
+pub const MAX_TOKENS: usize = 500_000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Token {

@@ -14,9 +14,10 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 
-pub use ast::Statement;
+pub use ast::{Length, Statement};
 pub use describe::{Describe, DescribeTarget, QualifiedName, identifier};
 pub use error::{CqlError, SyntaxError};
+pub use lexer::{MAX_STATEMENT_BYTES, MAX_TOKENS};
 pub use parser::{is_reserved, parse};
 pub use plan::ColumnSpec;
 pub use planner::{Context, plan};

@@ -147,3 +147,21 @@ fn mutated_definitions_are_made_or_change_nothing() {
     }
     assert!(made > 100, "{made}");
 }
+
+#[test]
+fn a_dropped_column_returns_though_its_type_has_grown() {
+    let mut schema = start();
+    for (text, is_made) in [
+        ("ALTER TABLE t ADD l list<frozen<a>>", true),
+        ("ALTER TABLE t DROP (v, l)", true),
+        ("ALTER TYPE a ADD z int", true),
+        ("ALTER TYPE b ADD z text", true),
+        ("ALTER TABLE t ADD v frozen<a>", false),
+        ("ALTER TABLE t ADD l set<frozen<a>>", false),
+        ("ALTER TABLE t ADD (v frozen<b>, l list<frozen<a>>)", true),
+        ("ALTER TABLE t DROP l", true),
+        ("ALTER TABLE t ADD l list<tuple<int>>", false),
+    ] {
+        assert_eq!(race(&mut schema, &[text])[0].is_ok(), is_made, "{text}");
+    }
+}

@@ -48,8 +48,8 @@ pub struct Keyspace {
     pub durable_writes: bool,
     pub tables: BTreeMap<String, Arc<Table>>,
     pub types: BTreeMap<String, Arc<UserType>>,
-    /// How many of its last fields each type owes to ALTER TYPE.
-    added_fields: BTreeMap<String, usize>,
+    /// Tells each type from any other that had its name. ALTER TYPE leaves it as it is.
+    pub type_generations: BTreeMap<String, Generation>,
 }
 
 impl Keyspace {
@@ -61,7 +61,7 @@ impl Keyspace {
             durable_writes: true,
             tables: BTreeMap::new(),
             types: BTreeMap::new(),
-            added_fields: BTreeMap::new(),
+            type_generations: BTreeMap::new(),
         }
     }
 }

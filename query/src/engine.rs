@@ -7,6 +7,7 @@ use quoit_cql_lite::plan::Action;
 use quoit_cql_lite::{Statement, parse};
 
 use crate::binding::Bindings;
+use crate::functions::Reserve;
 use crate::prepared::{Planned, PreparedCache};
 use crate::{
     Batched, Client, Error, Outcome, Parameters, Prepared, PreparedId, Reference, describe,
@@ -90,16 +91,19 @@ impl Engine {
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
         until_current(|| async {
+            let mut reserve = Reserve::default();
             let mut batch = write::Batch::new(is_logged, parameters, coordinator);
             for Batched { statement, values } in statements {
                 let planned = self.current_plan(*statement, client)?;
                 let Action::Write(plan) = &planned.plan.action else {
                     return Err(Error::invalid("a batch may hold only INSERT, UPDATE and DELETE"));
                 };
+                batch.count_text(planned.length, planned.plan.markers.len())?;
                 let parameters = Parameters { values, ..*parameters };
-                batch
-                    .add(plan, &Bindings::new(&planned.plan.markers, &parameters, coordinator)?)
-                    .await?;
+                let mut bindings = Bindings::new(&planned.plan.markers, &parameters, coordinator)?;
+                bindings.reserve = reserve;
+                batch.add(plan, &bindings).await?;
+                reserve = bindings.reserve;
             }
             batch.apply().await.map(|()| Outcome::Void)
         })

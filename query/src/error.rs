@@ -1,10 +1,12 @@
 use quoit_coordinator::RequestError;
 use quoit_cql_lite::{CqlError, SyntaxError};
-use quoit_model::data::MutationTooLarge;
+use quoit_model::data::{MutationTooLarge, RowTooLarge};
 use quoit_model::encoding::Malformed;
+use quoit_model::schema::Table;
 use quoit_model::value::{InvalidValue, Type};
 
 use crate::PreparedId;
+use crate::keys::show_key;
 
 /// Why a statement failed. Each variant is one of the native protocol's error codes.
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +41,13 @@ impl Error {
         let arguments: Vec<_> = arguments.iter().map(Type::to_string).collect();
         let message = format!("{name} of ({}) failed: {cause}", arguments.join(", "));
         Self::Function { name: name.into(), arguments, message }
+    }
+
+    pub(crate) fn too_large(row: &RowTooLarge, table: &Table) -> Self {
+        match show_key(table, &row.0) {
+            Ok(key) => Self::Invalid(format!("{row}. Its primary key is {key}")),
+            Err(error) => error,
+        }
     }
 
     pub(crate) fn invalid(message: impl ToString) -> Self {

@@ -1,7 +1,7 @@
 //! Prepared statements, and how they stay right when their tables and types change.
 //!
 //! Told to prepare again, a driver sends the values that it had already serialized, and may fail if
-//! it gets another id. So the id covers the markers' types, as far as no ALTER can change them:
+//! it gets another id. So the id covers the markers' types, as far as ALTER TYPE cannot change them:
 //! values meant for a table that has been replaced name a statement that no node has.
 //!
 //! A result's columns are not in the id. Some drivers read those that come with each result, and
@@ -12,7 +12,7 @@ use std::sync::Arc;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use quoit_cql_lite::plan::{Action, Plan};
-use quoit_cql_lite::{Context, Statement};
+use quoit_cql_lite::{Context, Length, Statement};
 use quoit_metadata::ClusterState;
 use quoit_model::Epoch;
 use quoit_model::schema::{Schema, declaration_bytes};
@@ -35,6 +35,7 @@ pub type PreparedId = [u8; 16];
 pub(crate) struct Planned {
     pub epoch: Epoch,
     pub plan: Plan,
+    pub length: Length,
     pub appetite: Appetite,
     pub results: Option<Arc<Columns>>,
 }
@@ -63,7 +64,7 @@ impl Planned {
         };
         let appetite =
             Appetite::new(matches!(&plan.action, Action::Select(select) if select.is_system));
-        Ok(Self { epoch: state.schema_epoch, plan, appetite, results })
+        Ok(Self { epoch: state.schema_epoch, plan, length: statement.length, appetite, results })
     }
 }
 
@@ -128,18 +129,18 @@ impl Prepared {
     }
 }
 
-/// Names a type in a way that outlasts ALTER TYPE.
+/// Names a type in a way that outlasts ALTER TYPE, and not DROP TYPE. The types within a user type
+/// cannot be dropped before it is.
 fn lasting_name(kind: &Type, schema: &Schema) -> String {
-    fn keyspace_of(kind: &Type) -> Option<&str> {
-        match kind {
-            Type::User { definition, .. } => Some(&definition.keyspace),
-            _ => kind.parts().find_map(keyspace_of),
-        }
+    fn generations(kind: &Type, schema: &Schema) -> String {
+        let Type::User { definition, .. } = kind else {
+            return kind.parts().map(|part| generations(part, schema)).collect();
+        };
+        let keyspace = schema.keyspaces.get(&definition.keyspace);
+        let generation = keyspace.and_then(|it| it.type_generations.get(&definition.name));
+        generation.map(|generation| format!("#{generation}")).unwrap_or_default()
     }
-    match keyspace_of(kind).and_then(|name| schema.keyspaces.get(name)) {
-        Some(keyspace) => keyspace.original_form(kind).to_string(),
-        None => kind.to_string(),
-    }
+    format!("{kind}{}", generations(kind, schema))
 }
 
 #[derive(Clone)]

@@ -238,3 +238,23 @@ fn a_clock_that_was_set_back_dates_no_delete_before_what_its_node_has_promised()
         assert_eq!(database.data.first_accepted_delete(), Some(500), "{delete}");
     }
 }
+
+#[test]
+fn a_row_that_is_too_large_is_named_and_can_be_deleted() {
+    let mut database = Database::with(
+        "CREATE TABLE t (p int, q text, c int, m map<int, blob>, PRIMARY KEY ((p, q), c))
+             WITH CLUSTERING ORDER BY (c DESC);
+         INSERT INTO t (p, q, c) VALUES (1, 'x', 2); INSERT INTO t (p, q, c) VALUES (1, 'x', 3)",
+    );
+    let (row, large) = ("p = 1 AND q = 'x' AND c = 2", vec![0; 12 << 20]);
+    let plain = Parameters::new(Consistency::One);
+    for key in 0..5 {
+        let parameters = Parameters { values: &[Value::Bytes(&large)], ..plain };
+        database.run(&format!("UPDATE t SET m[{key}] = ? WHERE {row}"), &parameters).unwrap();
+    }
+    database.script("ALTER TABLE t DROP m");
+    let error = database.run("SELECT c FROM t", &plain).err().unwrap().to_string();
+    assert!(error.ends_with(r#"primary key is {"p": 1, "q": "x", "c": 2}"#), "{error}");
+    database.script(&format!("DELETE FROM t WHERE {row}"));
+    assert_eq!(database.paged("SELECT c FROM t", None), "3");
+}

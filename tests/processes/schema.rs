@@ -63,14 +63,18 @@ async fn an_id_outlasts_a_type_that_grows_but_not_one_that_is_replaced() {
     for changes in [
         &["CREATE TYPE test.u (a int)", table][..],
         &["ALTER TYPE test.u ADD b text", "ALTER TYPE test.u RENAME a TO c"],
-        &["DROP TABLE test.t", "DROP TYPE test.u", "CREATE TYPE test.u (a float)", table],
+        &["DROP TABLE test.t", "DROP TYPE test.u", "CREATE TYPE test.u (a int)", table],
+        &["ALTER TYPE test.u ADD b double"],
+        &["DROP TABLE test.t", "DROP TYPE test.u", "CREATE TYPE test.u (lat int, lon int)", table],
+        &["DROP TABLE test.t", "DROP TYPE test.u", "CREATE TYPE test.u (lon int, lat int)", table],
     ] {
         for change in changes {
             admin.execute(change).await.unwrap();
         }
         ids.push(prepare(&mut wire, "UPDATE test.t SET v = ? WHERE id = 1").await);
     }
-    assert!(ids[0] == ids[1] && ids[1] != ids[2]);
+    let is_same = Vec::from_iter(ids.windows(2).map(|pair| pair[0] == pair[1]));
+    assert_eq!(is_same, [true, false, true, false, false]);
 }
 
 #[tokio::test]

@@ -31,6 +31,10 @@ impl<'a> Parser<'a> {
         Ok(Self { text, tokens, position: 0, expected: Vec::new(), depth: 0, markers: Vec::new() })
     }
 
+    pub fn length(&self) -> crate::Length {
+        crate::Length { bytes: self.text.len(), tokens: self.tokens.len() - 1 }
+    }
+
     /// Checks that nothing is left, and gives the markers' names.
     pub fn finish(mut self) -> Result<Vec<Option<String>>> {
         match self.peek(0) {

@@ -29,7 +29,7 @@ pub fn parse(text: &str) -> std::result::Result<Statement, CqlError> {
     let mut parser = Parser::new(text)?;
     let body = parser.body()?;
     while parser.eat(";") {}
-    Ok(Statement { body, markers: parser.finish()? })
+    Ok(Statement { body, length: parser.length(), markers: parser.finish()? })
 }
 
 impl Parser<'_> {

@@ -132,7 +132,7 @@ fn a_row_past_the_limit_can_be_copied_but_not_shown() {
     let runs = [list(&row(0), 0..10, &value), list(&row(0), 10..20, &value), marker(&row(0))];
     for direction in DIRECTIONS {
         let answers = answers(&runs, direction);
-        assert_eq!(answers[0].check_rows_are_whole(), Err(RowTooLarge));
+        assert_eq!(answers[0].check_rows_are_whole(), Err(RowTooLarge(row(0))));
         let pieces = answers.iter().map(|answer| &answer.runs[0]);
         assert_eq!(pieces.clone().flat_map(Run::entries).count(), 21);
         assert!(merge_runs(pieces, &KeyRange::all()) == merge_runs(&runs, &KeyRange::all()));

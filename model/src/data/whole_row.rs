@@ -4,17 +4,19 @@ use super::element::enclosing_row;
 use super::{
     Answer, Cells, Element, Entries, Entry, Item, MAX_MUTATION_BYTES, Row, Run, RunBuilder,
 };
+use crate::key::Key;
 use crate::schema::{ColumnId, Table};
 
 /// The most that is read of one row, with the keys and the tombstones of its elements.
 pub const MAX_ROW_BYTES: usize = MAX_MUTATION_BYTES;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+/// Holds the row's key.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "a row is too large to read: its collections, with their deleted elements, may take {} MiB",
     MAX_ROW_BYTES >> 20
 )]
-pub struct RowTooLarge;
+pub struct RowTooLarge(pub Key);
 
 #[derive(Clone, Copy, Debug)]
 pub struct WholeRow<'a> {
@@ -146,7 +148,7 @@ impl Answer {
     pub fn check_rows_are_whole(&self) -> Result<(), RowTooLarge> {
         match (self.cut.as_deref().and_then(enclosing_row), self.runs.last()) {
             (Some(cut), Some(run)) if run.whole_rows().any(|row| row.key == cut) => {
-                Err(RowTooLarge)
+                Err(RowTooLarge(cut.into()))
             }
             _ => Ok(()),
         }

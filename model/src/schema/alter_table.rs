@@ -188,6 +188,16 @@ fn may_follow(new: &Type, old: &Type) -> bool {
         | (Type::Timestamp, Type::BigInt)
         | (Type::Blob, Type::Date | Type::Time | Type::SmallInt | Type::TinyInt) => true,
         (Type::Blob, _) => old.width().is_none() && !old.is_multi_cell(),
-        _ => new == old,
+        _ => has_grown_from(new, old),
     }
+}
+
+/// Whether they are the same, but for fields that were added to tuples at any depth.
+fn has_grown_from(new: &Type, old: &Type) -> bool {
+    let outline = |kind: &Type| kind.map_parts(&|_| Type::Blob);
+    let is_alike = match (new, old) {
+        (Type::Tuple(new), Type::Tuple(old)) => new.len() >= old.len(),
+        _ => outline(new) == outline(old),
+    };
+    is_alike && new.parts().zip(old.parts()).all(|(new, old)| has_grown_from(new, old))
 }

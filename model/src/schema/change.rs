@@ -140,7 +140,7 @@ fn changed(
             let table = keyspace.take_table(&name)?;
             keyspace.put_table(Table { generation: fresh, ..table })?;
         }
-        SchemaChange::CreateType(definition) => keyspace.create_type(definition)?,
+        SchemaChange::CreateType(definition) => keyspace.create_type(definition, fresh)?,
         SchemaChange::AlterType { name, change, .. } => keyspace.alter_type(&name, change)?,
         SchemaChange::DropType { name, .. } => keyspace.drop_type(&name)?,
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, refuse};
 use super::rules::check_type;
 use super::{Keyspace, SchemaError, Table};
+use crate::Generation;
 use crate::value::{Field, Type, UserType};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,22 +35,12 @@ impl Keyspace {
         types
     }
 
-    /// A type as it was before any ALTER TYPE, and without names. Each value that was ever valid
-    /// for a type of this form is still valid, and means the same.
-    pub fn original_form(&self, kind: &Type) -> Type {
-        let Type::User { definition, .. } = kind else {
-            return kind.map_parts(&|part| self.original_form(part));
-        };
-        let added = self.added_fields.get(&definition.name).copied().unwrap_or(0);
-        let original = kind.parts().take(definition.fields.len().saturating_sub(added));
-        Type::Tuple(original.map(|part| self.original_form(part)).collect())
-    }
-
-    pub(super) fn create_type(&mut self, definition: UserType) -> Result {
+    pub(super) fn create_type(&mut self, definition: UserType, fresh: Generation) -> Result {
         if self.types.contains_key(&definition.name) {
             let UserType { keyspace, name, .. } = definition;
             return Err(SchemaError::TypeExists { keyspace, name });
         }
+        self.type_generations.insert(definition.name.clone(), fresh);
         self.put_type(definition)
     }
 
@@ -64,7 +55,6 @@ impl Keyspace {
                     None => self.check_extension(name, &field)?,
                 }
                 new.fields.push(field);
-                *self.added_fields.entry(name.into()).or_default() += 1;
             }
             TypeChange::Rename { names, if_exists } => {
                 for (from, to) in names {
@@ -109,7 +99,7 @@ impl Keyspace {
             refuse!("type {name} is still used by table {}", user.name);
         }
         self.types.remove(name);
-        self.added_fields.remove(name);
+        self.type_generations.remove(name);
         Ok(())
     }
 

@@ -33,7 +33,13 @@ impl<'t> Evaluation<'t> {
                 self.source.and_then(|it| it.aggregate(*index)).map(Cow::from)
             }
             Term::Stamps(stamps) => self.stamps(stamps)?.map(Cow::from),
-            Term::Call(function, arguments) => self.call(function, arguments)?.map(Cow::from),
+            Term::Call(function, arguments) => {
+                let value = self.call(function, arguments)?;
+                if self.source.is_none() {
+                    self.bindings.reserve.hold(value.as_deref())?;
+                }
+                value.map(Cow::from)
+            }
             Term::Constant(_) | Term::Null | Term::Marker(_) => {
                 self.bindings.evaluate(term, None)?
             }

@@ -34,3 +34,23 @@ fn an_expression_cannot_copy_a_large_value_without_end() {
     let error = run(&text, &[Value::Bytes(&vec![b'x'; 8 << 20])]).unwrap_err();
     assert!(error.to_string().contains("may add up to 128 MiB"), "{error}");
 }
+
+#[test]
+fn the_values_that_a_request_computes_share_one_limit() {
+    let mut database = Database::with("CREATE TABLE t (k int PRIMARY KEY, m map<int, text>)");
+    let large = vec![b'x'; 1 << 20];
+    let (names, values) = (&["a"], &[Value::Bytes(&large)]);
+    let parameters = Parameters { names, values, ..Parameters::new(Consistency::One) };
+    let copies = format!("{}:a{}", "blobAsText(textAsBlob(".repeat(5), "))".repeat(5));
+    for (count, is_refused) in [(6, false), (7, true)] {
+        let entries = Vec::from_iter((0..count).map(|key| format!("m[{key}] = {copies}")));
+        for text in [
+            format!("UPDATE t SET {} WHERE k = 1", entries.join(", ")),
+            format!("SELECT k FROM t WHERE {} ALLOW FILTERING", entries.join(" AND ")),
+        ] {
+            let error = database.run(&text, &parameters).err().map(|error| error.to_string());
+            assert_eq!(error.is_some(), is_refused, "{error:?}");
+            assert!(error.is_none_or(|error| error.contains("may add up to 64 MiB")));
+        }
+    }
+}

@@ -4,10 +4,11 @@ mod bounds;
 mod choices;
 
 use quoit_cql_lite::plan::{Choice, Select, Slices};
-use quoit_model::encoding::put_bytes;
-use quoit_model::key::{Key, KeyRange, MAX_KEY_BYTES};
+use quoit_model::encoding::{Reader, put_bytes};
+use quoit_model::key::{Key, KeyRange, MAX_KEY_BYTES, RowKey};
 use quoit_model::schema::{Column, Order, Role, Table};
-use quoit_model::value::{partition_key, push_sortable};
+use quoit_model::value::json::row_to_json;
+use quoit_model::value::{partition_key, push_sortable, split_partition_key, take_sortable};
 use smallvec::{SmallVec, smallvec};
 
 use crate::Error;
@@ -65,6 +66,22 @@ fn no_key() -> Key {
 #[inline]
 pub(crate) fn order_of(column: &Column) -> Order {
     if let Role::Clustering(order) = column.role { order } else { Order::Ascending }
+}
+
+/// A row's primary key as JSON. That of a static row is its partition key.
+pub(crate) fn show_key(table: &Table, row: &Key) -> Result<String, Error> {
+    let key = RowKey::parse(row)?;
+    let partition = split_partition_key(key.partition_key, table.partition_key().len())?;
+    let mut values: Vec<_> = partition.into_iter().map(Vec::from).collect();
+    if let Some(mut rest) = key.clustering.map(Reader) {
+        for column in table.clustering() {
+            let mut value = Vec::new();
+            take_sortable(&mut rest, &column.kind, order_of(column), &mut value)?;
+            values.push(value);
+        }
+    }
+    let columns = table.columns.iter().zip(&values);
+    Ok(row_to_json(columns.map(|(it, value)| (&it.name[..], &it.kind, Some(&value[..]))))?)
 }
 
 impl Keys {

@@ -96,7 +96,7 @@ impl<'a> Page<'a> {
     #[inline]
     pub fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
         answer.runs.iter_mut().for_each(|run| run.hide_dropped(&self.plan.table));
-        answer.check_rows_are_whole().map_err(Error::invalid)?;
+        answer.check_rows_are_whole().map_err(|row| Error::too_large(&row, &self.plan.table))?;
         for run in &answer.runs {
             self.results.reserve(run.bytes().len());
             match request.direction {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::plan::{self, Term, Write};
+use quoit_cql_lite::{Length, MAX_STATEMENT_BYTES, MAX_TOKENS};
 use quoit_model::data::{MAX_MUTATION_BYTES, Mutation, MutationBuilder};
 use quoit_model::key::Key;
 use quoit_model::{Consistency, Generation};
@@ -18,6 +19,10 @@ use crate::{Error, Parameters};
 const MAX_SPREAD_BYTES: usize = 500 << 10;
 /// A statement whose values are all unset has no size, and its INs still multiply.
 const MAX_KEYS: usize = 1 << 18;
+/// The text that an ordinary statement has, and has besides for each marker.
+const ORDINARY_STATEMENT: Length = Length { bytes: 1024, tokens: 64 };
+const ORDINARY_MARKER: Length = Length { bytes: 32, tokens: 6 };
+const STATEMENTS_PER_TURN: usize = 64;
 
 pub(crate) async fn run_text(
     plan: &plan::Batch,
@@ -41,7 +46,9 @@ pub(crate) struct Batch<'a> {
     coordinator: &'a Coordinator,
     mutations: Mutations,
     keys: usize,
-    changes_lists: bool,
+    statements: usize,
+    /// What its statements have beyond the ordinary.
+    text: Length,
 }
 
 impl<'a> Batch<'a> {
@@ -55,7 +62,8 @@ impl<'a> Batch<'a> {
             coordinator,
             mutations: Mutations::default(),
             keys: 0,
-            changes_lists: false,
+            statements: 0,
+            text: Length::default(),
         }
     }
 
@@ -64,8 +72,31 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// A few bytes of a message can name a long prepared statement, again and again. So together
+    /// they have the limits of one text, but for as much of each as any short statement needs.
+    pub fn count_text(&mut self, length: Length, markers: usize) -> Result<(), Error> {
+        let excess = |measure: fn(Length) -> usize| {
+            let ordinary = measure(ORDINARY_STATEMENT) + markers * measure(ORDINARY_MARKER);
+            measure(length).saturating_sub(ordinary)
+        };
+        self.text.bytes += excess(|it| it.bytes);
+        self.text.tokens += excess(|it| it.tokens);
+        if self.text.bytes > MAX_STATEMENT_BYTES || self.text.tokens > MAX_TOKENS {
+            return Err(Error::Invalid(format!(
+                "the batch is too large: its long statements may add up to {} MiB of text, and \
+                 {MAX_TOKENS} words and symbols",
+                MAX_STATEMENT_BYTES >> 20
+            )));
+        }
+        Ok(())
+    }
+
     /// A statement that reads a list sees it as it was before the batch.
     pub async fn add(&mut self, write: &Write, bindings: &Bindings<'_>) -> Result<(), Error> {
+        self.statements += 1;
+        if self.statements.is_multiple_of(STATEMENTS_PER_TURN) {
+            tokio::task::yield_now().await;
+        }
         let changes = Changes::new(write, bindings, Some(self.timestamp))?;
         changes.moment.check(self.coordinator)?;
         self.keys += changes.keys.partitions.len() * changes.keys.slices.len().max(1);
@@ -73,9 +104,13 @@ impl<'a> Batch<'a> {
             let cause = format!("the batch is too large: its statements may name {MAX_KEYS} keys");
             return Err(Error::Invalid(cause));
         }
-        self.changes_lists |= changes.changes_lists();
         self.mutations.add(&changes, self.consistency, self.coordinator).await?;
         if self.is_logged && self.mutations.builders.len() > 1 {
+            // A table that was truncated between two statements looks like two.
+            let state = self.coordinator.metadata().state();
+            if self.mutations.tables().any(|table| state.policy(table).is_none()) {
+                return Err(RequestError::TableChanged.into());
+            }
             return Err(Error::invalid(
                 "logged batches across partitions or tables are not supported: keep to one \
                  partition of one table, or use BEGIN UNLOGGED BATCH, of which a part may be applied",
@@ -91,9 +126,9 @@ impl<'a> Batch<'a> {
     }
 
     pub async fn apply(self) -> Result<(), Error> {
-        let is_repeatable = !self.changes_lists || self.mutations.builders.len() == 1;
+        let is_repeatable = self.mutations.tables().min() == self.mutations.tables().max();
         match send(self.mutations.finish().map(Ok), self.consistency, self.coordinator).await {
-            // The engine would run it again, and a list in another table be changed twice.
+            // The engine would run it again, and another table get its appends or `now()` rows twice.
             Err(Error::Request(RequestError::TableChanged)) if !is_repeatable => {
                 let cause = "a table was truncated or replaced during the batch, which may have \
                              been applied to its other tables";
@@ -137,6 +172,11 @@ impl Mutations {
             }
         }
         Ok(())
+    }
+
+    /// With repeats.
+    fn tables(&self) -> impl Iterator<Item = Generation> {
+        self.builders.keys().map(|(_, generation)| *generation)
     }
 
     /// Whether they have more than one partition key.

@@ -61,11 +61,6 @@ impl<'a> Changes<'a> {
         self.both().any(|row| row.edits.lists_to_read().next().is_some())
     }
 
-    /// Whether applying them again, worked out anew, could change a list a second time.
-    pub(super) fn changes_lists(&self) -> bool {
-        self.both().any(|row| row.edits.changes_lists())
-    }
-
     #[inline]
     fn both(&self) -> impl Iterator<Item = &RowChanges<'a>> {
         [&self.row].into_iter().chain(self.static_row.as_deref())

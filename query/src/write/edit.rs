@@ -114,10 +114,6 @@ impl<'a> Edits<'a> {
         self.0.iter().filter(|(it, _)| it.id == column).map(|(_, change)| change).collect()
     }
 
-    pub fn changes_lists(&self) -> bool {
-        self.0.iter().any(|(column, _)| matches!(column.kind, Type::List { .. }))
-    }
-
     /// Adds all that needs no read.
     #[inline]
     pub fn add_to(&self, target: &mut Target) -> Result<(), Error> {

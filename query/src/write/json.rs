@@ -19,6 +19,7 @@ pub(super) fn insert<'a>(
     let text = bindings.required(text, "the JSON")?;
     let text = str::from_utf8(&text).map_err(Error::invalid)?;
     let mut values = row_from_json(table, text).map_err(Error::invalid)?;
+    values.values().try_for_each(|value| bindings.reserve.hold(value.as_deref()))?;
 
     let (mut partition, mut clustering) = (Vec::new(), Slices::default());
     let (mut row, mut static_row) = (RowChanges::default(), RowChanges::default());

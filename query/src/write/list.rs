@@ -10,7 +10,7 @@ use quoit_model::data::{
     Direction, Element, MutationBuilder, ReadRequest, RowTooLarge, Run, merge_runs,
 };
 use quoit_model::key::{Key, KeyRange};
-use quoit_model::schema::Column;
+use quoit_model::schema::{Column, ColumnId};
 use quoit_model::value::list_elements;
 
 use super::changes::{Changes, RowChanges};
@@ -68,8 +68,7 @@ impl Changes<'_> {
         for (RowChanges { edits, .. }, row, spelling) in rows {
             let lists = BTreeMap::from_iter(edits.lists_to_read().map(|it| (it.id, it)));
             for (id, column) in lists {
-                let list =
-                    self.read(KeyRange::elements(&row, id), consistency, coordinator).await?;
+                let list = self.read(&row, id, consistency, coordinator).await?;
                 let target = Target { builder, row: &row, spelling, moment: self.moment };
                 self.change_list(list, column, &edits.of(id), target).await?;
             }
@@ -108,20 +107,21 @@ impl Changes<'_> {
 
     async fn read(
         &self,
-        elements: KeyRange,
+        row: &Key,
+        column: ColumnId,
         consistency: Consistency,
         coordinator: &Coordinator,
     ) -> Result<Run, Error> {
         let request = ReadRequest {
             generation: self.table().generation,
-            ranges: [elements].into(),
+            ranges: [KeyRange::elements(row, column)].into(),
             direction: Direction::Forward,
             row_limit: u32::MAX,
             now: self.moment.now,
         };
         let mut answer = coordinator.read(&request, consistency).await?;
         if answer.cut.is_some() {
-            return Err(Error::invalid(RowTooLarge));
+            return Err(Error::too_large(&RowTooLarge(row.clone()), self.table()));
         }
         let mut list = answer.runs.pop().unwrap_or_default();
         list.hide_dropped(self.table());

@@ -55,6 +55,7 @@ impl Reading {
         match kind {
             _ if kind.is_composite() => self.composite(kind, text),
             Type::Blob => scalar(kind, text),
+            Type::Duration if text.is_empty() => scalar(kind, "0s"),
             _ if text.is_empty() && kind.validate(&[]).is_ok() => Ok(Vec::new()),
             _ => scalar(kind, text),
         }

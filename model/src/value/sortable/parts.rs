@@ -32,6 +32,7 @@ pub(super) fn take_parts(
     out: &mut Vec<u8>,
 ) -> Result<(), Malformed> {
     let mut parts = Vec::new();
+    // The types go round without end, so only END stops this, and `join` refuses further fields.
     for kind in kind.part_types() {
         match Reader(key.0).u8()? ^ mask_of(order) {
             END => break,

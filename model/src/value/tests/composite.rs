@@ -129,3 +129,22 @@ fn deep_json_is_refused() {
         assert!(from_json(&Type::list(Type::list(Type::Int).freeze()), text).is_err());
     }
 }
+
+#[test]
+fn a_key_with_more_fields_than_its_type_is_an_error() {
+    let rng = &mut StdRng::seed_from_u64(6);
+    for _ in 0..2000 {
+        let fields = [(); 2].map(|()| random_type(rng, 1).freeze());
+        let parts = fields.each_ref().map(|kind| Some(random_nested(rng, kind)));
+        let (old, new) = (Type::Tuple(fields[..1].into()), Type::Tuple(fields.into()));
+        let key = sortable(&new, &new.pack(&parts).unwrap());
+        let taken = take_sortable(&mut Reader(&key), &old, Order::Ascending, &mut Vec::new());
+        assert!(taken.is_err(), "{new}: {key:?}");
+    }
+}
+
+#[test]
+fn a_zero_duration_comes_back_from_json() {
+    let json = to_json(&Type::Duration, Some(&[0; 3])).unwrap();
+    assert_eq!(from_json(&Type::Duration, &json), Ok(Some(vec![0; 3])));
+}
