@@ -20,7 +20,7 @@ pub use pages::{Page, Pages};
 use scylla::statement::Consistency;
 pub use table::{Align, Column, Table};
 pub use text::{printable, printable_lines};
-pub(crate) use value::{EMPTY_VALUE, show};
+pub(crate) use value::{EMPTY_VALUE, show, show_date};
 
 #[derive(clap::Args)]
 pub(crate) struct Target {

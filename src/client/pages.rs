@@ -1,8 +1,9 @@
 //! A result, fetched as it is read.
 
+use scylla::deserialize::row::ColumnIterator;
 use scylla::response::PagingState;
 use scylla::response::query_result::QueryResult;
-use scylla::value::{CqlValue, Row};
+use scylla::value::CqlValue;
 
 use super::{Client, Column, Failure, value};
 
@@ -58,8 +59,13 @@ fn read<Cell>(
         for spec in result.column_specs().iter() {
             page.columns.push(Column::new(spec.name(), value::alignment(spec.typ())));
         }
-        for row in result.rows::<Row>()? {
-            page.rows.push(row?.columns.into_iter().map(convert).collect());
+        for row in result.rows::<ColumnIterator>()? {
+            let cells = row?.map(|cell| {
+                cell.map(|it| {
+                    convert(it.slice.map(|bytes| value::decode(it.spec.typ(), bytes.as_slice())))
+                })
+            });
+            page.rows.push(cells.collect::<Result<_, _>>()?);
         }
     }
     Ok(page)

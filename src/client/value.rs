@@ -1,19 +1,25 @@
 //! CQL values as people read them: as literals, but unquoted outside collections.
 
 use std::fmt::Debug;
+use std::ops::RangeInclusive;
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
-use jiff::Timestamp;
 use quoit_cql_lite::identifier;
-use scylla::frame::response::result::{ColumnType, NativeType};
+use quoit_model::value::{Type, tuple_fields};
+use scylla::deserialize::FrameSlice;
+use scylla::deserialize::value::DeserializeValue;
+use scylla::frame::response::result::{CollectionType, ColumnType, NativeType};
+use scylla::serialize::value::SerializeValue;
+use scylla::serialize::writers::CellWriter;
 use scylla::value::{CqlDuration, CqlValue};
 
 use super::Align;
 
 /// A value of no bytes, in a type whose values are not text.
 pub const EMPTY_VALUE: &str = "0x";
-const SECOND: u64 = 1_000_000_000;
+/// The years 0 to 9999. Any other timestamp is shown as its number, which CQL accepts.
+const SPELLED_MILLIS: RangeInclusive<i64> = -62_167_219_200_000..=253_402_300_799_999;
 
 pub(super) fn alignment(kind: &ColumnType) -> Align {
     use NativeType::{BigInt, Counter, Decimal, Double, Float, Int, SmallInt, TinyInt, Varint};
@@ -23,6 +29,21 @@ pub(super) fn alignment(kind: &ColumnType) -> Align {
         ) => Align::Right,
         _ => Align::Left,
     }
+}
+
+/// A server may send what the driver refuses. A list with nulls, as `ttl` gives, becomes its text,
+/// and anything else its bytes.
+pub(super) fn decode(kind: &ColumnType, bytes: &[u8]) -> CqlValue {
+    let list_with_nulls = || {
+        let ColumnType::Collection { typ: CollectionType::List(item), .. } = kind else {
+            return None;
+        };
+        let items = tuple_fields(bytes.get(4..)?).ok()?.into_iter();
+        let items = items.map(|bytes| nested(bytes.map(|it| decode(item, it)).as_ref()));
+        Some(CqlValue::Text(enclose('[', items, ']')))
+    };
+    let value = CqlValue::deserialize(kind, Some(FrameSlice::new_borrowed(bytes)));
+    value.ok().or_else(list_with_nulls).unwrap_or_else(|| CqlValue::Blob(bytes.into()))
 }
 
 pub fn show(value: Option<&CqlValue>) -> String {
@@ -46,8 +67,8 @@ pub fn show(value: Option<&CqlValue>) -> String {
         }
         CqlValue::Float(number) => float(number),
         CqlValue::Double(number) => float(number),
-        CqlValue::Date(day) => date(day.0),
-        CqlValue::Time(nanoseconds) => time(nanoseconds.0.unsigned_abs()),
+        CqlValue::Date(day) => show_date(day.0),
+        CqlValue::Time(nanoseconds) => print(Type::Time, &nanoseconds.0.to_be_bytes()),
         CqlValue::Timestamp(milliseconds) => timestamp(milliseconds.0),
         CqlValue::Duration(length) => duration(length),
         CqlValue::Inet(address) => address.to_string(),
@@ -100,55 +121,25 @@ fn decimal(digits: BigInt, scale: i64) -> String {
     }
 }
 
-/// Past the year 9999 either way, a date or a timestamp is shown as its number, which CQL accepts.
-fn date(day: u32) -> String {
-    let seconds = (i64::from(day) - (1 << 31)) * 86_400;
-    civil(seconds * 1000).map_or_else(|| day.to_string(), |moment| moment.date().to_string())
+fn print(kind: Type, bytes: &[u8]) -> String {
+    kind.print(bytes).ok().flatten().unwrap_or_else(|| show(Some(&CqlValue::Blob(bytes.into()))))
+}
+
+pub fn show_date(stored: u32) -> String {
+    print(Type::Date, &stored.to_be_bytes())
 }
 
 fn timestamp(milliseconds: i64) -> String {
-    civil(milliseconds).map_or_else(
-        || milliseconds.to_string(),
-        |moment| format!("{} {:.3}Z", moment.date(), moment.time()),
-    )
-}
-
-/// `jiff::Timestamp` stops a day short of the end of 9999, which people do store.
-fn civil(milliseconds: i64) -> Option<jiff::civil::DateTime> {
-    let epoch = jiff::tz::Offset::UTC.to_datetime(Timestamp::UNIX_EPOCH);
-    epoch.checked_add(jiff::SignedDuration::from_millis(milliseconds)).ok()
-}
-
-fn time(nanoseconds: u64) -> String {
-    let seconds = nanoseconds / SECOND;
-    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-    format!("{hour:02}:{minute:02}:{second:02}.{:09}", nanoseconds % SECOND)
-}
-
-fn duration(&CqlDuration { months, days, nanoseconds }: &CqlDuration) -> String {
-    const CLOCK: [(u64, &str); 6] = [
-        (3600 * SECOND, "h"),
-        (60 * SECOND, "m"),
-        (SECOND, "s"),
-        (1_000_000, "ms"),
-        (1000, "us"),
-        (1, "ns"),
-    ];
-    let parts: [(i64, &[(u64, &str)]); 3] = [
-        (months.into(), &[(12, "y"), (1, "mo")]),
-        (days.into(), &[(1, "d")]),
-        (nanoseconds, &CLOCK),
-    ];
-    let mut text = String::from(if parts.iter().any(|(amount, _)| *amount < 0) { "-" } else { "" });
-    for (amount, units) in parts {
-        let mut rest = amount.unsigned_abs();
-        for &(size, unit) in units {
-            if rest >= size {
-                text += &format!("{}{unit}", rest / size);
-                rest %= size;
-            }
-        }
+    match SPELLED_MILLIS.contains(&milliseconds) {
+        true => print(Type::Timestamp, &milliseconds.to_be_bytes()).replace('T', " "),
+        false => milliseconds.to_string(),
     }
+}
+
+fn duration(length: &CqlDuration) -> String {
+    let (kind, mut bytes) = (ColumnType::Native(NativeType::Duration), Vec::new());
+    length.serialize(&kind, CellWriter::new_without_size(&mut bytes)).expect("it is of that type");
+    let text = print(Type::Duration, &bytes);
     if text.is_empty() { "0s".into() } else { text }
 }
 
@@ -170,6 +161,6 @@ mod tests {
         assert_eq!(decimal(1.into(), i32::MIN.into()), "1e2147483648");
         assert_eq!(timestamp(i64::MIN), "-9223372036854775808");
         assert_eq!(timestamp(253_402_300_799_999), "9999-12-31 23:59:59.999Z");
-        assert_eq!(date(u32::MAX), "4294967295");
+        assert_eq!(show_date(u32::MAX), "+5881580-07-11");
     }
 }

@@ -102,6 +102,9 @@ impl Options {
             _ if direction == Direction::To && self.encoding.is_some() => {
                 bail!("COPY TO writes only UTF-8")
             }
+            _ if direction == Direction::To && self.dialect.escape == Escape::Cqlsh => {
+                bail!("ESCAPE = 'cqlsh' is for COPY FROM; cqlsh reads ESCAPE = '\\'")
+            }
             _ => Ok(()),
         }
     }
@@ -113,6 +116,7 @@ impl Options {
             "DELIMITER" => (self.dialect.delimiter, self.has_delimiter) = (character(value)?, true),
             "QUOTE" => self.dialect.quote = character(value)?,
             "ESCAPE" if value.is_empty() => self.dialect.escape = Escape::None,
+            "ESCAPE" if value.eq_ignore_ascii_case("cqlsh") => self.dialect.escape = Escape::Cqlsh,
             "ESCAPE" => self.dialect.escape = Escape::With(character(value)?),
             "NULL" => self.dialect.null = value.into(),
             "HEADER" => {
@@ -171,7 +175,7 @@ impl Options {
 
     /// Settles what depends on more than one option.
     pub fn check(&mut self) -> Result<()> {
-        let Dialect { delimiter, quote, escape, null } = &mut self.dialect;
+        let Dialect { delimiter, quote, escape, null, .. } = &mut self.dialect;
         if *escape == Escape::With(*quote) {
             *escape = Escape::None;
         }

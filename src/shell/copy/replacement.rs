@@ -1,8 +1,9 @@
 //! A file that takes its name only once it is whole.
 
-use std::fs::{self, File, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,7 +13,7 @@ use tempfile::TempPath;
 pub struct Replacement {
     file: File,
     path: PathBuf,
-    /// `None` for a pipe or a device, which is written in place.
+    /// `None` for a pipe, a device or a file that the shell was given open, which is written in place.
     draft: Option<TempPath>,
 }
 
@@ -25,8 +26,11 @@ impl Replacement {
         let old = fs::metadata(path).ok();
         if let Some(old) = &old {
             // This also asks whether we may write to it, which renaming does not.
-            let file = File::options().write(true).open(path)?;
-            if !old.is_file() {
+            let open = || File::options().append(true).open(path);
+            let stream = stream_to(old);
+            let is_in_place = stream.is_some() || !old.is_file() || path.starts_with("/dev/fd");
+            let file = stream.map_or_else(open, Ok)?;
+            if is_in_place {
                 return Ok(Self { file, path: path.into(), draft: None });
             }
         }
@@ -53,6 +57,15 @@ impl Replacement {
         let outcome = self.file.sync_all().and_then(|()| Ok(draft.persist(&self.path)?));
         outcome.with_context(|| cannot_write(&self.path))
     }
+}
+
+/// Standard output or standard error, if it goes to that file.
+fn stream_to(file: &Metadata) -> Option<File> {
+    let streams =
+        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    streams.into_iter().flatten().map(File::from).find(|stream| {
+        stream.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (file.dev(), file.ino()))
+    })
 }
 
 fn cannot_write(path: &Path) -> String {

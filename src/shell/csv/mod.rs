@@ -10,7 +10,7 @@ mod record;
 mod tests;
 mod write;
 
-pub use read::Reader;
+pub use read::{Reader, read_ahead};
 pub use record::{Field, Record};
 
 /// Those that COPY FROM tries when it is given none, the likeliest first.
@@ -23,11 +23,13 @@ pub struct Dialect {
     pub escape: Escape,
     /// What stands for null, when it is not in quotes.
     pub null: String,
+    /// Whether a line `\.` ends the input.
+    pub has_end_mark: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Escape {
-    /// `None` or `Cqlsh`, as the first record with a backslash will show. Written as `None`.
+    /// `None` or `Cqlsh`, as the records will show. Written as `None`.
     Undecided,
     /// A quote inside quotes is doubled, and nothing else is special.
     None,
@@ -47,6 +49,12 @@ pub fn spells(text: &str, name: &str) -> bool {
 
 impl Default for Dialect {
     fn default() -> Self {
-        Self { delimiter: b',', quote: b'"', escape: Escape::Undecided, null: String::new() }
+        Self {
+            delimiter: b',',
+            quote: b'"',
+            escape: Escape::Undecided,
+            null: String::new(),
+            has_end_mark: false,
+        }
     }
 }

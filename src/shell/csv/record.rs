@@ -2,6 +2,8 @@
 
 use super::{Dialect, Escape, cqlsh};
 
+pub const END_MARK: &[u8] = b"\\.";
+
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     /// Where it starts in the file, from 1.
@@ -37,6 +39,11 @@ impl Record {
         (0..self.len()).filter_map(|index| self.field(index))
     }
 
+    /// The contents of the fields that are not in quotes.
+    pub fn bare_fields(&self) -> impl Iterator<Item = &[u8]> {
+        self.fields().filter(|field| !field.quoted).map(|field| field.bytes)
+    }
+
     /// An empty line, or one of delimiters and spaces.
     pub fn is_blank(&self) -> bool {
         self.fields().all(|field| !field.quoted && field.bytes.trim_ascii().is_empty())
@@ -61,7 +68,11 @@ impl Record {
                     continue;
                 }
             };
-            return Some(input.len() - rest.len() + line_end);
+            let length = input.len() - rest.len();
+            if dialect.escape == Escape::Cqlsh && !cqlsh::could_write(&input[..length], dialect) {
+                self.flaw = Some("cqlsh writes no such backslash or quote; ESCAPE = '' keeps them");
+            }
+            return Some(length + line_end);
         }
     }
 
@@ -139,6 +150,10 @@ impl Record {
 }
 
 impl Dialect {
+    pub(super) fn is_end_mark(&self, line: &[u8]) -> bool {
+        self.has_end_mark && line.trim_ascii_end() == END_MARK
+    }
+
     pub(super) fn escape_byte(&self) -> Option<u8> {
         match self.escape {
             Escape::Undecided | Escape::None => None,

@@ -34,7 +34,13 @@ fn noise(random: &mut StdRng, longest: usize) -> String {
 fn what_is_written_is_read_back() {
     let dialects = [
         Dialect::default(),
-        Dialect { delimiter: b' ', quote: b'\'', escape: Escape::None, null: "NA".into() },
+        Dialect {
+            delimiter: b' ',
+            quote: b'\'',
+            escape: Escape::None,
+            null: "NA".into(),
+            has_end_mark: false,
+        },
         Dialect { escape: Escape::With(b'\\'), ..Dialect::default() },
     ];
     let mut random = StdRng::seed_from_u64(1);
@@ -54,10 +60,13 @@ fn no_byte_of_noise_is_passed_over() {
         let input = noise(&mut random, 30);
         let mut reader = Reader::new(input.as_bytes(), Dialect::default());
         let mut sources = Vec::new();
-        while reader.read(&mut Record::default()).unwrap() {
-            sources.extend_from_slice(reader.source());
+        loop {
+            match reader.read(&mut Record::default()) {
+                Ok(true) => sources.extend_from_slice(reader.source()),
+                Ok(false) => break assert_eq!(sources, input.as_bytes()),
+                Err(error) => break assert!(error.to_string().contains("ESCAPE"), "{input:?}"),
+            }
         }
-        assert_eq!(sources, input.as_bytes());
     }
 }
 
@@ -77,6 +86,24 @@ fn backslashes_are_escapes_only_in_what_cqlsh_wrote() {
     assert_eq!(texts("a\\\\\\\\b,\\\"q\\\"\r\n"), ["a\\b", "\"q\""]);
     assert_eq!(texts("\"a,\\\\n\\\\x85\\\"\"\r\nz\r\n"), ["a,\n\u{85}\"", "z"]);
     assert_eq!(texts("C:\\new,\\\\nas\\x\r\n\\\\n\r\n"), ["C:\\new", "\\\\nas\\x", "\\\\n"]);
+}
+
+#[test]
+fn line_ends_do_not_show_who_wrote_a_file() {
+    for end in ["\n", "\r\n"] {
+        let file = |lines: &[&str]| lines.join(end) + end;
+        let json = file(&[r#""{""p"":""C:\\temp""}""#, r"C:\new"]);
+        assert_eq!(texts(&json), [r#"{"p":"C:\\temp"}"#, r"C:\new"]);
+        assert_eq!(texts(&file(&[r#""a""b""#, r"\\nas"])), ["a\"b", r"\\nas"]);
+        assert_eq!(texts(&file(&[r"a\\nb", r#"\"q\""#])), ["a\nb", "\"q\""]);
+
+        let mixed = records(&file(&[r#"\"q\""#, r"C:\new", r#""a""b""#]), &Dialect::default());
+        assert_eq!(Vec::from_iter(mixed.iter().map(|it| it.flaw.is_some())), [false, true, true]);
+
+        let either = file(&[r"\\nas\\temp"]);
+        let error = Reader::new(either.as_bytes(), Dialect::default()).read(&mut Record::default());
+        assert!(error.unwrap_err().to_string().contains("ESCAPE = 'cqlsh'"));
+    }
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::mem;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use jiff::Timestamp;
 
 use super::decode::{Decoder, Rejection, Row};
 use super::layout::Layout;
@@ -39,7 +38,6 @@ pub struct Chunks {
     /// Skipped and rejected ones included.
     rows_seen: u64,
     rejected: u64,
-    last_timestamp: i64,
     is_finished: bool,
 }
 
@@ -63,7 +61,6 @@ impl Chunks {
             searched: HashSet::new(),
             rows_seen: 0,
             rejected: 0,
-            last_timestamp: 0,
             is_finished: false,
         }
     }
@@ -74,11 +71,7 @@ impl Chunks {
             self.rejected <= most_rejected,
             "stopped: more bad rows than MAXPARSEERRORS allows"
         );
-        // A microsecond for each row, so that of two with one key the later wins, in whatever
-        // order they arrive, and so that sending one again changes nothing.
-        self.last_timestamp = self.last_timestamp.max(Timestamp::now().as_microsecond());
-
-        let (mut chunk, mut bytes) = (Chunk::default(), 0);
+        let (mut chunk, mut bytes, mut position) = (Chunk::default(), 0, 0);
         let mut open_batches = HashMap::<u64, (Vec<Row>, usize)>::new();
         let escape = self.reader.dialect.escape;
         for _ in 0..self.options.rows_per_second.map_or(CHUNK_ROWS, |it| CHUNK_ROWS.min(it.into()))
@@ -94,7 +87,6 @@ impl Chunks {
             let source = if keeps_source { self.reader.source().into() } else { Vec::new() };
             match self.decode()? {
                 Ok(row) => {
-                    self.last_timestamp += 1;
                     let (batch, size) = open_batches.entry(row.partition).or_default();
                     let is_full = batch.len() == self.options.max_batch_rows.min(u16::MAX.into())
                         || *size + row.size() > BATCH_BYTES;
@@ -102,7 +94,8 @@ impl Chunks {
                         chunk.batches.push(mem::take(batch));
                     }
                     *size += row.size();
-                    batch.push(row.stamped(self.last_timestamp, source));
+                    batch.push(row.placed(position, source));
+                    position += 1;
                 }
                 Err(rejection) => {
                     self.rejected += 1;
@@ -121,13 +114,13 @@ impl Chunks {
     /// Moves to the next record that is to be loaded, if there is one.
     fn advance(&mut self) -> Result<bool> {
         let last = self.options.skip_rows.saturating_add(self.options.max_rows);
-        while self.rows_seen < last
+        // Rows that were left on standard input would go to the next statement that reads it.
+        while (self.rows_seen < last || self.source.is_stdin())
             && self.reader.read(&mut self.record).with_context(|| self.source.to_string())?
-            && !(self.source.is_stdin() && self.reader.source().trim_ascii_end() == b"\\.")
         {
             if self.record.line >= self.layout.first_line && !self.record.is_blank() {
                 self.rows_seen += 1;
-                if self.rows_seen > self.options.skip_rows {
+                if self.rows_seen > self.options.skip_rows && self.rows_seen <= last {
                     return Ok(true);
                 }
             }

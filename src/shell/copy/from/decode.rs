@@ -3,6 +3,7 @@
 use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail};
+use encoding_rs::Encoding;
 use quoit_cql_lite::identifier;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -24,14 +25,15 @@ pub struct Row {
     pub partition: u64,
     /// It is all there is of a partition that has static values and no rows.
     pub is_static: bool,
-    pub timestamp: i64,
+    /// Among the rows of its chunk, from 0.
+    pub position: i64,
     /// As the file has it, if there is an ERRFILE.
     pub source: Vec<u8>,
 }
 
 impl Row {
-    pub fn stamped(self, timestamp: i64, source: Vec<u8>) -> Self {
-        Self { timestamp, source, ..self }
+    pub fn placed(self, position: i64, source: Vec<u8>) -> Self {
+        Self { position, source, ..self }
     }
 
     pub fn size(&self) -> usize {
@@ -74,6 +76,7 @@ pub struct Decoder {
     slots: Vec<Option<(Column, Parser)>>,
     dialect: Dialect,
     is_padded: bool,
+    encoding: Option<&'static Encoding>,
     names: Vec<String>,
     cells: Vec<u8>,
 }
@@ -89,6 +92,7 @@ impl Decoder {
             slots: layout.slots.iter().map(|slot| slot.clone().map(with_parser)).collect(),
             dialect: layout.dialect.clone(),
             is_padded: layout.is_padded,
+            encoding: options.encoding,
             names: layout.columns().map(|column| column.name.clone()).collect(),
             cells: Vec::new(),
         }
@@ -145,7 +149,7 @@ impl Decoder {
             return Err(reject(index, column, key_is_null()));
         }
         let (is_static, source) = (null_key.is_some(), Vec::new());
-        let row = Row { line, cells: cells.clone(), partition, is_static, timestamp: 0, source };
+        let row = Row { line, cells: cells.clone(), partition, is_static, position: 0, source };
         self.cells = cells;
         Ok(row)
     }
@@ -164,9 +168,12 @@ impl Decoder {
 
     /// Appends a cell, and returns whether it is not null.
     fn cell(&self, parser: &Parser, field: Field, out: &mut Vec<u8>) -> Result<bool> {
-        let mut text = str::from_utf8(field.bytes).ok().context(
-            "it is not UTF-8; name the file's encoding, as in ENCODING = 'windows-1252'",
-        )?;
+        let mut text = str::from_utf8(field.bytes).ok().with_context(|| {
+            let encoding = self.encoding.map_or("UTF-8", Encoding::name);
+            format!(
+                "it is not {encoding}; name the file's encoding, as in ENCODING = 'windows-1252'"
+            )
+        })?;
         if self.is_padded && !field.quoted {
             text = text.strip_prefix(' ').unwrap_or(text);
         }

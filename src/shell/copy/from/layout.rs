@@ -3,13 +3,10 @@
 use anyhow::{Result, bail, ensure};
 use quoit_cql_lite::{did_you_mean, identifier};
 
-use super::decode::Decoder;
+use super::head::{Line, Reading};
 use crate::shell::copy::options::Options;
 use crate::shell::copy::table::{Column, Table, list};
-use crate::shell::csv::{DELIMITERS, Dialect, Reader, Record, spells};
-
-/// How far down a header may be.
-const HEAD_RECORDS: usize = 30;
+use crate::shell::csv::{DELIMITERS, Dialect, spells};
 
 #[derive(Clone)]
 pub struct Layout {
@@ -32,29 +29,23 @@ impl Layout {
         let search = Search::new(table, listed, options)?;
         let given = [options.dialect.delimiter];
         let delimiters: &[u8] = if options.has_delimiter { &given } else { &DELIMITERS };
-        let mut readings = Vec::new();
-        for &delimiter in delimiters {
-            let layout = search.by_position(delimiter);
-            let lines = first_records(head, &layout.dialect)?;
+        let read = |&delimiter: &u8| Reading::new(head, search.by_position(delimiter), options);
+        let readings: Vec<_> = delimiters.iter().map(read).collect::<Result<_>>()?;
+        for reading @ Reading { layout, lines } in &readings {
             if options.header != Some(false)
-                && let Some(at) = lines.iter().position(|line| search.is_header(line, &layout))
+                && let Some(at) = lines.iter().position(|line| search.is_header(line))
             {
-                return search.by_header(layout, &lines[at], &lines[..at]);
-            }
-            // A row that can be read settles the delimiter.
-            let is_settled = layout.slots.len() > 1
-                && lines.first().is_some_and(|line| search.is_row(line, &layout));
-            let fitting = lines.iter().filter(|it| it.record.len() == layout.slots.len()).count();
-            readings.push((is_settled, fitting, layout, lines));
-            if is_settled {
-                break;
+                if options.header.is_none() {
+                    search.check_header(&lines[at], reading, &readings)?;
+                }
+                return search.by_header(layout.clone(), &lines[at], &lines[..at]);
             }
         }
-        let best = readings.into_iter().rev().max_by_key(|it| (it.0, it.1));
-        let (.., layout, lines) = best.expect("there is a delimiter");
+        let Reading { layout, lines } = Reading::choose(&readings)?;
+        search.check_skipped(&[])?;
         match options.header {
-            Some(true) => search.past_foreign_header(layout, lines.first()),
-            _ => Ok(layout),
+            Some(true) => search.past_foreign_header(layout.clone(), lines.first()),
+            _ => Ok(layout.clone()),
         }
     }
 
@@ -68,46 +59,24 @@ impl Layout {
     }
 }
 
-struct Line {
-    record: Record,
-    source: Vec<u8>,
-}
-
-impl Line {
-    fn names(&self) -> Vec<String> {
-        self.record.fields().map(|it| String::from_utf8_lossy(it.bytes).trim().into()).collect()
-    }
-}
-
-/// Those that are not blank.
-fn first_records(head: &[u8], dialect: &Dialect) -> Result<Vec<Line>> {
-    let (mut reader, mut record) = (Reader::new(head, dialect.clone()), Record::default());
-    let mut lines = Vec::new();
-    while lines.len() < HEAD_RECORDS && reader.read(&mut record)? {
-        if !record.is_blank() {
-            lines.push(Line { record: record.clone(), source: reader.source().into() });
-        }
-    }
-    Ok(lines)
-}
-
 struct Search<'a> {
     table: &'a Table,
     options: &'a Options,
+    listed: &'a [String],
     is_listed: bool,
     /// Of a file without a header.
     slots: Vec<Option<Column>>,
 }
 
 impl<'a> Search<'a> {
-    fn new(table: &'a Table, listed: &[String], options: &'a Options) -> Result<Self> {
+    fn new(table: &'a Table, listed: &'a [String], options: &'a Options) -> Result<Self> {
         let all = Vec::from_iter(table.columns.iter().map(|column| column.name.clone()));
         let mut slots = Vec::new();
         for name in if listed.is_empty() { &all } else { listed } {
-            let is_skipped = options.skip_columns.iter().any(|it| it.eq_ignore_ascii_case(name));
+            let is_skipped = options.skip_columns.iter().any(|it| spells(it, name));
             slots.push(if is_skipped { None } else { Some(table.column(name)?.clone()) });
         }
-        let search = Self { table, options, is_listed: !listed.is_empty(), slots };
+        let search = Self { table, options, listed, is_listed: !listed.is_empty(), slots };
         for column in &table.columns {
             let times = search.wanted().filter(|it| it.name == column.name).count();
             let name = identifier(&column.name);
@@ -132,8 +101,17 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn is_row(&self, line: &Line, layout: &Layout) -> bool {
-        Decoder::new(layout, self.options).decode(&line.record).is_ok()
+    /// `header` has the names that SKIPCOLS may use beside those of the table and the statement.
+    fn check_skipped(&self, header: &[String]) -> Result<()> {
+        let known = self.table.columns.iter().map(|it| &it.name).chain(self.listed).chain(header);
+        for name in self.options.skip_columns.iter().filter(|name| !name.is_empty()) {
+            ensure!(
+                known.clone().any(|it| spells(name, it)),
+                "SKIPCOLS names {name:?}, which is no column or field{}",
+                did_you_mean(name, known)
+            );
+        }
+        Ok(())
     }
 
     fn column(&self, name: &str) -> Option<&Column> {
@@ -142,19 +120,35 @@ impl<'a> Search<'a> {
         self.wanted().find(|it| it.name == column.name)
     }
 
-    fn is_header(&self, line: &Line, by_position: &Layout) -> bool {
+    fn is_header(&self, line: &Line) -> bool {
         let names = line.names();
         let named = Vec::from_iter(names.iter().filter_map(|name| self.column(name)));
         let lacks = |key: &Column| named.iter().all(|column| column.name != key.name);
         let has_key = !self.wanted().filter(|column| column.is_key()).any(lacks);
         let is_mostly_names = named.len() * 2 > names.len();
-        if self.options.header == Some(true) || !self.is_row(line, by_position) {
+        if self.options.header == Some(true) || !line.is_row {
             return has_key || is_mostly_names && self.options.header.is_some();
         }
         // It could be a row of text. COPY TO would have put such text in quotes.
         let mut fields = line.record.fields().zip(&names);
         let is_bare = fields.all(|(field, name)| !field.quoted || self.column(name).is_none());
         has_key && is_mostly_names && is_bare
+    }
+
+    /// Refuses a header that nobody announced, if rows could be lost by believing in it.
+    fn check_header(&self, header: &Line, reading: &Reading, readings: &[Reading]) -> Result<()> {
+        let (names, line) = (header.names(), header.record.line);
+        let advice = "say HEADER = true or HEADER = false";
+        if let Some(row) = readings.iter().flat_map(Reading::rows).find(|row| row.line <= line) {
+            bail!("line {line} could be a header, but line {} could be a row; {advice}", row.line);
+        }
+        let named = names.iter().filter(|name| self.column(name).is_some()).count();
+        let is_like_a_row = names.len() == self.slots.len()
+            && named * 2 <= names.len()
+            && named < self.wanted().count()
+            && reading.rows().next().is_some();
+        ensure!(!is_like_a_row, "line {line} could be a header or a bad row; {advice}");
+        Ok(())
     }
 
     fn by_header(&self, mut layout: Layout, header: &Line, above: &[Line]) -> Result<Layout> {
@@ -171,19 +165,20 @@ impl<'a> Search<'a> {
         let absent = Vec::from_iter(self.wanted().filter(|column| times(column) == 0));
         let lacks = format!("the header on line {line} lacks {}", list(absent.iter().copied()));
         if absent.iter().any(|column| self.is_listed || column.is_key()) {
+            self.check_skipped(&[])?;
             return self
                 .past_foreign_header(self.by_position(layout.dialect.delimiter), Some(header))
                 .or_else(|_| bail!("{lacks}"));
         }
 
+        self.check_skipped(&names)?;
         if !above.is_empty() {
             layout.notes.push(format!("the header is on line {line}; what is above is skipped"));
         }
         if !absent.is_empty() {
             layout.notes.push(format!("{lacks}, which will not be written"));
         }
-        let is_skipped =
-            |name: &str| self.options.skip_columns.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_skipped = |name: &str| self.options.skip_columns.iter().any(|it| spells(it, name));
         for name in names.iter().filter(|name| self.column(name).is_none()) {
             if !(name.is_empty() || self.is_listed || is_skipped(name)) {
                 let guess = did_you_mean(name, absent.iter().map(|column| &column.name));

@@ -3,9 +3,11 @@
 
 mod chunks;
 mod decode;
+mod head;
 mod layout;
 mod send;
 mod source;
+mod utf8;
 
 use std::io::{self, Write};
 use std::thread;
@@ -27,8 +29,12 @@ use super::table::Table;
 use super::{progress_bar, rows, rows_in};
 use crate::client::Client;
 
+/// ERRFILE is UTF-8, and this says so to a load that names another encoding.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
 pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<()> {
-    let Command { columns, file, options, .. } = command;
+    let Command { columns, file, mut options, .. } = command;
+    options.dialect.has_end_mark = file.is_none();
     let source = Source::new(file, options.encoding)?;
     let bar = progress_bar(source.size());
     let (head, input) = source.open_with_head(&bar)?;
@@ -37,23 +43,24 @@ pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<
     let errors = options.error_file.as_deref();
     ensure!(!errors.is_some_and(|path| source.is(path)), "ERRFILE is the file that is being read");
     let errors = errors.map(Replacement::create).transpose()?;
-    let mut report = Report { name: source.to_string(), bar, errors, loaded: 0, rejected: 0 };
+    let mark = if options.encoding.is_some() { BYTE_ORDER_MARK } else { "" };
+    let mut report = Report { name: source.to_string(), bar, errors, mark, loaded: 0, rejected: 0 };
     for note in &layout.notes {
         report.say(&format!("note: {note}"));
     }
     report.keep(&layout.header)?;
 
-    let sender = Sender::prepare(client, &table, &layout, &options).await?;
+    let mut sender = Sender::prepare(client, &table, &layout, &options).await?;
     let chunks = Chunks::new(source, input, layout, options.clone());
     let (outbox, inbox) = mpsc::channel(1);
     thread::spawn(move || chunks.into_iter().try_for_each(|it| outbox.blocking_send(it).ok()));
-    let outcome = load(client, &sender, inbox, &options, &mut report).await;
+    let outcome = load(client, &mut sender, inbox, &options, &mut report).await;
     report.finish(&table, outcome)
 }
 
 async fn load(
     client: &mut Client,
-    sender: &Sender,
+    sender: &mut Sender,
     mut chunks: mpsc::Receiver<Result<Chunk>>,
     options: &Options,
     report: &mut Report,
@@ -91,6 +98,8 @@ struct Report {
     name: String,
     bar: ProgressBar,
     errors: Option<Replacement>,
+    /// Goes before the first line of `errors`.
+    mark: &'static str,
     loaded: u64,
     rejected: u64,
 }
@@ -102,7 +111,9 @@ impl Report {
     }
 
     fn keep(&mut self, line: &[u8]) -> Result<()> {
-        self.errors.as_mut().map_or(Ok(()), |file| file.write(line))
+        let Some(file) = self.errors.as_mut().filter(|_| !line.is_empty()) else { return Ok(()) };
+        file.write(std::mem::take(&mut self.mark).as_bytes())?;
+        file.write(line)
     }
 
     fn reject(&mut self, rejection: &Rejection) -> Result<()> {

@@ -1,7 +1,10 @@
 //! Sends batches of rows, until the server has taken or refused each row.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use futures::{StreamExt, stream};
+use jiff::Timestamp;
 use scylla::client::session::Session;
 use scylla::serialize::SerializationError;
 use scylla::serialize::row::{RowSerializationContext, SerializeRow};
@@ -23,6 +26,8 @@ pub struct Sender {
     /// For a partition that has only static values, if the file has static columns.
     statics: Option<Insert>,
     max_attempts: u32,
+    /// No row has had this timestamp, or a later one.
+    next_timestamp: i64,
 }
 
 struct Insert {
@@ -54,13 +59,19 @@ impl Sender {
             true => Some(prepare(|role| matches!(role, Role::Partition | Role::Static)).await?),
             false => None,
         };
-        Ok(Self { row, statics, max_attempts: options.max_attempts })
+        Ok(Self { row, statics, max_attempts: options.max_attempts, next_timestamp: 0 })
     }
 
     /// Returns the rows that the server found invalid.
-    pub async fn send(&self, client: &mut Client, batches: &[Vec<Row>]) -> Result<Vec<Rejection>> {
+    pub async fn send(
+        &mut self,
+        client: &mut Client,
+        batches: &[Vec<Row>],
+    ) -> Result<Vec<Rejection>> {
         let mut pending = Vec::from_iter(batches.iter().map(Vec::as_slice));
         let (mut refusals, mut attempts) = (Vec::new(), Attempts::up_to(self.max_attempts));
+        let count = batches.iter().map(Vec::len).sum();
+        let (mut taken, mut start) = (Vec::new(), self.reserve_timestamps(count));
         while !pending.is_empty() {
             let session = match client.session().await {
                 Ok(session) => session,
@@ -70,13 +81,13 @@ impl Sender {
                 }
             };
             let requests = stream::iter(std::mem::take(&mut pending))
-                .map(async |rows| (rows, self.request(session, rows).await));
+                .map(async |rows| (rows, self.request(session, rows, start).await));
             let outcomes: Vec<_> = requests.buffer_unordered(IN_FLIGHT).collect().await;
 
             let mut trouble = None;
             for (rows, outcome) in outcomes {
                 match (rows, outcome) {
-                    (_, Ok(())) => {}
+                    (_, Ok(())) => taken.push(rows),
                     ([row], Err(Failure::Refused { class: "Invalid", message })) => {
                         let (line, source) = (row.line, row.source.clone());
                         let cause = format!("the server refused it: {message}");
@@ -95,15 +106,27 @@ impl Sender {
             }
             if let Some(failure) = trouble {
                 attempts.after(failure).await?;
+                // What failed may have been written, and a list that is written twice at one
+                // timestamp has its elements twice.
+                start = self.reserve_timestamps(count);
+                recall_overtaken(&mut pending, &mut taken);
             }
         }
         Ok(refusals)
     }
 
-    async fn request(&self, session: &Session, rows: &[Row]) -> Result<(), Failure> {
+    /// A microsecond for each row, so that of two with one key the later wins, in whatever order
+    /// they arrive. Returns the first.
+    fn reserve_timestamps(&mut self, rows: usize) -> i64 {
+        let start = self.next_timestamp.max(Timestamp::now().as_microsecond());
+        self.next_timestamp = start + rows as i64;
+        start
+    }
+
+    async fn request(&self, session: &Session, rows: &[Row], start: i64) -> Result<(), Failure> {
         let bound = rows.iter().map(|row| {
             let insert = self.statics.as_ref().filter(|_| row.is_static).unwrap_or(&self.row);
-            Bound { insert, row }
+            Bound { insert, row, timestamp: start + row.position }
         });
         match Vec::from_iter(bound).as_slice() {
             [one] => session.execute_unpaged(&one.insert.statement, one).await?,
@@ -119,9 +142,23 @@ impl Sender {
     }
 }
 
+/// New timestamps would put the pending rows after the later rows of their partitions, so those
+/// are sent again too.
+fn recall_overtaken<'a>(pending: &mut Vec<&'a [Row]>, taken: &mut Vec<&'a [Row]>) {
+    let mut earliest = HashMap::new();
+    for Row { partition, position, .. } in pending.iter().map(|rows| &rows[0]) {
+        let least = earliest.entry(*partition).or_insert(*position);
+        *least = *position.min(least);
+    }
+    pending.extend(taken.extract_if(.., |rows| {
+        earliest.get(&rows[0].partition).is_some_and(|&least| least < rows[0].position)
+    }));
+}
+
 struct Bound<'a> {
     insert: &'a Insert,
     row: &'a Row,
+    timestamp: i64,
 }
 
 impl SerializeRow for Bound<'_> {
@@ -131,7 +168,7 @@ impl SerializeRow for Bound<'_> {
         writer: &mut RowWriter,
     ) -> Result<(), SerializationError> {
         let cells = self.row.cells().zip(&self.insert.takes).filter(|(_, takes)| **takes);
-        let timestamp = self.row.timestamp.to_be_bytes();
+        let timestamp = self.timestamp.to_be_bytes();
         for cell in cells.map(|(cell, _)| cell).chain([Some(&timestamp[..])]) {
             match cell {
                 Some(bytes) => writer.make_cell_writer().set_value(bytes),

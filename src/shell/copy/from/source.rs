@@ -2,17 +2,19 @@
 
 use std::fmt;
 use std::fs::{self, File, Metadata};
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 
+use super::utf8;
+use crate::shell::csv::read_ahead;
+
 /// How much is read to find the layout.
-const HEAD_BYTES: u64 = 1 << 20;
+const HEAD_BYTES: usize = 1 << 20;
 
 pub type Input = Box<dyn Read + Send>;
 
@@ -49,23 +51,34 @@ impl Source {
     pub fn open(&self, bar: &ProgressBar) -> Result<Input> {
         let bytes: Input = match &self.file {
             Some((path, _)) => Box::new(File::open(path).context(format!("cannot read {self}"))?),
-            None => Box::new(io::stdin()),
+            None => Box::new(StdinLines),
         };
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        // UTF-8 passes as it is, so that a bad byte is an error and not a U+FFFD in the table.
-        decoder.encoding(self.encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
-        Ok(Box::new(decoder.build(bar.wrap_read(bytes))))
+        utf8::decode(Box::new(bar.wrap_read(bytes)), self.encoding)
+            .context(format!("cannot read {self}"))
     }
 
     /// A copy of the input's start, and the whole input.
     pub fn open_with_head(&self, bar: &ProgressBar) -> Result<(Vec<u8>, Input)> {
         let (mut head, mut input) = (Vec::new(), self.open(bar)?);
-        let read = (&mut input).take(HEAD_BYTES).read_to_end(&mut head);
+        let read = read_ahead(&mut input, &mut head, HEAD_BYTES, self.is_stdin());
         // A terminal would wait for a second Ctrl-D.
-        if (read.context(format!("cannot read {self}"))? as u64) < HEAD_BYTES {
+        if read.context(format!("cannot read {self}"))? {
             input = Box::new(io::empty());
         }
         Ok((head.clone(), Box::new(Cursor::new(head).chain(input))))
+    }
+}
+
+/// Gives no more than a line at a time, so that what follows `\.` stays for the next statement.
+struct StdinLines;
+
+impl Read for StdinLines {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let mut stdin = io::stdin().lock();
+        let mut lines = stdin.fill_buf()?.split_inclusive(|&byte| byte == b'\n');
+        let length = lines.next().unwrap_or_default().read(out)?;
+        stdin.consume(length);
+        Ok(length)
     }
 }
 

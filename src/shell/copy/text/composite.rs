@@ -18,7 +18,9 @@ use crate::shell::tokens::{quoted_length, tokens};
 
 pub fn read(parser: &Parser, kind: &ColumnType, text: &str, out: &mut Vec<u8>) -> Result<()> {
     let style = Style { decimal_mark: '.', thousands_mark: None, ..parser.style.clone() };
-    let mut reader = Reader { rest: text, parser: Parser { style, ..parser.clone() } };
+    let literals =
+        Parser { style: Style { moment_format: None, ..style.clone() }, ..parser.clone() };
+    let mut reader = Reader { rest: text, parser: Parser { style, ..parser.clone() }, literals };
     let value = reader.element(kind, false)?;
     ensure!(reader.rest.trim().is_empty(), "text follows its closing bracket");
     value.serialize(kind, CellWriter::new_without_size(out))?;
@@ -28,20 +30,31 @@ pub fn read(parser: &Parser, kind: &ColumnType, text: &str, out: &mut Vec<u8>) -
 struct Reader<'a> {
     rest: &'a str,
     parser: Parser,
+    /// For what is in quotes, which is spelled as in CQL whatever DATETIMEFORMAT says.
+    literals: Parser,
 }
 
 impl<'a> Reader<'a> {
     fn field(&mut self, kind: &ColumnType) -> Result<Option<CqlValue>> {
         self.rest = self.rest.trim_start();
-        for null in ["null", "NULL", &self.parser.null, ""] {
-            if let Some(rest) = self.rest.strip_prefix(null)
-                && rest.trim_start().starts_with([',', ')', '}'])
-            {
-                self.rest = rest;
-                return Ok(None);
-            }
+        let start = self.rest;
+        let after = |null: &str| {
+            start.strip_prefix(null).filter(|rest| rest.trim_start().starts_with([',', ')', '}']))
+        };
+        if let Some(rest) = ["null", "NULL", ""].into_iter().find_map(after) {
+            self.rest = rest;
+            return Ok(None);
         }
-        self.element(kind, false).map(Some)
+        // cqlsh puts the NULL option here too. We do not, so where it spells a value, as NaN
+        // does, it is that value. Text would be in quotes.
+        let is_text = matches!(kind, ColumnType::Native(NativeType::Ascii | NativeType::Text));
+        match (after(&self.parser.null), self.element(kind, false)) {
+            (Some(rest), value) if is_text || value.is_err() => {
+                self.rest = rest;
+                Ok(None)
+            }
+            (_, value) => value.map(Some),
+        }
     }
 
     fn element(&mut self, kind: &ColumnType, is_key: bool) -> Result<CqlValue> {
@@ -120,7 +133,7 @@ impl<'a> Reader<'a> {
             (Some(text), Timestamp) if let Ok(millis) = text.parse::<i64>() => {
                 bytes.extend(millis.to_be_bytes());
             }
-            (Some(text), _) => self.parser.scalar(native, &text, &mut bytes)?,
+            (Some(text), _) => self.literals.scalar(native, &text, &mut bytes)?,
             (None, _) => {
                 let text = self.bare(match native {
                     _ if !is_key => ",",

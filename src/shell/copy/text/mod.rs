@@ -43,7 +43,7 @@ impl Style {
         match value {
             CqlValue::Empty => EMPTY_VALUE.into(),
             CqlValue::Boolean(truth) => self.truths[usize::from(!truth)].clone(),
-            CqlValue::Date(day) => moment::write_date(day.0),
+            CqlValue::Date(day) => moment::write_date(day.0, self.moment_format.as_deref()),
             CqlValue::Timestamp(time) => match &self.moment_format {
                 Some(format) => moment::write_timestamp(time.0, format),
                 None => show(Some(value)),

@@ -4,11 +4,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use jiff::civil::{Date, date};
+use jiff::civil::{Date, Time, date};
 use jiff::fmt::strtime;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use quoit_model::value::{Type, date_from_days, days_of_date};
+
+use crate::client::show_date;
 
 /// The DATETIMEFORMAT of a count of milliseconds since 1970.
 const MILLIS: &str = "millis";
@@ -19,6 +21,7 @@ const SPELLED_DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 /// The calendar repeats every 400 years, which takes us past the years that jiff knows.
 const DAYS_IN_400_YEARS: i64 = 146_097;
 const EPOCH: Date = date(1970, 1, 1);
+const HAS_TIME: &str = "it has a time of day, which a date would lose";
 const MONTHS: &str =
     "january february march april may june july august september october november december";
 
@@ -62,18 +65,14 @@ impl DateOrder {
     }
 }
 
-pub fn write_date(stored: u32) -> String {
-    let days = days_of_date(stored.to_be_bytes());
-    let day = EPOCH + SignedDuration::from_hours(days.rem_euclid(DAYS_IN_400_YEARS) * 24);
-    let year = i64::from(day.year()) + days.div_euclid(DAYS_IN_400_YEARS) * 400;
-    let sign = if year > 9999 {
-        "+"
-    } else if year < 0 {
-        "-"
-    } else {
-        ""
+/// As 2024-02-29, unless the format would take that for another day.
+pub fn write_date(stored: u32, format: Option<&str>) -> String {
+    let in_format = || {
+        formatted("2001-02-03", format)?.to_date().ok().filter(|&it| it != date(2001, 2, 3))?;
+        let since_1970 = SignedDuration::from_hours(days_of_date(stored.to_be_bytes()) * 24);
+        strtime::format(format?, EPOCH.checked_add(since_1970).ok()?).ok()
     };
-    format!("{sign}{:04}-{:02}-{:02}", year.abs(), day.month(), day.day())
+    in_format().unwrap_or_else(|| show_date(stored))
 }
 
 pub fn checked_format(format: &str) -> Result<String> {
@@ -93,13 +92,16 @@ pub fn write_timestamp(millis: i64, format: &str) -> String {
 }
 
 pub fn read_date(text: &str, format: Option<&str>, order: Option<DateOrder>) -> Result<[u8; 4]> {
-    let days = match (formatted(text, format).and_then(|it| it.to_date().ok()), text.parse()) {
-        (Some(day), _) => days_since_1970(day),
+    let days = match (formatted(text, format).and_then(|it| it.to_datetime().ok()), text.parse()) {
+        (Some(civil), _) => {
+            ensure!(civil.time() == Time::midnight(), HAS_TIME);
+            days_since_1970(civil.date())
+        }
         (None, Ok(days)) if !SPELLED_DAYS.contains(&days) && compact(text).is_none() => days,
         _ => {
             let (days, rest) = leading_date(text, order)?;
             let is_midnight = rest.chars().all(|c| " T0:.+Z".contains(c));
-            ensure!(is_midnight, "it has a time of day, which a date would lose");
+            ensure!(is_midnight, HAS_TIME);
             days
         }
     };
@@ -112,8 +114,10 @@ pub fn read_timestamp(
     order: Option<DateOrder>,
 ) -> Result<[u8; 8]> {
     if let Some(fields) = formatted(text, format) {
-        let civil = fields.to_date()?.to_datetime(fields.to_time().unwrap_or_default());
-        let time = fields.offset().unwrap_or(Offset::UTC).to_timestamp(civil)?;
+        let time = match fields.iana_time_zone() {
+            Some(_) => fields.to_zoned_datetime()?.timestamp(),
+            None => fields.offset().unwrap_or(Offset::UTC).to_timestamp(fields.to_datetime()?)?,
+        };
         return Ok((time.as_nanosecond().div_euclid(1_000_000) as i64).to_be_bytes());
     }
     if let Ok(millis) = text.parse::<i64>() {
@@ -128,7 +132,7 @@ pub fn read_timestamp(
     let day = date_from_days(days).context("too far from today for a timestamp")?;
     let time = rest.strip_prefix(['T', 't']).unwrap_or(rest).trim_start_matches([' ', ',']);
     let joint = if time.is_empty() { "" } else { " " };
-    let respelled = [&write_date(u32::from_be_bytes(day)), joint, &clock(time)?].concat();
+    let respelled = [&show_date(u32::from_be_bytes(day)), joint, &clock(time)?].concat();
     let bytes = Type::Timestamp.parse(&respelled).ok().and_then(|bytes| bytes.try_into().ok());
     bytes.context("expected a time such as 13:30:54+01:00 after the date")
 }

@@ -97,6 +97,20 @@ fn a_style_is_followed_both_ways() {
 }
 
 #[test]
+fn a_format_drops_no_zone_and_no_time_of_day() {
+    let read = |kind, format: &str, text| {
+        let style = Style { moment_format: Some(format.into()), ..Style::default() };
+        respell(ColumnType::Native(kind), style, text)
+    };
+    let paris = read(Timestamp, "%F %R %Q", "2024-07-01 12:00 Europe/Paris");
+    assert_eq!(paris.unwrap(), "2024-07-01 10:00:00.000Z");
+    assert!(read(Timestamp, "%F %R %Q", "2024-07-01 12:00 Europe/Nowhere").is_err());
+    assert_eq!(read(Date, "%F %R", "2024-07-01 00:00").unwrap(), "2024-07-01");
+    let error = read(Date, "%F %R", "2024-07-01 12:00").unwrap_err();
+    assert!(error.to_string().contains("time of day"));
+}
+
+#[test]
 fn every_date_is_read_back() {
     let mut random = StdRng::seed_from_u64(1);
     let near = ((1 << 31) - 800_000..(1 << 31) + 3_000_000).step_by(997);
