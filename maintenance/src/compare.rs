@@ -68,7 +68,11 @@ impl Maintenance {
                 std::mem::replace(&mut pieces, unanswered).into_iter().zip(verdicts)
             {
                 match verdict {
-                    Verdict::Extra { run, cut, .. } => {
+                    Verdict::Extra { run, cut, is_damaged } => {
+                        if is_damaged {
+                            let mut progress = self.progress.lock();
+                            progress.of(peer).note_withheld(piece.generation, &piece.range);
+                        }
                         repairs.push((piece.generation, piece.lacking(&run)));
                         let Some(cut) = cut else { continue };
                         piece.range.start = cut;

@@ -86,7 +86,11 @@ impl Follower<'_> {
     async fn run(mut self) {
         loop {
             let hints_received = self.hints_received();
-            if let Err(error) = self.catch_up().await {
+            let outcome = match self.catch_up().await {
+                Ok(()) => self.node.fetch_withheld(self.peer).await,
+                failure => failure,
+            };
+            if let Err(error) = outcome {
                 tracing::debug!(
                     "cannot follow {}: {error}",
                     self.node.coordinator.name_of(self.peer)

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use quoit_model::NodeId;
+use quoit_model::key::KeyRange;
+use quoit_model::{Generation, NodeId};
 use quoit_platform::FileFormat;
 use quoit_storage::Sequence;
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,19 @@ pub struct PeerProgress {
     pub gaps: u64,
     pub sweep: Option<Place>,
     pub swept_at: u32,
+    /// For each table, a range that includes all those where damage made it hold values back.
+    pub withheld: BTreeMap<Generation, KeyRange>,
+    /// How many times it has.
+    pub withholdings: u64,
+}
+
+impl PeerProgress {
+    pub fn note_withheld(&mut self, generation: Generation, range: &KeyRange) {
+        let hull = self.withheld.entry(generation).or_insert_with(|| range.clone());
+        hull.start = (&hull.start).min(&range.start).clone();
+        hull.end = (&hull.end).max(&range.end).clone();
+        self.withholdings += 1;
+    }
 }
 
 impl Progress {

@@ -23,6 +23,8 @@ use crate::{Maintenance, ROUND};
 const BYTES_PER_SECOND_AFTER_GAP: u64 = 64 << 20;
 /// A sweep counts rows as they are read, and the scrub as they are stored.
 const USUAL_COMPRESSION: u64 = 3;
+/// How much of each table is asked for again in a round, for as long as a peer holds rows back.
+const WITHHELD_BYTES: usize = 64 << 10;
 
 /// Where a sweep goes on. It takes the tables in the order of their generations.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,6 +92,28 @@ impl Maintenance {
             self.replica.activity().sweeps.add(1);
         }
         progress.sweep = next;
+    }
+
+    /// Asks again for some of what a damaged peer held back. No arrival will name those rows again.
+    pub(crate) async fn fetch_withheld(self: &Arc<Self>, peer: NodeId) -> Result<()> {
+        let tables = Vec::from_iter(self.progress.lock().of(peer).withheld.keys().copied());
+        for generation in tables {
+            let PeerProgress { withheld, withholdings, .. } = self.progress.lock().of(peer).clone();
+            let KeyRange { start, end } = withheld[&generation].clone();
+            let from = Place { generation, key: start };
+            let (next, _) =
+                self.sweep_some(peer, &from, |it| it == generation, WITHHELD_BYTES).await?;
+            let mut progress = self.progress.lock();
+            let progress = progress.of(peer);
+            if progress.withholdings == withholdings {
+                let rest = next.map(|place| KeyRange { start: place.key, end });
+                progress.withheld.remove(&generation);
+                progress
+                    .withheld
+                    .extend(rest.filter(|it| !it.is_empty()).map(|it| (generation, it)));
+            }
+        }
+        Ok(())
     }
 
     /// Compares about `budget` bytes of the tables that are `wanted`. Returns where to go on, if

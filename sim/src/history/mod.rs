@@ -151,8 +151,8 @@ impl History {
                 Duty::Everything => true,
             };
             let proven = self.proofs(subject, spot).filter(binds).map(|proof| proof.timestamp);
-            // A row never shows one part of a write without the rest.
-            let beside = (0..COLUMNS).filter_map(|column| {
+            // A row never shows one part of a write without the rest, unless rot took that.
+            let beside = (0..COLUMNS).filter(|_| !self.has_rot).filter_map(|column| {
                 Some(cell.version((*sight.get(&Spot { column, ..spot })?)?)?.timestamp)
             });
             let floor = proven.chain(beside).max();

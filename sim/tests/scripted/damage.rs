@@ -103,3 +103,26 @@ fn d6_a_row_does_not_return_when_its_last_tombstone_rots() {
         }
     });
 }
+
+#[test]
+fn d6_a_write_that_a_damaged_replica_held_back_reaches_the_others_once_it_is_mended() {
+    script(Layout { hint_bytes: 0, ..Layout::plain(3) }, async |cluster| {
+        let backdated = |years: i64| Write { age_micros: years << 45, ..Write::put(0, 1..2) };
+        cluster.write(0, backdated(2), All).await.unwrap();
+        cluster.write(0, Write::delete(0, 2..3), All).await.unwrap();
+        cluster.maintain(0, Chore::Flush).await.unwrap();
+        sleep(15 * SECOND).await;
+        // Mending has to wait for node 2, and meanwhile node 1 asks node 0 for the write.
+        cluster.crash(&[0, 2]);
+        cluster.rot_newest(0);
+        cluster.restart(&[0]).await;
+        cluster.advise(0, |_| false);
+        cluster.write(0, backdated(1), One).await.unwrap();
+        cluster.gossip();
+        sleep(10 * SECOND).await;
+
+        cluster.restart(&[2]).await;
+        cluster.settle().await.unwrap();
+        assert!(cluster.tally().of(Event::RangeMended) > 0);
+    });
+}
