@@ -25,7 +25,7 @@ pub(crate) enum Kind {
     End,
 }
 
-/// The last token is always [`Kind::End`].
+/// The last token is always [`Kind::End`], placed before any closing space and comments.
 pub(crate) fn tokenize(text: &str) -> Result<Vec<Token>> {
     if text.len() > MAX_STATEMENT_BYTES {
         invalid!("the statement is longer than the limit of {} MiB", MAX_STATEMENT_BYTES >> 20);
@@ -42,7 +42,8 @@ pub(crate) fn tokenize(text: &str) -> Result<Vec<Token>> {
         }
         start += length;
     }
-    tokens.push(Token { kind: Kind::End, span: start..start });
+    let end = tokens.last().map_or(0, |last| last.span.end);
+    tokens.push(Token { kind: Kind::End, span: end..end });
     Ok(tokens)
 }
 

@@ -1,4 +1,5 @@
 mod fuzz;
+mod hints;
 mod terms;
 
 use quoit_model::Generation;

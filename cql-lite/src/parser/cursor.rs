@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn name(&mut self) -> Result<String> {
-        self.optional_name().ok_or_else(|| self.missing("a name"))
+        self.optional_name().ok_or_else(|| self.missing_name("a name"))
     }
 
     pub fn qualified_name(&mut self) -> Result<QualifiedName> {
@@ -228,6 +228,11 @@ impl<'a> Parser<'a> {
         let last = choices.pop().unwrap_or_default();
         let expected =
             if choices.is_empty() { last } else { format!("{} or {last}", choices.join(", ")) };
+        self.expecting(expected)
+    }
+
+    /// An error at the next token, in these words and not those of what was tried there.
+    pub fn expecting(&self, expected: impl ToString) -> CqlError {
         SyntaxError::new(self.text, self.tokens[self.position].span.clone(), expected).into()
     }
 }

@@ -169,9 +169,11 @@ impl Parser<'_> {
 
     fn alter_table(&mut self) -> Result<Alteration> {
         if self.eat("ADD") {
+            self.refuse_column_before_declaration()?;
             let if_not_exists = self.eat_phrase(&["IF", "NOT", "EXISTS"])?;
             Ok(Alteration::Add { columns: self.one_or_more(Self::column)?, if_not_exists })
         } else if self.eat("DROP") {
+            self.refuse_column_before_name()?;
             if self.sees(1, "STORAGE") {
                 self.refuse(COMPACT_STORAGE)?;
             }
@@ -179,6 +181,7 @@ impl Parser<'_> {
             let names = self.one_or_more(Self::name)?;
             Ok(Alteration::Drop { names, if_exists, timestamp: self.drop_timestamp()? })
         } else if self.eat("RENAME") {
+            self.refuse_column_before_name()?;
             let if_exists = self.eat_phrase(&["IF", "EXISTS"])?;
             Ok(Alteration::Rename { names: self.renamings()?, if_exists })
         } else if self.eat_synonym("ALTER") {

@@ -117,10 +117,12 @@ impl Parser<'_> {
         } else if self.sees_call(0) {
             self.call(place)
         } else if place == Place::Selector {
-            let name = self.optional_name();
-            name.map(Expr::Column).ok_or_else(|| self.missing("a column, a function or a value"))
+            let what = "a column, a function or a value";
+            // FROM more likely follows a stray comma than names a column.
+            let missing = if self.at("FROM") { Self::missing } else { Self::missing_name };
+            self.optional_name().map(Expr::Column).ok_or_else(|| missing(self, what))
         } else {
-            Err(self.missing("a value"))
+            Err(self.missing_value("a value"))
         }
     }
 

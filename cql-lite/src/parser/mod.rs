@@ -3,6 +3,7 @@
 mod cursor;
 mod definition;
 mod expression;
+mod hints;
 mod options;
 mod relation;
 mod select;
@@ -62,7 +63,7 @@ impl Parser<'_> {
         } else if self.eat("REPAIR") {
             self.maintain(Chore::Repair)
         } else {
-            Err(self.unexpected())
+            Err(self.missing_statement())
         }
     }
 

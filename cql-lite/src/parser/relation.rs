@@ -35,7 +35,8 @@ impl Parser<'_> {
 
     fn column_relation(&mut self) -> Result<Relation> {
         let name = self.name()?;
-        self.refuse(&[("LIKE", "LIKE"), ("IS", "IS NOT NULL")])?;
+        let null_test = if self.sees(1, "NOT") { "IS NOT NULL" } else { "IS NULL" };
+        self.refuse(&[("LIKE", "LIKE"), ("IS", null_test)])?;
         if self.eat_synonym("[") {
             let key = self.value()?;
             self.expect("]")?;

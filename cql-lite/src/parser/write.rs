@@ -59,7 +59,7 @@ impl Parser<'_> {
             (Kind::Constant(Form::String), _) => self.optional_constant().map(Expr::Constant),
             _ => self.optional_marker()?,
         };
-        let text = text.ok_or_else(|| self.missing("a string or a marker"))?;
+        let text = text.ok_or_else(|| self.missing_value("a string or a marker"))?;
         let omitted_are_unset = self.eat("DEFAULT") && !self.eat("NULL");
         if omitted_are_unset {
             self.expect("UNSET")?;

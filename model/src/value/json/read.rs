@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::check_size;
 use crate::schema::Table;
 use crate::value::number::Number;
-use crate::value::{InvalidValue, Type};
+use crate::value::{InvalidValue, Type, quote_name};
 
 type Result<T> = std::result::Result<T, InvalidValue>;
 type Object<'a> = BTreeMap<String, &'a RawValue>;
@@ -26,7 +26,9 @@ pub fn row_from_json(table: &Table, text: &str) -> Result<JsonRow> {
     let (mut reading, mut row) = (Reading::default(), JsonRow::new());
     for (name, json) in members(text)? {
         let Some(index) = table.columns.iter().position(|column| column.name == name) else {
-            return Err(format!("the JSON names {}, which is no column", excerpt(&name)).into());
+            let hint = case_hint(&name, table.columns.iter().map(|column| &column.name));
+            let name = excerpt(&name);
+            return Err(format!("the JSON names {name}, which is no column{hint}").into());
         };
         let value = reading.value(&table.columns[index].kind, json);
         row.insert(index, value.map_err(|cause| format!("in the JSON for {name}, {cause}"))?);
@@ -76,9 +78,9 @@ impl Reading {
                     parts.push(json.map_or(Ok(None), |json| self.value(&field.kind, json))?);
                 }
                 if let Some(name) = members.keys().next() {
-                    return Err(
-                        format!("{} has no field {}", definition.name, excerpt(name)).into()
-                    );
+                    let hint = case_hint(name, definition.fields.iter().map(|field| &field.name));
+                    let name = excerpt(name);
+                    return Err(format!("{} has no field {name}{hint}", definition.name).into());
                 }
             }
             _ => {
@@ -124,6 +126,20 @@ fn members(text: &str) -> Result<Object<'_>> {
     };
     let object: Object = shaped(text, '{', &"object")?;
     Ok(object.into_iter().map(|(key, json)| (name(key), json)).collect())
+}
+
+/// The end of a message about the unknown name `wrong`, if a `known` one differs only in case.
+fn case_hint<'a>(wrong: &str, mut known: impl Iterator<Item = &'a String>) -> String {
+    let wrong = wrong.to_lowercase();
+    match known.find(|name| name.to_lowercase() == wrong) {
+        None => String::new(),
+        Some(name) if *name == wrong => format!("; did you mean {}?", quote_name(name)),
+        Some(name) => format!(
+            "; did you mean {}? In JSON, a name with capitals has quotes of its own: {}",
+            quote_name(name),
+            serde_json::Value::from(format!("\"{name}\""))
+        ),
+    }
 }
 
 fn shaped<'a, T: Deserialize<'a>>(
