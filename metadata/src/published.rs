@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use arc_swap::{ArcSwap, Guard};
 use quoit_model::Epoch;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::ClusterState;
 
@@ -10,11 +10,14 @@ use crate::ClusterState;
 pub(crate) struct Published {
     current: ArcSwap<ClusterState>,
     watchers: watch::Sender<Arc<ClusterState>>,
+    /// It wakes waiters in order, as `watch` does not, so that a simulation can be repeated.
+    advanced: Notify,
 }
 
 impl Published {
     pub fn new(state: Arc<ClusterState>) -> Self {
-        Self { current: ArcSwap::new(state.clone()), watchers: watch::Sender::new(state) }
+        let (current, watchers) = (ArcSwap::new(state.clone()), watch::Sender::new(state));
+        Self { current, watchers, advanced: Notify::new() }
     }
 
     /// A restart must be able to recover `state`, or a later one, from this node's disk.
@@ -27,6 +30,7 @@ impl Published {
             }
             newer
         });
+        self.advanced.notify_waiters();
     }
 
     pub fn get(&self) -> Guard<Arc<ClusterState>> {
@@ -38,7 +42,12 @@ impl Published {
     }
 
     pub async fn reach(&self, epoch: Epoch) {
-        // The sender is `self`'s, so the channel stays open.
-        let _ = self.subscribe().wait_for(|state| state.epoch >= epoch).await;
+        loop {
+            let advanced = self.advanced.notified();
+            if self.get().epoch >= epoch {
+                return;
+            }
+            advanced.await;
+        }
     }
 }

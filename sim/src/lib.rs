@@ -3,6 +3,9 @@
 //! A [`Cluster`] is real nodes on simulated machines and a simulated network. Every request made
 //! through it is checked against the promises of `docs/consistency.md`. [`run`] draws a cluster,
 //! its clients and its faults from a seed; [`script`] lets a test choose them.
+//!
+//! For a seed to replay, nodes must spawn through `Platform::spawn`, use only a `biased` `select!`,
+//! and never have two futures of one `FuturesUnordered` wait on the same `watch`.
 
 mod client;
 mod cluster;

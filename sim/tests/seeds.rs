@@ -19,12 +19,13 @@ fn the_first_seeds_pass() {
 
 #[test]
 fn a_seed_gives_one_history_in_this_process_and_in_another() {
-    let summary = run(100).unwrap();
-    assert_eq!(run(100).unwrap(), summary);
-    assert_ne!(run(101).unwrap().trace_hash, summary.trace_hash);
+    let summary = run(3).unwrap();
+    assert!(summary.tally.of(Event::Truncation) > 0, "choose a seed in which the schema changes");
+    assert_eq!(run(3).unwrap(), summary);
+    assert_ne!(run(4).unwrap().trace_hash, summary.trace_hash);
 
-    let replay = Command::new(env!("CARGO_BIN_EXE_quoit-sim")).args(["--replay", "100"]).output();
+    let replay = Command::new(env!("CARGO_BIN_EXE_quoit-sim")).args(["--replay", "3"]).output();
     let printed = String::from_utf8(replay.unwrap().stdout).unwrap();
-    let expected = format!("seed 100 passed, with trace {:016x}", summary.trace_hash);
+    let expected = format!("seed 3 passed, with trace {:016x}", summary.trace_hash);
     assert_eq!(printed.lines().last(), Some(&*expected));
 }
