@@ -174,3 +174,36 @@ def test_a_value_that_the_driver_refuses_is_still_shown(shell: Shell) -> None:
     )
     assert shell.run("COPY t (k, v) TO STDOUT") == "1,0xffffffffffffffff\n"
     assert "[null, null]" in shell.run("SELECT ttl(l) FROM t")
+
+
+@pytest.mark.parametrize("number", [b"12,50", b"1.012,50", b"1,234"])
+def test_a_decimal_comma_in_the_head_refuses_the_file(shell: Shell, number: bytes) -> None:
+    shell.run("CREATE TABLE t (k int PRIMARY KEY, v decimal)")
+    save(shell, b"k;v\n1;1.234\n2;" + number + b"\n")
+    errors = shell.fails("COPY t FROM 'a.csv' WITH INGESTRATE = 1")
+    assert "line 3" in errors
+    assert "DECIMALSEP = ','" in errors
+    assert pairs(shell) == {}
+    shell.run("COPY t FROM 'a.csv' WITH MAXROWS = 1")
+    shell.run("COPY t FROM 'a.csv' WITH DECIMALSEP = ',' AND THOUSANDSSEP = '.'")
+    assert pairs(shell)[1] == 1234
+
+
+def test_a_later_decimal_comma_stops_the_load(shell: Shell) -> None:
+    shell.run("CREATE TABLE t (k int PRIMARY KEY, v double)")
+    save(shell, b"k;v;x\n" + (b"1;5;" + b"x" * 2000 + b"\n") * 600 + b"bad;12,50;\n3;1.234;\n")
+    errors = shell.fails("COPY t FROM 'a.csv'")
+    assert "stopped" in errors
+    assert "line 602" in errors
+    assert "DECIMALSEP" in errors
+    assert 3 not in pairs(shell)
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("last", [[], [b""]])
+def test_an_open_quote_counts_its_lines(shell: Shell, end: bytes, last: list[bytes]) -> None:
+    shell.run(PAIRS)
+    save(shell, end.join([b"a,1", b'b,"2', b"c,3", b"d,4", *last]))
+    errors = shell.fails("COPY t FROM 'a.csv' WITH DELIMITER = ','")
+    assert "runs on to line 4, so 3 lines are not loaded" in errors
+    assert errors.endswith("rejected 1 row of a.csv; 3 lines were not loaded\n")

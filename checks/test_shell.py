@@ -1,7 +1,9 @@
 """`quoit shell`, in scripts and on a terminal."""
 
 import os
+import re
 import signal
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -126,9 +128,21 @@ def test_copy_shows_progress_and_can_be_cancelled(shell: Shell, terminal: Termin
     (shell.directory / "a.csv").write_text("".join(f"ann,{n}\n" for n in range(10_000)))
     terminal.type("COPY orders FROM 'a.csv' WITH INGESTRATE = 10;\r")
     terminal.shows("0 rows, ")
+    assert "100%" not in terminal.text()
     terminal.type(CTRL_C)
     terminal.shows("cancelled")
     terminal.is_idle()
+    assert re.search(r"Loaded [1-9]\d*0 rows", terminal.text())
+
+
+def test_a_flag_chooses_the_keyspace(shell: Shell) -> None:
+    shell.run(ORDERS)
+    command = [str(QUOIT), "shell", "--host", shell.host, "-e", "SELECT * FROM orders"]
+    for name, status in [(shell.keyspace.upper(), 0), (f'"{shell.keyspace}"', 0), ("absent", 1)]:
+        done = subprocess.run([*command, "-k", name], capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+    assert "--keyspace" in done.stderr
+    assert "absent" in done.stderr
 
 
 def test_stored_text_cannot_command_the_terminal(shell: Shell, terminal: Terminal) -> None:
@@ -139,7 +153,8 @@ def test_stored_text_cannot_command_the_terminal(shell: Shell, terminal: Termina
 
 def test_a_failing_script_names_its_line_and_points_at_the_place(shell: Shell) -> None:
     errors = shell.fails(f"{ORDERS};\n\nSELECT *\n  FORM orders;\nDROP TABLE orders")
-    assert errors.startswith("error: line 3: SyntaxError")
+    assert errors.startswith("error: line 4: SyntaxError")
+    assert errors.count("line ") == 1
     assert errors.endswith("\n    FORM orders\n    ^\n")
     errors = shell.fails("SELECT number, custmer FROM orders")
     assert "did you mean customer?" in errors

@@ -9,12 +9,24 @@ const CONTEXT: usize = 50;
 /// What an error may say that there is none of.
 const NAMED: [&str; 5] = ["column", "field", "keyspace", "table", "type"];
 
-/// The line of the statement that an error is about, with a caret under the place.
-pub fn point(message: &str, statement: &str) -> Option<String> {
-    let (line, column) =
-        stated_place(message).or_else(|| place_of(unknown_name(message)?, statement))?;
-    let line = statement.split('\n').nth(line)?;
+/// Where in a statement an error is.
+#[derive(Debug, PartialEq)]
+pub struct Place<'a> {
+    /// Of the statement, from 0.
+    pub line: usize,
+    /// That line, with a caret under the place.
+    pub excerpt: String,
+    /// The message without its position, which counts from the statement and not from the file.
+    pub cause: &'a str,
+}
 
+pub fn point<'a>(message: &'a str, statement: &str) -> Option<Place<'a>> {
+    let ((line, column), cause) = stated_place(message)
+        .or_else(|| Some((place_of(unknown_name(message)?, statement)?, message)))?;
+    Some(Place { line, excerpt: excerpt(statement.split('\n').nth(line)?, column), cause })
+}
+
+fn excerpt(line: &str, column: usize) -> String {
     let characters: Vec<char> = line.replace('\t', " ").chars().collect();
     let (before, after) = characters.split_at(column.min(characters.len()));
     let (before, opening) = match before.len().checked_sub(CONTEXT) {
@@ -25,14 +37,14 @@ pub fn point(message: &str, statement: &str) -> Option<String> {
         if after.len() > CONTEXT { (&after[..CONTEXT], "...") } else { (after, "") };
     let before = format!("  {opening}{}", printable(&String::from_iter(before)));
     let after = printable(&String::from_iter(after));
-    Some(format!("{before}{after}{closing}\n{}^", " ".repeat(before.width())))
+    format!("{before}{after}{closing}\n{}^", " ".repeat(before.width()))
 }
 
 /// A syntax error starts `line L:C`, with lines from 1. Here both count from 0.
-fn stated_place(message: &str) -> Option<(usize, usize)> {
+fn stated_place(message: &str) -> Option<((usize, usize), &str)> {
     let (line, rest) = message.strip_prefix("line ")?.split_once(':')?;
-    let column = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-    Some((line.parse::<usize>().ok()?.checked_sub(1)?, column))
+    let (column, cause) = rest.split_once(|c: char| !c.is_ascii_digit())?;
+    Some(((line.parse::<usize>().ok()?.checked_sub(1)?, column.parse().ok()?), cause.trim_start()))
 }
 
 /// A plan has no positions, so its errors give only the name.
@@ -60,20 +72,20 @@ mod tests {
 
     #[test]
     fn the_caret_is_under_the_place() {
-        let shown = point("line 2:6 expected FROM", "SELECT\n\t'日本' FORM t").unwrap();
+        let shown = point("line 2:6 expected FROM", "SELECT\n\t'日本' FORM t").unwrap().excerpt;
         assert_eq!(shown, "   '日本' FORM t\n          ^");
     }
 
     #[test]
     fn an_unknown_name_is_a_place() {
         let message = "table a.b has no column nme; did you mean name?";
-        assert_eq!(point(message, "SELECT 'nme',\n NME").unwrap(), "   NME\n   ^");
+        assert_eq!(point(message, "SELECT 'nme',\n NME").unwrap().excerpt, "   NME\n   ^");
         assert_eq!(point(message, "SELECT nme FROM nme"), None);
     }
 
     #[test]
     fn a_long_line_is_cut_around_the_place() {
-        let shown = point("line 1:500 x", &format!("{0}!{0}", "a".repeat(500))).unwrap();
+        let shown = point("line 1:500 x", &format!("{0}!{0}", "a".repeat(500))).unwrap().excerpt;
         let (line, caret) = shown.split_once('\n').unwrap();
         assert!(line.len() < 110);
         assert_eq!(line.find('!'), caret.find('^'));

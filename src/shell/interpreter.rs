@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use quoit_cql_lite::identifier;
 use tokio::runtime::Runtime;
 
 use super::completion::Catalog;
@@ -28,9 +29,23 @@ pub struct Shell<'a> {
 }
 
 pub struct Fault {
-    /// Of the input, where the failed statement starts.
+    /// Of the input, where the fault is if that is known, or else where its statement starts.
     pub line: usize,
     pub error: anyhow::Error,
+}
+
+impl Fault {
+    fn of(statement: &Statement, error: anyhow::Error) -> Self {
+        if let Some(Failure::Refused { class, message }) = error.downcast_ref()
+            && !statement.starts_with(&["COPY"])
+            && let Some(place) = caret::point(message, &statement.text)
+        {
+            let failure = Failure::Refused { class, message: place.cause.into() };
+            let error = anyhow!("{failure}\n{}", place.excerpt);
+            return Self { line: statement.line + place.line, error };
+        }
+        Self { line: statement.line, error }
+    }
 }
 
 impl<'a> Shell<'a> {
@@ -94,7 +109,7 @@ impl<'a> Shell<'a> {
         } else {
             self.query(statement)
         };
-        outcome.map_err(|error| Fault { line: statement.line, error })
+        outcome.map_err(|error| Fault::of(statement, error))
     }
 
     fn query(&mut self, statement: &Statement) -> Result<()> {
@@ -118,23 +133,22 @@ impl<'a> Shell<'a> {
         if self.client.address() != address {
             writeln!(io::stderr(), "Lost {address}; now connected to {}.", self.client.address())?;
         }
-        let outcome = outcome.unwrap_or_else(|| {
+        outcome.unwrap_or_else(|| {
             // The protocol has no other way to tell a node that nobody is waiting.
             self.client.disconnect();
             Err(match statement.starts_with(&["SELECT", "DESCRIBE", "DESC"]) {
                 true => anyhow!("cancelled"),
                 false => anyhow!("cancelled; what was already sent may take effect"),
             })
-        });
-        outcome.map_err(|error| match error.downcast_ref() {
-            Some(Failure::Refused { message, .. }) if !statement.starts_with(&["COPY"]) => {
-                match caret::point(message, &statement.text) {
-                    Some(place) => anyhow!("{error}\n{place}"),
-                    None => error,
-                }
-            }
-            _ => error,
         })
+    }
+
+    /// `name` is as in CQL: it keeps its case only in double quotes.
+    pub fn use_keyspace(&mut self, name: &str) -> Result<()> {
+        let quoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+        let name = quoted.map_or_else(|| name.to_lowercase(), str::to_owned);
+        self.runtime.block_on(self.client.execute(&format!("USE {}", identifier(&name))))?;
+        Ok(())
     }
 
     /// The names that the server has now, or none if it does not say.

@@ -31,6 +31,9 @@ use crate::client::Target;
 pub struct Args {
     #[command(flatten)]
     target: Target,
+    /// Start in this keyspace, as after USE
+    #[arg(short, long)]
+    keyspace: Option<String>,
     #[command(flatten)]
     input: Input,
 }
@@ -62,7 +65,14 @@ pub trait Extension {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    open(args.target.resolve()?, args.input, None)
+    let shell = Shell::connect(args.target.resolve()?, args.input.format, None);
+    let shell = shell.and_then(|mut shell| {
+        if let Some(name) = &args.keyspace {
+            shell.use_keyspace(name).context("--keyspace")?;
+        }
+        Ok(shell)
+    });
+    read(shell, args.input)
 }
 
 /// Runs a shell on the first contact point that answers, until its input ends. It blocks on a
@@ -72,7 +82,12 @@ pub fn open(
     input: Input,
     extension: Option<&mut dyn Extension>,
 ) -> Result<()> {
-    let shell = Shell::connect(contacts, input.format, extension).map(|mut shell| {
+    read(Shell::connect(contacts, input.format, extension), input)
+}
+
+/// A file that cannot be opened is reported before a failure to connect.
+fn read(shell: Result<Shell>, input: Input) -> Result<()> {
+    let shell = shell.map(|mut shell| {
         shell.stdin_is_free = input.file.is_some() || input.execute.is_some();
         shell
     });

@@ -42,6 +42,7 @@ pub const NAMES: [&str; 23] = [
 pub struct Options {
     pub dialect: Dialect,
     pub has_delimiter: bool,
+    pub has_decimal_mark: bool,
     pub header: Option<bool>,
     pub encoding: Option<&'static Encoding>,
     pub style: Style,
@@ -67,6 +68,7 @@ impl Default for Options {
         Self {
             dialect: Dialect::default(),
             has_delimiter: false,
+            has_decimal_mark: false,
             header: None,
             encoding: None,
             style: Style::default(),
@@ -128,7 +130,10 @@ impl Options {
                 self.encoding = Some(found.context("no such encoding")?).filter(|&it| it != UTF_8);
             }
             "DATETIMEFORMAT" => self.style.set_moment_format(value)?,
-            "DECIMALSEP" => self.style.decimal_mark = value.parse().context("use one character")?,
+            "DECIMALSEP" => {
+                self.style.decimal_mark = value.parse().context("use one character")?;
+                self.has_decimal_mark = true;
+            }
             "THOUSANDSSEP" if value.is_empty() => self.style.thousands_mark = None,
             "THOUSANDSSEP" => {
                 self.style.thousands_mark = Some(value.parse().context("use one character")?);

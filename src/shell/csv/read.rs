@@ -20,11 +20,21 @@ pub struct Reader<R> {
     end: usize,
     is_exhausted: bool,
     line: u64,
+    offset: u64,
 }
 
 impl<R: Read> Reader<R> {
     pub fn new(input: R, dialect: Dialect) -> Self {
-        Self { dialect, input, buffer: Vec::new(), start: 0, end: 0, is_exhausted: false, line: 1 }
+        Self {
+            dialect,
+            input,
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            is_exhausted: false,
+            line: 1,
+            offset: 0,
+        }
     }
 
     /// Returns whether there was another record.
@@ -57,6 +67,7 @@ impl<R: Read> Reader<R> {
                 continue;
             };
             self.end = self.start + length;
+            self.offset += length as u64;
             record.line = self.line;
             self.line += 1 + record.line_breaks;
             return Ok(true);
@@ -66,6 +77,11 @@ impl<R: Read> Reader<R> {
     /// The last record, as the file has it.
     pub fn source(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
+    }
+
+    /// How many bytes the records so far have had.
+    pub fn offset(&self) -> u64 {
+        self.offset
     }
 
     fn survey(&mut self) -> Result<Escape> {

@@ -3,6 +3,7 @@
 use super::{Dialect, Escape, cqlsh};
 
 pub const END_MARK: &[u8] = b"\\.";
+const NEVER_CLOSED: &str = "a quote is never closed";
 
 #[derive(Clone, Debug, Default)]
 pub struct Record {
@@ -69,6 +70,12 @@ impl Record {
                 }
             };
             let length = input.len() - rest.len();
+            if self.flaw == Some(NEVER_CLOSED) {
+                // It has taken all the lines that are left, and the last one's end starts no other.
+                let is_break =
+                    |pair: &&[u8]| pair[0] == b'\n' || pair[0] == b'\r' && pair[1] != b'\n';
+                self.line_breaks = input.windows(2).filter(is_break).count() as u64;
+            }
             if dialect.escape == Escape::Cqlsh && !cqlsh::could_write(&input[..length], dialect) {
                 self.flaw = Some("cqlsh writes no such backslash or quote; ESCAPE = '' keeps them");
             }
@@ -113,7 +120,7 @@ impl Record {
                 }
                 [_, rest @ ..] => return rest,
                 [] => {
-                    self.flaw = Some("a quote is never closed");
+                    self.flaw = Some(NEVER_CLOSED);
                     return &[];
                 }
             }

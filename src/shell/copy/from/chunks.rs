@@ -4,11 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 
 use super::decode::{Decoder, Rejection, Row};
 use super::layout::Layout;
-use super::source::{Input, Source};
+use super::source::{Input, Meter, Source};
 use crate::shell::copy::options::Options;
 use crate::shell::copy::text::DateOrder;
 use crate::shell::csv::{Escape, Reader, Record};
@@ -20,6 +19,8 @@ const BATCH_BYTES: usize = 48 << 10;
 #[derive(Default)]
 pub struct Chunk {
     pub first_line: u64,
+    /// How many bytes of text there are up to its end.
+    pub end: u64,
     /// Each has rows of one partition.
     pub batches: Vec<Vec<Row>>,
     pub rejections: Vec<Rejection>,
@@ -98,11 +99,18 @@ impl Chunks {
                     position += 1;
                 }
                 Err(rejection) => {
+                    self.decoder.check_decimal_marks(&self.record).with_context(|| {
+                        format!(
+                            "{}: stopped, and any rows that were loaded need loading again",
+                            self.source
+                        )
+                    })?;
                     self.rejected += 1;
                     chunk.rejections.push(Rejection { source, ..rejection });
                 }
             }
         }
+        chunk.end = self.reader.offset();
         chunk.batches.extend(open_batches.into_values().map(|(batch, _)| batch));
         if self.reader.dialect.escape == Escape::Cqlsh && escape != Escape::Cqlsh {
             chunk.note =
@@ -118,7 +126,7 @@ impl Chunks {
         while (self.rows_seen < last || self.source.is_stdin())
             && self.reader.read(&mut self.record).with_context(|| self.source.to_string())?
         {
-            if self.record.line >= self.layout.first_line && !self.record.is_blank() {
+            if self.layout.has_row(&self.record) {
                 self.rows_seen += 1;
                 if self.rows_seen > self.options.skip_rows && self.rows_seen <= last {
                     return Ok(true);
@@ -144,7 +152,7 @@ impl Chunks {
 
     /// Reads the whole file again, for the one order that a field's dates show.
     fn date_order(&self, field: usize) -> Result<Option<DateOrder>> {
-        let input = self.source.open(&ProgressBar::hidden())?;
+        let input = self.source.open(&Meter::new())?;
         let (mut reader, mut record) =
             (Reader::new(input, self.layout.dialect.clone()), Record::default());
         let mut order = None;

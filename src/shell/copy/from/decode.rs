@@ -19,6 +19,7 @@ const EXCERPT_CHARS: usize = 60;
 
 pub struct Row {
     pub line: u64,
+    pub line_breaks: u64,
     /// Each column's value after its length, as in the native protocol.
     cells: Vec<u8>,
     /// A hash of the partition key. A collision costs only speed.
@@ -54,6 +55,7 @@ impl Row {
 #[derive(Default)]
 pub struct Rejection {
     pub line: u64,
+    pub line_breaks: u64,
     /// The field's index, and its column's name.
     pub column: Option<(usize, String)>,
     pub cause: String,
@@ -76,6 +78,7 @@ pub struct Decoder {
     slots: Vec<Option<(Column, Parser)>>,
     dialect: Dialect,
     is_padded: bool,
+    has_decimal_mark: bool,
     encoding: Option<&'static Encoding>,
     names: Vec<String>,
     cells: Vec<u8>,
@@ -92,6 +95,7 @@ impl Decoder {
             slots: layout.slots.iter().map(|slot| slot.clone().map(with_parser)).collect(),
             dialect: layout.dialect.clone(),
             is_padded: layout.is_padded,
+            has_decimal_mark: options.has_decimal_mark,
             encoding: options.encoding,
             names: layout.columns().map(|column| column.name.clone()).collect(),
             cells: Vec::new(),
@@ -104,17 +108,44 @@ impl Decoder {
         }
     }
 
+    /// One decimal comma puts its whole column in doubt: `1.234` may then mean 1234.
+    pub fn check_decimal_marks(&self, record: &Record) -> Result<()> {
+        if self.has_decimal_mark || self.check_shape(record).is_err() {
+            return Ok(());
+        }
+        for (slot, field) in self.slots.iter().zip(record.fields()) {
+            if let Some((column, parser)) = slot
+                && let Ok(text) = str::from_utf8(field.bytes)
+                && parser.needs_decimal_comma(text.trim())
+            {
+                bail!(
+                    "on line {}, {} has a number with a comma, so one such as 1.234 could be \
+                     misread; say DECIMALSEP = ',' (with THOUSANDSSEP = '.' if points group \
+                     digits), or DECIMALSEP = '.' (with THOUSANDSSEP = ',' if commas do)",
+                    record.line,
+                    printable(&identifier(&column.name))
+                );
+            }
+        }
+        Ok(())
+    }
+
     pub fn decode(&mut self, record: &Record) -> Result<Row, Rejection> {
-        let line = record.line;
+        let Record { line, line_breaks, .. } = *record;
         self.check_shape(record).map_err(|error| {
-            let cause = match record.line_breaks {
+            let cause = match line_breaks {
                 0 => error.to_string(),
-                breaks => format!("{error} (the row runs on to line {})", line + breaks),
+                _ => format!(
+                    "{error} (the row runs on to line {}, so {} lines are not loaded)",
+                    line + line_breaks,
+                    line_breaks + 1
+                ),
             };
-            Rejection { line, cause, ..Rejection::default() }
+            Rejection { line, line_breaks, cause, ..Rejection::default() }
         })?;
         let reject = |index, column: &Column, error: anyhow::Error| Rejection {
             line,
+            line_breaks,
             column: Some((index, column.name.clone())),
             cause: format!("{error:#}"),
             is_ambiguous: error.is::<Ambiguous>(),
@@ -149,7 +180,15 @@ impl Decoder {
             return Err(reject(index, column, key_is_null()));
         }
         let (is_static, source) = (null_key.is_some(), Vec::new());
-        let row = Row { line, cells: cells.clone(), partition, is_static, position: 0, source };
+        let row = Row {
+            line,
+            line_breaks,
+            cells: cells.clone(),
+            partition,
+            is_static,
+            position: 0,
+            source,
+        };
         self.cells = cells;
         Ok(row)
     }

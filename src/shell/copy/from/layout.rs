@@ -6,7 +6,7 @@ use quoit_cql_lite::{did_you_mean, identifier};
 use super::head::{Line, Reading};
 use crate::shell::copy::options::Options;
 use crate::shell::copy::table::{Column, Table, list};
-use crate::shell::csv::{DELIMITERS, Dialect, spells};
+use crate::shell::csv::{DELIMITERS, Dialect, Record, spells};
 
 #[derive(Clone)]
 pub struct Layout {
@@ -51,6 +51,10 @@ impl Layout {
 
     pub fn columns(&self) -> impl Iterator<Item = &Column> + Clone {
         self.slots.iter().flatten()
+    }
+
+    pub fn has_row(&self, record: &Record) -> bool {
+        record.line >= self.first_line && !record.is_blank()
     }
 
     fn start_after(&mut self, header: &Line) {

@@ -89,9 +89,16 @@ impl Sender {
                 match (rows, outcome) {
                     (_, Ok(())) => taken.push(rows),
                     ([row], Err(Failure::Refused { class: "Invalid", message })) => {
-                        let (line, source) = (row.line, row.source.clone());
+                        let (line, line_breaks, source) =
+                            (row.line, row.line_breaks, row.source.clone());
                         let cause = format!("the server refused it: {message}");
-                        refusals.push(Rejection { line, cause, source, ..Rejection::default() });
+                        refusals.push(Rejection {
+                            line,
+                            line_breaks,
+                            cause,
+                            source,
+                            ..Rejection::default()
+                        });
                     }
                     // One at a time, they show which is to blame.
                     (_, Err(Failure::Refused { class: "Invalid", .. })) => {

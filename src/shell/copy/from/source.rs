@@ -18,6 +18,24 @@ const HEAD_BYTES: usize = 1 << 20;
 
 pub type Input = Box<dyn Read + Send>;
 
+/// Counts what has been read, before and after it becomes UTF-8.
+pub struct Meter {
+    file: ProgressBar,
+    text: ProgressBar,
+}
+
+impl Meter {
+    pub fn new() -> Self {
+        Self { file: ProgressBar::hidden(), text: ProgressBar::hidden() }
+    }
+
+    /// About how far into the file this much of its text is.
+    pub fn in_file(&self, text_bytes: u64) -> u64 {
+        let share = text_bytes as f64 / self.text.position().max(1) as f64;
+        (share * self.file.position() as f64) as u64
+    }
+}
+
 pub struct Source {
     /// `None` for standard input.
     file: Option<(PathBuf, Metadata)>,
@@ -48,18 +66,18 @@ impl Source {
         both.is_some_and(|((_, a), b)| (a.dev(), a.ino()) == (b.dev(), b.ino()))
     }
 
-    pub fn open(&self, bar: &ProgressBar) -> Result<Input> {
+    pub fn open(&self, meter: &Meter) -> Result<Input> {
         let bytes: Input = match &self.file {
             Some((path, _)) => Box::new(File::open(path).context(format!("cannot read {self}"))?),
             None => Box::new(StdinLines),
         };
-        utf8::decode(Box::new(bar.wrap_read(bytes)), self.encoding)
-            .context(format!("cannot read {self}"))
+        let text = utf8::decode(Box::new(meter.file.wrap_read(bytes)), self.encoding);
+        Ok(Box::new(meter.text.wrap_read(text.context(format!("cannot read {self}"))?)))
     }
 
     /// A copy of the input's start, and the whole input.
-    pub fn open_with_head(&self, bar: &ProgressBar) -> Result<(Vec<u8>, Input)> {
-        let (mut head, mut input) = (Vec::new(), self.open(bar)?);
+    pub fn open_with_head(&self, meter: &Meter) -> Result<(Vec<u8>, Input)> {
+        let (mut head, mut input) = (Vec::new(), self.open(meter)?);
         let read = read_ahead(&mut input, &mut head, HEAD_BYTES, self.is_stdin());
         // A terminal would wait for a second Ctrl-D.
         if read.context(format!("cannot read {self}"))? {

@@ -74,6 +74,18 @@ impl Parser {
         matches!(self.kind, ColumnType::Native(NativeType::Text | NativeType::Ascii))
     }
 
+    /// Whether this is a fraction that cannot be read, but could be with a decimal comma.
+    pub fn needs_decimal_comma(&self, text: &str) -> bool {
+        use NativeType::{Decimal, Double, Float};
+        let reads = |style: &Style| number::read_fraction(&Type::Decimal, text, style).is_ok();
+        let with_comma =
+            |mark| Style { decimal_mark: ',', thousands_mark: Some(mark), ..Style::default() };
+        matches!(self.kind, ColumnType::Native(Decimal | Double | Float))
+            && text.contains(',')
+            && !reads(&self.style)
+            && ".' \u{a0}\u{202f}".chars().any(|mark| reads(&with_comma(mark)))
+    }
+
     /// Appends the value's bytes in the native protocol.
     pub fn read(&self, text: &str, out: &mut Vec<u8>) -> Result<()> {
         match &self.kind {
