@@ -91,8 +91,9 @@ impl Engine {
         let coordinator = &*self.coordinator;
         until_current(|| async {
             let mut batch = write::Batch::new(is_logged, parameters, coordinator);
-            for Batched { statement, values } in statements {
-                let planned = self.current_plan(*statement, client)?;
+            let plans = statements.iter().map(|it| self.current_plan(it.statement, client));
+            let plans: Vec<_> = plans.collect::<Result<_, _>>()?;
+            for (planned, Batched { values, .. }) in plans.iter().zip(statements) {
                 let Action::Write(plan) = &planned.plan.action else {
                     return Err(Error::invalid("a batch may hold only INSERT, UPDATE and DELETE"));
                 };

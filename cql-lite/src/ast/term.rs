@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use quoit_model::schema::Table;
+use quoit_model::schema::{Order, Role, Table};
 use quoit_model::value::{Type, quote_name};
 
 use crate::QualifiedName;
@@ -124,7 +124,9 @@ impl Expr {
 
     fn is_column_of(&self, kind: &Type, table: Option<&Table>) -> bool {
         let (Self::Column(name), Some(table)) = (self, table) else { return false };
-        table.columns.iter().any(|column| column.name == *name && column.kind == *kind)
+        // To Cassandra, descending order is part of a column's type.
+        let column = table.column(name).filter(|it| it.role != Role::Clustering(Order::Descending));
+        column.is_some_and(|column| column.kind == *kind)
     }
 }
 

@@ -98,20 +98,6 @@ impl Quota {
     }
 }
 
-/// Sorted rows must all fit in one page, as the next would have to read them all again.
-pub(super) fn check_sorted_rows_fit(
-    plan: &Select,
-    bindings: &Bindings,
-    page_size: Option<u32>,
-) -> Result<(), Error> {
-    match page_size {
-        Some(size @ 1..) if size < limit(&plan.limit, "LIMIT", bindings)? => Err(Error::invalid(
-            "ORDER BY over several partitions cannot be paged: turn paging off, or give a LIMIT within one page",
-        )),
-        _ => Ok(()),
-    }
-}
-
 /// The value of a limit. An unset one is none.
 #[inline]
 pub(super) fn limit(term: &Option<Term>, name: &str, bindings: &Bindings) -> Result<u32, Error> {

@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::page::Page;
 use super::paging::{self, Bookmark};
-use super::quota::check_sorted_rows_fit;
 use crate::Error;
 use crate::binding::Bindings;
 use crate::keys::{Keys, Slice};
@@ -38,8 +37,14 @@ impl Reads {
         if !plan.tokens.is_open() {
             keep_within(&plan.tokens, &mut keys, bindings)?;
         }
-        if plan.sort_columns.is_some() && !keys.partitions.is_empty() && !keys.slices.is_empty() {
-            check_sorted_rows_fit(plan, bindings, page_size)?;
+        // Each page of sorted rows would have to read them all again.
+        let is_paged = page_size.is_some_and(|size| size > 0);
+        let has_results =
+            plan.grouping.is_some() || !(keys.partitions.is_empty() || keys.slices.is_empty());
+        if plan.sort_columns.is_some() && is_paged && has_results {
+            return Err(Error::invalid(
+                "ORDER BY over several partitions cannot be paged: turn paging off",
+            ));
         }
         if let Some(resumed) = bookmark.map(Bookmark::partition) {
             let done = keys.partitions.iter().position(|partition| *partition == resumed);

@@ -56,9 +56,11 @@ fn selects_give_the_same_rows_however_they_are_paged() {
 fn order_by_merges_partitions_unless_paged() {
     let mut database = sample();
     let text = "SELECT p, c FROM t WHERE p IN (0, 2) ORDER BY c DESC LIMIT 4";
-    assert_eq!(database.paged(text, Some(4)), "0,3 0,3 2,2 0,1");
-    let paged = Parameters { page_size: Some(3), ..Parameters::new(One) };
-    assert!(matches!(database.run(text, &paged), Err(Error::Invalid(_))));
+    assert_eq!(database.paged(text, None), "0,3 0,3 2,2 0,1");
+    let paged = Parameters { page_size: Some(100), ..Parameters::new(One) };
+    for text in [text, "SELECT count(*) FROM t WHERE p IN () ORDER BY c"] {
+        assert!(matches!(database.run(text, &paged), Err(Error::Invalid(_))), "{text}");
+    }
 }
 
 #[test]

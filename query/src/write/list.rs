@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use quoit_coordinator::Coordinator;
 use quoit_model::Consistency;
 use quoit_model::data::{
-    Direction, Element, MutationBuilder, ReadRequest, RowTooLarge, Run, merge_runs,
+    Direction, Element, MutationBuilder, ReadRequest, RowTooLarge, Run, RunBuilder, merge_runs,
 };
 use quoit_model::key::{Key, KeyRange};
 use quoit_model::schema::Column;
@@ -125,6 +125,9 @@ impl Changes<'_> {
         }
         let mut list = answer.runs.pop().unwrap_or_default();
         list.hide_dropped(self.table());
-        Ok(list)
+        // As in Cassandra, stored deletions do not hide what the statement itself adds.
+        let mut elements = RunBuilder::default();
+        list.entries().filter(|entry| entry.row().is_some()).for_each(|it| elements.push(it));
+        Ok(elements.finish())
     }
 }

@@ -1,0 +1,1 @@
+"""Runs random statements on Quoit and on Cassandra, and compares the answers."""

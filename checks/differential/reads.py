@@ -1,0 +1,179 @@
+"""Random SELECT."""
+
+from random import Random
+
+from .clauses import Clauses
+from .kinds import COLLECTIONS, DURATION, NUMBERS, TIMES
+from .statement import Draft, Statement
+from .table import Column, Table
+from .values import value_of, whole
+from .writes import TTL_STEP
+
+
+def read(random: Random, table: Table) -> Statement:
+    reader = Reader(random, table, Draft(random))
+    statement = reader.draft.finish(reader.distinct() if reader.chance(0.06) else reader.select())
+    if reader.may_be_paged:
+        statement.page_size = random.choice([None, 5000, 1, 2, 3, 5, 9])
+    return statement
+
+
+class Reader(Clauses):
+    may_be_paged = True
+
+    def distinct(self) -> str:
+        table, self.may_err = self.table, False
+        statics = [column for column in table.others if column.is_static]
+        columns = table.partition + self.some(statics) * self.chance(0.6)
+        where = self._partitions(0.4)
+        if statics and self.chance(0.3):
+            where += self.filter(self.random.choice(statics))
+        names = ", ".join(column.name for column in columns)
+        clauses = [self._where(where), self._limit("LIMIT", 0.3), "ALLOW FILTERING"]
+        return " ".join([f"SELECT DISTINCT {names} FROM {table.name}", *filter(None, clauses)])
+
+    def select(self) -> str:
+        table, random = self.table, self.random
+        is_filtered = self.chance(0.25)
+        # Cassandra notices a null in a filter only if a row reaches it.
+        self.may_err &= not is_filtered
+        where = self._partitions(0.6)
+        is_keyed = any(not relation.startswith("token") for relation in where)
+        may_order = is_keyed and table.clustering
+        has_several = any(" IN " in relation for relation in where)
+        if (is_keyed or is_filtered) and self.chance(0.6):
+            where += self.rows()
+        for column in self.some(table.others * 3 + table.key, 1) * is_filtered:
+            where += self.filter(column)
+        if self.chance(0.02) and where:
+            where.pop(random.randrange(len(where)))
+        if self.chance(0.2):
+            random.shuffle(where)
+
+        is_grouped = self.chance(0.15)
+        is_aggregated = self.chance(0.8 if is_grouped else 0.1)
+        order = self._order() if self.chance(0.3 if may_order else 0.005) else ""
+        self.may_be_paged = not (order and has_several) or self.chance(0.1)
+        grouping = table.key[: random.randint(len(table.partition), len(table.key))]
+        selection = self._selection(is_aggregated)
+        # Cassandra merges the partitions of `JSON *` in the order of their text.
+        is_json = self.chance(0.12) and not (selection == "*" and order and has_several)
+        clauses = [
+            f"SELECT {'JSON ' * is_json}{selection}",
+            f"FROM {table.name}",
+            self._where(where),
+            f"GROUP BY {', '.join(column.name for column in grouping)}" * is_grouped,
+            order,
+            self._limit("PER PARTITION LIMIT", 0.02 if is_aggregated and not is_grouped else 0.15),
+            self._limit("LIMIT", 0.25),
+            "ALLOW FILTERING" * self.chance(0.95 if is_filtered else 0.05),
+        ]
+        return " ".join(filter(None, clauses))
+
+    def _where(self, relations: list[str]) -> str:
+        return f"WHERE {' AND '.join(relations)}" if relations else ""
+
+    def _limit(self, words: str, probability: float) -> str:
+        limit = whole(self.random.choice([1, 1, 2, 2, 3, 4, 7, 50]) if self.chance(0.99) else 0)
+        return f"{words} {self.draft.put(limit)}" if self.chance(probability) else ""
+
+    def _partitions(self, keyed_chance: float) -> list[str]:
+        partition = self.table.partition
+        if self.chance(keyed_chance):
+            return self.exact(partition, 0.3)
+        token = f"token({', '.join(column.name for column in partition)})"
+        relations = []
+        for comparisons, sign in ((">", ">="), -1), (("<", "<="), 1):
+            bound = self.draft.put(whole(sign * self.random.randrange(2**63), 8))
+            if self.chance(0.5):
+                keys = (self.draft.put(self.known(column)) for column in partition)
+                bound = f"token({', '.join(keys)})"
+            relations += [f"{token} {self.random.choice(comparisons)} {bound}"] * self.chance(0.2)
+        return relations
+
+    def _order(self) -> str:
+        table, is_reversed = self.table, self.chance(0.7)
+        orders = [column.order(is_reversed != self.chance(0.02)) for column in table.clustering]
+        orders = orders[self.chance(0.05) : self.random.randint(1, 3)]
+        return f"ORDER BY {', '.join(orders)}" if orders else ""
+
+    def _selection(self, is_aggregated: bool) -> str:
+        if not is_aggregated and self.chance(0.35):
+            return "*"
+        selectors = []
+        for index, column in enumerate(self.some(self.table.columns)):
+            is_folded = is_aggregated and (index == 0 or self.chance(0.6))
+            selector = self._aggregate(column) if is_folded else self._selector(column)
+            # Cassandra names `to_json` by whichever spelling it has met first, and lists the
+            # fields of a literal in the order of their hashes.
+            has_alias = "to_json" in selector or "{f0" in selector or self.chance(0.1)
+            selectors.append(selector + f" AS x{index}" * has_alias)
+        return ", ".join(selectors)
+
+    def _aggregate(self, column: Column) -> str:
+        functions = ["count", "min", "max"] + ["sum", "avg"] * 2 * (column.kind.name in NUMBERS)
+        if self.chance(0.25):
+            return self.random.choice(["count(*)", "count(1)"])
+        argument = column.name if self.chance(0.85) else self._selector(column)
+        if column.is_descending or argument.startswith(("[", "(", "writetime(")):
+            # Cassandra cannot always work out the types of these.
+            argument = column.name
+        return f"{self.random.choice(functions)}({argument})"
+
+    def _selector(self, column: Column) -> str:
+        if self.chance(0.45):
+            return column.name
+        name, kind, random = column.name, column.kind, self.random
+        choices = [f"to_json({name})", f"[{name}]", f"({name}, 1 + 1)"][: random.choice([1, 1, 3])]
+        if column in self.table.others:
+            choices += [f"writetime({name})", f"maxwritetime({name})"]
+            ttl = f"collection_max(ttl({name}))" if kind.is_multi_cell else f"ttl({name})"
+            choices.append(f"({ttl} + {TTL_STEP // 2}) / {TTL_STEP}")
+        else:
+            choices.append(f"token({', '.join(it.name for it in self.table.partition)})")
+        return random.choice(choices + self._typed_selectors(column))
+
+    def _typed_selectors(self, column: Column) -> list[str]:
+        name, kind, random = column.name, column.kind, self.random
+        if kind.name == "user":
+            field = f"{name}.f{random.randrange(len(kind.parts))}"
+            return [field, field, field, f"writetime({field})"]
+        if kind.name in COLLECTIONS and not column.is_descending:
+            return self._collection_selectors(column)
+        if kind.parts:
+            return []
+        choices = [f"cast({name} AS text)"] * (kind.name != "text")
+        choices.append(f"{kind.name}_as_blob({name})")
+        if kind.name in NUMBERS:
+            # Cassandra rounds a bigint that meets a decimal.
+            shunned = {"bigint": "decimal", "decimal": "bigint"}.get(kind.name)
+            numbers = [it for it in self.table.columns if it.kind.name in NUMBERS]
+            others = [it.name for it in numbers if it.kind.name != shunned]
+            targets = [it for it in NUMBERS if it != kind.name or not column.is_descending]
+            operands = [random.choice(others), self.number(), "2"]
+            choices += [f"{name} {random.choice('+-*/%')} {operand}" for operand in operands]
+            choices += [f"cast({name} AS {random.choice(targets)})", f"-{name}"]
+            choices.append(f"{random.choice(['abs', 'round'])}({name})")
+        if kind.name in TIMES:
+            choices += [f"to_{it}({name})" for it in ("date", "timestamp", "unix_timestamp")]
+            choices += [f"cast({name} AS {it})" for it in ("date", "timestamp") if it != kind.name]
+        if kind.name in ("date", "timestamp"):
+            choices.append(f"{name} {random.choice('+-')} {value_of(DURATION, random).literal}")
+            choices.append(f"{random.choice(['min', 'max'])}_timeuuid({name})")
+        return choices
+
+    def _collection_selectors(self, column: Column) -> list[str]:
+        name, kind = column.name, column.kind
+        functions = ["collection_count"]
+        if kind.name == "map":
+            functions += ["map_keys", "map_values"]
+        else:
+            functions += ["collection_min", "collection_max"]
+            functions += ["collection_sum", "collection_avg"] * (kind.parts[0].name in NUMBERS)
+        choices = [f"{function}({name})" for function in functions]
+        if kind.name != "list":
+            ends = sorted((self.part(column, 0) for _ in range(2)), key=lambda value: value.rank)
+            low, high = map(self.draft.put, ends)
+            choices += [f"{name}[{it}]" for it in (low, high, f"{low} .. {high}", f".. {high}")]
+            choices += [f"{name}[{low} ..]", f"writetime({name}[{low}])"]
+        return choices

@@ -1,0 +1,153 @@
+"""Random INSERT, UPDATE, DELETE and BATCH."""
+
+import json
+from random import Random
+
+from .clauses import Clauses
+from .kinds import NUMBERS, Kind
+from .statement import Draft, Statement
+from .table import Column, Table
+from .values import NULL, Value, text, value_of, whole
+
+#: TTLs are multiples of this, and are compared only as closely, since clocks move on.
+TTL_STEP = 100_000
+MAY_BE_EMPTY = ["bigint", "boolean", "decimal", "double", "inet", "int", "timestamp", "uuid"]
+
+
+def write(random: Random, table: Table, moment: int) -> Statement:
+    def alone(may_name: bool) -> Statement:
+        writer = Writer(random, table, Draft(random, may_name), moment)
+        return writer.draft.finish(writer.single())
+
+    if random.random() < 0.88:
+        return alone(may_name=True)
+    if random.random() < 0.4:
+        parts = [alone(may_name=False) for _ in range(random.randint(1, 4))]
+        shown = "; ".join(part.shown for part in parts)
+        return Statement(f"BEGIN UNLOGGED BATCH {shown} APPLY BATCH", batched=parts)
+    writer = Writer(random, table, Draft(random), moment)
+    return writer.draft.finish(writer.batch())
+
+
+class Writer(Clauses):
+    def __init__(self, random: Random, table: Table, draft: Draft, moment: int) -> None:
+        super().__init__(random, table, draft)
+        self._moment = moment
+        #: The one partition of a logged batch.
+        self._partition: dict[str, Value] = {}
+
+    def single(self) -> str:
+        forms = [self._insert, self._insert_json, self._update, self._delete_cells, self._delete]
+        return self.random.choices(forms, [35, 7, 42, 9, 7])[0]()
+
+    def batch(self) -> str:
+        is_logged = self.chance(0.4)
+        if is_logged:
+            self.may_err = False
+            self._partition = {it.name: self.known(it) for it in self.table.partition}
+        parts = "; ".join(self.single() for _ in range(self.random.randint(1, 4)))
+        return f"BEGIN {'' if is_logged else 'UNLOGGED '}BATCH {parts} APPLY BATCH"
+
+    def known(self, column: Column) -> Value:
+        return self._partition.get(column.name) or super().known(column)
+
+    def _targets(self) -> tuple[list[Column], list[Column]]:
+        """The key columns and the others that a statement names."""
+        columns = self.some(self.table.others, 6)
+        if all(column.is_static for column in columns) and self.chance(0.9):
+            return self.table.partition, columns
+        return self.table.key, columns
+
+    def _fresh(self, column: Column) -> Value:
+        if self.chance(0.06):
+            return NULL
+        column.known = [*column.known[-3:], value_of(column.kind, self.random)]
+        return column.known[-1]
+
+    def _cell(self, column: Column) -> str:
+        if self.chance(0.02):
+            return self.draft.unset()
+        if column.kind.name in MAY_BE_EMPTY and self.chance(0.02):
+            return self.draft.bind(Value("empty", b""))
+        if column.kind.name in NUMBERS and self.chance(0.05):
+            left, right = (value_of(column.kind, self.random).literal for _ in range(2))
+            return f"{left} {self.random.choice('+-*/%' if float(right) else '+-*')} {right}"
+        return self.term(column.kind, self._fresh(column))
+
+    def _using(self, may_expire: bool = True) -> str:
+        if self.chance(0.15):
+            # It may tie with another write. Two TTLs would then be ordered by the servers' clocks.
+            moment = self.random.randrange(10, self._moment + 1, 10) - self.random.randrange(2)
+            return f" USING TIMESTAMP @{moment}@" + " AND TTL 0" * may_expire
+        if may_expire and self.chance(0.15):
+            return f" USING TTL {self.draft.put(whole(self.random.randrange(4) * TTL_STEP))}"
+        return ""
+
+    def _insert(self) -> str:
+        key, others = self._targets()
+        others = others[self.chance(0.1) :]
+        names = ", ".join(column.name for column in key + others)
+        terms = ", ".join([*map(self.known_term, key), *map(self._cell, others)])
+        return f"INSERT INTO {self.table.name} ({names}) VALUES ({terms}){self._using()}"
+
+    def _insert_json(self) -> str:
+        key, others = self._targets()
+        pairs = [(it, self.known(it)) for it in key] + [(it, self._fresh(it)) for it in others]
+        fields = ", ".join(f"{json.dumps(column.name)}: {value.json}" for column, value in pairs)
+        default = self.random.choice(["", " DEFAULT NULL", " DEFAULT UNSET", " DEFAULT UNSET"])
+        document = self.draft.put(text(f"{{{fields}}}"))
+        return f"INSERT INTO {self.table.name} JSON {document}{default}{self._using()}"
+
+    def _update(self) -> str:
+        key, others = self._targets()
+        changes = [self._assignment(column) for column in others]
+        if others[0].kind.is_multi_cell and self.chance(0.15):
+            changes.append(self._assignment(others[0]))
+        where = self._where(key, others)
+        return f"UPDATE {self.table.name}{self._using()} SET {', '.join(changes)} WHERE {where}"
+
+    def _where(self, key: list[Column], changed: list[Column]) -> str:
+        # Cassandra adds to a static list once for each row that the statement names.
+        has_static_list = any(it.is_static and it.kind.name == "list" for it in changed)
+        return " AND ".join(self.exact(key, 0 if has_static_list else 0.15))
+
+    def _assignment(self, column: Column) -> str:
+        name, kind = column.name, column.kind
+        if not kind.is_multi_cell or self.chance(0.2):
+            return f"{name} = {self._cell(column)}"
+        if kind.name == "user" or (kind.name != "set" and self.chance(0.25)):
+            place, part = self._place(column)
+            value = NULL if self.chance(0.15) else value_of(part, self.random)
+            return f"{place} = {self.term(part, value)}"
+        if self.chance(0.3):
+            removed = Kind("set", kind.parts[:1]) if kind.name == "map" else kind
+            value = value_of(removed, self.random) if kind.name == "map" else self.known(column)
+            return f"{name} = {name} - {self.term(removed, value)}"
+        added = self._cell(column)
+        if kind.name == "list" and self.chance(0.3):
+            return f"{name} = {added} + {name}"
+        return f"{name} += {added}" if self.chance(0.3) else f"{name} = {name} + {added}"
+
+    def _place(self, column: Column) -> tuple[str, Kind]:
+        """An element or a field, and its type."""
+        kind = column.kind
+        if kind.name == "user":
+            index = self.random.randrange(len(kind.parts))
+            return f"{column.name}.f{index}", kind.parts[index]
+        key = whole(self.random.choice([0, 0, 1])) if kind.name == "list" else self.part(column, 0)
+        return f"{column.name}[{self.draft.put(key)}]", kind.parts[-1]
+
+    def _delete_cells(self) -> str:
+        key, others = self._targets()
+        places = [
+            self._place(it)[0] if it.kind.is_multi_cell and self.chance(0.6) else it.name
+            for it in others[:2]
+        ]
+        where = self._where(key, others)
+        return (
+            f"DELETE {', '.join(places)} FROM {self.table.name}{self._using(False)} WHERE {where}"
+        )
+
+    def _delete(self) -> str:
+        where = " AND ".join(self.exact(self.table.partition) + (self.rows() or self.rows()))
+        return f"DELETE FROM {self.table.name}{self._using(False)} WHERE {where}"

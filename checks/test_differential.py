@@ -1,0 +1,39 @@
+"""The differential check, with one node of Quoit in Cassandra's place."""
+
+import asyncio
+from collections.abc import Iterator
+
+import pytest
+
+from differential.run import compare
+from differential.server import Server
+from differential.statement import Statement
+from differential.wire import sized
+from local_cluster import LocalCluster
+
+Hosts = tuple[list[str], list[str]]
+
+
+class ExcludesUpperBounds(Server):
+    def spell(self, statement: Statement, epoch: int) -> bytes:
+        text = statement.at(epoch)
+        return sized((text.replace(" <= ", " < ") if text.startswith("SELECT") else text).encode())
+
+
+@pytest.fixture(scope="module")
+def hosts() -> Iterator[Hosts]:
+    with LocalCluster(3) as three, LocalCluster(1) as one:
+        yield three.addresses, one.addresses
+
+
+def test_three_nodes_that_flush_answer_as_one_that_does_not(hosts: Hosts) -> None:
+    report = asyncio.run(compare(*hosts, seed=1, tables=range(4), statements_each=500))
+    assert not report.differences
+    assert report.counts["reads with rows"] > report.counts["reads"] / 2
+
+
+def test_a_planted_difference_is_found_and_shrunk(hosts: Hosts) -> None:
+    report = asyncio.run(compare(*hosts, 1, range(2), 300, subject=ExcludesUpperBounds))
+    assert report.differences
+    assert all(" <= " in script[-1] for script in report.reproductions)
+    assert any(sum(" -- at " in line for line in script) == 1 for script in report.reproductions)
