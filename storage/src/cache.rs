@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use foldhash::fast::FixedState;
 use quick_cache::sync::Cache;
 use quoit_model::data::Block;
 use serde::{Deserialize, Serialize};
@@ -26,7 +27,8 @@ pub struct PageReads {
 }
 
 pub struct PageCache {
-    pages: Cache<PageId, Page, MemoryWeighter>,
+    /// With a random hash, what is evicted would differ between two runs of one simulation.
+    pages: Cache<PageId, Page, MemoryWeighter, FixedState>,
     blocks_read: AtomicU64,
     sections_read: AtomicU64,
 }
@@ -34,7 +36,13 @@ pub struct PageCache {
 impl PageCache {
     pub fn new(bytes: usize) -> Self {
         // The estimate only sets the number of shards and the memory of evicted pages.
-        let pages = Cache::with_weighter((bytes / 8192).max(1), bytes as u64, MemoryWeighter);
+        let pages = Cache::with(
+            (bytes / 8192).max(1),
+            bytes as u64,
+            MemoryWeighter,
+            FixedState::default(),
+            Default::default(),
+        );
         Self { pages, blocks_read: 0.into(), sections_read: 0.into() }
     }
 
