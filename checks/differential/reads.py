@@ -150,7 +150,7 @@ class Reader(Clauses):
             numbers = [it for it in self.table.columns if it.kind.name in NUMBERS]
             others = [it.name for it in numbers if it.kind.name != shunned]
             targets = [it for it in NUMBERS if it != kind.name or not column.is_descending]
-            operands = [random.choice(others), self.number(), "2"]
+            operands = [random.choice(others), "2"] + [self.number()] * (shunned is None)
             choices += [f"{name} {random.choice('+-*/%')} {operand}" for operand in operands]
             choices += [f"cast({name} AS {random.choice(targets)})", f"-{name}"]
             choices.append(f"{random.choice(['abs', 'round'])}({name})")

@@ -130,7 +130,12 @@ fn replication_is_checked_against_the_datacentres() {
     let replication = Replication::ByDatacenter([("a".into(), 2), ("b".into(), 2)].into());
     assert_eq!(
         definition.change,
-        SchemaChange::CreateKeyspace { name: "n".into(), replication, sloppy_quorum: false, durable_writes: true }
+        SchemaChange::CreateKeyspace {
+            name: "n".into(),
+            replication,
+            sloppy_quorum: false,
+            durable_writes: true
+        }
     );
     assert!(matches!(&definition.warnings[..], [warning] if warning.contains("b has only 1")));
     assert!(matches!(create("'c': 1"), Err(CqlError::Config(_))));

@@ -10,8 +10,8 @@ mod damage;
 mod driver;
 mod frames;
 mod outages;
-mod schema;
 mod rust_driver;
+mod schema;
 mod starting;
 mod stopping;
 #[path = "../support/mod.rs"]
