@@ -27,3 +27,9 @@ DELETE FROM lists USING TIMESTAMP 20 WHERE k = 0 AND c > 0;
 UPDATE lists USING TIMESTAMP 10 SET l = l + [1, 2], l[0] = null WHERE k = 0 AND c = 1;
 SELECT * FROM lists;
 --> (0 rows)
+
+-- Of two shortest spellings that are equally near, the even one is shown.
+SELECT to_json((float)411522.625) AS a, to_json((float)411522.875) AS b, to_json((float)-411523.125) AS c FROM t LIMIT 1;
+-->  a         | b         | c
+--> -----------+-----------+------------
+-->  411522.62 | 411522.88 | -411523.12

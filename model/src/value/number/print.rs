@@ -1,6 +1,7 @@
 //! Numbers as Java prints them, which CAST and JSON follow.
 
 use std::fmt;
+use std::str::FromStr;
 
 use bigdecimal::{BigDecimal, Signed};
 
@@ -19,15 +20,20 @@ impl fmt::Display for Number {
 }
 
 /// The fewest digits that read back the same, with at least one after the point.
-fn float(number: &(impl fmt::Display + fmt::LowerExp), value: f64) -> String {
-    let with_point =
-        |text: &str| if text.contains('.') { text.into() } else { format!("{text}.0") };
-    match format!("{number:e}").split_once('e') {
-        None => number.to_string().replace("inf", "Infinity"),
-        Some(_) if value == 0.0 || (1e-3..1e7).contains(&value.abs()) => {
-            with_point(&number.to_string())
-        }
-        Some((mantissa, exponent)) => format!("{}E{exponent}", with_point(mantissa)),
+fn float<T: fmt::Display + fmt::LowerExp + FromStr + PartialEq>(number: &T, value: f64) -> String {
+    // Rust's shortest form rounds a tie up. With a precision, it rounds to even, as Java does.
+    let tidy = |shortest: &str, nearest: &dyn Fn(usize) -> String| {
+        let decimals = shortest.split(['.', 'e']).nth(1).filter(|_| shortest.contains('.'));
+        let nearest = nearest(decimals.map_or(1, str::len));
+        let is_exact = nearest.parse().is_ok_and(|read: T| read == *number);
+        if is_exact { nearest } else { shortest.into() }.replace('e', "E")
+    };
+    if !value.is_finite() {
+        number.to_string().replace("inf", "Infinity")
+    } else if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        tidy(&number.to_string(), &|decimals| format!("{number:.decimals$}"))
+    } else {
+        tidy(&format!("{number:e}"), &|decimals| format!("{number:.decimals$e}"))
     }
 }
 
