@@ -11,8 +11,8 @@ mod driver;
 mod frames;
 mod healing;
 mod outages;
-mod schema;
 mod rust_driver;
+mod schema;
 mod starting;
 mod stopping;
 #[path = "../support/mod.rs"]
