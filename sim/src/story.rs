@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
+use quoit_coordinator::RequestError;
 use quoit_model::Chore;
 use quoit_model::Consistency::{self, *};
 use rand::rngs::SmallRng;
@@ -136,7 +137,12 @@ impl<'a> Story<'a> {
         cluster.converge(LateWrites::MustAgree).await?;
         cluster.maintain(0, Chore::Verify).await.map_err(healed)?;
         for table in 0..cluster.layout.tables.len() {
-            cluster.read(0, Read::scan(table), All).await.map_err(healed)?;
+            let mut outcome = Err(RequestError::TableChanged);
+            // A TRUNCATE that a fault held up may take effect only now.
+            while outcome == Err(RequestError::TableChanged) {
+                outcome = cluster.read(0, Read::scan(table), All).await;
+            }
+            outcome.map_err(healed)?;
         }
         Ok(())
     }

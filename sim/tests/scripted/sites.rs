@@ -41,6 +41,7 @@ fn each_quorum_needs_a_majority_in_every_datacentre_and_is_then_read_in_either()
         cluster.gossip();
         let refusal = cluster.write(0, Write::put(0, 2..3), EachQuorum).await;
         assert!(matches!(refusal, Err(RequestError::Unavailable { .. })), "{refusal:?}");
+        assert!(refusal.unwrap_err().to_string().contains("in datacentre west"));
 
         cluster.restart(&[4]).await;
         let put = cluster.write(0, Write::put(0, 1..2), EachQuorum).await.unwrap();
