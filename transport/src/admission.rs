@@ -47,6 +47,13 @@ impl CallError {
 
 impl Service {
     /// In the order of their numbers on the wire.
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Discovery, Self::Gossip, Self::Metadata, Self::Data, Self::Admin, Self::Errand, Self::Healing];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Discovery,
+        Self::Gossip,
+        Self::Metadata,
+        Self::Data,
+        Self::Admin,
+        Self::Errand,
+        Self::Healing,
+    ];
 }
