@@ -14,6 +14,7 @@ class Clauses:
         #: With two mistakes, or one that an empty IN hides, either outcome would be right.
         self.may_err = self.chance(0.04)
         self._least_choices = int(self.may_err)
+        self.has_empty_in = False
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -58,6 +59,7 @@ class Clauses:
         if not self.chance(in_chance):
             return f"{column.name} = {self.known_term(column)}"
         count = self.random.choice([self._least_choices, 1, 2, 2, 3, 3, 4])
+        self.has_empty_in |= count == 0
         choices = [self.known(column) for _ in range(count)]
         if self.chance(0.25):
             listed = assemble(Kind("list", [column.kind]), choices)

@@ -44,7 +44,10 @@ class Reader(Clauses):
         if (is_keyed or is_filtered) and self.chance(0.6):
             where += self.rows()
         for column in self.some(table.others * 3 + table.key, 1) * is_filtered:
-            where += self.filter(column)
+            # Beside a relation on several columns, Cassandra takes a tuple's parts for columns.
+            is_mixed = any(it.startswith("(") and column.name in it for it in where)
+            if not (is_mixed and column.kind.name in ("tuple", "user")):
+                where += self.filter(column)
         if self.chance(0.02) and where:
             where.pop(random.randrange(len(where)))
         if self.chance(0.2):
@@ -54,10 +57,14 @@ class Reader(Clauses):
         is_aggregated = self.chance(0.8 if is_grouped else 0.1)
         order = self._order() if self.chance(0.3 if may_order else 0.005) else ""
         self.may_be_paged = not (order and has_several) or self.chance(0.1)
+        # With an empty IN, Cassandra refuses to page only some of these.
+        self.may_be_paged &= not (order and self.has_empty_in)
         grouping = table.key[: random.randint(len(table.partition), len(table.key))]
         selection = self._selection(is_aggregated)
         # Cassandra merges the partitions of `JSON *` in the order of their text.
         is_json = self.chance(0.12) and not (selection == "*" and order and has_several)
+        # It fails on a null in a list, or prints that as empty text.
+        is_json &= not any(it.startswith("[") for it in selection.split(", "))
         clauses = [
             f"SELECT {'JSON ' * is_json}{selection}",
             f"FROM {table.name}",

@@ -81,15 +81,15 @@ INSERT INTO date_asc (k, c) VALUES (0, 4294967295);
 INSERT INTO date_asc (k, c) VALUES (0, 2147483649);
 SELECT c FROM date_asc WHERE k = 0;
 -->  c
---> ------------
--->  0
+--> ----------------
+-->  -5877641-06-23
 -->  0001-01-01
 -->  1969-12-31
 -->  1970-01-01
 -->  1970-01-02
 -->  2024-02-29
 -->  9999-12-31
--->  4294967295
+-->  +5881580-07-11
 CREATE TABLE date_desc (k int, c date, PRIMARY KEY (k, c)) WITH CLUSTERING ORDER BY (c DESC);
 INSERT INTO date_desc (k, c) VALUES (0, '1970-01-01');
 INSERT INTO date_desc (k, c) VALUES (0, '1969-12-31');
@@ -102,23 +102,23 @@ INSERT INTO date_desc (k, c) VALUES (0, 4294967295);
 INSERT INTO date_desc (k, c) VALUES (0, 2147483649);
 SELECT c FROM date_desc WHERE k = 0;
 -->  c
---> ------------
--->  4294967295
+--> ----------------
+-->  +5881580-07-11
 -->  9999-12-31
 -->  2024-02-29
 -->  1970-01-02
 -->  1970-01-01
 -->  1969-12-31
 -->  0001-01-01
--->  0
+-->  -5877641-06-23
 SELECT c FROM date_desc WHERE k = 0 AND c >= '1970-01-01' ORDER BY c ASC;
 -->  c
---> ------------
+--> ----------------
 -->  1970-01-01
 -->  1970-01-02
 -->  2024-02-29
 -->  9999-12-31
--->  4294967295
+-->  +5881580-07-11
 INSERT INTO date_asc (k, c) VALUES (0, '2023-02-29');
 --> error: Invalid
 INSERT INTO date_asc (k, c) VALUES (0, 4294967296);

@@ -66,9 +66,14 @@ pub fn list_elements(value: &[u8]) -> Result<Vec<&[u8]>, InvalidValue> {
     elements(value, 1)
 }
 
-/// The elements that are not null, of a set or of a list that may have been made with nulls.
+/// The elements of a set, or of a list that may have been made with nulls.
+pub(super) fn elements_with_nulls(value: &[u8]) -> Result<Parts<'_>, InvalidValue> {
+    tuple_fields(value.get(4..).unwrap_or_default())
+}
+
+/// Those of them that are not null.
 pub fn present_elements(value: &[u8]) -> Result<impl Iterator<Item = &[u8]>, InvalidValue> {
-    Ok(tuple_fields(value.get(4..).unwrap_or_default())?.into_iter().flatten())
+    Ok(elements_with_nulls(value)?.into_iter().flatten())
 }
 
 /// The keys and values of a map.

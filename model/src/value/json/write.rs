@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::check_size;
+use crate::value::collection::elements_with_nulls;
 use crate::value::{InvalidValue, Type};
 
 type Result<T> = std::result::Result<T, InvalidValue>;
@@ -45,7 +46,10 @@ fn put_scalar(out: &mut String, kind: &Type, text: &str) {
 }
 
 fn put_composite(out: &mut String, kind: &Type, value: &[u8]) -> Result<()> {
-    let mut parts = kind.split(value)?;
+    let mut parts = match kind {
+        Type::List { .. } => elements_with_nulls(value)?,
+        _ => kind.split(value)?,
+    };
     if let Type::Tuple(_) | Type::User { .. } = kind {
         parts.resize(kind.parts().count(), None);
     }
