@@ -76,7 +76,8 @@ class Table:
         # Cassandra lets no column with a user type in it return.
         if choice == 1 and not any(inner.user_name for inner in column.kind.walk()):
             drop = f"{alter} DROP {column.name} USING TIMESTAMP @{moment // 2}@"
-            return [drop, f"{alter} ADD {column}"]
+            # Whether a static column's later cells return varies from run to run in Cassandra.
+            return [] if column.is_static else [drop, f"{alter} ADD {column}"]
         if choice == 2:
             column = random.choice(self.key)
             old, column.name = column.name, column.name + "x"
