@@ -26,6 +26,8 @@ from storage import MIB, ROW_BYTES, Verdict, attempt, bench, note, run, wait_for
 
 SECONDS_WITH_HINTS = 30
 SECONDS_WITHOUT_HINTS = 120
+# A write to a node that is not yet known to be dead becomes a hint when it times out.
+SECONDS_TO_MAKE_HINTS = 3
 KEYS_IN_A_STATEMENT = 100
 WINDOW_SECONDS = 0.25
 WARM_UP_SECONDS = 2
@@ -46,6 +48,7 @@ def for_keys(statement: str, count: int) -> Iterator[str]:
 
 def destroy_hints(verdict: Verdict, cluster: LocalCluster, holders: Sequence[Node]) -> None:
     destroyed = 0
+    time.sleep(SECONDS_TO_MAKE_HINTS)
     for node in holders:
         node.stop()
     for node in holders:
