@@ -2,22 +2,26 @@
 //!
 //! A column is named by its index in [`Table::columns`].
 
+mod batch;
+mod condition;
+mod family;
 mod restriction;
 mod select;
-
 mod term;
 mod write;
-
-pub use term::{Aggregate, Fold, Function, Math, Measure, Operator, Stamps, Term};
 
 use quoit_model::schema::{SchemaChange, Table};
 use quoit_model::value::Type;
 use quoit_model::{Chore, Generation};
 
 use crate::Describe;
+pub use batch::{Batch, BatchKind};
+pub use condition::{ColumnCondition, Comparator, Condition, Part, Test};
+pub use family::{FamilyPart, Qualifiers, Versions};
 pub use restriction::{Bound, Bounds, Choice, Member, Restriction, Slices};
-pub use select::{Grouping, Select};
-pub use write::{Assignments, Batch, Edit, Effect, Write};
+pub use select::{Grouping, Lookup, Select};
+pub use term::{Aggregate, Fold, Function, Math, Measure, Operator, Stamps, Term};
+pub use write::{Assignments, Edit, Effect, Increment, Write};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ColumnSpec {

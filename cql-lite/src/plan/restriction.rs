@@ -20,7 +20,7 @@ impl Slices {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Restriction {
     Among(Choice),
     Within(Bounds),
@@ -28,7 +28,7 @@ pub enum Restriction {
     Holds(Vec<Member>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Choice {
     One(Term),
     Several(Vec<Term>),
@@ -50,7 +50,7 @@ impl Choice {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Bounds {
     pub lower: Option<Bound>,
     pub upper: Option<Bound>,
@@ -74,7 +74,7 @@ pub struct Bound {
 }
 
 /// An element with this key, this value or both. Those of a list or a set are values.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Member {
     pub key: Option<Term>,
     pub value: Option<Term>,

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use quoit_model::schema::Table;
+use quoit_model::schema::{ColumnId, Table};
 
-use super::{Aggregate, Bounds, Choice, ColumnSpec, Restriction, Slices, Term};
+use super::{Aggregate, Bounds, Choice, ColumnSpec, FamilyPart, Restriction, Slices, Term};
 
 #[derive(Debug)]
 pub struct Select {
@@ -16,12 +16,17 @@ pub struct Select {
     pub tokens: Bounds,
     pub rows: Slices,
     pub is_reversed: bool,
+    /// What finds the rows that may match, within the keys above. They are then read forward.
+    pub index: Option<Lookup>,
 
     pub reads_static_row: bool,
     /// A partition that has static values and no rows gives one row, as no row is asked for by name.
     pub shows_bare_partitions: bool,
     /// The columns that are stored as elements, and that a selector or a filter names. By id.
+    /// Counters are among them, and a family is if it is needed as a map of its newest values.
     pub multi_cell_columns: Vec<usize>,
+    /// All that selectors and filters need of families. A family may have several parts, or none.
+    pub families: Vec<FamilyPart>,
     /// Only the first row of each partition is taken.
     pub is_distinct: bool,
     /// What the keys above cannot express, to be judged on each merged row.
@@ -31,6 +36,10 @@ pub struct Select {
     pub aggregates: Vec<Aggregate>,
     /// Outside its aggregates, a selector takes its columns from the first row of a group.
     pub selectors: Vec<Term>,
+    /// What [`Term::Context`] covers, in order of id and the row marker first. Empty without one.
+    pub context_columns: Vec<ColumnId>,
+    /// The columns of a causal table of which selectors see only the newest sibling.
+    pub newest_only_columns: Vec<usize>,
     /// For SELECT JSON, the name and type of each selector.
     pub json_fields: Option<Vec<ColumnSpec>>,
     /// Of the result.
@@ -44,6 +53,17 @@ pub struct Select {
 
     /// About how many terms and filters are worked out for each row. At least 1.
     pub steps_per_row: u32,
+}
+
+/// The index that a SELECT uses, and what it asks of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lookup {
+    /// A position in [`Table::indexes`].
+    pub index: usize,
+    /// A position in [`Select::filters`]: one value, bounds on one column, or members.
+    pub filter: usize,
+    /// Which of the members, if it has them.
+    pub member: usize,
 }
 
 /// Which rows make one row of the result.

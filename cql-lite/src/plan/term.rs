@@ -15,6 +15,15 @@ pub enum Term {
     Stamps(Box<Stamps>),
     /// The result of the statement's [`Aggregate`] with this index.
     Aggregate(usize),
+    /// `siblings()` of the column with this index.
+    Siblings(usize),
+    /// `context()`
+    Context,
+    /// `versions()` or `page()`: the statement's [`FamilyPart`](super::FamilyPart) with this index.
+    ///
+    /// A qualifier's value is a list of (timestamp, value), newest first, if the part has versions.
+    /// Unless the part is of one qualifier, the result is a map from each qualifier to its value.
+    Family(usize),
 }
 
 impl Term {
@@ -66,7 +75,8 @@ pub enum Fold {
     Average,
 }
 
-/// Unless it says otherwise, a function's type is that of its first argument.
+/// Unless it says otherwise, a function's type is that of its first argument. One that
+/// takes a counter is told that it is a `bigint`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Function {
     Token,

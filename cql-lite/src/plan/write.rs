@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use quoit_model::schema::{ColumnId, Table};
 
-use super::{Choice, Slices, Term};
+use super::{Choice, Condition, Slices, Term};
 
 #[derive(Debug)]
 pub struct Write {
@@ -15,21 +15,44 @@ pub struct Write {
     pub effect: Effect,
     pub timestamp: Option<Term>,
     pub ttl: Option<Term>,
+    /// `USING CONTEXT`, a blob. With it, the write names one row of a causal table.
+    pub context: Option<Term>,
+    pub condition: Option<Condition>,
 }
 
 #[derive(Debug)]
 pub enum Effect {
-    Put { row: Assignments, static_row: Assignments },
-    InsertJson { text: Term, omitted_are_unset: bool },
+    Put {
+        row: Assignments,
+        static_row: Assignments,
+    },
+    InsertJson {
+        text: Term,
+        omitted_are_unset: bool,
+    },
+    /// In a causal table, always of one whole row, even if that is all of its partition.
     DeleteRows,
     DeletePartitions,
+    /// An UPDATE of counters, in the order of the text. A column may have several.
+    Increment {
+        row: Vec<Increment>,
+        static_row: Vec<Increment>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Increment {
+    pub column: usize,
+    /// A `bigint`.
+    pub amount: Term,
+    pub is_subtracted: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Assignments {
     /// To the columns that have one cell, in order of id. A null deletes its cell.
     pub cells: Vec<(ColumnId, Term)>,
-    /// To collections and user types that are not frozen, in the order of the text.
+    /// To the columns that are stored as elements, in the order of the text.
     pub edits: Vec<(usize, Edit)>,
 }
 
@@ -41,6 +64,9 @@ impl Assignments {
 }
 
 /// A change to a column's elements. Where it gives an element a value, null deletes the element.
+///
+/// A counter is only ever cleared. A family takes what a map does, but there `Replace` deletes
+/// nothing unless its value is null.
 #[derive(Debug)]
 pub enum Edit {
     /// Deletes the elements that are older than the statement, and adds these.
@@ -68,12 +94,4 @@ pub enum Edit {
         position: usize,
         value: Term,
     },
-}
-
-#[derive(Debug)]
-pub struct Batch {
-    /// Whether all of it must be applied, or none.
-    pub is_logged: bool,
-    pub timestamp: Option<Term>,
-    pub writes: Vec<Write>,
 }

@@ -23,7 +23,15 @@ pub(super) fn batch(batch: &ast::Batch, statement: &Statement, context: &Context
     if using.timestamp.is_some() && writes.iter().any(|write| write.using.timestamp.is_some()) {
         invalid!("either a batch or its statements may have timestamps, and not both");
     }
-    let mut batch = Batch { is_logged: *is_logged, timestamp: None, writes: Vec::new() };
+    let mut batch = Batch {
+        kind: if *is_logged {
+            crate::plan::BatchKind::Logged
+        } else {
+            crate::plan::BatchKind::Unlogged
+        },
+        timestamp: None,
+        writes: Vec::new(),
+    };
     let Some(first) = writes.first() else {
         if !statement.markers.is_empty() {
             invalid!("a batch without statements cannot have a marker");
@@ -59,6 +67,8 @@ pub(super) fn plan(write: &ast::Write, scope: &mut Scope) -> Result<Write> {
         partitions: keys.partitions,
         rows: keys.rows,
         effect,
+        context: None,
+        condition: None,
         timestamp: timestamp(&write.using, scope)?,
         ttl: scope.optional_term(&write.using.ttl, "[ttl]", &Type::Int)?,
     })

@@ -1,0 +1,50 @@
+//! Writes that are sent together, and which of them may be.
+
+use super::{Term, Write};
+use crate::CqlError;
+use crate::error::invalid;
+
+#[derive(Debug)]
+pub struct Batch {
+    pub kind: BatchKind,
+    pub timestamp: Option<Term>,
+    pub writes: Vec<Write>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BatchKind {
+    /// All of it must be applied, or none.
+    Logged,
+    Unlogged,
+    Counter,
+}
+
+impl BatchKind {
+    /// Refuses writes that cannot share such a batch. The rules about partitions need the
+    /// markers' values, and are left to the caller.
+    pub fn check<'a>(
+        self,
+        writes: impl Iterator<Item = &'a Write> + Clone,
+    ) -> Result<(), CqlError> {
+        let Some(first) = writes.clone().next() else { return Ok(()) };
+        let is_counting = has_counters(first);
+        if writes.clone().any(|write| has_counters(write) != is_counting) {
+            invalid!("a batch cannot hold writes to counters together with other writes");
+        }
+        match (self, is_counting) {
+            (Self::Logged, true) => invalid!("counters need a COUNTER BATCH, and not a logged one"),
+            (Self::Counter, false) => invalid!("a COUNTER BATCH can write only to counters"),
+            _ => {}
+        }
+        let is_conditional = writes.clone().any(|write| write.condition.is_some());
+        if is_conditional && writes.clone().any(|it| it.table.generation != first.table.generation)
+        {
+            invalid!("a batch with conditions must keep to one table");
+        }
+        Ok(())
+    }
+}
+
+fn has_counters(write: &Write) -> bool {
+    write.table.columns.iter().any(|column| column.kind.to_string() == "counter")
+}
