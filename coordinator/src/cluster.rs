@@ -81,12 +81,12 @@ impl Coordinator {
         join_all(
             nodes
                 .into_iter()
-                .map(|node| async move { (node, self.ask(node, request, timeout).await) }),
+                .map(|node| async move { (node, self.ask_admin(node, request, timeout).await) }),
         )
         .await
     }
 
-    async fn ask(&self, node: NodeId, request: &AdminRequest, timeout: Duration) -> AdminReply {
+    async fn ask_admin(&self, node: NodeId, request: &AdminRequest, timeout: Duration) -> AdminReply {
         if node == self.local.id {
             return self.replica.administer(request.clone()).await;
         }

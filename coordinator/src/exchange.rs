@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use quoit_metadata::Policy;
 use quoit_model::data::{Mutation, ReadRequest};
 use quoit_model::schema::Replication;
 use quoit_model::{Consistency, Generation, NodeId, Token};
-use quoit_replica::Refusal;
 use quoit_replica::message::{self, Detail, Purpose, Reply};
+use quoit_replica::{Question, Refusal};
 use quoit_transport::{CallError, Destination, Service};
 use tokio::time::{Instant, timeout_at};
 
@@ -27,6 +28,9 @@ const WRITES_IN_FLIGHT: usize = 1024;
 /// What came of asking a replica.
 pub type Response = Result<Reply, CallError>;
 
+/// What came of a [`Question`]: its answer, or the response that says why there is none.
+pub type Outcome<T> = Result<T, Response>;
+
 /// Why a request cannot reach its level: the last replica to let it down, and how.
 pub struct Letdown {
     pub node: NodeId,
@@ -36,20 +40,24 @@ pub struct Letdown {
 }
 
 /// The responses to one request, each with the number that its question was given.
-#[derive(Clone, Default)]
-pub struct Inbox(Arc<Mutex<Mail>>);
+pub struct Inbox<T = Response>(Arc<Mutex<Mail<T>>>);
 
-#[derive(Default)]
-struct Mail {
-    responses: VecDeque<(usize, Response)>,
+struct Mail<T> {
+    responses: VecDeque<(usize, T)>,
     reader: Option<Waker>,
 }
 
-impl Inbox {
-    pub fn slot(&self, number: usize) -> impl FnOnce(Response) + Send + use<> {
-        let inbox = self.clone();
+impl<T> Default for Inbox<T> {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Mail { responses: VecDeque::new(), reader: None })))
+    }
+}
+
+impl<T: Send> Inbox<T> {
+    pub fn slot(&self, number: usize) -> impl FnOnce(T) + Send + use<T> {
+        let inbox = self.0.clone();
         move |response| {
-            let mut mail = inbox.0.lock();
+            let mut mail = inbox.lock();
             mail.responses.push_back((number, response));
             let reader = mail.reader.take();
             drop(mail);
@@ -58,7 +66,7 @@ impl Inbox {
     }
 
     /// The next response, or `None` at the deadline.
-    pub async fn next(&self, deadline: Instant) -> Option<(usize, Response)> {
+    pub async fn next(&self, deadline: Instant) -> Option<(usize, T)> {
         let next = std::future::poll_fn(|context| {
             let mut mail = self.0.lock();
             mail.responses.pop_front().map(Poll::Ready).unwrap_or_else(|| {
@@ -187,6 +195,29 @@ impl Coordinator {
         None
     }
 
+    /// Asks a replica, which may be this node's own. `deliver` is called once, on any thread.
+    pub(crate) fn ask<Q: Question>(
+        &self,
+        node: NodeId,
+        question: Q,
+        timeout: Duration,
+        deliver: impl FnOnce(Outcome<Q::Answer>) + Send + 'static,
+    ) {
+        let refused = |refusal| Ok(Reply::Refused(refusal));
+        if node == self.local.id {
+            return question.answer(&self.replica, move |answer| deliver(answer.map_err(refused)));
+        }
+        let message = (self.metadata.state().epoch, question);
+        let message = postcard::to_stdvec(&message).expect("a plain value");
+        let on_reply = Box::new(move |reply: Result<Bytes, CallError>| {
+            deliver(reply.map_err(Err).and_then(|bytes| {
+                let answer = postcard::from_bytes(&bytes).map_err(Refusal::unreadable);
+                answer.flatten().map_err(refused)
+            }))
+        });
+        self.network.send(Destination::Node(node), Q::SERVICE, &[&message], timeout, on_reply);
+    }
+
     fn send(
         &self,
         node: NodeId,
@@ -194,8 +225,7 @@ impl Coordinator {
         timeout: Duration,
         deliver: impl FnOnce(Response) + Send + 'static,
     ) {
-        let unreadable =
-            |cause| Reply::Refused(Refusal::Failed(format!("its reply cannot be read: {cause}")));
+        let unreadable = |cause| Reply::Refused(Refusal::unreadable(cause));
         let on_reply = move |reply: Result<_, _>| {
             deliver(reply.map(|bytes| Reply::decode(&bytes).unwrap_or_else(unreadable)))
         };

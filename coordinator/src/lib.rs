@@ -8,7 +8,9 @@ mod errand;
 mod error;
 mod exchange;
 mod hints;
+mod index;
 mod latency;
+mod paxos;
 mod quorum;
 mod read;
 mod read_tally;
@@ -18,8 +20,9 @@ mod write;
 mod write_tally;
 
 use std::sync::atomic::AtomicI64;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use quoit_gossip::Peers;
 use quoit_metadata::Metadata;
 use quoit_model::Origin;
@@ -29,9 +32,12 @@ use quoit_transport::{Network, Service};
 
 use crate::errand::ErrandHandler;
 use crate::latency::Latencies;
+use crate::paxos::Proposer;
 
 pub use error::{RequestError, Shortfall};
 pub use hints::{HintConfig, Hints};
+pub use index::*;
+pub use paxos::*;
 pub use quoit_replica::{NodeReport, TableStats};
 pub use timestamps::MAX_MICROS_AHEAD;
 
@@ -46,7 +52,8 @@ pub struct Coordinator {
     last_timestamp: AtomicI64,
     latencies: Latencies,
     hints: Arc<Hints>,
-    hint_tasks: OnceLock<[Task<()>; 2]>,
+    proposer: Proposer,
+    tasks: Mutex<Vec<Task<()>>>,
 }
 
 impl Coordinator {
@@ -70,22 +77,28 @@ impl Coordinator {
             last_timestamp: AtomicI64::new(0),
             latencies: Latencies::new(),
             hints: Arc::new(hints),
-            hint_tasks: OnceLock::new(),
+            proposer: Proposer::default(),
+            tasks: Mutex::default(),
             platform,
             network,
             metadata,
             peers,
             replica,
         });
-        let (keeper, deliverer) = (this.clone().keep_hints(), this.clone().deliver_hints());
-        _ = this.hint_tasks.set([this.platform.spawn(keeper), this.platform.spawn(deliverer)]);
+        this.run_until_shutdown(this.clone().keep_hints());
+        this.run_until_shutdown(this.clone().deliver_hints());
+        this.start_proposer();
         this.network.serve(Service::Errand, Arc::new(ErrandHandler(this.clone())));
         Ok(this)
     }
 
+    fn run_until_shutdown(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.lock().push(self.platform.spawn(work));
+    }
+
     /// Hints that nobody waits for, and that are not yet written, are left to anti-entropy.
     pub fn shutdown(&self) {
-        self.hint_tasks.get().into_iter().flatten().for_each(Task::abort);
+        self.tasks.lock().iter().for_each(Task::abort);
     }
 
     pub fn hints(&self) -> &Hints {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use quoit_model::schema::{Replication, Schema, SchemaChange, SchemaError, SyncMode};
+use quoit_model::schema::{Replication, Schema, SchemaChange, SchemaError, SyncMode, Table};
 use quoit_model::{ClusterId, Epoch, Generation, NodeId, Origin};
 use quoit_ring::{Placement, Ring};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -42,6 +42,7 @@ impl Member {
 /// How one table's data is replicated.
 #[derive(Clone, Debug)]
 pub struct Policy {
+    pub table: Arc<Table>,
     pub placement: Arc<Placement>,
     pub sloppy_quorum: bool,
     pub sync: SyncMode,
@@ -114,14 +115,13 @@ impl ClusterState {
     pub fn with_schema_change(&self, change: SchemaChange) -> Result<Self, SchemaError> {
         let mut next = self.successor();
         let keyspace = change.keyspace().to_owned();
-        next.schema.apply(change, self.next_generation)?;
+        next.schema.apply(change, &mut next.next_generation)?;
         if let [Some(old), Some(new)] = [self, &next].map(|it| it.schema.keyspaces.get(&keyspace))
             && !old.tables.is_empty()
             && !self.places_alike(&old.replication, &new.replication)
         {
             return Err(SchemaError::WouldMoveData(keyspace));
         }
-        next.next_generation.0 += 1;
         next.schema_epoch = next.epoch;
         Ok(next.indexed(Some(self)))
     }
@@ -186,6 +186,7 @@ impl ClusterState {
                 let placement = (known.entry(&keyspace.replication))
                     .or_insert_with(|| Arc::new(self.ring.placement(&keyspace.replication)));
                 let policy = Policy {
+                    table: table.clone(),
                     placement: placement.clone(),
                     sloppy_quorum: keyspace.sloppy_quorum,
                     sync: table.options.sync,

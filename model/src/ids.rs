@@ -43,6 +43,30 @@ id! {
     Origin(u32)
 }
 
+/// Tables have the odd generations. The even ones are trees that each node keeps for itself.
+impl Generation {
+    pub const BATCH_LOG: Self = Self(0);
+
+    /// Whether replicas leave it out when they compare their data.
+    pub fn is_local(self) -> bool {
+        self.0.is_multiple_of(2)
+    }
+
+    /// The local tree that goes with this odd generation: for a table, its Paxos state.
+    pub fn local(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    pub fn paxos(self) -> Self {
+        self.local()
+    }
+
+    /// Gives out this odd generation with its local tree, and moves on to the next.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self(self.0 + 2))
+    }
+}
+
 impl Origin {
     pub const CLIENT: Self = Self(0);
 }

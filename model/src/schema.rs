@@ -3,6 +3,8 @@
 mod alter_table;
 mod change;
 mod error;
+mod family;
+mod index;
 mod rules;
 mod user_types;
 
@@ -17,6 +19,8 @@ use crate::value::{Type, UserType};
 pub use alter_table::{DropTime, DroppedColumn, NewColumn, Settings, TableChange};
 pub use change::SchemaChange;
 pub use error::SchemaError;
+pub use family::{Compression, Family, Rule};
+pub use index::{Index, IndexTarget};
 pub use rules::{MAX_COLUMNS, check_bytes, declaration_bytes};
 pub use user_types::TypeChange;
 
@@ -85,6 +89,9 @@ pub struct Table {
     /// then the regular columns, each of those by name.
     pub columns: Vec<Column>,
     pub options: TableOptions,
+    /// The columns that are families. Each has the type of a map from text.
+    pub families: BTreeMap<ColumnId, Family>,
+    pub indexes: Vec<Index>,
     /// The last column of each name to have been dropped. A new column's id is above all of these.
     pub dropped: BTreeMap<String, DroppedColumn>,
 }
@@ -155,6 +162,8 @@ pub struct TableOptions {
     pub default_time_to_live: u32,
     pub gc_grace_seconds: u32,
     pub sync: SyncMode,
+    /// Whether concurrent writes are all kept. Otherwise the last write wins.
+    pub is_causal: bool,
     /// Cassandra's tuning options, which change no result. They are kept to be shown again.
     pub hints: BTreeMap<String, Hint>,
 }
@@ -166,6 +175,7 @@ impl Default for TableOptions {
             default_time_to_live: 0,
             gc_grace_seconds: 10 * 24 * 3600,
             sync: SyncMode::Always,
+            is_causal: false,
             hints: BTreeMap::new(),
         }
     }

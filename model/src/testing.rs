@@ -191,12 +191,12 @@ pub fn random_read(random: &mut StdRng, generation: Generation) -> ReadRequest {
         ),
     };
     let row_limit = [1, 2, 7, 1000][random.random_range(0..4)];
-    ReadRequest { generation, ranges: ranges.into(), direction, row_limit, now: NOW }
+    ReadRequest { generation, ranges: ranges.into(), direction, row_limit, now: NOW, focus: None }
 }
 
 pub fn full_scan(generation: Generation) -> ReadRequest {
     let ranges = [KeyRange::all()].into();
-    ReadRequest { generation, ranges, direction: Direction::Forward, row_limit: 1000, now: NOW }
+    ReadRequest { generation, ranges, direction: Direction::Forward, row_limit: 1000, now: NOW, focus: None }
 }
 
 /// A live cell or element, as a client would see it. An element has its own key.

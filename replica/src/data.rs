@@ -13,28 +13,23 @@ pub struct DataHandler(pub Arc<Replica>);
 
 impl Handler for DataHandler {
     fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let refuse =
-            |respond, cause: String| Reply::Refused(Refusal::Failed(cause)).encode(respond);
+        let send = |reply: Reply| reply.encode(respond);
         match Request::decode(&request) {
-            Ok((epoch, request)) if epoch <= self.0.metadata.state().epoch => {
-                serve(&self.0, epoch, request, respond)
-            }
-            Ok((epoch, request)) => {
-                let replica = self.0.clone();
-                self.0.platform.spawn(async move {
-                    match replica.metadata.catch_up(epoch).await {
-                        Ok(()) => serve(&replica, epoch, request, respond),
-                        Err(error) => refuse(respond, error.to_string()),
-                    }
-                });
-            }
-            Err(cause) => refuse(respond, format!("it cannot read the request: {cause}")),
+            Ok((epoch, request)) => self.0.at_epoch(epoch, move |replica| match replica {
+                Ok(replica) => serve(replica, epoch, request, send),
+                Err(refusal) => send(Reply::Refused(refusal)),
+            }),
+            Err(cause) => send(Reply::Refused(Refusal::unreadable(cause))),
         }
     }
 }
 
-fn serve(replica: &Arc<Replica>, epoch: Epoch, request: Request, respond: Responder) {
-    let send = |reply: Reply| reply.encode(respond);
+fn serve(
+    replica: &Arc<Replica>,
+    epoch: Epoch,
+    request: Request,
+    send: impl FnOnce(Reply) + Send + 'static,
+) {
     let is_for_client =
         matches!(request, Request::Read(..) | Request::Write(_, Purpose::Client { .. }));
     if is_for_client && let Err(refusal) = replica.check_epoch(epoch) {

@@ -3,14 +3,22 @@
 
 mod admin;
 mod data;
+mod holds;
+pub mod index;
 mod marks;
 pub mod message;
+mod modify;
+pub mod paxos;
+mod question;
 mod replica;
 mod report;
+mod retention;
 
 pub use admin::{AdminReply, AdminRequest, Healer};
+pub use holds::{Hold, Holds};
 pub use marks::Marks;
 pub use message::Refusal;
+pub use question::Question;
 pub use quoit_storage::TableStats;
 pub use replica::Replica;
 pub use report::{Activity, Counter, Healing, NodeReport};

@@ -5,6 +5,8 @@
 //! reply   = kind  (nothing | digest | answer | epoch | text)
 //! ```
 
+use std::fmt::Display;
+
 use bytes::Bytes;
 use quoit_model::data::{Answer, Direction, Mutation, ReadRequest, Run};
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
@@ -65,6 +67,12 @@ pub enum Refusal {
     Failed(String),
 }
 
+impl Refusal {
+    pub fn unreadable(cause: impl Display) -> Self {
+        Self::Failed(format!("a message cannot be read: {cause}"))
+    }
+}
+
 const WRITE: u8 = 0;
 const READ_FULL: u8 = 1;
 const READ_DIGEST: u8 = 2;
@@ -101,6 +109,8 @@ pub fn encode_read(epoch: Epoch, request: &ReadRequest, detail: Detail) -> Vec<u
     out.push(u8::from(request.direction == Direction::Backward));
     put_varint(&mut out, request.row_limit.into());
     out.extend_from_slice(&request.now.to_le_bytes());
+    let focus = request.focus.as_ref().map(|_| postcard::to_stdvec(&request.focus));
+    put_bytes(&mut out, &focus.transpose().expect("a plain value").unwrap_or_default());
     for range in &request.ranges {
         put_bytes(&mut out, &range.start);
         put_bytes(&mut out, &range.end);
@@ -148,6 +158,10 @@ fn decode_read(generation: Generation, mut reader: Reader<'_>) -> Result<ReadReq
         direction: if reader.u8()? == 0 { Direction::Forward } else { Direction::Backward },
         row_limit: reader.varint32()?,
         now: reader.u32()?,
+        focus: match reader.bytes()? {
+            [] => None,
+            focus => postcard::from_bytes(focus).map_err(|_| Malformed("a focus is damaged"))?,
+        },
         ranges: Default::default(),
     };
     while !reader.is_empty() {

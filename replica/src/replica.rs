@@ -5,19 +5,23 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use quoit_metadata::{ClusterState, Metadata};
+use quoit_metadata::Metadata;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
 use quoit_model::schema::SyncMode;
 use quoit_model::{Epoch, Generation};
 use quoit_platform::{Platform, Task, Wait};
-use quoit_storage::{Config, Retention, Sequence, Storage, StorageError};
+use quoit_storage::{Config, Sequence, Storage, StorageError};
 use quoit_transport::{Network, Service};
 use tokio::time::{Instant, timeout};
 
 use crate::admin::AdminHandler;
 use crate::data::DataHandler;
+use crate::index::Indexes;
 use crate::message::{Detail, Purpose, Refusal, Reply};
-use crate::{Activity, Healer, Marks, marks};
+use crate::modify::Unsynced;
+use crate::paxos::Acceptor;
+use crate::retention::Needs;
+use crate::{Activity, Healer, Holds, Marks, marks};
 
 /// How often storage is told what to keep, when that has not changed.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(60);
@@ -36,14 +40,11 @@ pub struct Replica {
     marks: ArcSwap<Marks>,
     marks_path: PathBuf,
     needs: Mutex<Needs>,
-    follower: OnceLock<Task<()>>,
-}
-
-/// What decides, with the schema, what storage keeps.
-#[derive(Clone, Copy, Default)]
-struct Needs {
-    saved_marks: Marks,
-    arrivals_from: Sequence,
+    holds: Arc<Holds>,
+    pub(crate) unsynced: Unsynced,
+    pub(crate) acceptor: Acceptor,
+    pub(crate) indexes: Indexes,
+    tasks: Mutex<Vec<Task<()>>>,
 }
 
 impl Replica {
@@ -58,6 +59,8 @@ impl Replica {
         let marks_path = path.join("marks");
         let saved_marks = marks::FORMAT.load_or_default(&*platform.files, &marks_path)?;
         let needs = Needs { saved_marks, ..Needs::default() };
+        let (acceptor, indexes) =
+            (Acceptor::open(&platform, path)?, Indexes::open(&platform, path)?);
         let (opener, path, kept) =
             (platform.clone(), path.to_owned(), needs.retention(&metadata.state()));
         let storage =
@@ -74,12 +77,22 @@ impl Replica {
             marks: ArcSwap::from_pointee(saved_marks),
             marks_path,
             needs: needs.into(),
-            follower: OnceLock::new(),
+            holds: Holds::new(saved_marks.drained),
+            unsynced: Unsynced::default(),
+            acceptor,
+            indexes,
+            tasks: Mutex::default(),
         });
-        _ = replica.follower.set(replica.platform.spawn(replica.clone().follow_schema()));
+        replica.run_until_shutdown(replica.clone().follow_schema());
+        replica.start_acceptor(network);
+        replica.start_indexes(network);
         network.serve(Service::Data, Arc::new(DataHandler(replica.clone())));
         network.serve(Service::Admin, Arc::new(AdminHandler(replica.clone())));
         Ok(replica)
+    }
+
+    pub fn run_until_shutdown(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.lock().push(self.platform.spawn(work));
     }
 
     async fn follow_schema(self: Arc<Self>) {
@@ -106,6 +119,10 @@ impl Replica {
 
     pub fn storage(&self) -> &Arc<Storage> {
         &self.storage
+    }
+
+    pub fn holds(&self) -> &Arc<Holds> {
+        &self.holds
     }
 
     pub fn activity(&self) -> &Arc<Activity> {
@@ -146,16 +163,32 @@ impl Replica {
         reply: impl FnOnce(Reply) + Send + 'static,
     ) {
         match self.admit(mutation.generation, purpose) {
-            Ok(sync) => self.storage.write_with(mutation, sync, |outcome| {
-                reply(
-                    outcome.map_or_else(|error| Reply::Refused(error.into()), |()| Reply::Written),
-                );
+            Ok(sync) => self.log(std::slice::from_ref(mutation), sync, |outcome| {
+                reply(outcome.map_or_else(Reply::Refused, |()| Reply::Written));
             }),
             Err(refusal) => reply(Reply::Refused(refusal)),
         }
     }
 
-    fn admit(&self, generation: Generation, purpose: Purpose) -> Result<SyncMode, Refusal> {
+    /// The one way into storage. Nothing is checked, and a crash keeps all of the mutations or none.
+    #[inline]
+    pub(crate) fn log(
+        &self,
+        mutations: &[Mutation],
+        sync: SyncMode,
+        done: impl FnOnce(Result<(), Refusal>) + Send + 'static,
+    ) {
+        self.with_index_entries(mutations, |all| {
+            self.storage.write(all, sync, |outcome| done(outcome.map_err(Refusal::from)));
+        });
+    }
+
+    /// Refuses a write to a table that is gone, or one that the marks have passed.
+    pub(crate) fn admit(
+        &self,
+        generation: Generation,
+        purpose: Purpose,
+    ) -> Result<SyncMode, Refusal> {
         let state = self.metadata.state();
         let policy = state.policy(generation).ok_or(Refusal::TableChanged(state.epoch))?;
         match purpose {
@@ -212,28 +245,15 @@ impl Replica {
         if senders < required { Err(Refusal::Outdated(required)) } else { Ok(()) }
     }
 
-    fn check_table(&self, generation: Generation) -> Result<(), Refusal> {
+    pub(crate) fn check_table(&self, generation: Generation) -> Result<(), Refusal> {
         let state = self.metadata.state();
         state.placement(generation).map(drop).ok_or(Refusal::TableChanged(state.epoch))
     }
 
     /// Commits the writes that are waiting, and lets go of the data directory.
     pub async fn shutdown(&self) {
-        self.follower.get().into_iter().for_each(Task::abort);
+        self.tasks.lock().iter().for_each(Task::abort);
         self.storage.close().await;
-    }
-}
-
-impl Needs {
-    fn retention(&self, state: &ClusterState) -> Retention {
-        let horizons = state.policies().iter().map(|(generation, policy)| {
-            (*generation, self.saved_marks.purge_horizon(policy.gc_grace_seconds))
-        });
-        Retention {
-            horizons: horizons.collect(),
-            next_generation: state.next_generation,
-            arrivals_from: (state.members.len() > 1).then_some(self.arrivals_from),
-        }
     }
 }
 

@@ -81,4 +81,10 @@ activity! {
     sweeps,
     ranges_mended,
     tombstones_purged,
+    /// Conditional writes that another coordinator left undecided.
+    proposals_finished,
+    batches_replayed,
+    /// After the first: each time this node may have forgotten what it wrote.
+    actors_taken,
+    indexes_built,
 }

@@ -89,8 +89,9 @@ pub struct Listing(Vec<u8>);
 impl Listing {
     pub fn of(group: &[Mutation]) -> Self {
         let mut frame = Vec::with_capacity(group.len() * 48);
-        if !group.is_empty() {
-            frames::put(&mut frame, |out| group.iter().for_each(|it| put_arrival(out, it)));
+        let mut shared = group.iter().filter(|it| !it.generation.is_local()).peekable();
+        if shared.peek().is_some() {
+            frames::put(&mut frame, |out| shared.for_each(|it| put_arrival(out, it)));
         }
         Self(frame)
     }

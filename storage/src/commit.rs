@@ -49,7 +49,7 @@ impl Queue {
 impl Engine {
     pub fn enqueue_write(
         &self,
-        mutation: Option<&Mutation>,
+        mutations: &[Mutation],
         sync: SyncMode,
         on_durable: OnDurable,
     ) {
@@ -61,7 +61,7 @@ impl Engine {
             return on_durable(Err(error));
         }
         let was_empty = queue.is_empty();
-        mutation.inspect(|mutation| queue.group.push(mutation));
+        mutations.iter().for_each(|mutation| queue.group.push(mutation));
         queue.needs_sync |= sync == SyncMode::Always;
         queue.writers.push(on_durable);
         drop(queue);

@@ -14,7 +14,8 @@ impl Shadow {
     pub const NONE: Self = Self { columns: 0, oldest: i64::MAX };
 
     pub fn extend(&mut self, row: Row<'_>) {
-        for cell in row.cells() {
+        // An older register may hold a sibling that a newer one has not seen.
+        for cell in row.cells().filter(|cell| !cell.stamp.life.is_causal()) {
             self.columns |= column_bit(cell.column) & !OTHER_COLUMNS;
             self.oldest = self.oldest.min(cell.stamp.timestamp);
         }

@@ -67,27 +67,25 @@ impl Storage {
         Ok(storage)
     }
 
-    /// Calls `on_durable` once the mutation is synced and readable, or has failed. That is on the
-    /// committer's thread, so it must not block.
-    pub fn write(&self, mutation: &Mutation, on_durable: impl FnOnce(Result<()>) + Send + 'static) {
-        self.write_with(mutation, SyncMode::Always, on_durable);
-    }
-
-    /// With [`SyncMode::Periodic`], the mutation is sure to be durable only after [`Self::sync`].
-    pub fn write_with(
+    /// Calls `on_written` once the mutations are synced and readable, or have failed. That is on the
+    /// committer's thread, so it must not block. A crash keeps all of them or none, and they become
+    /// readable in the order given.
+    ///
+    /// With [`SyncMode::Periodic`], they are sure to be durable only after [`Self::sync`].
+    pub fn write(
         &self,
-        mutation: &Mutation,
+        mutations: &[Mutation],
         sync: SyncMode,
         on_written: impl FnOnce(Result<()>) + Send + 'static,
     ) {
-        self.engine.enqueue_write(Some(mutation), sync, Box::new(on_written));
+        self.engine.enqueue_write(mutations, sync, Box::new(on_written));
     }
 
     /// Returns once every write that was given before the call is durable, or has failed.
     pub async fn sync(&self) -> Result<()> {
         let (sender, outcome) = oneshot::channel();
         let on_durable = Box::new(|outcome| drop(sender.send(outcome)));
-        self.engine.enqueue_write(None, SyncMode::Always, on_durable);
+        self.engine.enqueue_write(&[], SyncMode::Always, on_durable);
         outcome.await.unwrap_or(Err(StorageError::Stopping))
     }
 

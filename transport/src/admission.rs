@@ -47,7 +47,7 @@ impl CallError {
 
 impl Service {
     /// In the order of their numbers on the wire.
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Discovery,
         Self::Gossip,
         Self::Metadata,
@@ -55,5 +55,9 @@ impl Service {
         Self::Admin,
         Self::Errand,
         Self::Healing,
+        Self::Paxos,
+        Self::Update,
+        Self::BatchLog,
+        Self::Index,
     ];
 }

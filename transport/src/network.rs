@@ -22,6 +22,11 @@ pub enum Service {
     Errand,
     /// Anti-entropy.
     Healing,
+    Paxos,
+    /// Writes to causal tables and counters, which one replica applies first.
+    Update,
+    BatchLog,
+    Index,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,7 +65,8 @@ pub trait Handler: Send + Sync {
     fn handle(&self, from: NodeId, request: Bytes, respond: Responder);
 }
 
-/// Requests between nodes. One may be lost, delayed, repeated or overtaken.
+/// Requests between nodes. One may be lost, delayed or overtaken. It never arrives twice, which
+/// counters rely on.
 pub trait Network: Send + Sync {
     fn local_id(&self) -> NodeId;
 

@@ -67,6 +67,8 @@ impl Cluster {
         let mut cluster = Self { hub: Hub::new(), nodes: Vec::new(), machines };
         cluster.start_nodes().await;
         let table = Table {
+            families: Default::default(),
+            indexes: Vec::new(),
             keyspace: "app".into(),
             name: "rows".into(),
             id: uuid::Uuid::nil(),

@@ -140,6 +140,8 @@ pub fn create_keyspace(name: &str) -> SchemaChange {
 
 pub fn create_table(name: &str) -> SchemaChange {
     SchemaChange::CreateTable(Table {
+        families: Default::default(),
+        indexes: Vec::new(),
         keyspace: "k".into(),
         name: name.into(),
         id: Default::default(),

@@ -40,6 +40,26 @@ pub enum Life {
     Deleted {
         accepted_at: u32,
     },
+    /// The value is a [`Register`](super::Register). Two such cells are joined, and neither loses.
+    Causal {
+        accepted_at: u32,
+        has_siblings: bool,
+    },
+}
+
+impl Life {
+    #[inline]
+    pub fn is_causal(self) -> bool {
+        matches!(self, Self::Causal { .. })
+    }
+
+    /// When the cluster took the delete, or the register's last change.
+    pub(super) fn accepted_at(self) -> Option<u32> {
+        match self {
+            Self::Deleted { accepted_at } | Self::Causal { accepted_at, .. } => Some(accepted_at),
+            _ => None,
+        }
+    }
 }
 
 /// Removes every cell in its span whose timestamp is no later than its own.
@@ -68,8 +88,11 @@ impl Cell<'_> {
             Life::Expiring { ttl, at } => (1, at, Reverse(ttl), false),
             Life::Expired { ttl, at } => (1, at, Reverse(ttl), true),
             Life::Deleted { accepted_at } => (2, accepted_at, Reverse(0), false),
+            Life::Causal { accepted_at, .. } => (3, accepted_at, Reverse(0), false),
         };
-        (self.stamp.timestamp, Reverse(self.stamp.origin), life, self.value)
+        // No column has both sorts. Putting registers above the rest keeps the merge's laws anyway.
+        let Stamp { timestamp, origin, .. } = self.stamp;
+        (self.stamp.life.is_causal(), timestamp, Reverse(origin), life, self.value)
     }
 
     /// The cell without its value, if that has expired.
@@ -88,6 +111,8 @@ const FOREVER: u8 = 0;
 const EXPIRING: u8 = 1;
 const EXPIRED: u8 = 2;
 const DELETED: u8 = 3;
+const SIBLINGS: u8 = 4;
+const NO_SIBLINGS: u8 = 5;
 
 impl Stamp {
     #[inline]
@@ -96,6 +121,7 @@ impl Stamp {
             Life::Forever => true,
             Life::Expiring { at, .. } => now < at,
             Life::Expired { .. } | Life::Deleted { .. } => false,
+            Life::Causal { has_siblings, .. } => has_siblings,
         }
     }
 
@@ -110,8 +136,9 @@ impl Stamp {
             Life::Expiring { ttl, at } => (EXPIRING, Some(at), Some(ttl)),
             Life::Expired { ttl, at } => (EXPIRED, Some(at), Some(ttl)),
             Life::Deleted { accepted_at } => (DELETED, Some(accepted_at), None),
+            Life::Causal { accepted_at, has_siblings: true } => (SIBLINGS, Some(accepted_at), None),
+            Life::Causal { accepted_at, .. } => (NO_SIBLINGS, Some(accepted_at), None),
         };
-        // Three bits of kind leave room for cells that resolve in other ways, such as counters.
         put_varint(out, u64::from(self.origin.0) << 3 | u64::from(kind));
         out.extend_from_slice(&self.timestamp.to_le_bytes());
         if let Some(time) = time {
@@ -131,6 +158,9 @@ impl Stamp {
             EXPIRING => Life::Expiring { at: reader.u32()?, ttl: reader.varint32()? },
             EXPIRED => Life::Expired { at: reader.u32()?, ttl: reader.varint32()? },
             DELETED => Life::Deleted { accepted_at: reader.u32()? },
+            kind @ (SIBLINGS | NO_SIBLINGS) => {
+                Life::Causal { accepted_at: reader.u32()?, has_siblings: kind == SIBLINGS }
+            }
             _ => return Err(Malformed("a cell is of an unknown kind")),
         };
         Ok(Self { timestamp, origin: Origin((head >> 3) as u32), life })

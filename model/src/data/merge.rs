@@ -15,13 +15,14 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::block::PlainRows;
 use super::{Block, Deletion, Entry, Item, Row, Run, RunBuilder};
 use crate::key::{Key, KeyRange};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Direction {
     Forward,
     Backward,

@@ -6,13 +6,16 @@
 
 mod block;
 mod budget;
+mod causal;
 mod cell;
 mod compare;
+mod counter;
 mod difference;
 mod element;
 #[cfg(test)]
 mod element_tests;
 mod entry;
+mod focus;
 mod hidden;
 mod merge;
 mod mutation;
@@ -23,14 +26,18 @@ mod row;
 mod run;
 #[cfg(test)]
 mod tests;
+mod update;
 mod whole_row;
 
 pub use block::Block;
+pub use causal::{Actor, BadContext, Clock, Context, Dot, MAX_SIBLINGS, Register, Sibling};
 pub use cell::{Cell, Deletion, Life, Stamp};
 pub use compare::Fingerprint;
+pub use counter::counter_total;
 pub use difference::difference;
 pub use element::Element;
 pub use entry::{Entry, Item};
+pub use focus::Focus;
 pub use merge::{Direction, Merge, merge_runs};
 pub use mutation::{MAX_MUTATION_BYTES, Mutation, MutationBuilder, MutationTooLarge};
 pub use path::{Path, assemble};
@@ -38,4 +45,5 @@ pub use read::{Answer, CLOCK_SKEW_SECONDS, ReadRequest};
 pub use reclaim::Reclaim;
 pub use row::{Cells, Row};
 pub use run::{Entries, Run, RunBuilder};
+pub use update::{Author, Change, Operation, Update, UpdateRefused};
 pub use whole_row::{MAX_ROW_BYTES, RowTooLarge, WholeRow, WholeRows};

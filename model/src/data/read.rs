@@ -3,12 +3,13 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::budget::{Budget, is_past};
 use super::merge::source_of;
-use super::{Block, Direction, Entry, Item, Merge, Run, RunBuilder, merge_runs};
+use super::{Block, Direction, Entry, Focus, Item, Merge, Run, RunBuilder, merge_runs};
 use crate::key::{Key, KeyRange};
 use crate::{Generation, Token};
 
@@ -16,7 +17,7 @@ use crate::{Generation, Token};
 /// other clocks may be behind the asker's.
 pub const CLOCK_SKEW_SECONDS: u32 = 60;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReadRequest {
     pub generation: Generation,
     /// Read one after another. They lie within one partition, or else ascend and are read forward.
@@ -27,12 +28,14 @@ pub struct ReadRequest {
     pub row_limit: u32,
     /// Unix seconds. The asker's clock decides what has expired, so that replicas agree.
     pub now: u32,
+    /// With none, all of every family is read.
+    pub focus: Option<Arc<Focus>>,
 }
 
 /// Everything in a first part of a request's ranges, dead rows and deletions too.
 ///
 /// It may stop short of the row limit: [`ReadRequest::advance`] gives the rest to ask for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     /// One for each range that was reached, each ascending whatever the direction.
     pub runs: SmallVec<[Run; 1]>,

@@ -24,7 +24,9 @@ impl Reclaim {
             Life::Deleted { accepted_at: at } | Life::Expired { at, .. } => {
                 self.purges(cell.stamp.timestamp, at)
             }
-            Life::Forever | Life::Expiring { .. } => false,
+            // What it replaced may sit elsewhere in a register of any age.
+            Life::Causal { accepted_at, has_siblings: false } => self.purges(i64::MAX - 1, accepted_at),
+            Life::Forever | Life::Expiring { .. } | Life::Causal { .. } => false,
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The encoding is canonical, so equal rows have equal bytes.
 
-use super::{Cell, Deletion, Life, Stamp};
+use super::{Cell, Deletion, Life, Register, Stamp};
 use crate::encoding::{Malformed, Reader, put_bytes, put_varint};
 use crate::schema::ColumnId;
 
@@ -59,44 +59,36 @@ impl<'a> Row<'a> {
     /// Encodes cells, given in ascending order of column, in place of what `buffer` held.
     #[inline]
     pub fn encode<'c>(buffer: &'a mut Vec<u8>, cells: impl IntoIterator<Item = Cell<'c>>) -> Self {
-        buffer.clear();
-        let mut previous: Option<(ColumnId, Stamp)> = None;
-        for cell in cells {
-            if previous.is_none() {
-                buffer.push(IMMORTAL);
-            }
-            buffer[0] = first_byte(buffer[0], previous.is_none(), &cell);
-            let next_column = previous.map_or(0, |(column, _)| column.0 + 1);
-            let gap = cell.column.0.checked_sub(next_column).expect("cells in order of column");
-            let own_stamp = previous.is_none_or(|(_, stamp)| stamp != cell.stamp);
-            put_varint(buffer, u64::from(gap) << 1 | u64::from(own_stamp));
-            if own_stamp {
-                cell.stamp.encode(buffer);
-            }
-            put_bytes(buffer, cell.value);
-            previous = Some((cell.column, cell.stamp));
-        }
+        let mut encoder = Encoder::new(buffer);
+        cells.into_iter().for_each(|cell| encoder.push(cell));
         Self(buffer)
     }
 
-    /// The winning version of each cell of two rows, but for those that `cover` deletes.
+    /// The merge of each cell of two rows, but for those that `cover` deletes.
     pub(super) fn merge(
         buffer: &'a mut Vec<u8>,
         rows: [Row<'_>; 2],
         cover: Option<Deletion>,
     ) -> Self {
         let [mut left, mut right] = rows.map(|row| row.cells().peekable());
-        let winners = std::iter::from_fn(|| match (left.peek(), right.peek()) {
-            (Some(a), Some(b)) if a.column == b.column => {
-                let (a, b) = (left.next()?, right.next()?);
-                Some(if a.rank() >= b.rank() { a } else { b })
+        let (mut encoder, mut joined) = (Encoder::new(buffer), Vec::new());
+        while let Some(column) =
+            [left.peek(), right.peek()].into_iter().flatten().map(|cell| cell.column).min()
+        {
+            let cell = match [&mut left, &mut right].map(|it| it.next_if(|it| it.column == column))
+            {
+                [Some(a), Some(b)] if a.stamp.life.is_causal() && b.stamp.life.is_causal() => {
+                    a.join(b, &mut joined)
+                }
+                [Some(a), Some(b)] if a.rank() < b.rank() => b,
+                [Some(cell), _] | [_, Some(cell)] => cell,
+                [None, None] => break,
+            };
+            if cover.is_none_or(|cover| cell.stamp.timestamp > cover.timestamp) {
+                encoder.push(cell);
             }
-            (Some(a), Some(b)) if b.column < a.column => right.next(),
-            _ => left.next().or_else(|| right.next()),
-        });
-        let survives =
-            |cell: &Cell| cover.is_none_or(|cover| cell.stamp.timestamp > cover.timestamp);
-        Self::encode(buffer, winners.filter(survives))
+        }
+        Self(buffer)
     }
 
     /// The row without the values that have expired by `now`. It uses `buffer` only if any have.
@@ -115,13 +107,47 @@ impl<'a> Row<'a> {
         let (mut cells, mut expected) = (self.cells(), IMMORTAL);
         loop {
             let is_first = cells.stamp.is_none();
-            expected = first_byte(expected, is_first, &cells.decode()?);
+            let cell = cells.decode()?;
+            if cell.stamp.life.is_causal() {
+                Register::decode(cell.value)?;
+            }
+            expected = first_byte(expected, is_first, &cell);
             if cells.reader.is_empty() {
                 return (self.0[0] == expected)
                     .then_some(())
                     .ok_or(Malformed("a row's first byte belies its cells"));
             }
         }
+    }
+}
+
+struct Encoder<'a> {
+    out: &'a mut Vec<u8>,
+    previous: Option<(ColumnId, Stamp)>,
+}
+
+impl<'a> Encoder<'a> {
+    #[inline]
+    fn new(out: &'a mut Vec<u8>) -> Self {
+        out.clear();
+        Self { out, previous: None }
+    }
+
+    #[inline]
+    fn push(&mut self, cell: Cell) {
+        let (out, previous) = (&mut *self.out, self.previous.replace((cell.column, cell.stamp)));
+        if previous.is_none() {
+            out.push(IMMORTAL);
+        }
+        out[0] = first_byte(out[0], previous.is_none(), &cell);
+        let next_column = previous.map_or(0, |(column, _)| column.0 + 1);
+        let gap = cell.column.0.checked_sub(next_column).expect("cells in order of column");
+        let own_stamp = previous.is_none_or(|(_, stamp)| stamp != cell.stamp);
+        put_varint(out, u64::from(gap) << 1 | u64::from(own_stamp));
+        if own_stamp {
+            cell.stamp.encode(out);
+        }
+        put_bytes(out, cell.value);
     }
 }
 

@@ -69,7 +69,7 @@ impl Settings {
             default_time_to_live: self.default_time_to_live.unwrap_or(old.default_time_to_live),
             gc_grace_seconds: self.gc_grace_seconds.unwrap_or(old.gc_grace_seconds),
             sync: self.sync.unwrap_or(old.sync),
-            hints: old.hints,
+            ..old
         }
     }
 }

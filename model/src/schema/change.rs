@@ -79,8 +79,8 @@ impl SchemaChange {
 }
 
 impl Schema {
-    /// Makes a change, or leaves the schema as it was. `fresh` is a generation not used before.
-    pub fn apply(&mut self, change: SchemaChange, fresh: Generation) -> Result {
+    /// Makes a change, or leaves the schema as it was. New generations are taken from `fresh`.
+    pub fn apply(&mut self, change: SchemaChange, fresh: &mut Generation) -> Result {
         let name = change.keyspace().to_owned();
         let Some(keyspace) = changed(self.keyspaces.get(&name), change, fresh)? else {
             self.keyspaces.remove(&name);
@@ -101,7 +101,7 @@ impl Schema {
 fn changed(
     old: Option<&Keyspace>,
     change: SchemaChange,
-    fresh: Generation,
+    fresh: &mut Generation,
 ) -> Result<Option<Keyspace>> {
     let Some(mut keyspace) = old.cloned() else {
         return match change {
@@ -128,7 +128,7 @@ fn changed(
                 let Table { keyspace, name, .. } = table;
                 return Err(SchemaError::TableExists { keyspace, name });
             }
-            keyspace.put_table(Table { generation: fresh, ..table })?;
+            keyspace.put_table(Table { generation: fresh.take(), ..table })?;
         }
         SchemaChange::AlterTable { name, change, .. } => {
             let mut table = keyspace.take_table(&name)?;
@@ -138,9 +138,9 @@ fn changed(
         SchemaChange::DropTable { name, .. } => drop(keyspace.take_table(&name)?),
         SchemaChange::Truncate { name, .. } => {
             let table = keyspace.take_table(&name)?;
-            keyspace.put_table(Table { generation: fresh, ..table })?;
+            keyspace.put_table(Table { generation: fresh.take(), ..table })?;
         }
-        SchemaChange::CreateType(definition) => keyspace.create_type(definition, fresh)?,
+        SchemaChange::CreateType(definition) => keyspace.create_type(definition, fresh.take())?,
         SchemaChange::AlterType { name, change, .. } => keyspace.alter_type(&name, change)?,
         SchemaChange::DropType { name, .. } => keyspace.drop_type(&name)?,
     }

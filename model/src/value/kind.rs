@@ -38,6 +38,7 @@ pub enum Type {
     Tuple(Arc<[Type]>),
     User { definition: Arc<UserType>, frozen: bool },
     Vector { element: Arc<Type>, dimension: usize },
+    Counter,
 }
 
 /// Each column holds its own copy, so a value's meaning never needs a look-up.
@@ -60,11 +61,12 @@ impl UserType {
     }
 }
 
-static SCALARS: [(&str, Type); 20] = [
+static SCALARS: [(&str, Type); 21] = [
     ("ascii", Type::Ascii),
     ("bigint", Type::BigInt),
     ("blob", Type::Blob),
     ("boolean", Type::Boolean),
+    ("counter", Type::Counter),
     ("date", Type::Date),
     ("decimal", Type::Decimal),
     ("double", Type::Double),
@@ -130,6 +132,12 @@ impl Type {
                 | Self::Map { frozen: false, .. }
                 | Self::User { frozen: false, .. }
         )
+    }
+
+    /// Whether a column of this type is stored as elements. A counter's are its shards.
+    #[inline]
+    pub fn has_elements(&self) -> bool {
+        self.is_multi_cell() || matches!(self, Self::Counter)
     }
 
     pub fn is_number(&self) -> bool {
@@ -224,7 +232,7 @@ impl Type {
             Self::Boolean | Self::TinyInt => Some(1),
             Self::SmallInt => Some(2),
             Self::Int | Self::Float | Self::Date => Some(4),
-            Self::BigInt | Self::Double | Self::Time | Self::Timestamp => Some(8),
+            Self::BigInt | Self::Counter | Self::Double | Self::Time | Self::Timestamp => Some(8),
             Self::Uuid | Self::TimeUuid => Some(16),
             _ => None,
         }

@@ -175,7 +175,7 @@ async fn writes_that_do_not_wait_for_the_sync_are_durable_after_the_next() {
         let storage = open(&machine).unwrap();
         for number in 0..6 {
             let (sender, outcome) = oneshot::channel();
-            storage.write_with(&row(TABLE, number), SyncMode::Periodic, |it| drop(sender.send(it)));
+            storage.write(&[row(TABLE, number)], SyncMode::Periodic, |it| drop(sender.send(it)));
             outcome.await.unwrap().unwrap();
             assert_eq!(count(&storage), number as usize + 1);
             if number == 2 {

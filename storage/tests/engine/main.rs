@@ -58,7 +58,7 @@ fn write(
     mutation: &Mutation,
 ) -> impl Future<Output = Result<(), StorageError>> + use<> {
     let (sender, outcome) = oneshot::channel();
-    storage.write(mutation, |outcome| drop(sender.send(outcome)));
+    storage.write(std::slice::from_ref(mutation), quoit_model::schema::SyncMode::Always, |outcome| drop(sender.send(outcome)));
     async { outcome.await.expect("every write is answered") }
 }
 

@@ -194,7 +194,7 @@ fn priority(service: Service) -> i32 {
     match service {
         Service::Gossip => 2,
         Service::Discovery | Service::Metadata => 1,
-        Service::Data | Service::Admin | Service::Errand => 0,
         Service::Healing => -1,
+        _ => 0,
     }
 }

@@ -1,0 +1,1 @@
+//! Looking rows up by an index.

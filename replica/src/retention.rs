@@ -1,0 +1,33 @@
+//! What storage is told to keep.
+
+use quoit_metadata::ClusterState;
+use quoit_model::Generation;
+use quoit_storage::{Retention, Sequence};
+
+use crate::Marks;
+
+/// What decides that, with the schema.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    pub saved_marks: Marks,
+    pub arrivals_from: Sequence,
+}
+
+impl Needs {
+    pub fn retention(&self, state: &ClusterState) -> Retention {
+        let marks = self.saved_marks;
+        let tables = state.policies().iter().map(|(_, policy)| &policy.table);
+        let shared = tables
+            .clone()
+            .map(|it| (it.generation, marks.purge_horizon(it.options.gc_grace_seconds)));
+        // No client writes to a local tree, so none needs a grace period.
+        let local = tables
+            .flat_map(|it| it.indexes.iter().map(|it| it.generation).chain([it.generation.paxos()]))
+            .chain([Generation::BATCH_LOG]);
+        Retention {
+            horizons: shared.chain(local.map(|tree| (tree, marks.horizon))).collect(),
+            next_generation: state.next_generation,
+            arrivals_from: (state.members.len() > 1).then_some(self.arrivals_from),
+        }
+    }
+}
