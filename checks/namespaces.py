@@ -2,8 +2,10 @@
 
 import ctypes
 import os
+import secrets
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,6 +63,14 @@ class Network:
             yield
         finally:
             _ip(f"rule delete {rule}" for rule in rules)
+
+
+@contextmanager
+def members_flags() -> Iterator[list[str]]:
+    """What small nodes need in order to serve on a `Network`, which is not loopback."""
+    with tempfile.NamedTemporaryFile("w") as secret:
+        print(secrets.token_hex(32), file=secret, flush=True)
+        yield ["--insecure", "--cluster-secret-file", secret.name, "--memory", "128MiB"]
 
 
 def _ip(commands: Iterable[str], *flags: str) -> None:

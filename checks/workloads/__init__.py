@@ -1,0 +1,1 @@
+"""What clients ask of a cluster under faults. Each workload judges its own history."""
