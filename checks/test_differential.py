@@ -27,13 +27,14 @@ def hosts() -> Iterator[Hosts]:
 
 
 def test_three_nodes_that_flush_answer_as_one_that_does_not(hosts: Hosts) -> None:
-    report = asyncio.run(compare(*hosts, seed=1, tables=range(4), statements_each=500))
+    report = asyncio.run(compare(*hosts, seed=1, tables=range(7), statements_each=400))
     assert not report.differences
-    assert report.counts["reads with rows"] > report.counts["reads"] / 2
+    assert report.counts["reads with rows"] > report.counts["reads"] / 3
+    assert len(report.features) == 8, report.features
 
 
 def test_a_planted_difference_is_found_and_shrunk(hosts: Hosts) -> None:
-    report = asyncio.run(compare(*hosts, 1, range(2), 300, subject=ExcludesUpperBounds))
+    report = asyncio.run(compare(*hosts, 1, range(1), 600, subject=ExcludesUpperBounds))
     assert report.differences
     assert all(" <= " in script[-1] for script in report.reproductions)
     assert any(sum(" -- at " in line for line in script) == 1 for script in report.reproductions)

@@ -37,7 +37,8 @@ class Clauses:
             self.may_err = False
             bound = [self.draft.unset(), self.draft.bind(NULL)]
             return self.random.choice(["null", "'x'", "1.5", "[]", "{}", *bound])
-        if value is NULL or not self.chance(0.15):
+        # Cassandra fails on most other ways to write a counter.
+        if value is NULL or kind.name == "counter" or not self.chance(0.15):
             return self.draft.put(value)
         if self.chance(0.3):
             return f"from_json({quoted(value.json)})"

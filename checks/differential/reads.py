@@ -5,23 +5,29 @@ from random import Random
 from .clauses import Clauses
 from .kinds import COLLECTIONS, DURATION, NUMBERS, TIMES
 from .statement import Draft, Statement
-from .table import Column, Table
+from .table import Column, Style, Table
 from .values import value_of, whole
+from .wire import LOCAL_SERIAL, SERIAL
 from .writes import TTL_STEP
 
 
-def read(random: Random, table: Table) -> Statement:
-    reader = Reader(random, table, Draft(random))
-    statement = reader.draft.finish(reader.distinct() if reader.chance(0.06) else reader.select())
-    if reader.may_be_paged:
-        statement.page_size = random.choice([None, 5000, 1, 2, 3, 5, 9])
-    return statement
-
-
 class Reader(Clauses):
-    may_be_paged = True
+    def __init__(self, random: Random, table: Table) -> None:
+        super().__init__(random, table, Draft(random))
+        self._may_be_paged = True
 
-    def distinct(self) -> str:
+    def statement(self) -> Statement:
+        statement = self.draft.finish(self._distinct() if self.chance(0.06) else self._select())
+        if self._may_be_paged:
+            statement.page_size = self.random.choice([None, 5000, 1, 2, 3, 5, 9])
+        has_one_partition = all(f"{it.name} = " in statement.text for it in self.table.partition)
+        if self.table.style is Style.CONDITIONAL and self.chance(
+            0.4 if has_one_partition else 0.02
+        ):
+            statement.level = self.random.choice([SERIAL, LOCAL_SERIAL])
+        return statement
+
+    def _distinct(self) -> str:
         table, self.may_err = self.table, False
         statics = [column for column in table.others if column.is_static]
         columns = table.partition + self.some(statics) * self.chance(0.6)
@@ -32,15 +38,13 @@ class Reader(Clauses):
         clauses = [self._where(where), self._limit("LIMIT", 0.3), "ALLOW FILTERING"]
         return " ".join([f"SELECT DISTINCT {names} FROM {table.name}", *filter(None, clauses)])
 
-    def select(self) -> str:
-        table, random = self.table, self.random
-        is_filtered = self.chance(0.25)
+    def _restrictions(self) -> tuple[list[str], bool]:
+        """The relations, and whether they are meant to need filtering."""
+        table, is_filtered = self.table, self.chance(0.25)
         # Cassandra notices a null in a filter only if a row reaches it.
         self.may_err &= not is_filtered
         where = self._partitions(0.6)
         is_keyed = any(not relation.startswith("token") for relation in where)
-        may_order = is_keyed and table.clustering
-        has_several = any(" IN " in relation for relation in where)
         if (is_keyed or is_filtered) and self.chance(0.6):
             where += self.rows()
         for column in self.some(table.others * 3 + table.key, 1) * is_filtered:
@@ -48,6 +52,14 @@ class Reader(Clauses):
             is_mixed = any(it.startswith("(") and column.name in it for it in where)
             if not (is_mixed and column.kind.name in ("tuple", "user")):
                 where += self.filter(column)
+        return where, is_filtered
+
+    def _select(self) -> str:
+        table, random = self.table, self.random
+        where, is_filtered = self._restrictions()
+        on_key = [it for it in where if it.startswith(table.partition[0].name + " ")]
+        may_order = on_key and table.clustering
+        has_several = any(it.startswith("p") and " IN " in it for it in where)
         if self.chance(0.02) and where:
             where.pop(random.randrange(len(where)))
         if self.chance(0.2):
@@ -56,9 +68,9 @@ class Reader(Clauses):
         is_grouped = self.chance(0.15)
         is_aggregated = self.chance(0.8 if is_grouped else 0.1)
         order = self._order() if self.chance(0.3 if may_order else 0.005) else ""
-        self.may_be_paged = not (order and has_several) or self.chance(0.1)
+        self._may_be_paged = not (order and has_several) or self.chance(0.1)
         # With an empty IN, Cassandra refuses to page only some of these.
-        self.may_be_paged &= not (order and self.has_empty_in)
+        self._may_be_paged &= not (order and self.has_empty_in)
         grouping = table.key[: random.randint(len(table.partition), len(table.key))]
         selection = self._selection(is_aggregated)
         # Cassandra merges the partitions of `JSON *` in the order of their text.
@@ -118,7 +130,9 @@ class Reader(Clauses):
         return ", ".join(selectors)
 
     def _aggregate(self, column: Column) -> str:
-        functions = ["count", "min", "max"] + ["sum", "avg"] * 2 * (column.kind.name in NUMBERS)
+        functions = ["count", "min", "max"] + ["sum", "avg"] * 2 * (
+            column.kind.name in [*NUMBERS, "counter"]
+        )
         if self.chance(0.25):
             return self.random.choice(["count(*)", "count(1)"])
         argument = column.name if self.chance(0.85) else self._selector(column)
@@ -133,18 +147,21 @@ class Reader(Clauses):
         name, kind, random = column.name, column.kind, self.random
         choices = [f"to_json({name})", f"[{name}]", f"({name}, 1 + 1)"][: random.choice([1, 1, 3])]
         if column in self.table.others:
-            choices += [f"writetime({name})", f"maxwritetime({name})"]
+            choices += self._write_times(f"writetime({name})", f"maxwritetime({name})")
             ttl = f"collection_max(ttl({name}))" if kind.is_multi_cell else f"ttl({name})"
             choices.append(f"({ttl} + {TTL_STEP // 2}) / {TTL_STEP}")
         else:
             choices.append(f"token({', '.join(it.name for it in self.table.partition)})")
         return random.choice(choices + self._typed_selectors(column))
 
+    def _write_times(self, *selectors: str) -> list[str]:
+        return list(selectors) if self.table.style is Style.PLAIN else []
+
     def _typed_selectors(self, column: Column) -> list[str]:
         name, kind, random = column.name, column.kind, self.random
         if kind.name == "user":
             field = f"{name}.f{random.randrange(len(kind.parts))}"
-            return [field, field, field, f"writetime({field})"]
+            return [field, field, field, *self._write_times(f"writetime({field})")]
         if kind.name in COLLECTIONS and not column.is_descending:
             return self._collection_selectors(column)
         if kind.parts:
@@ -182,5 +199,5 @@ class Reader(Clauses):
             ends = sorted((self.part(column, 0) for _ in range(2)), key=lambda value: value.rank)
             low, high = map(self.draft.put, ends)
             choices += [f"{name}[{it}]" for it in (low, high, f"{low} .. {high}", f".. {high}")]
-            choices += [f"{name}[{low} ..]", f"writetime({name}[{low}])"]
+            choices += [f"{name}[{low} ..]", *self._write_times(f"writetime({name}[{low}])")]
         return choices

@@ -5,7 +5,8 @@ from collections import Counter
 from itertools import zip_longest
 
 from .statement import Statement
-from .wire import Answer
+from .table import Style, Table
+from .wire import QUORUM, Answer
 
 _CLAUSES = re.compile(r"DISTINCT|JSON|GROUP BY|ORDER BY|PER PARTITION|FILTERING")
 _PARTICULARS = re.compile(r"'[^']*'|\"[^\"]*\"|\S*[\d<{\[]\S*")
@@ -52,18 +53,45 @@ def _sides(ours: object, theirs: object) -> str:
     return f"  Quoit:     {ours!s:.700}\n  Cassandra: {theirs!s:.700}"
 
 
+def _features(statement: Statement, answer: Answer, table: Table) -> list[str]:
+    text = statement.text
+    if text.startswith("SELECT"):
+        where = text.partition(" WHERE ")[2]
+        used = [it for it in table.indexes if it.column.name in where and answer.rows]
+        has = {
+            "serial reads": statement.level != QUORUM,
+            "lookups with rows, by a plain index": any(not it.is_sai for it in used),
+            "lookups with rows, by SAI": any(it.is_sai for it in used),
+        }
+    else:
+        outcome = answer.rows[0][0] if answer.rows else None
+        has = {
+            "conditional writes, applied": outcome == b"\1",
+            "conditional writes, not applied": outcome == b"\0",
+            "conditional batches": outcome is not None and text.startswith("BEGIN"),
+            "logged batches": outcome is None and text.startswith("BEGIN BATCH"),
+            "changes to counters": table.style is Style.COUNTERS and "WHERE" in text,
+        }
+    return [name for name, holds in has.items() if holds]
+
+
 class Report:
     def __init__(self) -> None:
         self.counts = Counter[str]()
+        #: Of the valid statements.
+        self.features = Counter[str]()
         self.differences = Counter[str]()
         self.not_compared = Counter[str]()
         self.reproductions: list[list[str]] = []
 
-    def count(self, statement: Statement, theirs: Answer) -> None:
+    def count(self, statement: Statement, theirs: Answer, table: Table) -> None:
         kind = "reads" if statement.text.startswith("SELECT") else "writes"
         self.counts.update(["statements", kind])
         if theirs.error is None:
-            self.counts.update([f"valid {kind}", *["reads with rows"] * bool(theirs.rows)])
+            self.counts.update(
+                [f"valid {kind}", *["reads with rows"] * bool(theirs.rows and kind == "reads")]
+            )
+            self.features.update(_features(statement, theirs, table))
 
     def add(self, name: str, script: list[str], details: str) -> None:
         self.reproductions.append(script)
@@ -81,6 +109,7 @@ class Report:
                 f"{counts['writes']:,} writes and DDL: {share('valid writes', 'writes')} valid",
                 f"{counts['reads']:,} reads: {share('valid reads', 'reads')} valid, "
                 f"and {share('reads with rows', 'valid reads')} of those with rows",
+                *(f"{count:7} valid {name}" for name, count in sorted(self.features.items())),
                 f"{self.not_compared.total():,} not compared, because Cassandra itself failed:",
                 *(f"{count:7} x {cause}" for cause, count in self.not_compared.most_common(5)),
                 f"{self.differences.total():,} differences, of {len(self.differences)} kinds",

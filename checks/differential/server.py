@@ -10,7 +10,6 @@ from .wire import (
     EXECUTE,
     PREPARE,
     QUERY,
-    QUORUM,
     Answer,
     Connection,
     integer,
@@ -20,6 +19,8 @@ from .wire import (
 )
 
 MAX_PAGES = 10_000
+#: The word after BEGIN, in the order of the protocol's codes.
+BATCH_KINDS = ["BATCH", "UNLOGGED", "COUNTER"]
 
 
 class Server:
@@ -66,10 +67,11 @@ class Server:
         return self._connections[self._turn % len(self._connections)]
 
     async def _page(self, statement: Statement, epoch: int, state: bytes | None) -> Answer:
-        flags = 0x25 | (0x08 if state else 0) | (0x40 if statement.names else 0)
-        arguments = QUORUM + bytes([flags]) + values(statement.values, statement.names)
+        flag, timestamp = _timestamp(statement, epoch)
+        flags = 0x05 | flag | (0x08 if state else 0) | (0x40 if statement.names else 0)
+        arguments = statement.level + bytes([flags]) + values(statement.values, statement.names)
         arguments += integer(statement.page_size or -1) + (sized(state) if state else b"")
-        arguments += struct.pack(">q", epoch + statement.moment)
+        arguments += timestamp
         node, text = self._next_node(), self.spell(statement, epoch)
         if not statement.is_prepared:
             return await node.ask(QUERY, text + arguments)
@@ -84,7 +86,8 @@ class Server:
         return answer
 
     async def _batch(self, batch: Statement, epoch: int) -> Answer:
-        node, body = self._next_node(), b"\1" + short(len(batch.batched))
+        kind = BATCH_KINDS.index(batch.text.split()[1])
+        node, body = self._next_node(), bytes([kind]) + short(len(batch.batched))
         for statement in batch.batched:
             reference = b"\0" + self.spell(statement, epoch)
             if statement.is_prepared:
@@ -93,5 +96,12 @@ class Server:
                     return prepared
                 reference = b"\1" + short(len(prepared.handle)) + prepared.handle
             body += reference + values(statement.values)
-        timestamp = struct.pack(">q", epoch + batch.moment)
-        return await node.ask(BATCH, body + QUORUM + b"\x20" + timestamp)
+        flag, timestamp = _timestamp(batch, epoch)
+        return await node.ask(BATCH, body + batch.level + bytes([flag]) + timestamp)
+
+
+def _timestamp(statement: Statement, epoch: int) -> tuple[int, bytes]:
+    """The flag that says whether one is sent, and its bytes."""
+    if statement.moment is None:
+        return 0, b""
+    return 0x20, struct.pack(">q", epoch + statement.moment)

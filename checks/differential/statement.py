@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from .values import Value
-from .wire import Bound, Unset
+from .wire import QUORUM, Bound, Unset
 
 #: In a text, this stands for a timestamp that many microseconds into the episode.
 MOMENT = re.compile(r"@(\d+)@")
@@ -25,8 +25,9 @@ class Statement:
     batched: list["Statement"] = field(default_factory=list)
     is_prepared: bool = False
     page_size: int | None = None
-    #: Its timestamp, from the start of the episode.
-    moment: int = 0
+    level: bytes = QUORUM
+    #: Its timestamp, from the start of the episode. With none, the server chooses.
+    moment: int | None = 0
 
     def at(self, epoch: int) -> str:
         return MOMENT.sub(lambda moment: str(epoch + int(moment[1])), self.text)
@@ -36,6 +37,7 @@ class Statement:
         notes = [f"at {self.moment}"] if self.moment else []
         notes += ["prepared"] * self.is_prepared + ["as a message"] * bool(self.batched)
         notes += [f"pages of {self.page_size}"] * bool(self.page_size)
+        notes += [f"at level {self.level[1]}"] * (self.level != QUORUM)
         return f"{text};" + (f" -- {', '.join(notes)}" if notes else "")
 
 

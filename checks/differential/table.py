@@ -1,10 +1,18 @@
 """A random table, the keys that statements on it use, and changes to its definition."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from random import Random
 
 from .kinds import Kind, Kinds
 from .values import Value, value_of
+
+
+class Style(Enum):
+    #: Only these have their timestamps chosen by the client, and so alike on both servers.
+    PLAIN = "plain"
+    CONDITIONAL = "conditional"
+    COUNTERS = "counters"
 
 
 @dataclass
@@ -23,16 +31,27 @@ class Column:
         return f"{self.name} {'DESC' if self.is_descending != is_reversed else 'ASC'}"
 
 
+@dataclass
+class Index:
+    name: str
+    column: Column
+    #: KEYS, VALUES, ENTRIES or FULL, for a collection.
+    part: str
+    is_sai: bool
+
+
 class Table:
-    def __init__(self, random: Random, name: str) -> None:
+    def __init__(self, random: Random, name: str, style: Style) -> None:
         self.name, self._random, self._kinds = name, random, Kinds(random, name)
+        self.style = style
+        self.indexes: list[Index] = []
         self._columns_made = 0
         self.partition = [self._key(f"p{i}") for i in range(random.choice([1, 1, 2]))]
         self.clustering = [self._key(f"c{i}") for i in range(random.choice([0, 1, 1, 2, 2, 3]))]
         for column in self.clustering:
             column.is_descending = random.random() < 0.35
         self.others = [self._column() for _ in range(random.randint(3, 8))]
-        self.default_ttl = random.choice([0, 0, 0, 700_000])
+        self.default_ttl = random.choice([0, 0, 0, 700_000]) * (style is not Style.COUNTERS)
         self._types_defined = 0
 
     @property
@@ -70,11 +89,15 @@ class Table:
         is_droppable = not (column.kind.name == "user" and column.kind.is_multi_cell)
         in_key = {inner.user_name for it in self.key for inner in it.kind.walk()}
         growable = [it for it in self._kinds.user_types if it.user_name not in in_key]
+        if choice < 3 and self.indexes:
+            # Neither server drops or renames a column that has an index.
+            return []
         if choice == 0 and is_droppable and len(self.others) > 2:
             self.others.remove(column)
             return [f"{alter} DROP {column.name}"]
         # Cassandra lets no column with a user type in it return.
-        if choice == 1 and not any(inner.user_name for inner in column.kind.walk()):
+        may_return = not any(inner.user_name for inner in column.kind.walk())
+        if choice == 1 and may_return and self.style is Style.PLAIN:
             drop = f"{alter} DROP {column.name} USING TIMESTAMP @{moment // 2}@"
             # Whether a static column's later cells return varies from run to run in Cassandra.
             return [] if column.is_static else [drop, f"{alter} ADD {column}"]
@@ -95,6 +118,8 @@ class Table:
     def _column(self) -> Column:
         random = self._random
         kind = self._kinds.multi_cell() if random.random() < 0.4 else self._kinds.frozen(False)
+        if self.style is Style.COUNTERS:
+            kind = Kind("counter")
         self._columns_made += 1
         name = f"{random.choice('avz')}{self._columns_made}"
         is_static = bool(self.clustering) and random.random() < 0.2

@@ -9,14 +9,17 @@ import itertools
 import time
 from random import Random
 
-from .reads import read
+from .conditions import ConditionalWriter
+from .counters import CounterWriter
+from .indexes import IndexReader, creation, random_index
+from .reads import Reader
 from .report import Report, difference
 from .server import Server
 from .statement import Statement
-from .table import Table
+from .table import Style, Table
 from .tolerance import are_alike
-from .wire import Answer
-from .writes import write
+from .wire import ALL, Answer
+from .writes import Writer
 
 EPISODE_STATEMENTS = 250
 #: An episode starts with only writes, so that its reads find rows.
@@ -27,6 +30,20 @@ MAX_SHRUNK = 20
 TICK = 10
 #: Server error, its own paging state refused, and the failures of a read and of a write.
 INTERNAL_ERRORS = (0x0000, 0x000A, 0x1300, 0x1500)
+#: Of each table in turn: its style, and whether it has indexes.
+DESIGNS = [
+    (Style.PLAIN, False),
+    (Style.CONDITIONAL, False),
+    (Style.PLAIN, True),
+    (Style.COUNTERS, False),
+    (Style.CONDITIONAL, False),
+    (Style.PLAIN, True),
+    (Style.CONDITIONAL, True),
+]
+MOST_INDEXES = 4
+BUILD_SECONDS = 20
+#: Unavailable, and the failure of a read.
+STILL_BUILDING = (0x1000, 0x1300)
 
 
 class Trial:
@@ -34,7 +51,8 @@ class Trial:
         self, seed: int, number: int, ours: Server, theirs: Server, report: Report
     ) -> None:
         self._random = Random(f"{seed} {number}")
-        self._table = Table(self._random, f"t{number}")
+        style, self._has_indexes = DESIGNS[number % len(DESIGNS)]
+        self._table = Table(self._random, f"t{number}", style)
         self._ours, self._theirs, self._report = ours, theirs, report
         self._definitions: list[Statement] = []
         self._writes: list[Statement] = []
@@ -62,14 +80,41 @@ class Trial:
             await self._ours.must(f"{chore} {keyspace}.{table.name}")
         if random.random() < 0.001:
             return await self._define(table.alter(moment))
+        if self._has_indexes and random.random() < 0.01 + 0.1 * (not table.indexes):
+            return await self._change_indexes()
         if step > OPENING_WRITES and random.random() < 0.6:
-            await self._compare(read(random, table))
+            reader = IndexReader if table.indexes and random.random() < 0.7 else Reader
+            await self._compare(reader(random, table).statement())
             return True
-        statement = write(random, table, moment)
-        statement.moment = moment
+        writer = Writer
+        if table.style is Style.COUNTERS:
+            writer = CounterWriter
+        elif table.style is Style.CONDITIONAL and random.random() < 0.7:
+            writer = ConditionalWriter
+        statement = writer(random, table, moment).statement()
+        statement.moment = moment if table.style is Style.PLAIN else None
         is_alike = await self._compare(statement)
         self._writes.append(statement)
         return is_alike
+
+    async def _change_indexes(self) -> bool:
+        random, table = self._random, self._table
+        if len(table.indexes) >= MOST_INDEXES:
+            return await self._define([f"DROP INDEX {table.indexes.pop(0).name}"])
+        index = random_index(random, table, len(self._definitions))
+        if index is None or not await self._define([creation(table, index)]):
+            return self._is_defined_alike
+        table.indexes.append(index)
+        reader = IndexReader(random, table)
+        probe = reader.draft.finish(reader.probe(index))
+        probe.level = ALL
+        # If the build never ends, the lookups that follow show it.
+        deadline = time.monotonic() + BUILD_SECONDS
+        while any(it.error in STILL_BUILDING for it in await self._both(probe)):
+            if time.monotonic() > deadline:
+                break
+            await asyncio.sleep(0.05)
+        return True
 
     async def _define(self, texts: list[str]) -> bool:
         # No write is needed to show a difference in a definition.
@@ -88,16 +133,21 @@ class Trial:
     async def _clear(self) -> None:
         self._epoch = max(self._epoch + TICK * (EPISODE_STATEMENTS + 1), time.time_ns() // 1000)
         table = self._table
+        if table.style is Style.COUNTERS:
+            await self._both(Statement(f"TRUNCATE {table.name}"))
+            return
+        moment = 0 if table.style is Style.PLAIN else None
         # A mistaken term can make a key of its own, so the servers are asked which they have.
         names = [column.name for column in table.partition]
         found = await self._both(Statement(f"SELECT DISTINCT {', '.join(names)} FROM {table.name}"))
         where = " AND ".join(f"{name} = ?" for name in names)
         for key in {tuple(row) for answer in found for row in answer.rows}:
-            await self._both(Statement(f"DELETE FROM {table.name} WHERE {where}", list(key)))
+            delete = f"DELETE FROM {table.name} WHERE {where}"
+            await self._both(Statement(delete, list(key), moment=moment))
 
     async def _compare(self, statement: Statement) -> bool:
         ours, theirs = await self._both(statement)
-        self._report.count(statement, theirs)
+        self._report.count(statement, theirs, self._table)
         if theirs.error in INTERNAL_ERRORS and ours.error not in INTERNAL_ERRORS:
             self._report.not_compared[theirs.message[:70]] += 1
             return False

@@ -88,6 +88,7 @@ POOLS: dict[str, list[Value]] = {
     "smallint": _wholes(2),
     "int": _wholes(4),
     "bigint": _wholes(8),
+    "counter": [whole(number, 8) for number in (-7, -1, 0, 1, 2, 3, 100, 2**63 - 1)],
     "varint": _bare(lambda it: _varint(int(it)), f"-{10**21} -129 -1 0 1 2 128 {2**64}"),
     "float": _bare(lambda it: struct.pack(">f", float(it)), _FRACTIONS),
     "double": _bare(lambda it: struct.pack(">d", float(it)), _FRACTIONS),

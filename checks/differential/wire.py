@@ -8,7 +8,8 @@ from enum import Enum
 from typing import Self
 
 STARTUP, QUERY, RESULT, PREPARE, EXECUTE, BATCH = 0x01, 0x07, 0x08, 0x09, 0x0A, 0x0D
-QUORUM = b"\0\4"
+ONE, QUORUM, ALL, SERIAL, LOCAL_SERIAL = (bytes([0, code]) for code in (1, 4, 5, 8, 9))
+HEADER = struct.Struct(">BBhBI")
 PATIENCE_SECONDS = 120
 
 
@@ -118,7 +119,7 @@ class Reader:
 
 
 class Connection:
-    """Runs one request at a time."""
+    """For one task at a time."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
@@ -133,10 +134,19 @@ class Connection:
         self._writer.close()
 
     async def ask(self, opcode: int, body: bytes) -> Answer:
-        self._writer.write(struct.pack(">BBhBI", 4, 0, 0, opcode, len(body)) + body)
+        (answer,) = await self.ask_all(opcode, [body])
+        return answer
+
+    async def ask_all(self, opcode: int, bodies: Sequence[bytes]) -> list[Answer]:
+        """Sends them together. The answers may come in any order."""
+        frames = (HEADER.pack(4, 0, n, opcode, len(it)) + it for n, it in enumerate(bodies))
+        self._writer.write(b"".join(frames))
         async with asyncio.timeout(PATIENCE_SECONDS):
-            _, flags, _, opcode, length = struct.unpack(">BBhBI", await self._reader.readexactly(9))
-            reply = Reader(await self._reader.readexactly(length))
+            return [await self._answer() for _ in bodies]
+
+    async def _answer(self) -> Answer:
+        _, flags, _, opcode, length = HEADER.unpack(await self._reader.readexactly(HEADER.size))
+        reply = Reader(await self._reader.readexactly(length))
         for _ in range(reply.number(2) if flags & 0x08 else 0):
             reply.string()
         return reply.answer(opcode)

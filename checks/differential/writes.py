@@ -1,4 +1,4 @@
-"""Random INSERT, UPDATE, DELETE and BATCH."""
+"""Random INSERT, UPDATE and DELETE, alone and in batches."""
 
 import json
 from random import Random
@@ -6,7 +6,7 @@ from random import Random
 from .clauses import Clauses
 from .kinds import NUMBERS, Kind
 from .statement import Draft, Statement
-from .table import Column, Table
+from .table import Column, Style, Table
 from .values import NULL, Value, text, value_of, whole
 
 #: TTLs are multiples of this, and are compared only as closely, since clocks move on.
@@ -14,42 +14,37 @@ TTL_STEP = 100_000
 MAY_BE_EMPTY = ["bigint", "boolean", "decimal", "double", "inet", "int", "timestamp", "uuid"]
 
 
-def write(random: Random, table: Table, moment: int) -> Statement:
-    def alone(may_name: bool) -> Statement:
-        writer = Writer(random, table, Draft(random, may_name), moment)
-        return writer.draft.finish(writer.single())
-
-    if random.random() < 0.88:
-        return alone(may_name=True)
-    if random.random() < 0.4:
-        parts = [alone(may_name=False) for _ in range(random.randint(1, 4))]
-        shown = "; ".join(part.shown for part in parts)
-        return Statement(f"BEGIN UNLOGGED BATCH {shown} APPLY BATCH", batched=parts)
-    writer = Writer(random, table, Draft(random), moment)
-    return writer.draft.finish(writer.batch())
-
-
 class Writer(Clauses):
-    def __init__(self, random: Random, table: Table, draft: Draft, moment: int) -> None:
-        super().__init__(random, table, draft)
-        self._moment = moment
-        #: The one partition of a logged batch.
-        self._partition: dict[str, Value] = {}
+    #: What may follow BEGIN.
+    BATCHES: tuple[str, ...] = ("BATCH", "UNLOGGED BATCH")
 
-    def single(self) -> str:
+    def __init__(self, random: Random, table: Table, moment: int) -> None:
+        super().__init__(random, table, Draft(random))
+        self._moment = moment
+        self._in_chance = 0.15
+
+    def statement(self) -> Statement:
+        if self.chance(0.88):
+            return self.draft.finish(self._single())
+        begin, count = f"BEGIN {self.random.choice(self.BATCHES)}", self.random.randint(1, 4)
+        if self.chance(0.6):
+            texts = "; ".join(self._single() for _ in range(count))
+            return self.draft.finish(f"{begin} {texts} APPLY BATCH")
+        parts = []
+        for _ in range(count):
+            self.draft = Draft(self.random, may_name=False)
+            parts.append(self.draft.finish(self._single()))
+        return Statement(
+            f"{begin} {'; '.join(it.shown for it in parts)} APPLY BATCH", batched=parts
+        )
+
+    def _single(self) -> str:
         forms = [self._insert, self._insert_json, self._update, self._delete_cells, self._delete]
         return self.random.choices(forms, [35, 7, 42, 9, 7])[0]()
 
-    def batch(self) -> str:
-        is_logged = self.chance(0.4)
-        if is_logged:
-            self.may_err = False
-            self._partition = {it.name: self.known(it) for it in self.table.partition}
-        parts = "; ".join(self.single() for _ in range(self.random.randint(1, 4)))
-        return f"BEGIN {'' if is_logged else 'UNLOGGED '}BATCH {parts} APPLY BATCH"
-
-    def known(self, column: Column) -> Value:
-        return self._partition.get(column.name) or super().known(column)
+    def _condition(self, key: list[Column], is_insert: bool = False) -> str:
+        """The IF clause of a statement that names this key."""
+        return ""
 
     def _targets(self) -> tuple[list[Column], list[Column]]:
         """The key columns and the others that a statement names."""
@@ -75,7 +70,7 @@ class Writer(Clauses):
         return self.term(column.kind, self._fresh(column))
 
     def _using(self, may_expire: bool = True) -> str:
-        if self.chance(0.15):
+        if self.table.style is Style.PLAIN and self.chance(0.15):
             # It may tie with another write. Two TTLs would then be ordered by the servers' clocks.
             moment = self.random.randrange(10, self._moment + 1, 10) - self.random.randrange(2)
             return f" USING TIMESTAMP @{moment}@" + " AND TTL 0" * may_expire
@@ -88,7 +83,8 @@ class Writer(Clauses):
         others = others[self.chance(0.1) :]
         names = ", ".join(column.name for column in key + others)
         terms = ", ".join([*map(self.known_term, key), *map(self._cell, others)])
-        return f"INSERT INTO {self.table.name} ({names}) VALUES ({terms}){self._using()}"
+        ending = self._condition(key, is_insert=True) + self._using()
+        return f"INSERT INTO {self.table.name} ({names}) VALUES ({terms}){ending}"
 
     def _insert_json(self) -> str:
         key, others = self._targets()
@@ -96,7 +92,8 @@ class Writer(Clauses):
         fields = ", ".join(f"{json.dumps(column.name)}: {value.json}" for column, value in pairs)
         default = self.random.choice(["", " DEFAULT NULL", " DEFAULT UNSET", " DEFAULT UNSET"])
         document = self.draft.put(text(f"{{{fields}}}"))
-        return f"INSERT INTO {self.table.name} JSON {document}{default}{self._using()}"
+        ending = self._condition(key, is_insert=True) + self._using()
+        return f"INSERT INTO {self.table.name} JSON {document}{default}{ending}"
 
     def _update(self) -> str:
         key, others = self._targets()
@@ -109,7 +106,9 @@ class Writer(Clauses):
     def _where(self, key: list[Column], changed: list[Column]) -> str:
         # Cassandra adds to a static list once for each row that the statement names.
         has_static_list = any(it.is_static and it.kind.name == "list" for it in changed)
-        return " AND ".join(self.exact(key, 0 if has_static_list else 0.15))
+        return " AND ".join(
+            self.exact(key, 0 if has_static_list else self._in_chance)
+        ) + self._condition(key)
 
     def _assignment(self, column: Column) -> str:
         name, kind = column.name, column.kind
