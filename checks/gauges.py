@@ -12,6 +12,11 @@ def peak_rss(pid: int) -> int:
     return _field(Path(f"/proc/{pid}/status"), "VmHWM") * 1024
 
 
+def bytes_read(pid: int) -> int:
+    """Whether they came from the disk or from Linux's cache."""
+    return _field(Path(f"/proc/{pid}/io"), "rchar")
+
+
 def bytes_written_by(pid: int, thread_names: Collection[str]) -> int:
     written = {}
     for task in Path(f"/proc/{pid}/task").iterdir():

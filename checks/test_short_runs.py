@@ -1,0 +1,26 @@
+"""The checks of causal tables and families, at small sizes."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+NEEDS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param("causal.py partition", marks=NEEDS_ROOT),
+        "causal.py restarts --clients 24 --updates 25 --kills 3",
+        "families.py anchors --pages 200",
+        "families.py trimming",
+    ],
+)
+def test_it_passes(command: str) -> None:
+    done = subprocess.run(
+        [sys.executable, *command.split()], cwd=Path(__file__).parent, timeout=600
+    )
+    assert done.returncode == 0
