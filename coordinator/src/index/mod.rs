@@ -1,1 +1,160 @@
 //! Looking rows up by an index.
+//!
+//! Each replica indexes its own copy. A row that has a value once a quorum's copies are merged has
+//! it on one of them, so the union of their candidates misses no row. Whether a candidate does
+//! match is for a read of it to say.
+
+mod coverage;
+
+use std::time::Duration;
+
+use quoit_model::data::{Element, Run};
+use quoit_model::key::{Key, token_of};
+use quoit_model::schema::{Index, Table};
+use quoit_model::{Consistency, Generation, NodeId};
+use quoit_replica::Refusal;
+pub use quoit_replica::index::{Candidates, Lookup, Wanted};
+use quoit_replica::message::Reply;
+use quoit_transport::CallError;
+use tokio::time::{Instant, sleep};
+
+use crate::exchange::{
+    Inbox, Letdown, Operation, Outcome, READ_TIMEOUT, Response, is_table_changed,
+};
+use crate::{Coordinator, RequestError};
+use coverage::Coverage;
+
+/// How long a lookup waits for replicas that are building its index.
+const BUILD_TIMEOUT: Duration = Duration::from_secs(3);
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const MAX_PAUSE: Duration = Duration::from_millis(200);
+/// Cassandra's limit. Only its `sai` indexes take longer values.
+const MAX_VALUE_BYTES: usize = u16::MAX as usize - 1;
+
+impl Coordinator {
+    /// Whether this node's copy of an index is complete.
+    pub fn has_built(&self, index: Generation) -> bool {
+        self.replica.has_built(index)
+    }
+
+    /// The candidates in a first part of the lookup's keys. The cut lies past the last of them.
+    pub async fn look_up(
+        &self,
+        lookup: &Lookup,
+        consistency: Consistency,
+    ) -> Result<Candidates, RequestError> {
+        if consistency == Consistency::Any {
+            return Err(RequestError::Invalid("consistency ANY is only for writes".into()));
+        }
+        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+        loop {
+            let mut coverage = self.plan_lookup(lookup, consistency)?;
+            let letdown = match self.gather(lookup, &mut coverage, started + READ_TIMEOUT).await {
+                Ok(answers) => return Ok(unite(answers)),
+                Err(letdown) => *letdown,
+            };
+            if !coverage.awaits_build() || started.elapsed() >= BUILD_TIMEOUT {
+                return Err(Box::pin(self.explain(Operation::Read, letdown)).await);
+            }
+            sleep(pause).await;
+            pause = MAX_PAUSE.min(pause * 2);
+        }
+    }
+
+    fn plan_lookup(&self, lookup: &Lookup, level: Consistency) -> Result<Coverage, RequestError> {
+        let state = self.metadata.state();
+        let policy = state.policy(lookup.table).ok_or(RequestError::TableChanged)?;
+        let [first, last] = [&lookup.within.start, &lookup.within.end].map(|it| token_of(it));
+        let starts = policy.placement.stretches_from(first).map(|(tokens, _)| *tokens.start());
+        let quorums = starts.take_while(|&token| token <= last).map(|token| {
+            let quorum = self.plan(Operation::Read, policy, token, level)?;
+            self.require(&quorum, lookup.table, |seat| quorum.is_up(seat)).map(|()| quorum)
+        });
+        quorums.collect::<Result<_, _>>().map(Coverage::new)
+    }
+
+    /// Asks replicas until those that have answered cover the keys, or none are left to.
+    async fn gather(
+        &self,
+        lookup: &Lookup,
+        coverage: &mut Coverage,
+        deadline: Instant,
+    ) -> Result<Vec<Candidates>, Box<Letdown>> {
+        let inbox = Inbox::<Outcome<Option<Candidates>>>::default();
+        let (mut answers, mut failures) = (Vec::new(), 0);
+        let mut telling = None;
+        while !coverage.is_met() {
+            for (number, node) in coverage.choose() {
+                self.ask(node, lookup.clone(), READ_TIMEOUT, inbox.slot(number));
+            }
+            let patience = coverage.awaited().map(|node| self.latencies.patience(node)).max();
+            let wake = patience.map_or(deadline, |it| deadline.min(Instant::now() + it));
+            let (node, response) = match inbox.next(wake).await {
+                Some((number, Ok(Some(answer)))) => {
+                    coverage.note_answer(number);
+                    answers.push(answer);
+                    continue;
+                }
+                Some((number, Ok(None))) => (coverage.note_building(number), self.unbuilt(lookup)),
+                Some((number, Err(response))) => (coverage.note_failure(number), response),
+                None if wake < deadline => {
+                    coverage.lose_patience();
+                    continue;
+                }
+                None => (self.local.id, Err(CallError::TimedOut)),
+            };
+            failures += 1;
+            let is_final = is_table_changed(&response) || Instant::now() >= deadline;
+            // A refusal says more than another's silence.
+            let (node, response): (NodeId, _) =
+                telling.take().filter(|_| response.is_err()).unwrap_or((node, response));
+            if is_final || coverage.is_out_of_reach() {
+                let shortfall = coverage.shortfall();
+                return Err(Letdown { node, response, failures, shortfall }.into());
+            }
+            telling = response.is_ok().then_some((node, response));
+        }
+        Ok(answers)
+    }
+
+    fn unbuilt(&self, lookup: &Lookup) -> Response {
+        let state = self.metadata.state();
+        let mut indexes = state.policy(lookup.table).into_iter().flat_map(|it| &it.table.indexes);
+        let name = indexes.find(|it| it.generation == lookup.index).map_or("", |it| &it.name);
+        Ok(Reply::Refused(Refusal::Failed(format!(
+            "it has not finished building the index {name}: try again later"
+        ))))
+    }
+}
+
+/// Joins replicas' candidates as far as all of them reach. Past that, one that stopped earlier may
+/// have rows that come first.
+fn unite(answers: Vec<Candidates>) -> Candidates {
+    let cut = answers.iter().filter_map(|answer| answer.cut.clone()).min();
+    let mut keys = Vec::from_iter(answers.into_iter().flat_map(|answer| answer.keys));
+    keys.retain(|key| cut.as_ref().is_none_or(|cut| key < cut));
+    keys.sort();
+    keys.dedup();
+    let cut = cut.map(|cut| keys.last().map(Key::after).into_iter().fold(cut, Ord::max));
+    Candidates { keys, cut }
+}
+
+/// Refuses a write of a value that is too long for one of its table's indexes.
+pub fn check_indexed_values(table: &Table, run: &Run) -> Result<(), RequestError> {
+    if run.bytes().len() <= MAX_VALUE_BYTES {
+        return Ok(());
+    }
+    for Index { name, column, .. } in table.indexes.iter().filter(|it| !it.is_ordered) {
+        let lengths = run.entries().filter_map(|entry| match Element::of(entry) {
+            Some(element) => (element.column == *column).then_some(element.value.len()),
+            None => entry.row()?.cells().find(|it| it.column == *column).map(|it| it.value.len()),
+        });
+        if let Some(length) = lengths.max().filter(|&length| length > MAX_VALUE_BYTES) {
+            return Err(RequestError::Invalid(format!(
+                "a value has {length} bytes, and the limit for the index {name} is \
+                 {MAX_VALUE_BYTES}: an index USING 'sai' takes longer ones"
+            )));
+        }
+    }
+    Ok(())
+}
