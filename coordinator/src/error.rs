@@ -36,6 +36,20 @@ pub enum RequestError {
     Cluster(String),
 }
 
+impl RequestError {
+    /// For a write that may have been applied, and must not be twice. Drivers send a request again
+    /// by themselves when they are told that a node is unavailable or overloaded.
+    pub(crate) fn once_begun(self, shortfall: Shortfall) -> Self {
+        match self {
+            Self::Unavailable { consistency, required, alive, .. } => {
+                Self::WriteTimeout(Shortfall { consistency, received: alive, required })
+            }
+            Self::Overloaded(_) => Self::WriteTimeout(shortfall),
+            other => other,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shortfall {
     pub consistency: Consistency,

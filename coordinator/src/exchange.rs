@@ -116,7 +116,7 @@ impl Coordinator {
         let Shortfall { consistency, received, required } = quorum.shortfall(can_answer);
         let state = self.metadata.state();
         let datacenter = match (consistency, state.placement(table).map(|it| it.replication())) {
-            (Consistency::LocalOne | Consistency::LocalQuorum, _) => {
+            (Consistency::LocalOne | Consistency::LocalQuorum | Consistency::LocalSerial, _) => {
                 Some(self.local.datacenter.to_string())
             }
             (Consistency::EachQuorum, Some(Replication::ByDatacenter(counts))) => {

@@ -3,6 +3,7 @@
 //! Who must answer, and what to do next, are decided by plain values that are fed with replies
 //! (`quorum`, `read_tally`, `write_tally`). `read` and `write` do the sending and the waiting.
 
+mod batch;
 mod cluster;
 mod errand;
 mod error;
@@ -16,6 +17,7 @@ mod read;
 mod read_tally;
 mod repair;
 mod timestamps;
+mod update;
 mod write;
 mod write_tally;
 
@@ -87,6 +89,7 @@ impl Coordinator {
         });
         this.run_until_shutdown(this.clone().keep_hints());
         this.run_until_shutdown(this.clone().deliver_hints());
+        this.run_until_shutdown(this.clone().replay_batches(this.replica.holds().restore(0)));
         this.start_proposer();
         this.network.serve(Service::Errand, Arc::new(ErrandHandler(this.clone())));
         Ok(this)

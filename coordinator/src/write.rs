@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use quoit_model::data::Mutation;
-use quoit_model::{Consistency, NodeId, Token};
+use quoit_model::{Consistency, Generation, NodeId, Token};
 use quoit_replica::Refusal;
 use quoit_replica::message::{Purpose, Reply};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::write_tally::{Route, WriteTally};
 use crate::{Coordinator, RequestError};
 
 /// After this long without enough answers, other routes are tried.
-const PATIENCE: Duration = Duration::from_millis(500);
+pub(crate) const PATIENCE: Duration = Duration::from_millis(500);
 
 /// A client's mutation, and when the cluster took it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,13 +24,29 @@ pub(crate) struct Accepted {
     pub at: u32,
 }
 
-/// One write on its way.
-struct Delivery<'a> {
+/// What counts toward a write's level.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Counting {
+    Replicas,
+    /// The first seat has the write already.
+    ReplicasAfterTheFirst,
+    /// And hints on the next nodes of the ring.
+    Sloppy,
+}
+
+/// Whom a write goes to.
+#[derive(Clone, Copy)]
+struct Recipients<'a> {
     coordinator: &'a Coordinator,
-    write: Accepted,
     token: Token,
     quorum: &'a Quorum,
-    is_sloppy: bool,
+    counting: Counting,
+}
+
+/// One write on its way.
+struct Delivery<'a> {
+    to: Recipients<'a>,
+    write: Accepted,
     tally: WriteTally<'a>,
     inbox: Inbox,
 }
@@ -38,28 +54,73 @@ struct Delivery<'a> {
 impl Coordinator {
     /// Sends a mutation to every replica that is up, and returns once enough have synced it. Each
     /// of the others gets a hint.
-    pub async fn write(
+    pub fn write(
         &self,
         mutation: Mutation,
         consistency: Consistency,
+    ) -> impl Future<Output = Result<(), RequestError>> {
+        let at = mutation.run.first_accepted_delete().unwrap_or_else(|| self.acceptance_time());
+        self.write_at(mutation, at, consistency)
+    }
+
+    /// `at` is an [acceptance time](Self::acceptance_time) no later than that of any of its deletes.
+    pub async fn write_at(
+        &self,
+        mutation: Mutation,
+        at: u32,
+        consistency: Consistency,
     ) -> Result<(), RequestError> {
         let Some(token) = mutation.token() else { return Ok(()) };
-        let (quorum, is_sloppy) = {
-            let state = self.metadata.state();
-            let policy = state.policy(mutation.generation).ok_or(RequestError::TableChanged)?;
-            (self.plan(Operation::Write, policy, token, consistency)?, policy.sloppy_quorum)
-        };
-        let at = mutation.run.first_accepted_delete().unwrap_or_else(|| self.acceptance_time());
-        let mut delivery = Delivery {
-            coordinator: self,
-            write: Accepted { mutation, at },
-            token,
-            quorum: &quorum,
-            is_sloppy,
-            tally: WriteTally::new(&quorum),
-            inbox: Inbox::default(),
-        };
-        delivery.check_available()?;
+        let (quorum, counting) = self.plan_write(mutation.generation, token, consistency)?;
+        Recipients { coordinator: self, token, quorum: &quorum, counting }
+            .check(mutation.generation)?;
+        self.deliver(Accepted { mutation, at }, token, &quorum, counting).await
+    }
+
+    /// Refuses a write as [`Self::write`] would before sending it.
+    pub(crate) fn check_writable(
+        &self,
+        mutation: &Mutation,
+        consistency: Consistency,
+    ) -> Result<(), RequestError> {
+        let Some(token) = mutation.token() else { return Ok(()) };
+        let (quorum, counting) = self.plan_write(mutation.generation, token, consistency)?;
+        Recipients { coordinator: self, token, quorum: &quorum, counting }
+            .check(mutation.generation)
+    }
+
+    #[inline]
+    pub(crate) fn plan_write(
+        &self,
+        table: Generation,
+        token: Token,
+        consistency: Consistency,
+    ) -> Result<(Quorum, Counting), RequestError> {
+        if let Consistency::Serial | Consistency::LocalSerial = consistency {
+            return Err(RequestError::Invalid(format!(
+                "consistency {consistency} is for reads, and for the serial level of a conditional write"
+            )));
+        }
+        let state = self.metadata.state();
+        let policy = state.policy(table).ok_or(RequestError::TableChanged)?;
+        let counting = if policy.sloppy_quorum { Counting::Sloppy } else { Counting::Replicas };
+        Ok((self.plan(Operation::Write, policy, token, consistency)?, counting))
+    }
+
+    pub(crate) async fn deliver(
+        &self,
+        write: Accepted,
+        token: Token,
+        quorum: &Quorum,
+        counting: Counting,
+    ) -> Result<(), RequestError> {
+        let to = Recipients { coordinator: self, token, quorum, counting };
+        let mut delivery =
+            Delivery { to, write, tally: WriteTally::new(quorum), inbox: Inbox::default() };
+        if counting == Counting::ReplicasAfterTheFirst {
+            let attempt = delivery.tally.begin(0, Route::Direct);
+            delivery.tally.record(attempt, Ok(Reply::Written));
+        }
         delivery.send_to_all();
 
         let (started, mut wait) = (Instant::now(), PATIENCE);
@@ -79,7 +140,7 @@ impl Coordinator {
                 }
             }
         }
-        if delivery.may_count_hints() && delivery.tally.counts_on_hints() {
+        if to.may_count_hints() && delivery.tally.counts_on_hints() {
             self.replica.activity().sloppy_writes.add(1);
         }
         Ok(())
@@ -108,13 +169,13 @@ impl Coordinator {
     }
 }
 
-impl Delivery<'_> {
+impl Recipients<'_> {
     fn may_count_hints(&self) -> bool {
-        self.is_sloppy || self.quorum.consistency == Consistency::Any
+        self.counting == Counting::Sloppy || self.quorum.consistency == Consistency::Any
     }
 
     /// Refuses the write, before anything is sent, if too few nodes are up to take it.
-    fn check_available(&self) -> Result<(), RequestError> {
+    fn check(&self, table: Generation) -> Result<(), RequestError> {
         let mut covered = SmallVec::<[(usize, NodeId); 2]>::new();
         if self.may_count_hints() && !self.quorum.is_met(|seat| self.quorum.is_up(seat)) {
             for seat in (0..self.quorum.seats.len()).filter(|&seat| !self.quorum.is_up(seat)) {
@@ -123,17 +184,39 @@ impl Delivery<'_> {
             }
         }
         let can_answer = |seat| self.quorum.is_up(seat) || covered.iter().any(|it| it.0 == seat);
-        self.coordinator.require(self.quorum, self.write.mutation.generation, can_answer)
+        self.coordinator.require(self.quorum, table, can_answer)
     }
 
+    /// A node whose hint would count in place of a seat. None stands in twice, so that a level of W
+    /// still means W disks.
+    fn stand_in(&self, seat: usize, is_taken: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+        let (coordinator, seats) = (self.coordinator, &self.quorum.seats);
+        if self.quorum.consistency == Consistency::Any && !is_taken(coordinator.local.id) {
+            return Some(coordinator.local.id);
+        }
+        let state = (self.counting == Counting::Sloppy).then(|| coordinator.metadata.state())?;
+        let datacenter = |node| state.members.get(&node).map(|member| &member.datacenter);
+        state.ring.walk_from(self.token).find(|&node| {
+            seats.iter().all(|seat| seat.node != node)
+                && datacenter(node) == datacenter(seats[seat].node)
+                && coordinator.is_up(node)
+                && !is_taken(node)
+        })
+    }
+}
+
+impl Delivery<'_> {
     fn send_to_all(&mut self) {
-        let quorum = self.quorum;
+        let quorum = self.to.quorum;
         for (index, seat) in quorum.seats.iter().enumerate() {
+            if self.tally.routes().any(|(other, _)| other == index) {
+                continue;
+            }
             if !quorum.is_up(index) {
-                self.coordinator.hints.keep_if_room(seat.node, &self.write);
+                self.to.coordinator.hints.keep_if_room(seat.node, &self.write);
             } else if seat.site == 0 {
                 self.send(index, Route::Direct);
-            } else if !self.tally.routes().any(|(other, _)| other == index) {
+            } else {
                 self.send_to_site(index);
             }
         }
@@ -141,7 +224,7 @@ impl Delivery<'_> {
 
     /// Sends the write once to the datacentre of the seat `relay`, for all its replicas that are up.
     fn send_to_site(&mut self, relay: usize) {
-        let quorum = self.quorum;
+        let quorum = self.to.quorum;
         let is_up_in =
             |site| move |seat: usize| quorum.seats[seat].site == site && quorum.is_up(seat);
         let is_there = is_up_in(quorum.seats[relay].site);
@@ -154,17 +237,21 @@ impl Delivery<'_> {
         let slot = |seat: usize| {
             (quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, Route::Relayed)))
         };
-        self.coordinator.ask_to_relay(&self.write, seats.into_iter().map(slot).collect(), wanted);
+        self.to.coordinator.ask_to_relay(
+            &self.write,
+            seats.into_iter().map(slot).collect(),
+            wanted,
+        );
     }
 
     fn send(&mut self, seat: usize, route: Route) {
         let (node, deliver) =
-            (self.quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, route)));
+            (self.to.quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, route)));
         match route {
             Route::StandIn(keeper) => {
-                self.coordinator.ask_to_keep(keeper, node, &self.write, deliver)
+                self.to.coordinator.ask_to_keep(keeper, node, &self.write, deliver)
             }
-            _ => self.coordinator.write_or_hint(node, &self.write, deliver),
+            _ => self.to.coordinator.write_or_hint(node, &self.write, deliver),
         }
     }
 
@@ -179,27 +266,11 @@ impl Delivery<'_> {
     }
 
     fn next_route(&self, seat: usize) -> Option<Route> {
-        if self.quorum.is_up(seat) && !self.tally.routes().any(|it| it == (seat, Route::Direct)) {
+        if self.to.quorum.is_up(seat) && !self.tally.routes().any(|it| it == (seat, Route::Direct))
+        {
             return Some(Route::Direct);
         }
         let is_taken = |node| self.tally.routes().any(|(_, route)| route == Route::StandIn(node));
-        self.stand_in(seat, is_taken).map(Route::StandIn)
-    }
-
-    /// A node whose hint would count in place of a seat. None stands in twice, so that a level of W
-    /// still means W disks.
-    fn stand_in(&self, seat: usize, is_taken: impl Fn(NodeId) -> bool) -> Option<NodeId> {
-        let (coordinator, seats) = (self.coordinator, &self.quorum.seats);
-        if self.quorum.consistency == Consistency::Any && !is_taken(coordinator.local.id) {
-            return Some(coordinator.local.id);
-        }
-        let state = self.is_sloppy.then(|| coordinator.metadata.state())?;
-        let datacenter = |node| state.members.get(&node).map(|member| &member.datacenter);
-        state.ring.walk_from(self.token).find(|&node| {
-            seats.iter().all(|seat| seat.node != node)
-                && datacenter(node) == datacenter(seats[seat].node)
-                && coordinator.is_up(node)
-                && !is_taken(node)
-        })
+        self.to.stand_in(seat, is_taken).map(Route::StandIn)
     }
 }

@@ -22,7 +22,9 @@ impl Maintenance {
             let heard = peers.iter().map(|peer| peer.heard.map(|it| it.1).unwrap_or_default());
             let members: Vec<_> = heard.chain([self.standing()]).collect();
             let fetched = peers.iter().map(|peer| peer.matched.map_or(0, |it| it.sealed)).min();
-            let drain_to = |time| self.coordinator.hints().drain_to(time).min(self.replica.holds().drain_to(time));
+            let drain_to = |time| {
+                self.coordinator.hints().drain_to(time).min(self.replica.holds().drain_to(time))
+            };
 
             let marks = next_marks(self.replica.marks(), &members, fetched, drain_to);
             if marks != self.replica.saved_marks()

@@ -17,6 +17,7 @@ use quoit_model::data::{Run, merge_runs};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, NodeId};
 use quoit_replica::Marks;
+use quoit_ring::Placement;
 use quoit_storage::{ExcerptOptions, TableFile};
 use tokio::time::sleep;
 
@@ -36,9 +37,11 @@ impl Maintenance {
         wanted: impl Fn(Generation) -> bool,
     ) -> Vec<String> {
         let (_turn, mut failures) = (self.mending.lock().await, Vec::new());
-        for file in
-            self.storage().files().iter().filter(|it| it.is_damaged() && wanted(it.generation))
-        {
+        // The acceptor and the indexes see to their own trees.
+        let is_ours = |tree: Generation| tree == Generation::BATCH_LOG || !tree.is_local();
+        let files = self.storage().files();
+        let damaged = files.iter().filter(|it| it.is_damaged() && is_ours(it.generation));
+        for file in damaged.filter(|it| wanted(it.generation)) {
             let path = file.path().display();
             match self.mend(file).await {
                 Ok(()) => tracing::info!("{path} has been mended from other replicas"),
@@ -51,12 +54,30 @@ impl Maintenance {
     }
 
     async fn mend(self: &Arc<Self>, file: &TableFile) -> Result<()> {
-        let Some(placement) = self.state().placement(file.generation).cloned() else {
-            return Ok(());
-        };
         let damaged = file.clone();
         let lost = self.blocking(move |_| damaged.lost_ranges()).await?;
-        for range in &lost {
+        // The batch log has none. What it lost, another node has logged too.
+        if let Some(policy) = self.state().policy(file.generation) {
+            self.refill_all(file.generation, &policy.placement, &lost).await?;
+            if policy.table.options.is_causal || policy.table.has_counters() {
+                self.replica.take_new_actor().await.map_err(Error::other)?;
+            }
+        }
+        let (file, count) = (file.clone(), lost.len());
+        if !self.blocking(move |this| this.storage().replace_damaged(&file, &lost)).await? {
+            return Err(Error::other("the damage has spread"));
+        }
+        self.replica.activity().ranges_mended.add(count);
+        Ok(())
+    }
+
+    async fn refill_all(
+        self: &Arc<Self>,
+        generation: Generation,
+        placement: &Placement,
+        lost: &[KeyRange],
+    ) -> Result<()> {
+        for range in lost {
             let stretches = placement.stretches_from(token_of(&range.start));
             let stretches: Vec<_> =
                 stretches.take_while(|it| *it.0.start() <= token_of(&range.end)).collect();
@@ -69,15 +90,10 @@ impl Maintenance {
                 let (own, others): (Vec<_>, _) =
                     replicas.iter().map(|it| it.id).partition(|&it| it == self.local);
                 if !own.is_empty() {
-                    self.refill(file.generation, part, &others).await?;
+                    self.refill(generation, part, &others).await?;
                 }
             }
         }
-        let (file, count) = (file.clone(), lost.len());
-        if !self.blocking(move |this| this.storage().replace_damaged(&file, &lost)).await? {
-            return Err(Error::other("the damage has spread"));
-        }
-        self.replica.activity().ranges_mended.add(count);
         Ok(())
     }
 

@@ -77,6 +77,10 @@ impl FileSystem for Ballasted {
         self.0.files.sync_dir(dir)
     }
 
+    fn identity(&self, dir: &Path) -> io::Result<u64> {
+        self.0.files.identity(dir)
+    }
+
     /// Whoever asks is about to use space, so this is when the ballast takes its own back.
     fn space(&self, dir: &Path) -> io::Result<Space> {
         let Ballast { files, path, bytes, is_held } = &*self.0;

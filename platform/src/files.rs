@@ -59,6 +59,9 @@ pub trait FileSystem: Send + Sync {
 
     fn space(&self, dir: &Path) -> io::Result<Space>;
 
+    /// A number that a directory keeps over restarts and renames, and that a copy of it does not.
+    fn identity(&self, dir: &Path) -> io::Result<u64>;
+
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let file = self.open(path)?;
         let mut bytes = vec![0; file.size()? as usize];

@@ -1,10 +1,10 @@
 //! The real platform.
 #![expect(clippy::disallowed_methods, reason = "this is what the rule points everyone else to")]
 
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, io, thread};
 
 use futures::FutureExt;
@@ -104,6 +104,14 @@ impl FileSystem for Os {
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         fs::File::open(dir)?.sync_all()
+    }
+
+    /// Inode numbers are reused, and not every file system records births.
+    fn identity(&self, dir: &Path) -> io::Result<u64> {
+        let metadata = fs::metadata(dir)?;
+        let birth = metadata.created().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok());
+        Ok(MetadataExt::ino(&metadata).rotate_left(32)
+            ^ birth.unwrap_or_default().as_nanos() as u64)
     }
 
     fn space(&self, dir: &Path) -> io::Result<Space> {

@@ -68,8 +68,17 @@ impl Replica {
         })
     }
 
+    /// The tables, with the local trees that serve them.
+    fn trees_of(&self, tables: &[Generation]) -> Vec<Generation> {
+        let state = self.metadata.state();
+        let indexes =
+            tables.iter().filter_map(|&it| state.policy(it)).flat_map(|it| &it.table.indexes);
+        let own = tables.iter().flat_map(|&table| [table, table.paxos()]);
+        own.chain(indexes.map(|index| index.generation)).chain([Generation::BATCH_LOG]).collect()
+    }
+
     async fn do_chore(&self, chore: Chore, tables: Vec<Generation>) -> Result<(), String> {
-        let storage = self.storage.clone();
+        let (storage, trees) = (self.storage.clone(), self.trees_of(&tables));
         // The rest is still worth doing on a node that cannot flush.
         let mut errors = Vec::from_iter(storage.flush().await.err());
         match chore {
@@ -78,13 +87,13 @@ impl Replica {
                 self.healer().ok_or("it is starting or stopping")?.repair(tables).await?
             }
             Chore::Compact => errors.extend(
-                join_all(tables.iter().map(|&it| storage.compact(it)))
+                join_all(trees.iter().map(|&it| storage.compact(it)))
                     .await
                     .into_iter()
                     .filter_map(Result::err),
             ),
             Chore::Verify => {
-                errors.extend(self.platform.blocking(move || storage.verify(&tables)).await)
+                errors.extend(self.platform.blocking(move || storage.verify(&trees)).await)
             }
         }
         let errors: Vec<_> = errors.iter().map(ToString::to_string).collect();

@@ -2,6 +2,8 @@
 //! table still holds, and then reads or writes its own copy.
 
 mod admin;
+mod authorship;
+mod batch_log;
 mod data;
 mod holds;
 pub mod index;
@@ -13,8 +15,10 @@ mod question;
 mod replica;
 mod report;
 mod retention;
+mod update;
 
 pub use admin::{AdminReply, AdminRequest, Healer};
+pub use batch_log::{BatchId, BatchNote};
 pub use holds::{Hold, Holds};
 pub use marks::Marks;
 pub use message::Refusal;
@@ -22,3 +26,4 @@ pub use question::Question;
 pub use quoit_storage::TableStats;
 pub use replica::Replica;
 pub use report::{Activity, Counter, Healing, NodeReport};
+pub use update::Apply;

@@ -15,13 +15,15 @@ use quoit_transport::{Network, Service};
 use tokio::time::{Instant, timeout};
 
 use crate::admin::AdminHandler;
+use crate::authorship::Authorship;
+use crate::batch_log::OpenBatches;
 use crate::data::DataHandler;
 use crate::index::Indexes;
 use crate::message::{Detail, Purpose, Refusal, Reply};
 use crate::modify::Unsynced;
 use crate::paxos::Acceptor;
 use crate::retention::Needs;
-use crate::{Activity, Healer, Holds, Marks, marks};
+use crate::{Activity, Apply, BatchNote, Healer, Holds, Marks, marks};
 
 /// How often storage is told what to keep, when that has not changed.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(60);
@@ -42,6 +44,8 @@ pub struct Replica {
     needs: Mutex<Needs>,
     holds: Arc<Holds>,
     pub(crate) unsynced: Unsynced,
+    pub(crate) authorship: Authorship,
+    pub(crate) open_batches: OpenBatches,
     pub(crate) acceptor: Acceptor,
     pub(crate) indexes: Indexes,
     tasks: Mutex<Vec<Task<()>>>,
@@ -61,10 +65,11 @@ impl Replica {
         let needs = Needs { saved_marks, ..Needs::default() };
         let (acceptor, indexes) =
             (Acceptor::open(&platform, path)?, Indexes::open(&platform, path)?);
-        let (opener, path, kept) =
+        let (opener, directory, kept) =
             (platform.clone(), path.to_owned(), needs.retention(&metadata.state()));
         let storage =
-            platform.blocking(move || Storage::open(&opener, &path, config, kept)).await?;
+            platform.blocking(move || Storage::open(&opener, &directory, config, kept)).await?;
+        let authorship = Authorship::open(&platform, path)?;
 
         let replica = Arc::new(Self {
             metadata,
@@ -79,6 +84,8 @@ impl Replica {
             needs: needs.into(),
             holds: Holds::new(saved_marks.drained),
             unsynced: Unsynced::default(),
+            authorship,
+            open_batches: OpenBatches::default(),
             acceptor,
             indexes,
             tasks: Mutex::default(),
@@ -88,6 +95,8 @@ impl Replica {
         replica.start_indexes(network);
         network.serve(Service::Data, Arc::new(DataHandler(replica.clone())));
         network.serve(Service::Admin, Arc::new(AdminHandler(replica.clone())));
+        replica.serve::<Apply>(network);
+        replica.serve::<BatchNote>(network);
         Ok(replica)
     }
 

@@ -65,8 +65,8 @@ pub trait Handler: Send + Sync {
     fn handle(&self, from: NodeId, request: Bytes, respond: Responder);
 }
 
-/// Requests between nodes. One may be lost, delayed or overtaken. It never arrives twice, which
-/// counters rely on.
+/// Requests between nodes. One may be lost, delayed or overtaken. Every service but
+/// [`Service::Update`] also bears with one that is repeated, though QUIC never does that.
 pub trait Network: Send + Sync {
     fn local_id(&self) -> NodeId;
 

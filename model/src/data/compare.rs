@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Answer, Cell, Entry, Item, Life, Reclaim, Row, Run, RunBuilder, Stamp};
+use super::{Answer, Cell, Entry, Item, Life, Reclaim, Register, Row, Run, RunBuilder, Stamp};
 use crate::schema::ColumnId;
 
 /// A hash of one row, one stretch of a deletion, or one whole run.
@@ -93,18 +93,19 @@ impl Run {
         for (entry, row) in self.entries().filter_map(|entry| Some((entry, entry.row()?))) {
             while others.next_if(|other| other.order(&entry).is_lt()).is_some() {}
             let theirs = others.peek().filter(|other| other.key == entry.key).and_then(Entry::row);
-            let known: BTreeSet<_> =
-                theirs.into_iter().flat_map(Row::cells).map(|cell| cell.column).collect();
-            let strays = row
-                .cells()
-                .filter(|it| is_value_until(it, timestamp) && !known.contains(&it.column));
-            let life = Life::Deleted { accepted_at };
-            let deleted = |it: Cell| Cell {
-                stamp: Stamp { life, ..it.stamp },
-                value: &[],
-                column: it.column,
+            let mut theirs = theirs.into_iter().flat_map(Row::cells).peekable();
+            let retract = |cell: Cell| {
+                while theirs.next_if(|other| other.column < cell.column).is_some() {}
+                let other = theirs.next_if(|other| other.column == cell.column);
+                Some((cell.column, retracted(cell, other, timestamp, accepted_at)?))
             };
-            let row = Row::encode(&mut buffer, strays.map(deleted));
+            let strays: Vec<_> = row.cells().filter_map(retract).collect();
+            let cells = strays.iter().map(|(column, (stamp, value))| Cell {
+                column: *column,
+                stamp: *stamp,
+                value,
+            });
+            let row = Row::encode(&mut buffer, cells);
             if !row.is_empty() {
                 tombstones.push(Entry { key: entry.key, item: Item::Row(row) });
             }
@@ -128,7 +129,34 @@ impl Run {
 }
 
 fn is_value_until(cell: &Cell, timestamp: i64) -> bool {
-    cell.is_live(0) && cell.column != ColumnId::KEY_SPELLING && cell.stamp.timestamp <= timestamp
+    match Register::of(*cell) {
+        Some(register) => register.siblings.iter().any(|it| it.timestamp <= timestamp),
+        None => {
+            cell.is_live(0)
+                && cell.column != ColumnId::KEY_SPELLING
+                && cell.stamp.timestamp <= timestamp
+        }
+    }
+}
+
+/// The stamp and value that take from `cell` what is no later than `timestamp` and unknown to `other`.
+fn retracted(
+    cell: Cell,
+    other: Option<Cell>,
+    timestamp: i64,
+    accepted_at: u32,
+) -> Option<(Stamp, Vec<u8>)> {
+    let mut value = Vec::new();
+    let Some(mut register) = Register::of(cell) else {
+        let stamp = Stamp { life: Life::Deleted { accepted_at }, ..cell.stamp };
+        return (other.is_none() && is_value_until(&cell, timestamp)).then_some((stamp, value));
+    };
+    let (known, count) =
+        (other.and_then(Register::of).unwrap_or_default().seen, register.siblings.len());
+    register.siblings.retain(|it| it.timestamp > timestamp || known.covers(it.dot));
+    register.encode(&mut value);
+    (register.siblings.len() < count)
+        .then(|| (register.stamp(cell.stamp.timestamp, accepted_at), value))
 }
 
 impl Answer {

@@ -213,6 +213,10 @@ impl FileSystem for Disk {
         self.powered().map(drop)
     }
 
+    fn identity(&self, _: &Path) -> io::Result<u64> {
+        self.powered().map(|_| 0)
+    }
+
     fn space(&self, _: &Path) -> io::Result<Space> {
         let state = self.powered()?;
         let free = state.capacity.saturating_sub(state.used_bytes());
