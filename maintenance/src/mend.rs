@@ -139,6 +139,8 @@ impl Maintenance {
                 theirs = self.gather(&mut piece, others, options).await?;
             }
             let repairs = [piece.lacking(&theirs), strays(&piece, &theirs)];
+            // A value that the lost block overwrote may be the newest again.
+            self.replica.reindex(generation, &piece.own).await?;
             self.write_repairs(repairs.map(|run| (generation, run)).into(), settled).await?;
             rest.start = piece.range.end;
         }

@@ -45,7 +45,7 @@ pub enum Request {
     Read(ReadRequest, Detail),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
     Written,
     Digest(u128),
