@@ -196,7 +196,14 @@ pub fn random_read(random: &mut StdRng, generation: Generation) -> ReadRequest {
 
 pub fn full_scan(generation: Generation) -> ReadRequest {
     let ranges = [KeyRange::all()].into();
-    ReadRequest { generation, ranges, direction: Direction::Forward, row_limit: 1000, now: NOW, focus: None }
+    ReadRequest {
+        generation,
+        ranges,
+        direction: Direction::Forward,
+        row_limit: 1000,
+        now: NOW,
+        focus: None,
+    }
 }
 
 /// A live cell or element, as a client would see it. An element has its own key.

@@ -2,7 +2,7 @@
 
 use quoit_metadata::ClusterState;
 use quoit_model::Generation;
-use quoit_storage::{Retention, Sequence};
+use quoit_storage::{Layout, Retention, Sequence};
 
 use crate::Marks;
 
@@ -20,12 +20,16 @@ impl Needs {
         let shared = tables
             .clone()
             .map(|it| (it.generation, marks.purge_horizon(it.options.gc_grace_seconds)));
+        // One that has dropped a column may have dropped its last family.
+        let with_families =
+            tables.clone().filter(|it| !it.families.is_empty() || !it.dropped.is_empty());
         // No client writes to a local tree, so none needs a grace period.
         let local = tables
             .flat_map(|it| it.indexes.iter().map(|it| it.generation).chain([it.generation.paxos()]))
             .chain([Generation::BATCH_LOG]);
         Retention {
             horizons: shared.chain(local.map(|tree| (tree, marks.horizon))).collect(),
+            layouts: with_families.map(|it| (it.generation, Layout::of(it))).collect(),
             next_generation: state.next_generation,
             arrivals_from: (state.members.len() > 1).then_some(self.arrivals_from),
         }

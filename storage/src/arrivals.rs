@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
-use quoit_model::data::{Entry, Fingerprint, Mutation};
+use quoit_model::data::{Entry, Fingerprint, Mutation, family_of};
 use quoit_model::encoding::{Reader, put_bytes, put_varint};
 use quoit_model::key::{Key, KeyRange, is_static_row, token_of};
 use quoit_model::{Generation, Token};
@@ -102,11 +102,15 @@ impl Listing {
 }
 
 /// A write to the static row and to others is listed twice, or it would span all the rows between.
+/// Likewise each family is listed apart, or it would span all the qualifiers before its own.
 fn put_arrival(out: &mut Vec<u8>, mutation: &Mutation) {
     let id = xxh3_64_with_seed(mutation.run.bytes(), mutation.generation.0);
     let mut entries = mutation.run.entries().peekable();
     while let Some(first) = entries.next() {
-        let is_alike = |entry: &Entry| !is_static_row(first.key) || is_static_row(entry.key);
+        let is_alike = |entry: &Entry| {
+            (!is_static_row(first.key) || is_static_row(entry.key))
+                && family_of(entry) == family_of(&first)
+        };
         let last = std::iter::from_fn(|| entries.next_if(is_alike)).last();
         out.extend(id.to_le_bytes());
         put_varint(out, mutation.generation.0);

@@ -47,12 +47,7 @@ impl Queue {
 }
 
 impl Engine {
-    pub fn enqueue_write(
-        &self,
-        mutations: &[Mutation],
-        sync: SyncMode,
-        on_durable: OnDurable,
-    ) {
+    pub fn enqueue_write(&self, mutations: &[Mutation], sync: SyncMode, on_durable: OnDurable) {
         let mut queue = self.queue.lock();
         if queue.is_closed || queue.group.records().len() >= self.config.queue_bytes {
             let error =

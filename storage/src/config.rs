@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use quoit_model::Generation;
 
-use crate::Sequence;
+use crate::{Layout, Sequence};
 
 /// Sizes, in bytes. A node takes them from [`Config::for_node`]; tests make them tiny.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +45,8 @@ pub struct Retention {
     /// The live tables, each with its purge horizon: tombstones that the cluster accepted before
     /// that time, in Unix seconds, may go. With 0, none do.
     pub horizons: BTreeMap<Generation, u32>,
+    /// Of the tables that have families, or have had.
+    pub layouts: BTreeMap<Generation, Layout>,
     /// This and later generations were made after the list was, so they are live too.
     pub next_generation: Generation,
     /// The arrivals from here on are wanted. With `None`, no list of them is kept at all.
@@ -53,6 +56,11 @@ pub struct Retention {
 impl Retention {
     pub(crate) fn keeps(&self, generation: Generation) -> bool {
         generation >= self.next_generation || self.horizons.contains_key(&generation)
+    }
+
+    pub(crate) fn layout(&self, generation: Generation) -> &Layout {
+        static PLAIN: LazyLock<Layout> = LazyLock::new(Layout::default);
+        self.layouts.get(&generation).unwrap_or(&PLAIN)
     }
 
     pub(crate) fn horizon(&self, generation: Generation) -> u32 {

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use quoit_model::Generation;
 use quoit_model::data::{Block, Direction};
 use quoit_model::key::{Key, KeyRange};
+use quoit_model::schema::Compression;
 
+use crate::Layout;
 use crate::directory::FileKind;
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
+use crate::output::Output;
 use crate::sstable::{Access, SsTable};
 use crate::version::Trees;
 
@@ -18,6 +21,7 @@ use crate::version::Trees;
 pub struct TableFile {
     pub generation: Generation,
     pub(crate) file: Arc<SsTable>,
+    pub(crate) compression: Option<Compression>,
 }
 
 impl TableFile {
@@ -32,6 +36,11 @@ impl TableFile {
 
     pub fn size(&self) -> u64 {
         self.file.info.size
+    }
+
+    /// The latest timestamp of anything in it.
+    pub fn newest_timestamp(&self) -> i64 {
+        self.file.info.contents.newest
     }
 
     /// Whether a read has met damage in it.
@@ -79,14 +88,13 @@ impl TableFile {
 impl Engine {
     /// Returns false, and changes nothing, unless `mended` is just what the file has lost.
     pub fn replace_damaged(&self, damaged: &TableFile, mended: &[KeyRange]) -> Result<bool> {
-        let mut writer = None;
-        let lost = damaged.salvage(|block| {
-            block.entries().try_for_each(|entry| self.write_entry(&mut writer, entry))
-        })?;
+        let layout = Layout::default();
+        let mut output = Output::new(self, &layout).compressing(damaged.compression);
+        let lost = damaged.salvage(|block| block.entries().try_for_each(|it| output.push(it)))?;
         if lost != mended {
             return Ok(false);
         }
-        let mut rest = writer.map(|writer| self.finish_sstable(writer)).transpose()?;
+        let mut rest = output.finish()?.pop().map(|written| written.file);
         let replace = |trees: &mut Trees| {
             if let Some(tree) = trees.get_mut(&damaged.generation) {
                 Arc::make_mut(tree).replace(damaged.number(), &mut rest);

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use quoit_model::data::Entry;
-use quoit_model::{Generation, Token};
+use quoit_model::Generation;
 use quoit_platform::{Background, Clock, Random};
 use tokio::sync::{Notify, watch};
 
@@ -22,7 +21,6 @@ use crate::directory::{Directory, FileKind};
 use crate::error::{Result, StorageError};
 use crate::log::{Salt, Segment};
 use crate::manifest::Manifest;
-use crate::sstable::{SsTable, SsTableWriter};
 use crate::version::{Trees, Version};
 
 /// How long a job waits before it tries again what the disk refused.
@@ -84,31 +82,6 @@ impl Engine {
             change(&mut version);
             version
         });
-    }
-
-    /// Adds an entry to the SSTable being written, or to a new one if there is none.
-    #[inline]
-    pub fn write_entry(&self, output: &mut Option<SsTableWriter>, entry: Entry<'_>) -> Result<()> {
-        self.check_running()?;
-        if let Some(writer) = output {
-            return writer.push(entry);
-        }
-        let number = self.next_file_number.fetch_add(1, Ordering::Relaxed);
-        output
-            .insert(SsTableWriter::create(&self.directory, number, self.config.block_bytes)?)
-            .push(entry)
-    }
-
-    /// Whether `writer` should end before an entry with this token.
-    #[inline]
-    pub fn ends_file(&self, writer: &SsTableWriter, token: Token) -> bool {
-        writer.size() >= self.config.file_bytes && writer.last_token() != token
-    }
-
-    pub fn finish_sstable(&self, writer: SsTableWriter) -> Result<Arc<SsTable>> {
-        let info = writer.finish()?;
-        let opened = SsTable::open(&self.directory, info);
-        opened.inspect_err(|_| self.directory.discard(FileKind::SsTable, info.number)).map(Arc::new)
     }
 
     /// Makes a change to the tables' files durable, shows it to readers, and removes the files

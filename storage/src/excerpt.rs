@@ -3,24 +3,28 @@
 use std::cell::Cell;
 
 use quoit_model::Generation;
-use quoit_model::data::{Direction, Merge, Reclaim, Run, RunBuilder};
+use quoit_model::data::{Direction, Merge, Reclaim, Run, RunBuilder, Trim, qualifier_start};
 use quoit_model::key::{Key, KeyRange, token_of};
 use quoit_platform::Wait;
 
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
+use crate::sources::TableSources;
 use crate::sstable::{Access, SsTable};
+use crate::tree::Layer;
 
 /// A smaller partition is never cut, so that repair brings its writes whole.
 const MAX_BYTES: usize = 256 << 10;
 /// What passing over a stretch of deleted rows counts as.
 const DELETED_ROWS_BYTES: usize = MAX_BYTES / 8;
+/// And over a version that is trimmed.
+const TRIMMED_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ExcerptOptions {
     /// It ends with the partition that takes it to this many entries.
     pub entries: usize,
-    /// Values that expired by then are left out, as compaction may have done elsewhere.
+    /// Values that expired or aged by then are left out, as compaction may have done elsewhere.
     pub expired_by: u32,
     /// If not, it holds only what the disk still does.
     pub may_use_cache: bool,
@@ -54,10 +58,26 @@ impl Engine {
             has_met_damage.update(|has| has || is_damaged);
             !is_damaged
         };
-        let sources = version.scan(generation, range, access).map(|blocks| blocks.filter(counts));
-        let mut merge = Merge::new(sources, range, Direction::Forward);
-
+        let table = TableSources { version: &version, generation, focus: None, access };
+        let sound = |range, wanted: &dyn Fn(&Layer) -> bool| {
+            let sources = table.scan(range, wanted).map(|blocks| blocks.filter(counts));
+            Merge::new(sources, range, Direction::Forward)
+        };
         let expired_by = options.expired_by.min(self.clock.unix_seconds());
+        let retention = self.retention.load_full();
+        let families = &retention.layout(generation).families;
+        let mut trim = Trim::new(families, expired_by);
+        // A version is judged by the newer ones, wherever the excerpt starts.
+        let newer = qualifier_start(&range.start)
+            .map(|(start, family)| (KeyRange { start, end: range.start.clone() }, family));
+        if let Some((newer, family)) = &newer {
+            let mut merge = sound(newer, &|layer| layer.bears_on_older(*family, families));
+            while let Some(entry) = merge.next_entry()?.filter(|_| !trim.is_exhausted()) {
+                trim.shares(&entry);
+            }
+        }
+
+        let mut merge = sound(range, &|_| true);
         let reclaim = Reclaim { expired_by, horizon: 0, oldest_elsewhere: i64::MIN };
         let (mut run, mut buffer, mut cut) = (RunBuilder::default(), Vec::new(), None);
         let (mut entries, mut passed_bytes, mut last_key) = (0, 0, range.start.clone());
@@ -72,6 +92,10 @@ impl Engine {
                 break;
             }
             (entries, last_key) = (entries + 1, entry.key.into());
+            if !trim.shares(&entry) {
+                passed_bytes += TRIMMED_BYTES;
+                continue;
+            }
             match reclaim.apply(entry, &mut buffer) {
                 Some(entry) => run.push(entry),
                 None => passed_bytes += DELETED_ROWS_BYTES,

@@ -1,4 +1,4 @@
-//! The flusher: it writes the frozen memtable to one new layer for each table.
+//! The flusher: it writes the frozen memtable to one new layer for each table, or each of its groups.
 //!
 //! All tables are flushed together. So one replay floor serves them all, and a quiet table cannot
 //! keep alive a segment that holds another's deleted rows.
@@ -6,15 +6,15 @@
 use std::sync::Arc;
 
 use quoit_model::Generation;
+use quoit_model::data::Direction;
 use quoit_model::key::{KeyRange, token_of};
 
-use crate::directory::FileKind;
 use crate::engine::{Engine, RETRY_PAUSE};
 use crate::error::{Result, StorageError};
 use crate::memtable::Memtable;
-use crate::sstable::{SsTable, SsTableWriter};
+use crate::output::{Output, Written};
 
-type Outputs = Vec<(Generation, Arc<SsTable>)>;
+type Outputs = Vec<(Generation, Written)>;
 
 pub async fn run(engine: Arc<Engine>) {
     // Kept when only the manifest could not be saved.
@@ -48,9 +48,9 @@ async fn flush(engine: &Engine, memtable: &Memtable, kept: &mut Option<Outputs>)
         for layer in outputs.chunk_by(|a, b| a.0 == b.0) {
             let (generation, first) = &layer[0];
             let tree = Arc::make_mut(trees.entry(*generation).or_default());
-            for (_, file) in layer {
-                tree.flushed_bytes += file.info.size;
-                tree.append(first.info.number, file.clone());
+            for (_, written) in layer {
+                tree.flushed_bytes += written.file.info.size;
+                tree.append(first.file.info.number, written.clone());
             }
         }
     })?;
@@ -64,9 +64,7 @@ async fn write_all(engine: &Engine, memtable: &Memtable) -> Result<Outputs> {
     for generation in memtable.generations().into_iter().filter(|&it| retention.keeps(it)) {
         engine.background.step().await;
         if let Err(error) = write_table(engine, memtable, generation, &mut outputs) {
-            for (_, file) in outputs {
-                engine.directory.discard(FileKind::SsTable, file.info.number);
-            }
+            outputs.iter().for_each(|(_, written)| written.discard(engine));
             return Err(error);
         }
     }
@@ -79,17 +77,19 @@ fn write_table(
     generation: Generation,
     outputs: &mut Outputs,
 ) -> Result<()> {
-    let mut output: Option<SsTableWriter> = None;
-    for run in memtable.scan(generation, &KeyRange::all()) {
+    let (retention, everything) = (engine.retention.load_full(), KeyRange::all());
+    let mut output = Output::new(engine, retention.layout(generation));
+    let mut finish = |output: &mut Output| {
+        output.finish().map(|files| outputs.extend(files.into_iter().map(|it| (generation, it))))
+    };
+    let partitions = memtable.partitions(generation, &everything);
+    for run in partitions.flat_map(|partition| partition.runs(&everything, Direction::Forward)) {
         for entry in run.entries() {
-            if let Some(full) = output.take_if(|it| engine.ends_file(it, token_of(entry.key))) {
-                outputs.push((generation, engine.finish_sstable(full)?));
+            if output.ends_before(token_of(entry.key)) {
+                finish(&mut output)?;
             }
-            engine.write_entry(&mut output, entry)?;
+            output.push(entry)?;
         }
     }
-    if let Some(last) = output {
-        outputs.push((generation, engine.finish_sstable(last)?));
-    }
-    Ok(())
+    finish(&mut output)
 }

@@ -1,14 +1,17 @@
 //! Which files hold the node's data. Whatever it does not name is left over from a crash.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use quoit_model::schema::ColumnId;
 use quoit_model::{Generation, Token};
 use quoit_platform::FileFormat;
 use serde::{Deserialize, Serialize};
 
 use crate::directory::Directory;
 use crate::error::Result;
+use crate::layout::Group;
 use crate::sstable::{FileInfo, SsTable};
 use crate::tree::{Layer, Tree};
 use crate::version::Trees;
@@ -25,6 +28,8 @@ pub struct Manifest {
 #[derive(Serialize, Deserialize)]
 struct LayerRecord {
     id: u64,
+    group: Group,
+    families: BTreeSet<ColumnId>,
     start: Token,
     files: Vec<FileInfo>,
 }
@@ -33,6 +38,8 @@ impl Manifest {
     pub fn of(segments: Range<u64>, trees: &Trees) -> Self {
         let record = |layer: &Layer| LayerRecord {
             id: layer.id,
+            group: layer.group.clone(),
+            families: layer.families.clone(),
             start: layer.start,
             files: layer.files.iter().map(|file| file.info).collect(),
         };
@@ -54,7 +61,13 @@ impl Manifest {
         let layer = |record: &LayerRecord| {
             let files =
                 record.files.iter().map(|&info| SsTable::open(directory, info).map(Arc::new));
-            Ok(Layer { id: record.id, start: record.start, files: files.collect::<Result<_>>()? })
+            Ok(Layer {
+                id: record.id,
+                group: record.group.clone(),
+                families: record.families.clone(),
+                start: record.start,
+                files: files.collect::<Result<_>>()?,
+            })
         };
         let tree = |(generation, layers): &(Generation, Vec<LayerRecord>)| {
             Ok((

@@ -119,7 +119,14 @@ impl Storage {
     pub fn files(&self) -> Vec<TableFile> {
         let version = self.engine.version.load();
         let files = version.trees.iter().flat_map(|(&generation, tree)| {
-            tree.files().map(move |file| TableFile { generation, file: file.clone() })
+            tree.layers.iter().flat_map(move |layer| {
+                let compression = layer.group.compression;
+                layer.files.iter().map(move |it| TableFile {
+                    generation,
+                    file: it.clone(),
+                    compression,
+                })
+            })
         });
         files.collect()
     }

@@ -1,13 +1,17 @@
 //! One table's files.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use quoit_model::Token;
-use quoit_model::data::{Block, Direction, merge_runs};
+use quoit_model::data::{Block, Direction, Families, Focus, Seek, merge_runs};
 use quoit_model::key::{Key, KeyRange, token_of};
+use quoit_model::schema::ColumnId;
 
-use crate::error::Result;
+use crate::error::{Result, StorageError};
+use crate::layout::Group;
+use crate::output::Written;
 use crate::sstable::{Access, Blocks, Contents, SsTable};
 
 /// The layers may overlap in any way: the merge sorts that out. They are kept newest first only
@@ -19,11 +23,15 @@ pub struct Tree {
     pub flushed_bytes: u64,
 }
 
-/// The files that one flush or one compaction wrote. They ascend, and share no token.
+/// The files of one group that one flush or one compaction wrote. They ascend, and share no token.
 #[derive(Clone)]
 pub struct Layer {
-    /// The number of the first file that it ever had.
+    /// The number of the first file that was written with it. The other groups' layers from the
+    /// same flush or compaction have this id too, and are compacted with it.
     pub id: u64,
+    pub group: Group,
+    /// Those that it has versions of.
+    pub families: BTreeSet<ColumnId>,
     /// What its first file holds below this token has been compacted, and no longer counts.
     pub start: Token,
     pub files: Vec<Arc<SsTable>>,
@@ -38,11 +46,20 @@ impl Tree {
         self.layers.iter().map(Layer::size).sum()
     }
 
-    /// Adds a file to the end of the layer `id`, which it starts if there is none.
-    pub fn append(&mut self, id: u64, file: Arc<SsTable>) {
-        match self.layers.iter_mut().find(|layer| layer.id == id) {
-            Some(layer) => layer.files.push(file),
-            None => self.layers.push(Layer { id, start: Token::MIN, files: vec![file] }),
+    /// Adds a file to the end of its group's layer `id`, which it starts if there is none.
+    pub fn append(&mut self, id: u64, Written { group, families, file }: Written) {
+        match self.layers.iter_mut().find(|layer| layer.id == id && layer.group == group) {
+            Some(layer) => {
+                layer.families.extend(families);
+                layer.files.push(file);
+            }
+            None => self.layers.push(Layer {
+                id,
+                group,
+                families,
+                start: Token::MIN,
+                files: vec![file],
+            }),
         }
         self.layers.sort_by_cached_key(|layer| Reverse(layer.contents().newest));
     }
@@ -80,6 +97,21 @@ impl Layer {
         self.files.iter().any(|file| file.is_damaged())
     }
 
+    /// Whether a read with this focus has any use for it.
+    #[inline]
+    pub fn serves(&self, focus: Option<&Focus>) -> bool {
+        focus.is_none_or(|focus| {
+            self.group == Group::OWN || self.families.iter().any(|&family| focus.reads(family))
+        })
+    }
+
+    /// Whether anything in it can make a difference to a family's older versions elsewhere.
+    pub fn bears_on_older(&self, family: ColumnId, families: &Families) -> bool {
+        let has_versions = self.families.contains(&family);
+        (has_versions && families.counts_versions(family))
+            || ((has_versions || self.group == Group::OWN) && self.contents().is_mortal)
+    }
+
     /// The one file that may hold a token.
     #[inline]
     pub fn file_for(&self, token: Token) -> Option<&SsTable> {
@@ -114,28 +146,36 @@ pub struct Scan<'a> {
     current: Option<Blocks<'a>>,
 }
 
+impl Scan<'_> {
+    fn next_block(&mut self, from: Option<&[u8]>) -> Result<Option<Arc<Block>>> {
+        loop {
+            if let Some(blocks) = &mut self.current
+                && let Some(block) = blocks.next_from(from, &self.range)?
+            {
+                if block.entries().next().is_none_or(|first| token_of(first.key) >= self.start) {
+                    return Ok(Some(block));
+                }
+                let counted = merge_runs([block.run()], &KeyRange::tokens(self.start, Token::MAX));
+                return Ok(Some(Arc::new(Block::new(counted))));
+            }
+            let Some(file) = self.files.next() else { return Ok(None) };
+            self.current = Some(file.blocks(&self.range, Direction::Forward, self.access));
+        }
+    }
+}
+
 impl Iterator for Scan<'_> {
     type Item = Result<Arc<Block>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            match self.current.as_mut().and_then(|blocks| blocks.next_in(&self.range).transpose()) {
-                Some(Ok(block))
-                    if block.entries().next().is_some_and(|it| token_of(it.key) < self.start) =>
-                {
-                    let counted =
-                        merge_runs([block.run()], &KeyRange::tokens(self.start, Token::MAX));
-                    return Some(Ok(Arc::new(Block::new(counted))));
-                }
-                Some(block) => return Some(block),
-                None => {
-                    self.current = Some(self.files.next()?.blocks(
-                        &self.range,
-                        Direction::Forward,
-                        self.access,
-                    ))
-                }
-            }
-        }
+        self.next_block(None).transpose()
+    }
+}
+
+impl Seek for Scan<'_> {
+    type Error = StorageError;
+
+    fn next_from(&mut self, key: &[u8]) -> Option<Self::Item> {
+        self.next_block(Some(key)).transpose()
     }
 }

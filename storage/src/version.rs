@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use quoit_model::data::{Answer, Block, Direction, ReadRequest, Run};
-use quoit_model::key::KeyRange;
-use quoit_model::{Generation, Token};
-use smallvec::SmallVec;
+use quoit_model::Generation;
+use quoit_model::data::{Answer, ReadRequest};
 
 use crate::error::Result;
-use crate::memtable::{Memtable, Partition, Runs};
-use crate::shadow::Shadow;
-use crate::sstable::{Access, Blocks};
+use crate::memtable::Memtable;
+use crate::sources::{PartitionSources, TableSources};
+use crate::sstable::Access;
 use crate::tree::{Layer, Tree, room_to_merge};
 
 pub type Trees = OrdMap<Generation, Arc<Tree>>;
@@ -53,106 +51,19 @@ impl Version {
         self.trees.get(&generation).map_or(0, |tree| tree.flushed_bytes)
     }
 
-    /// Every source of a table's entries in `range`, to be merged forward.
-    pub fn scan<'a>(
-        &'a self,
-        generation: Generation,
-        range: &'a KeyRange,
-        access: Access<'a>,
-    ) -> impl Iterator<Item = Box<dyn Iterator<Item = Result<Arc<Block>>> + 'a>> {
-        let memtables =
-            self.memtables().map(move |it| boxed(it.scan(generation, range).map(block_of)));
-        let layers = self.layers(generation).iter();
-        memtables.chain(layers.map(move |layer| boxed(layer.scan(range, access))))
-    }
-
     pub fn read(
         &self,
         request: &ReadRequest,
         clock: impl Fn() -> u32,
         access: Access<'_>,
     ) -> Result<Answer> {
-        let (generation, layers) = (request.generation, self.layers(request.generation));
+        let (generation, focus) = (request.generation, request.focus.as_deref());
         let Some(token) = request.single_token() else {
-            return request.answer(&clock, |range| Ok(self.scan(generation, range, access)));
+            return request
+                .answer(clock, &TableSources { version: self, generation, focus, access });
         };
-        // All ranges read one copy of the partition, so that they see the same writes.
-        let copies: SmallVec<[Partition; 2]> =
-            self.memtables().filter_map(|it| it.partition(generation, token)).collect();
-        request.answer(&clock, |range| {
-            partition_sources(&copies, layers, (token, range, request.direction), access)
-        })
+        let copies = self.memtables().filter_map(|it| it.partition(generation, token)).collect();
+        let layers = self.layers(generation);
+        request.answer(clock, &PartitionSources { copies, layers, token, focus, access })
     }
-}
-
-/// The sources that have any part of `range`, but for those that newer ones make pointless.
-#[inline]
-fn partition_sources<'a>(
-    copies: &[Partition],
-    layers: &'a [Layer],
-    (token, range, direction): (Token, &'a KeyRange, Direction),
-    access: Access<'a>,
-) -> Result<SmallVec<[Source<'a>; 2]>> {
-    let mut sources: SmallVec<[Source; 2]> = SmallVec::new();
-    for copy in copies {
-        sources.extend(Source::open(Rest::Memtable(copy.clone().runs(range, direction)))?);
-    }
-    let (mut shadow, mut shadowing) = (Shadow::NONE, 0);
-    for file in layers.iter().filter_map(|layer| layer.file_for(token)) {
-        for source in &sources[std::mem::replace(&mut shadowing, sources.len())..] {
-            source
-                .first
-                .iter()
-                .filter_map(|block| block.only_row(range))
-                .for_each(|row| shadow.extend(row));
-        }
-        let contents = &file.info.contents;
-        if contents.is_clear_of(range)
-            || (shadow.hides(contents) && !file.may_delete(range, access)?)
-        {
-            continue;
-        }
-        sources.extend(Source::open(Rest::File(file.blocks(range, direction, access), range))?);
-    }
-    Ok(sources)
-}
-
-struct Source<'a> {
-    first: Option<Arc<Block>>,
-    rest: Rest<'a>,
-}
-
-enum Rest<'a> {
-    Memtable(Runs<'a>),
-    File(Blocks<'a>, &'a KeyRange),
-}
-
-impl<'a> Source<'a> {
-    /// Reads the first block, if there is one.
-    #[inline]
-    fn open(rest: Rest<'a>) -> Result<Option<Self>> {
-        let mut source = Self { first: None, rest };
-        source.first = source.next().transpose()?;
-        Ok(source.first.is_some().then_some(source))
-    }
-}
-
-impl Iterator for Source<'_> {
-    type Item = Result<Arc<Block>>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        self.first.take().map(Ok).or_else(|| match &mut self.rest {
-            Rest::Memtable(runs) => runs.next().map(block_of),
-            Rest::File(blocks, range) => blocks.next_in(range).transpose(),
-        })
-    }
-}
-
-fn block_of(run: Run) -> Result<Arc<Block>> {
-    Ok(Arc::new(Block::new(run)))
-}
-
-fn boxed<'a, T>(items: impl Iterator<Item = T> + 'a) -> Box<dyn Iterator<Item = T> + 'a> {
-    Box::new(items)
 }

@@ -128,8 +128,14 @@ impl Block {
     /// covers the start.
     #[inline]
     pub(super) fn find(&self, range: &KeyRange) -> Range<usize> {
-        let first = self.count_before(&self.slots, &range.start, |entry| entry.row().is_none());
+        let first = self.count_passed(0..self.len(), &range.start);
         first..first + self.count_before(&self.slots[first..], &range.end, |_| false)
+    }
+
+    /// How many of these entries a range that starts at `key` leaves behind.
+    #[inline]
+    pub(super) fn count_passed(&self, entries: Range<usize>, key: &[u8]) -> usize {
+        self.count_before(&self.slots[entries], key, |entry| entry.row().is_none())
     }
 
     #[inline]

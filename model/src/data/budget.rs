@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::block::PlainRows;
 use super::element::{enclosing_row, just_past};
-use super::{Direction, Entries, Entry, Item, MAX_ROW_BYTES};
+use super::{Direction, Entries, Entry, MAX_ROW_BYTES};
 use crate::key::{Key, is_static_row};
 
 /// An answer stops with the first row that takes it past this, however many were asked for.
@@ -52,7 +52,7 @@ impl Budget {
     /// Adds an entry to `run`, and pays for it. A row counts once, however many entries it has.
     #[inline]
     pub fn append(&mut self, entry: &Entry, now: u32, run: &mut Vec<u8>) {
-        if matches!(entry.item, Item::Boundary { below, above } if below == above) {
+        if entry.is_mark() {
             self.bytes = self.bytes.saturating_sub(DELETED_ROWS_BYTES);
             return;
         }

@@ -16,8 +16,8 @@ use crate::key::{Key, KeyRange};
 use crate::schema::ColumnId;
 
 const ELEMENTS: u8 = 0x01;
-const BEFORE_PATHS: u8 = 0x00;
-const AFTER_PATHS: u8 = 0xff;
+pub(super) const BEFORE_PATHS: u8 = 0x00;
+pub(super) const AFTER_PATHS: u8 = 0xff;
 
 impl ColumnId {
     /// What an element's one cell has in place of its column, which is in the key.
@@ -100,7 +100,7 @@ pub(super) fn just_past(element: &[u8]) -> Option<Key> {
 }
 
 #[inline]
-fn split(key: &[u8]) -> Option<(&[u8], ColumnId, &[u8])> {
+pub(super) fn split(key: &[u8]) -> Option<(&[u8], ColumnId, &[u8])> {
     let (key, length) = key.split_last_chunk()?;
     let (row, rest) = key.split_at_checked(u32::from_le_bytes(*length) as usize)?;
     let (column, path) = rest.strip_prefix(&[ELEMENTS])?.split_first_chunk()?;

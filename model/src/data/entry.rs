@@ -51,6 +51,12 @@ impl<'a> Entry<'a> {
         if self.row()?.is_element() { enclosing_row(self.key) } else { Some(self.key) }
     }
 
+    /// Whether this is a boundary that changes nothing, which only shows how far a merge has come.
+    #[inline]
+    pub fn is_mark(&self) -> bool {
+        matches!(self.item, Item::Boundary { below, above } if below == above)
+    }
+
     /// Whether this is a boundary past which nothing is deleted.
     pub fn ends_deletion(&self) -> bool {
         matches!(self.item, Item::Boundary { above: None, .. })

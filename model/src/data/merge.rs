@@ -11,15 +11,14 @@
 //! merged    y@2   [-- deleted @5 --)[- @3 --)    with x@7 still at c
 //! ```
 
-use std::convert::Infallible;
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::block::PlainRows;
-use super::{Block, Deletion, Entry, Item, Row, Run, RunBuilder};
+use super::source::{Cursor, source_of};
+use super::{Block, Deletion, Entry, Item, Row, Run, RunBuilder, Seek};
 use crate::key::{Key, KeyRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +49,7 @@ impl Direction {
 
 /// After this many rows that a deletion hides, the merge gives a boundary that changes nothing, so
 /// that its reader can stop there.
-const DELETED_ROWS_PER_MARK: u32 = 4096;
+pub(super) const DELETED_ROWS_PER_MARK: u32 = 4096;
 
 /// Merges the part of some sources that lies in one range.
 ///
@@ -86,12 +85,10 @@ where
         range: &'a KeyRange,
         direction: Direction,
     ) -> Self {
-        let cursor =
-            |blocks| Cursor { blocks, block: None, ahead: 0..0, is_last: false, cover: None };
         Self {
             range,
             direction,
-            cursors: sources.into_iter().filter(|_| !range.is_empty()).map(cursor).collect(),
+            cursors: sources.into_iter().filter(|_| !range.is_empty()).map(Cursor::new).collect(),
             started: false,
             used: SmallVec::new(),
             cover: None,
@@ -109,7 +106,24 @@ where
 
     #[inline]
     pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>, E> {
-        Ok(self.find_next()?.map(|found| match found {
+        self.next_unless(None::<fn(&Entry) -> bool>)
+    }
+
+    /// Gives nothing, and stays where it is, on coming to an entry of a source that `stops` it.
+    #[inline]
+    pub(super) fn next_until(
+        &mut self,
+        stops: impl FnMut(&Entry) -> bool,
+    ) -> Result<Option<Entry<'_>>, E> {
+        self.next_unless(Some(stops))
+    }
+
+    #[inline(always)]
+    fn next_unless(
+        &mut self,
+        stops: Option<impl FnMut(&Entry) -> bool>,
+    ) -> Result<Option<Entry<'_>>, E> {
+        Ok(self.find_next(stops)?.map(|found| match found {
             Found::InCursor(index) => self.entry_of(index),
             Found::MergedRow(index) => {
                 Entry { key: self.entry_of(index).key, item: Item::Row(Row(&self.row)) }
@@ -144,11 +158,14 @@ where
     }
 
     #[inline]
-    fn find_next(&mut self) -> Result<Option<Found>, E> {
+    fn find_next(
+        &mut self,
+        mut stops: Option<impl FnMut(&Entry) -> bool>,
+    ) -> Result<Option<Found>, E> {
         let (near_end, far_end) = self.direction.orient(&self.range.start, &self.range.end);
         if !std::mem::replace(&mut self.started, true) {
             for cursor in &mut self.cursors {
-                cursor.seek(self.range, self.direction)?;
+                cursor.start(self.range, self.direction)?;
             }
             if let Some(found) = self.update_cover(Some(near_end)) {
                 return Ok(Some(found));
@@ -159,9 +176,21 @@ where
                 self.cursors[index].advance(self.range, self.direction)?;
             }
             let found = match self.choose_nearest() {
+                Some(_)
+                    if stops.as_mut().is_some_and(|stops| stops(&self.entry_of(self.used[0]))) =>
+                {
+                    self.used.clear();
+                    return Ok(None);
+                }
                 Some(true) => self.merge_rows(),
                 Some(false) => self.pass_boundaries()?,
                 None => {
+                    let item = Item::Boundary { below: self.cover, above: None };
+                    if self.cover.is_some()
+                        && stops.is_some_and(|mut stops| stops(&Entry { key: far_end, item }))
+                    {
+                        return Ok(None);
+                    }
                     self.cursors.clear();
                     return Ok(self.update_cover(Some(far_end)));
                 }
@@ -257,56 +286,18 @@ where
     }
 }
 
-/// A position in one source.
-struct Cursor<S> {
-    blocks: S,
-    block: Option<Arc<Block>>,
-    /// The entries of `block` that are in range and not yet passed.
-    ahead: Range<usize>,
-    /// The range ends inside `block`.
-    is_last: bool,
-    cover: Option<Deletion>,
-}
-
-impl<S, E> Cursor<S>
-where
-    S: Iterator<Item = Result<Arc<Block>, E>>,
-{
-    #[inline(always)]
-    fn entry(&self, direction: Direction) -> Option<Entry<'_>> {
-        let index = direction.take(&mut self.ahead.clone())?;
-        Some(self.block.as_ref()?.entry(index))
-    }
-
-    fn seek(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
-        self.load(range, direction)?;
-        let (near_edge, _) = direction.orient(self.ahead.start, self.ahead.end);
-        self.cover = self.block.as_ref().and_then(|block| block.cover_below(near_edge));
-        Ok(())
-    }
-
-    #[inline]
-    fn advance(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
-        direction.take(&mut self.ahead);
-        if self.ahead.is_empty() { self.load(range, direction) } else { Ok(()) }
-    }
-
-    /// Moves on to the next block that has entries in the range, or past it.
-    fn load(&mut self, range: &KeyRange, direction: Direction) -> Result<(), E> {
-        while self.ahead.is_empty() && !self.is_last {
-            self.block = self.blocks.next().transpose()?;
-            let Some(block) = &self.block else { break };
-            self.ahead = block.find(range);
-            (_, self.is_last) =
-                direction.orient(self.ahead.start > 0, self.ahead.end < block.len());
+impl<S: Seek> Merge<'_, S> {
+    /// Passes all that is below `key`, and a boundary at it, in a forward merge that has started.
+    /// [`Self::cover`] is then the deletion in force there.
+    pub(super) fn skip_to(&mut self, key: &[u8]) -> Result<(), S::Error> {
+        if *key >= *self.range.end {
+            self.cursors.clear();
         }
+        self.used.clear();
+        self.cursors.iter_mut().try_for_each(|cursor| cursor.skip_to(key, self.range))?;
+        self.update_cover(None);
         Ok(())
     }
-}
-
-/// A run in memory, as a source for a merge.
-pub(super) fn source_of(run: &Run) -> std::iter::Once<Result<Arc<Block>, Infallible>> {
-    std::iter::once(Ok(Arc::new(Block::new(run.clone()))))
 }
 
 /// Merges the parts of `runs` that lie in `range`.

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Cell, Deletion, Element, Entry, Item, Row, Run, RunBuilder, merge_runs};
+use super::{Cell, Deletion, Element, Entry, Item, Row, Run, RunBuilder, Stamp, merge_runs};
 use crate::encoding::Malformed;
 use crate::key::{Key, KeyRange, split_partition, token_of};
 use crate::{Generation, Token};
@@ -75,11 +75,20 @@ pub struct MutationBuilder {
 }
 
 /// The piece that elements go on being added to, for as long as they ascend.
-#[derive(Default)]
 struct Elements {
     piece: RunBuilder,
     last_key: Option<Key>,
     value: Vec<u8>,
+    /// What [`MutationBuilder::put_element_once`] last wrote.
+    last_once: Option<(Key, Stamp)>,
+}
+
+impl Default for Elements {
+    /// Most writes fit, and growing a buffer costs more than the rest of one.
+    fn default() -> Self {
+        let (piece, value) = (RunBuilder::with_capacity(512), Vec::with_capacity(256));
+        Self { piece, last_key: None, value, last_once: None }
+    }
 }
 
 impl MutationBuilder {
@@ -102,11 +111,31 @@ impl MutationBuilder {
 
     /// Writes an element to the row at `row`. It is quickest if elements ascend.
     pub fn put_element(&mut self, row: &[u8], element: Element) -> Result<(), MutationTooLarge> {
+        self.put_element_at(Key::element(row, element.column, element.path), element)
+    }
+
+    /// Writes an empty element, unless that is what the last call did.
+    pub(super) fn put_element_once(
+        &mut self,
+        row: &[u8],
+        element: Element,
+    ) -> Result<(), MutationTooLarge> {
         let key = Key::element(row, element.column, element.path);
+        let written = Some((key.clone(), element.stamp));
+        let last = &mut self.elements.get_or_insert_default().last_once;
+        if *last == written {
+            return Ok(());
+        }
+        *last = written;
+        self.put_element_at(key, element)
+    }
+
+    fn put_element_at(&mut self, key: Key, element: Element) -> Result<(), MutationTooLarge> {
         let open = self.elements.get_or_insert_default();
         if open.last_key.as_ref().is_some_and(|last| key <= *last) {
             self.pieces.push(std::mem::take(&mut open.piece).finish());
         }
+        self.row.reserve(512);
         let before = open.piece.size();
         let item = Item::Row(element.encode(&mut open.value, &mut self.row));
         open.piece.push(Entry { key: &key, item });

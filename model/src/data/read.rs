@@ -1,6 +1,5 @@
 //! What a read asks for, and what it gets: the same for a table's files, a replica and a quorum.
 
-use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,8 +7,9 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::budget::{Budget, is_past};
-use super::merge::source_of;
-use super::{Block, Direction, Entry, Focus, Item, Merge, Run, RunBuilder, merge_runs};
+use super::collector::Collector;
+use super::family::Walk;
+use super::{Direction, Entry, Focus, Run, RunBuilder, Sources, merge_runs};
 use crate::key::{Key, KeyRange};
 use crate::{Generation, Token};
 
@@ -28,7 +28,7 @@ pub struct ReadRequest {
     pub row_limit: u32,
     /// Unix seconds. The asker's clock decides what has expired, so that replicas agree.
     pub now: u32,
-    /// With none, all of every family is read.
+    /// A read of a table that has families needs one. With none, nothing is trimmed.
     pub focus: Option<Arc<Focus>>,
 }
 
@@ -51,22 +51,23 @@ impl ReadRequest {
         self.ranges[1..].iter().all(|range| range.single_token() == Some(token)).then_some(token)
     }
 
-    /// Answers from the sources that `sources_in` gives for each range. No value is dropped as
-    /// expired unless it has by `clock` too.
-    pub fn answer<'a, I, S, E>(
-        &'a self,
+    /// No value is dropped as expired unless it has by `clock` too.
+    #[inline]
+    pub fn answer<S: Sources>(
+        &self,
         clock: impl Fn() -> u32,
-        mut sources_in: impl FnMut(&'a KeyRange) -> Result<I, E>,
-    ) -> Result<Answer, E>
-    where
-        I: IntoIterator<Item = S>,
-        S: Iterator<Item = Result<Arc<Block>, E>>,
-    {
+        sources: &S,
+    ) -> Result<Answer, S::Error> {
         let mut answer = Answer::default();
         let mut budget = Budget::new(self.row_limit);
+        let expired_by = || self.now.saturating_sub(CLOCK_SKEW_SECONDS).min(clock());
         for range in &self.ranges {
-            let mut merge = Merge::new(sources_in(range)?, range, self.direction);
-            let (run, cut) = self.collect(&mut merge, range, &clock, &mut budget)?;
+            let mut collector = Collector::new(self, range, &mut budget, expired_by);
+            match &self.focus {
+                None => collector.take_all(&mut sources.merge(range, self.direction)?)?,
+                Some(focus) => self.collect_focused(focus, sources, range, &mut collector)?,
+            }
+            let (run, cut) = collector.finish();
             answer.runs.push(run);
             answer.cut = cut;
             if answer.cut.is_some() || budget.is_spent() {
@@ -76,70 +77,45 @@ impl ReadRequest {
         Ok(answer)
     }
 
-    /// Answers from runs in memory.
-    pub fn answer_from(&self, runs: &[Run]) -> Answer {
-        let Ok(answer) = self.answer(|| self.now, |_| Ok(runs.iter().map(source_of)));
-        answer
+    #[inline(never)]
+    fn collect_focused<S: Sources>(
+        &self,
+        focus: &Focus,
+        sources: &S,
+        range: &KeyRange,
+        collector: &mut Collector<impl Fn() -> u32>,
+    ) -> Result<(), S::Error> {
+        match self.direction {
+            Direction::Forward => Walk::new(focus, range, self.now, |it: Entry| collector.push(it))
+                .through(&mut sources.merge(range, Direction::Forward)?),
+            Direction::Backward => focus.read_backward(sources, (range, self.now), collector),
+        }
     }
 
-    /// Reads one range until it ends, or the row in which the budget does, and says where that was.
-    fn collect<S, E>(
-        &self,
-        merge: &mut Merge<S>,
-        range: &KeyRange,
-        clock: impl Fn() -> u32,
-        budget: &mut Budget,
-    ) -> Result<(Run, Option<Key>), E>
-    where
-        S: Iterator<Item = Result<Arc<Block>, E>>,
-    {
-        let (mut bytes, mut expired_row) = (Vec::new(), Vec::new());
-        let (mut cut, mut open) = (None::<Key>, None);
-        let expired_by = LazyCell::new(|| self.now.saturating_sub(CLOCK_SKEW_SECONDS).min(clock()));
-        budget.start_run();
-        while let Some(mut entry) = merge.next_entry()? {
-            if cut.as_ref().is_some_and(|cut| is_past(&entry, cut, self.direction)) {
-                break;
-            }
-            match &mut entry.item {
-                Item::Row(row) if row.is_immortal() => {}
-                Item::Row(row) => *row = row.expire(*expired_by, &mut expired_row),
-                Item::Boundary { below, above } => {
-                    (_, open) = self.direction.orient(*below, *above)
-                }
-            }
-            budget.append(&entry, self.now, &mut bytes);
-            if budget.is_spent() {
-                // A cut at the near end would leave the next request where this one started.
-                let (near_end, _) = self.direction.orient(&range.start, &range.end);
-                cut = Some(budget.cut_past(&entry, self.direction)).filter(|key| key != near_end);
-            } else if let Some(rows) = merge.take_plain_rows(budget.rows(), budget.bytes()) {
-                budget.append_plain(rows, &mut bytes);
-            }
-        }
-
-        if let (Some(key), Some(_)) = (&cut, open) {
-            let (below, above) = self.direction.orient(open, None);
-            Entry { key, item: Item::Boundary { below, above } }.encode(&mut bytes);
-        }
-        let run = match self.direction {
-            Direction::Forward if open.is_none() => Run(bytes.into()),
-            direction => RunBuilder::rebuild(bytes, direction),
-        };
-        Ok((run, cut.filter(|key| range.start < *key && *key < range.end)))
+    /// Answers from runs in memory.
+    pub fn answer_from(&self, runs: &[Run]) -> Answer {
+        let Ok(answer) = self.answer(|| self.now, &runs);
+        answer
     }
 
     /// Leaves out what `answer` covers, and says whether anything remains.
     pub fn advance(&mut self, answer: &Answer) -> bool {
         self.ranges.drain(..answer.whole_ranges().min(self.ranges.len()));
         if let (Some(cut), Some(range)) = (&answer.cut, self.ranges.first_mut()) {
-            self.direction.orient(&mut range.start, &mut range.end).0.clone_from(cut);
+            let (near_end, _) = self.direction.orient(&mut range.start, &mut range.end);
+            if let Some(focus) = self.focus.as_mut().filter(|_| cut == near_end) {
+                Arc::make_mut(focus).widen();
+            }
+            near_end.clone_from(cut);
         }
         !self.ranges.is_empty()
     }
 
     /// Merges replicas' answers, as far as all of them reach. Past that, a row that one replica
     /// sent may have been deleted on another that stopped earlier.
+    ///
+    /// It also stops before a row of which they sent too little for the focus. If that leaves no
+    /// progress, [`Self::advance`] asks for more of each row.
     pub fn reconcile(&self, answers: &[Answer]) -> Answer {
         let shortest = answers.iter().min_by(|a, b| {
             let (first, second) = self.direction.orient(&a.cut, &b.cut);
@@ -148,16 +124,36 @@ impl ReadRequest {
                 .then(first.cmp(second))
         });
         let Some(shortest) = shortest else { return Answer::default() };
-        let merged = |(index, range): (usize, &KeyRange)| {
+        let mut merged = Answer { runs: SmallVec::new(), cut: shortest.cut.clone() };
+        for (index, range) in self.ranges.iter().take(shortest.runs.len()).enumerate() {
             let mut range = range.clone();
             if let Some(cut) = shortest.cut.as_ref().filter(|_| index == shortest.whole_ranges()) {
                 self.direction.orient(&mut range.start, &mut range.end).1.clone_from(cut);
             }
-            merge_runs(answers.iter().filter_map(|answer| answer.runs.get(index)), &range)
-        };
-        let runs = self.ranges.iter().take(shortest.runs.len()).enumerate().map(merged).collect();
-        Answer { runs, cut: shortest.cut.clone() }
+            let copies = Vec::from_iter(answers.iter().filter_map(|it| it.runs.get(index)));
+            let run = merge_runs(copies.iter().copied(), &range);
+            let short_row = self.focus.as_ref().and_then(|focus| {
+                focus.first_short_row((&run, &copies), (&range, self.direction), self.now)
+            });
+            if let Some(row) = short_row {
+                let (run, cut) = stop_before(&run, &row, self.direction);
+                merged.runs.push(run);
+                return Answer { cut: Some(cut), ..merged };
+            }
+            merged.runs.push(run);
+        }
+        merged
     }
+}
+
+/// Cuts a run before a row. The deletions beyond stay, so that a repair spreads them, and replicas
+/// do not send the same dead qualifiers again.
+fn stop_before(run: &Run, row: &Key, direction: Direction) -> (Run, Key) {
+    let (cut, _) = direction.orient(row.clone(), row.after());
+    let mut kept = RunBuilder::default();
+    let entries = run.entries().filter(|it| it.row().is_none() || !is_past(it, &cut, direction));
+    entries.for_each(|entry| kept.push(entry));
+    (kept.finish(), cut)
 }
 
 impl Answer {

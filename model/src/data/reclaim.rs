@@ -25,7 +25,9 @@ impl Reclaim {
                 self.purges(cell.stamp.timestamp, at)
             }
             // What it replaced may sit elsewhere in a register of any age.
-            Life::Causal { accepted_at, has_siblings: false } => self.purges(i64::MAX - 1, accepted_at),
+            Life::Causal { accepted_at, has_siblings: false } => {
+                self.purges(i64::MAX - 1, accepted_at)
+            }
             Life::Forever | Life::Expiring { .. } | Life::Causal { .. } => false,
         }
     }

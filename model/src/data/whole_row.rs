@@ -1,6 +1,7 @@
 //! A row as a query sees it: the entry that holds its plain cells, with the entries of its elements.
 
 use super::element::enclosing_row;
+use super::family::{Place, is_family_path};
 use super::{
     Answer, Cells, Element, Entries, Entry, Item, MAX_MUTATION_BYTES, Row, Run, RunBuilder,
 };
@@ -18,7 +19,7 @@ pub const MAX_ROW_BYTES: usize = MAX_MUTATION_BYTES;
 )]
 pub struct RowTooLarge(pub Key);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WholeRow<'a> {
     pub key: &'a [u8],
     /// The cells of the columns that have one value each. There may be none.
@@ -40,8 +41,14 @@ impl<'a> WholeRow<'a> {
     }
 
     /// The elements that are live at `now`, by column id and then in their collection's order.
+    /// A family's are left to [`Self::versions`].
     pub fn live_elements(&self, now: u32) -> impl Iterator<Item = Element<'a>> + Clone + use<'a> {
-        Entries::of(self.elements).filter_map(Element::of).filter(move |it| it.is_live(now))
+        let elements = self.element_entries().filter_map(Element::of);
+        elements.filter(move |it| it.is_live(now) && !is_family_path(it.path))
+    }
+
+    pub(super) fn element_entries(&self) -> Entries<'a> {
+        Entries::of(self.elements)
     }
 
     /// Those of one column.
@@ -54,13 +61,30 @@ impl<'a> WholeRow<'a> {
         rest.take_while(move |it| it.column == column)
     }
 
-    /// Whether a query at `now` sees this row. Columns that `table` has dropped do not count.
+    /// Whether a query at `now` that reads no family sees this row. Columns that `table` has
+    /// dropped do not count.
     #[inline]
     pub fn is_live(&self, now: u32, table: &Table) -> bool {
+        self.is_live_with(now, table, |_| true)
+    }
+
+    #[inline]
+    pub(super) fn is_live_with(
+        &self,
+        now: u32,
+        table: &Table,
+        counts_presence: impl Fn(ColumnId) -> bool,
+    ) -> bool {
         let exists = |id| id == ColumnId::ROW_MARKER || table.columns.iter().any(|it| it.id == id);
+        let makes_live = |entry: Entry| match Place::of(&entry) {
+            Some(Place { family, version: None, .. }) => exists(family) && counts_presence(family),
+            Some(_) => false,
+            None => Element::of(entry).is_some_and(|element| exists(element.column)),
+        };
+        let is_live = |entry: &Entry| entry.row().is_some_and(|row| row.is_live(now));
         self.plain.is_marked_for_ever()
             || self.cells().any(|cell| cell.is_live(now) && exists(cell.column))
-            || self.live_elements(now).any(|element| exists(element.column))
+            || self.element_entries().filter(is_live).any(makes_live)
     }
 
     /// The clustering values as the client spelled them, each after its length, if the key has

@@ -3,17 +3,17 @@
 //! Each step's output takes the place of its inputs up to the token that it reached. So a
 //! compaction needs only a few files' worth of free disk, and a crash loses at most a step.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use quoit_model::data::{Direction, Item, Merge};
+use quoit_model::data::{Direction, Merge};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
 
 use super::reclaimer::Reclaimer;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::sstable::{Access, SsTable};
+use crate::output::{Output, Written};
+use crate::sstable::Access;
 use crate::tree::{Layer, Tree};
 use crate::version::Version;
 
@@ -46,7 +46,7 @@ impl Compaction {
         self.inputs.contains(&layer) || self.output == Some(layer)
     }
 
-    /// Writes the next file, unless nothing is left of what it would have held.
+    /// Writes the next file of each group that has anything left there.
     pub fn step(
         &mut self,
         engine: &Engine,
@@ -58,31 +58,39 @@ impl Compaction {
             version.layers(generation).iter().filter(|layer| self.inputs.contains(&layer.id));
         let sources = inputs.clone().map(|layer| layer.scan(&range, Access::Streamed));
         let mut merge = Merge::new(sources, &range, Direction::Forward);
+        let retention = engine.retention.load_full();
+        let layout = retention.layout(generation);
         let mut reclaimer = Reclaimer::new(engine, version, generation, &self.inputs);
+        let now = engine.clock.unix_seconds();
+        let mut trim = reclaimer.trim(layout);
 
-        let (mut writer, mut next_token, mut buffer) = (None, None, Vec::new());
+        let (mut output, mut next_token, mut buffer) =
+            (Output::new(engine, layout), None, Vec::new());
         while let Some(entry) = merge.next_entry()? {
             let token = token_of(entry.key);
-            if writer.as_ref().is_some_and(|writer| engine.ends_file(writer, token)) {
+            if output.ends_before(token) {
                 next_token = Some(token);
                 break;
             }
-            let is_change =
-                !matches!(entry.item, Item::Boundary { below, above } if below == above);
-            match reclaimer.at(token)?.apply(entry, &mut buffer) {
-                Some(entry) => engine.write_entry(&mut writer, entry)?,
-                None => _ = engine.purged.fetch_add(is_change.into(), Ordering::Relaxed),
+            let is_tombstone = || !entry.is_mark() && entry.row().is_none_or(|it| !it.is_live(now));
+            match trim.reclaim(entry, &reclaimer.at(token)?, &mut buffer) {
+                Some(entry) => output.push(entry)?,
+                None => _ = engine.purged.fetch_add(is_tombstone().into(), Ordering::Relaxed),
             }
         }
-        let file = writer.map(|writer| engine.finish_sstable(writer)).transpose()?;
+        let written = output.finish()?;
 
         let files = inputs.flat_map(|layer| &layer.files);
         let left: u64 =
             files.map(|file| next_token.map_or(0, |token| file.info.bytes_from(token))).sum();
         self.done_bytes = self.input_bytes.saturating_sub(left);
-        self.output = self.output.or(file.as_ref().map(|file| file.info.number));
+        self.output = self.output.or(written.first().map(|it| it.file.info.number));
         self.next_token = next_token;
-        Ok(Step { inputs: self.inputs.clone(), below: next_token, output: self.output.zip(file) })
+        Ok(Step {
+            inputs: self.inputs.clone(),
+            below: next_token,
+            output: self.output.map(|layer| (layer, written)),
+        })
     }
 }
 
@@ -90,14 +98,14 @@ impl Compaction {
 pub struct Step {
     inputs: Vec<u64>,
     below: Option<Token>,
-    output: Option<(u64, Arc<SsTable>)>,
+    output: Option<(u64, Vec<Written>)>,
 }
 
 impl Step {
     pub fn apply(&self, tree: &mut Tree) {
         tree.release(&self.inputs, self.below);
-        if let Some((layer, file)) = &self.output {
-            tree.append(*layer, file.clone());
+        if let Some((layer, files)) = &self.output {
+            files.iter().for_each(|file| tree.append(*layer, file.clone()));
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Works out, partition by partition, what a merge of some layers may let go of.
 
-use quoit_model::data::{CLOCK_SKEW_SECONDS, Reclaim};
+use quoit_model::data::{CLOCK_SKEW_SECONDS, Reclaim, Trim};
 use quoit_model::key::KeyRange;
 use quoit_model::{Generation, Token};
 use quoit_platform::Wait;
 
+use crate::Layout;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::sstable::Access;
@@ -36,6 +37,11 @@ impl<'a> Reclaimer<'a> {
             oldest_elsewhere: i64::MIN,
         };
         Self { engine, version, generation, inputs, token: None, reclaim }
+    }
+
+    /// The stage that applies what [`Self::at`] gives, and lets go of trimmed versions too.
+    pub fn trim<'l>(&self, layout: &'l Layout) -> Trim<'l> {
+        Trim::new(&layout.families, self.reclaim.expired_by)
     }
 
     #[inline]

@@ -1,12 +1,14 @@
 //! One table's compactions: which to start, and how far behind they are.
 //!
 //! Layers of a size are merged to keep reads cheap. All layers are merged when that would free
-//! enough of the disk, or when an operator asks.
+//! enough of the disk, when a family has moved to another group, or when an operator asks.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::channel::oneshot;
 use quoit_model::Generation;
+use quoit_model::data::Families;
 use tokio::time::Instant;
 
 use super::garbage;
@@ -14,6 +16,7 @@ use super::job::Compaction;
 use super::strategy::{self, Candidate};
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
+use crate::sstable::Contents;
 use crate::tree::{Layer, room_to_merge};
 use crate::version::Version;
 
@@ -60,6 +63,8 @@ pub struct Schedule {
     pub demands: Vec<Waiter>,
     /// When garbage was last estimated, and how much had been flushed by then.
     surveyed: Option<(Instant, u64)>,
+    /// The families' rules at that time.
+    surveyed_rules: Families,
     failed_at: Option<Instant>,
 }
 
@@ -107,21 +112,20 @@ impl Schedule {
             }
         }
 
-        let is_idle = |layer: &&Layer| {
-            !layer.is_damaged() && !self.running.iter().any(|it| it.compaction.uses(layer.id))
+        let mut written_together = BTreeMap::<u64, Vec<&Layer>>::new();
+        layers.iter().for_each(|layer| written_together.entry(layer.id).or_default().push(layer));
+        written_together.retain(|&id, groups| {
+            !groups.iter().any(|layer| layer.is_damaged())
+                && !self.running.iter().any(|it| it.compaction.uses(id))
+        });
+        let candidate = |(id, groups): (u64, Vec<&Layer>)| {
+            let contents =
+                groups.iter().map(|it| it.contents()).fold(Contents::NONE, Contents::with);
+            let bytes = groups.iter().map(|layer| layer.size()).sum();
+            Candidate { id, bytes, places: contents.first_place..=contents.last_place }
         };
-        let idle: Vec<_> = layers.iter().filter(is_idle).collect();
-        let candidate = |layer: &&Layer| {
-            let contents = layer.contents();
-            Candidate {
-                id: layer.id,
-                bytes: layer.size(),
-                places: contents.first_place..=contents.last_place,
-            }
-        };
-        if let Some(tier) =
-            strategy::choose(idle.iter().map(candidate).collect(), engine.config.file_bytes / 256)
-        {
+        let idle = written_together.into_iter().map(candidate).collect();
+        if let Some(tier) = strategy::choose(idle, engine.config.file_bytes / 256) {
             let inputs = layers.iter().filter(|layer| tier.contains(&layer.id));
             if room_to_merge(inputs.clone()) <= room {
                 self.running.push(start(Compaction::new(inputs), TIER_PACE, Vec::new()));
@@ -131,17 +135,30 @@ impl Schedule {
 
     fn is_wasteful(&mut self, engine: &Engine, version: &Version, generation: Generation) -> bool {
         let (layers, flushed) = (version.layers(generation), version.flushed_bytes(generation));
+        let retention = engine.retention.load_full();
+        let layout = retention.layout(generation);
+        if layers.iter().any(Layer::is_damaged) {
+            return false;
+        }
+        if layers.iter().any(|layer| layout.has_moved_from(layer)) {
+            return true;
+        }
         let is_mortal = || layers.iter().any(|layer| layer.contents().is_mortal);
+        let has_versions = layers.iter().any(|layer| !layer.families.is_empty());
         let is_due = self.surveyed.is_none_or(|(time, then)| {
             let has_grown =
                 flushed - then > layers.iter().map(Layer::size).sum::<u64>() / SURVEY_GROWTH;
-            has_grown || (time.elapsed() >= SURVEY_INTERVAL && (flushed > then || is_mortal()))
+            let may_have_changed = || flushed > then || is_mortal() || layout.families.ages();
+            has_grown
+                || (has_versions && layout.families != self.surveyed_rules)
+                || (time.elapsed() >= SURVEY_INTERVAL && may_have_changed())
         });
-        if !is_due || layers.iter().any(Layer::is_damaged) {
+        if !is_due {
             return false;
         }
         self.surveyed = Some((Instant::now(), flushed));
-        (layers.len() > 1 || is_mortal())
+        self.surveyed_rules = layout.families.clone();
+        (layers.len() > 1 || has_versions || is_mortal())
             && garbage::estimate(engine, version, generation)
                 .inspect_err(|error| tracing::error!("{error}"))
                 .is_ok_and(|garbage| garbage >= MAX_GARBAGE)

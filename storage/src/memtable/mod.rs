@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
 use parking_lot::RwLock;
-use quoit_model::data::{Direction, Mutation, Run};
+use quoit_model::data::Mutation;
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
 
@@ -95,18 +95,15 @@ impl Memtable {
         self.shards[shard_of(token)].read().get(&(generation, token)).cloned()
     }
 
-    /// The runs that may have entries in `range`, ascending. Each partition is as it was at one
-    /// moment.
-    pub fn scan<'a>(
-        &'a self,
+    /// The partitions that may have entries in `range`, ascending. Each is as it was at one moment.
+    pub fn partitions(
+        &self,
         generation: Generation,
-        range: &'a KeyRange,
-    ) -> impl Iterator<Item = Run> + 'a {
+        range: &KeyRange,
+    ) -> impl Iterator<Item = Partition> + use<'_> {
         let (first, last) = (token_of(&range.start), token_of(&range.end));
         let shards = self.shards.get(shard_of(first)..=shard_of(last)).unwrap_or_default();
-        let partitions =
-            shards.iter().flat_map(move |shard| batches(shard, generation, first..=last));
-        partitions.flatten().flat_map(|partition| partition.runs(range, Direction::Forward))
+        shards.iter().flat_map(move |shard| batches(shard, generation, first..=last)).flatten()
     }
 }
 

@@ -128,6 +128,20 @@ pub struct Runs<'a> {
     last_chunk: Option<Key>,
 }
 
+impl Runs<'_> {
+    /// The next run going forward, past those that end below `key`.
+    pub fn next_from(&mut self, key: &[u8]) -> Option<Run> {
+        if let Some(Partition::Chunked(chunks)) = &self.partition
+            && let Some((start, run)) = chunks.get_prev(&Key::from(key))
+            && self.last_chunk.as_ref().is_some_and(|last| start > last)
+        {
+            self.last_chunk = Some(start.clone());
+            return Some(run.clone());
+        }
+        self.next()
+    }
+}
+
 impl Iterator for Runs<'_> {
     type Item = Run;
 

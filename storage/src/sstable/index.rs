@@ -80,6 +80,11 @@ impl Index {
         start.saturating_sub(1)..self.count_fences(below, last, |fence| *fence < *range.end)
     }
 
+    /// The page that would hold `key`, or else the first.
+    pub fn page_of(&self, key: &[u8]) -> usize {
+        self.pages.partition_point(|page| self.fence_of(page) <= key).saturating_sub(1)
+    }
+
     /// A section's index is seldom in the processor's cache. A binary search would wait for one
     /// line after another, whereas these loads all overlap.
     #[inline]

@@ -7,28 +7,34 @@ use std::io;
 use bytes::Bytes;
 use quoit_model::data::MAX_MUTATION_BYTES;
 use quoit_model::encoding::Malformed;
+use quoit_model::schema::Compression;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zstd::bulk::{Compressor, Decompressor};
 
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
-const ZSTD_LEVEL: i32 = 3;
+const DEFAULT_ZSTD_LEVEL: i32 = 3;
 /// Larger pages stay plain, which bounds what a reader allocates on a page's own word.
 const MAX_COMPRESSED_PAGE: usize = 2 * MAX_MUTATION_BYTES;
 /// After pages that do not shrink, up to this many are stored without trying.
 const MAX_SKIPPED: u32 = 32;
 
 pub struct PageEncoder {
-    compressor: Compressor<'static>,
+    compressor: Option<Compressor<'static>>,
     compressed: Vec<u8>,
     backoff: u32,
     to_skip: u32,
 }
 
 impl PageEncoder {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(compression: Option<Compression>) -> io::Result<Self> {
+        let level = match compression {
+            None => Some(DEFAULT_ZSTD_LEVEL),
+            Some(Compression::Zstd(level)) => Some(level),
+            Some(Compression::None) => None,
+        };
         Ok(Self {
-            compressor: Compressor::new(ZSTD_LEVEL)?,
+            compressor: level.map(Compressor::new).transpose()?,
             compressed: Vec::new(),
             backoff: 0,
             to_skip: 0,
@@ -47,13 +53,14 @@ impl PageEncoder {
 
     /// Compresses `contents`, if that saves enough to be worth undoing at each read.
     fn compress(&mut self, contents: &[u8]) -> bool {
+        let Some(compressor) = &mut self.compressor else { return false };
         if self.to_skip > 0 || contents.len() > MAX_COMPRESSED_PAGE {
             self.to_skip = self.to_skip.saturating_sub(1);
             return false;
         }
         self.compressed.clear();
         self.compressed.reserve(zstd::compress_bound(contents.len()));
-        let size = self.compressor.compress_to_buffer(contents, &mut self.compressed);
+        let size = compressor.compress_to_buffer(contents, &mut self.compressed);
         let shrank = size.is_ok_and(|size| size < contents.len() / 8 * 7);
         self.to_skip = if shrank { 0 } else { self.backoff };
         self.backoff = if shrank { 0 } else { (self.backoff * 2 + 1).min(MAX_SKIPPED) };

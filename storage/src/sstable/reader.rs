@@ -225,7 +225,27 @@ impl Blocks<'_> {
     /// on past the damage.
     #[inline]
     pub fn next_in(&mut self, range: &KeyRange) -> Result<Option<Arc<Block>>> {
+        self.next_from(None, range)
+    }
+
+    /// Going forward, it first passes over the blocks that end below `key`.
+    #[inline]
+    pub fn next_from(
+        &mut self,
+        key: Option<&[u8]>,
+        range: &KeyRange,
+    ) -> Result<Option<Arc<Block>>> {
+        let skip =
+            |pages: &mut Range<usize>, page| pages.start = pages.end.min(page).max(pages.start);
+        if let Some((key, summary)) = key.zip(self.table.summary.as_ref().ok()) {
+            let section = summary.page_of(key);
+            self.current.take_if(|_| section >= self.sections.start);
+            skip(&mut self.sections, section);
+        }
         loop {
+            if let Some((key, (section, blocks))) = key.zip(self.current.as_mut()) {
+                skip(blocks, section.blocks.page_of(key));
+            }
             if let Some((section, blocks)) = &mut self.current
                 && let Some(block) = self.direction.take(blocks)
             {

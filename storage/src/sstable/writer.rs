@@ -6,6 +6,7 @@ use quoit_model::Token;
 use quoit_model::data::{Entry, Run, RunBuilder};
 use quoit_model::encoding::put_bytes;
 use quoit_model::key::token_of;
+use quoit_model::schema::Compression;
 use quoit_platform::File;
 
 use super::index::{Extent, Index};
@@ -43,10 +44,15 @@ pub struct SsTableWriter {
 }
 
 impl SsTableWriter {
-    pub fn create(directory: &Directory, number: u64, block_bytes: usize) -> Result<Self> {
+    pub fn create(
+        directory: &Directory,
+        number: u64,
+        block_bytes: usize,
+        compression: Option<Compression>,
+    ) -> Result<Self> {
         let path = directory.path_of(FileKind::SsTable, number);
         let output = Output {
-            encoder: PageEncoder::new().at(&path)?,
+            encoder: PageEncoder::new(compression).at(&path)?,
             file: directory.files.create(&path).at(&path)?,
             directory: directory.clone(),
             number,
@@ -73,10 +79,6 @@ impl SsTableWriter {
 
     pub fn size(&self) -> u64 {
         self.output.offset()
-    }
-
-    pub fn last_token(&self) -> Token {
-        token_of(&self.last_key)
     }
 
     #[inline]
@@ -124,7 +126,7 @@ impl SsTableWriter {
             number: self.output.number,
             size: self.size(),
             first_token: token_of(self.summary.fence(0)),
-            last_token: self.last_token(),
+            last_token: token_of(&self.last_key),
             contents: self.contents,
         })
     }

@@ -81,8 +81,7 @@ async fn d5_a_dropped_table_gives_back_its_files_and_its_log_is_not_kept() {
     let mut machine = new_machine(0);
     let storage = open(&machine).unwrap();
     write_rows(&storage, 0..25).await;
-    let dropped =
-        Retention { horizons: [].into(), next_generation: Generation(2), arrivals_from: None };
+    let dropped = Retention { next_generation: Generation(2), ..Retention::default() };
     storage.retain(dropped.clone());
     settle().await;
     assert_eq!(files_named(&machine, ".sst"), [] as [PathBuf; 0]);
@@ -159,7 +158,7 @@ async fn d7_a_node_that_has_filled_its_disk_can_restart_compact_and_drop() {
     storage.retain(Retention {
         horizons: [].into(),
         next_generation: Generation(2),
-        arrivals_from: None,
+        ..Retention::default()
     });
     settle().await;
     write(&storage, &row(Generation(2), 0)).await.unwrap();

@@ -49,7 +49,7 @@ fn purging_before(horizon: u32) -> Retention {
     Retention {
         horizons: [(TABLE, horizon), (Generation(2), horizon)].into(),
         next_generation: Generation(3),
-        arrivals_from: None,
+        ..Retention::default()
     }
 }
 
@@ -58,7 +58,11 @@ fn write(
     mutation: &Mutation,
 ) -> impl Future<Output = Result<(), StorageError>> + use<> {
     let (sender, outcome) = oneshot::channel();
-    storage.write(std::slice::from_ref(mutation), quoit_model::schema::SyncMode::Always, |outcome| drop(sender.send(outcome)));
+    storage.write(
+        std::slice::from_ref(mutation),
+        quoit_model::schema::SyncMode::Always,
+        |outcome| drop(sender.send(outcome)),
+    );
     async { outcome.await.expect("every write is answered") }
 }
 
