@@ -42,7 +42,7 @@ impl Accumulator {
     /// Takes the value of the aggregate's argument in one more row.
     #[inline]
     pub fn add(&mut self, value: Option<&[u8]>, bindings: &Bindings) -> Result<(), Error> {
-        value.map_or(Ok(()), |value| self.add_with(value, &mut Effort::new(&bindings.reserve)))
+        value.map_or(Ok(()), |value| self.add_with(value, &mut Effort::new(bindings.reserve)))
     }
 
     pub(super) fn add_with(&mut self, value: &[u8], effort: &mut Effort) -> Result<(), Error> {

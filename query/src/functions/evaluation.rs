@@ -23,7 +23,7 @@ pub(crate) struct Evaluation<'t> {
 
 impl<'t> Evaluation<'t> {
     pub fn new(bindings: &'t Bindings<'t>, source: Option<&'t dyn Source>) -> Self {
-        Self { bindings, source, effort: Effort::new(&bindings.reserve), argument_bytes: 0 }
+        Self { bindings, source, effort: Effort::new(bindings.reserve), argument_bytes: 0 }
     }
 
     pub fn of(&mut self, term: &'t Term) -> Result<Datum<'t>, Error> {
@@ -33,6 +33,9 @@ impl<'t> Evaluation<'t> {
                 self.source.and_then(|it| it.aggregate(*index)).map(Cow::from)
             }
             Term::Stamps(stamps) => self.stamps(stamps)?.map(Cow::from),
+            Term::Siblings(_) | Term::Context | Term::Family(_) => {
+                self.source.and_then(|it| it.history(term)).map(Cow::from)
+            }
             Term::Call(function, arguments) => {
                 let value = self.call(function, arguments)?;
                 if self.source.is_none() {
@@ -139,6 +142,6 @@ impl<'t> Evaluation<'t> {
     }
 }
 
-fn null_key() -> Error {
+pub(crate) fn null_key() -> Error {
     Error::invalid("null cannot choose elements of a collection")
 }

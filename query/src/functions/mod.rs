@@ -10,12 +10,12 @@ mod scalar;
 mod tests;
 
 use quoit_coordinator::Coordinator;
-use quoit_cql_lite::plan::Measure;
+use quoit_cql_lite::plan::{Measure, Term};
 use quoit_model::Origin;
 
 pub(crate) use accumulator::Accumulator;
 pub(crate) use effort::Reserve;
-pub(crate) use evaluation::Evaluation;
+pub(crate) use evaluation::{Evaluation, null_key};
 
 /// What a selector reads. A column is named by its index.
 pub(crate) trait Source {
@@ -23,7 +23,14 @@ pub(crate) trait Source {
 
     /// One for each of the column's cells: a collection's live elements in their order, a user
     /// type's fields by position, or the single cell of any other column.
-    fn stamps(&self, column: usize, measure: Measure) -> Vec<Option<i64>>;
+    fn stamps(&self, _column: usize, _measure: Measure) -> Vec<Option<i64>> {
+        Vec::new()
+    }
+
+    /// The value of a term that needs more of a row than its columns' values.
+    fn history(&self, _term: &Term) -> Option<Vec<u8>> {
+        None
+    }
 
     /// The result of the statement's aggregate with this index. Only a whole group has any.
     fn aggregate(&self, _index: usize) -> Option<&[u8]> {

@@ -121,6 +121,18 @@ fn element_types(collection: &Type) -> [&Type; 2] {
     [(); 2].map(|()| types.next().unwrap_or(collection))
 }
 
+/// Whether a collection has an element with this key, this value or both.
+pub(crate) fn contains(
+    kind: &Type,
+    collection: &[u8],
+    key: Option<&[u8]>,
+    value: Option<&[u8]>,
+) -> Result<bool, Error> {
+    let [key_type, value_type] = element_types(kind);
+    let wanted = [key.map(|it| sortable(key_type, it)), value.map(|it| sortable(value_type, it))];
+    holds(kind, collection, &[wanted])
+}
+
 /// One pass over the collection, however many elements are wanted of it.
 fn holds(kind: &Type, collection: &[u8], wanted: &[Element]) -> Result<bool, Error> {
     let [key_type, value_type] = element_types(kind);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use quoit_cql_lite::plan::{Grouping, Measure, Select};
+use quoit_cql_lite::plan::{Grouping, Measure, Select, Term};
 use quoit_model::key::{Key, RowKey};
 
+use super::lens::Lens;
 use super::output::check_size;
 use super::row::{Decoder, KeptRow, RowView, Statics};
 use crate::Error;
@@ -44,7 +45,6 @@ pub(super) struct Group<'a> {
 struct FirstRow {
     stored: KeptRow,
     statics: Option<Arc<Statics>>,
-    now: u32,
 }
 
 impl<'a> Group<'a> {
@@ -57,7 +57,6 @@ impl<'a> Group<'a> {
         self.first.get_or_insert_with(|| FirstRow {
             stored: KeptRow::new(row.stored),
             statics: row.statics.cloned(),
-            now: row.now,
         });
         row.stored.key.clone_into(&mut self.last_key);
         let mut bytes = 0;
@@ -73,15 +72,16 @@ impl<'a> Group<'a> {
     /// Shows `visit` what the selectors see of the group, and the key of its last row.
     pub fn show(
         self,
+        lens: &Lens,
         visit: impl FnOnce(&Totals, &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let aggregates = self.accumulators.into_iter().map(Accumulator::finish);
         let aggregates = aggregates.collect::<Result<_, _>>()?;
-        let Some(FirstRow { stored, statics, now }) = &self.first else {
+        let Some(FirstRow { stored, statics }) = &self.first else {
             return visit(&Totals { first: None, aggregates }, &[]);
         };
         let (row, statics) = (stored.get(), statics.as_ref());
-        Decoder::default().show(self.plan, *now, RowKey::parse(row.key)?, row, statics, |row| {
+        Decoder::default().show(lens, RowKey::parse(row.key)?, row, statics, |row| {
             visit(&Totals { first: Some(row), aggregates }, &self.last_key)
         })
     }
@@ -100,6 +100,10 @@ impl Source for Totals<'_, '_> {
 
     fn stamps(&self, column: usize, measure: Measure) -> Vec<Option<i64>> {
         self.first.map(|row| row.stamps(column, measure)).unwrap_or_default()
+    }
+
+    fn history(&self, term: &Term) -> Option<Vec<u8>> {
+        self.first?.history(term)
     }
 
     fn aggregate(&self, index: usize) -> Option<&[u8]> {

@@ -6,12 +6,15 @@ use quoit_cql_lite::plan::{Grouping, Select};
 use quoit_model::data::{Answer, Direction, ReadRequest, WholeRow};
 use quoit_model::key::{Key, RowKey};
 
+use super::family::Wanted;
 use super::filter::Filters;
+use super::lens::Lens;
 use super::paging::Bookmark;
+use super::reads::Requester;
 use super::results::Results;
 use super::row::{Decoder, Statics};
 use crate::binding::Bindings;
-use crate::{Columns, Error, Rows};
+use crate::{Columns, Error, Outcome};
 
 /// Reading about this many rows costs as much as one more request.
 const ROWS_WORTH_A_REQUEST: u32 = 128;
@@ -20,7 +23,9 @@ const STEPS_PER_ANSWER: u32 = 1 << 18;
 
 pub(super) struct Page<'a> {
     pub plan: &'a Select,
-    pub now: u32,
+    pub bindings: &'a Bindings<'a>,
+    wanted: &'a Wanted,
+    lens: Lens<'a>,
     /// `None` if it makes no difference where one partition ends and the next starts.
     partition: Option<Box<Partition>>,
     decoder: Decoder,
@@ -46,12 +51,13 @@ impl<'a> Page<'a> {
     #[inline]
     pub fn new(
         plan: &'a Select,
+        wanted: &'a Wanted,
         bindings: &'a Bindings<'a>,
         size: Option<u32>,
         bookmark: Option<&Bookmark>,
     ) -> Result<Self, Error> {
-        let now = bindings.surroundings.unix_seconds();
-        let results = Results::new(plan, bindings, size, bookmark)?;
+        let lens = Lens::new(plan, wanted, bindings.surroundings.unix_seconds());
+        let results = Results::new(plan, lens, bindings, size, bookmark)?;
         let filters = Filters::new(plan, bindings)?;
         let follows_partitions = plan.reads_static_row
             || results.quota.per_partition().is_some()
@@ -61,7 +67,21 @@ impl<'a> Page<'a> {
             let key = bookmark.filter(|it| !it.ends_partition()).map(Bookmark::partition);
             Box::new(Partition { has_rows: key.is_some(), key, ..Partition::default() })
         });
-        Ok(Self { plan, now, partition, decoder: Decoder::default(), filters, results })
+        Ok(Self {
+            plan,
+            bindings,
+            wanted,
+            lens,
+            partition,
+            decoder: Decoder::default(),
+            filters,
+            results,
+        })
+    }
+
+    #[inline]
+    pub fn requester(&self) -> Requester<'a> {
+        Requester { plan: self.plan, focus: self.wanted.focus.as_ref(), now: self.lens.now }
     }
 
     pub fn bytes(&self) -> usize {
@@ -73,17 +93,22 @@ impl<'a> Page<'a> {
         self.results.quota.rows_left()
     }
 
-    /// How many live rows are worth asking one request for.
+    /// How many live rows would fill the page, if they all counted.
     #[inline]
-    pub fn rows_to_ask_for(&self, at_least: u32) -> u32 {
-        let wanted = match self.results.quota.per_partition() {
+    pub fn rows_wanted(&self) -> u32 {
+        match self.results.quota.per_partition() {
             None => self.rows_left(),
             Some(each) if self.plan.partitions.is_empty() => {
                 self.rows_left().min(each.max(ROWS_WORTH_A_REQUEST))
             }
             Some(each) => self.rows_left().min(each),
-        };
-        wanted.max(at_least).min(STEPS_PER_ANSWER.div_ceil(self.plan.steps_per_row))
+        }
+    }
+
+    /// How many live rows are worth asking one request for.
+    #[inline]
+    pub fn rows_to_ask_for(&self, at_least: u32) -> u32 {
+        self.rows_wanted().max(at_least).min(STEPS_PER_ANSWER.div_ceil(self.plan.steps_per_row))
     }
 
     /// Whether the last answer went so far past what one partition could give, that shorter
@@ -92,11 +117,15 @@ impl<'a> Page<'a> {
         self.partition.as_ref().is_some_and(|it| it.needless_rows > ROWS_WORTH_A_REQUEST)
     }
 
+    /// The present partition, if its further rows make no difference.
+    pub fn finished_partition(&self) -> Option<&Key> {
+        self.partition.as_ref().filter(|it| it.is_done)?.key.as_ref()
+    }
+
     /// Takes an answer, and leaves in `request` what is still to be read. Says whether anything is.
     #[inline]
     pub fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
-        answer.runs.iter_mut().for_each(|run| run.hide_dropped(&self.plan.table));
-        answer.check_rows_are_whole().map_err(|row| Error::too_large(&row, &self.plan.table))?;
+        self.lens.prepare(&mut answer)?;
         for run in &answer.runs {
             self.results.reserve(run.bytes().len());
             match request.direction {
@@ -109,8 +138,7 @@ impl<'a> Page<'a> {
         if self.rows_left() == 0 {
             request.ranges.clear();
         } else if request.advance(&answer)
-            && let Some(Partition { key: Some(done), is_done: true, .. }) =
-                self.partition.as_deref()
+            && let Some(done) = self.finished_partition()
         {
             request.ranges.retain(|range| {
                 range.start = range.start.clone().max(done.after());
@@ -122,8 +150,8 @@ impl<'a> Page<'a> {
 
     #[inline]
     fn take_rows<'r>(&mut self, rows: impl Iterator<Item = WholeRow<'r>>) -> Result<(), Error> {
-        let (plan, now) = (self.plan, self.now);
-        for row in rows.filter(|row| row.is_live(now, &plan.table)) {
+        let lens = self.lens;
+        for row in rows.filter(|row| lens.sees(row)) {
             if self.rows_left() == 0 {
                 break;
             }
@@ -131,7 +159,7 @@ impl<'a> Page<'a> {
             if self.partition.is_some() {
                 self.take_in_partition(key, row)?;
             } else if key.clustering.is_some() {
-                self.decoder.show(plan, now, key, row, None, |row| self.results.push(row))?;
+                self.decoder.show(&lens, key, row, None, |row| self.results.push(row))?;
             }
         }
         Ok(())
@@ -148,14 +176,15 @@ impl<'a> Page<'a> {
             partition.has_rows = true;
             self.offer(key, row)?;
         } else if self.plan.reads_static_row {
-            partition.statics = Some(Statics::new(self.plan, self.now, row)?.into());
+            partition.statics = Some(Statics::new(&self.lens, row)?.into());
         }
         Ok(())
     }
 
     /// Passes on a row of the present partition, if the filters let it through.
     fn offer(&mut self, key: RowKey, row: WholeRow) -> Result<(), Error> {
-        let Self { plan, now, partition: Some(partition), decoder, filters, results } = self else {
+        let Self { plan, lens, partition: Some(partition), decoder, filters, results, .. } = self
+        else {
             return Ok(());
         };
         let Partition { statics, has_passed, is_done, needless_rows, .. } = &mut **partition;
@@ -163,7 +192,7 @@ impl<'a> Page<'a> {
             (*is_done, *needless_rows) = (true, *needless_rows + 1);
             return Ok(());
         }
-        decoder.show(plan, *now, key, row, statics.as_ref(), |row| {
+        decoder.show(lens, key, row, statics.as_ref(), |row| {
             if let Some(filters) = filters {
                 *has_passed = *has_passed || filters.pass_partition(row)?;
                 *is_done = !*has_passed;
@@ -179,7 +208,7 @@ impl<'a> Page<'a> {
 
     /// Ends the present partition, if there is one.
     #[inline]
-    pub fn end_partition(&mut self) -> Result<(), Error> {
+    fn end_partition(&mut self) -> Result<(), Error> {
         match self.partition.as_ref().is_some_and(|partition| partition.key.is_some()) {
             true => self.leave_partition(),
             false => Ok(()),
@@ -199,7 +228,8 @@ impl<'a> Page<'a> {
     }
 
     #[inline]
-    pub fn finish(self, columns: Arc<Columns>) -> Result<Rows, Error> {
+    pub fn finish(mut self, columns: Arc<Columns>) -> Result<Outcome, Error> {
+        self.end_partition()?;
         self.results.finish(columns)
     }
 }

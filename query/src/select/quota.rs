@@ -102,7 +102,13 @@ impl Quota {
 #[inline]
 pub(super) fn limit(term: &Option<Term>, name: &str, bindings: &Bindings) -> Result<u32, Error> {
     let Some(term) = bindings.given(term) else { return Ok(UNLIMITED) };
-    match i32::from_be_bytes(bindings.number(term, name)?) {
+    positive(bindings.number(term, name)?, name)
+}
+
+/// The value of an `int` that counts something.
+#[inline]
+pub(super) fn positive(int: [u8; 4], name: &str) -> Result<u32, Error> {
+    match i32::from_be_bytes(int) {
         limit @ 1.. => Ok(limit as u32),
         limit => Err(Error::Invalid(format!("{name} must be at least 1, not {limit}"))),
     }

@@ -1,10 +1,11 @@
 //! Decides which ranges of keys a page reads.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use quoit_cql_lite::plan::{Bound, Bounds};
+use quoit_cql_lite::plan::{Bound, Bounds, Select};
 use quoit_model::Token;
-use quoit_model::data::{Direction, ReadRequest};
+use quoit_model::data::{Direction, Focus, ReadRequest};
 use quoit_model::key::{Key, KeyRange, token_of};
 use smallvec::SmallVec;
 
@@ -25,13 +26,12 @@ impl Reads {
     #[inline]
     pub fn new(
         page: &Page,
-        bindings: &Bindings,
         page_size: Option<u32>,
         bookmark: Option<&Bookmark>,
     ) -> Result<Self, Error> {
-        let plan = page.plan;
+        let Page { plan, bindings, .. } = page;
         if plan.partitions.is_empty() {
-            return scan(page, bindings, bookmark).map(Self::One);
+            return scan(page, bookmark).map(Self::One);
         }
         let mut keys = Keys::to_read(plan, bindings)?;
         if !plan.tokens.is_open() {
@@ -51,64 +51,71 @@ impl Reads {
             keys.partitions.drain(..done.ok_or_else(paging::foreign)?);
         }
         Ok(match &keys.partitions[..] {
-            [only] => Self::One(partition_request(page, only, &keys.slices, bookmark)),
+            [only] => Self::One(page.requester().partition(only, &keys.slices, bookmark)),
             _ => Self::Several(keys.into()),
         })
     }
 }
 
-fn scan(
-    page: &Page,
-    bindings: &Bindings,
-    bookmark: Option<&Bookmark>,
-) -> Result<ReadRequest, Error> {
-    let tokens = tokens(&page.plan.tokens, bindings)?;
+fn scan(page: &Page, bookmark: Option<&Bookmark>) -> Result<ReadRequest, Error> {
+    let tokens = tokens(&page.plan.tokens, page.bindings)?;
     if bookmark.is_some_and(|bookmark| !tokens.contains(&token_of(bookmark.key))) {
         return Err(paging::foreign());
     }
     let range = (!tokens.is_empty()).then(|| KeyRange::tokens(*tokens.start(), *tokens.end()));
-    Ok(request(page, bookmark.map(Bookmark::partition).as_ref(), range.into_iter(), bookmark))
+    let resumed = bookmark.map(Bookmark::partition);
+    Ok(page.requester().request(resumed.as_ref(), range.into_iter(), bookmark))
 }
 
-#[inline]
-pub(super) fn partition_request(
-    page: &Page,
-    partition: &Key,
-    slices: &[Slice],
-    bookmark: Option<&Bookmark>,
-) -> ReadRequest {
-    request(page, Some(partition), slices.iter().map(|slice| slice.range(partition)), bookmark)
+/// What all the requests of a page have in common. Their row limit is set as they are sent.
+pub(super) struct Requester<'a> {
+    pub plan: &'a Select,
+    pub focus: Option<&'a Arc<Focus>>,
+    pub now: u32,
 }
 
-/// Asks for what the bookmark leaves of ascending `ranges`, after the static row of `partition`.
-#[inline]
-fn request(
-    page: &Page,
-    partition: Option<&Key>,
-    ranges: impl Iterator<Item = KeyRange>,
-    bookmark: Option<&Bookmark>,
-) -> ReadRequest {
-    let direction = if page.plan.is_reversed { Direction::Backward } else { Direction::Forward };
-    let mut ranges: SmallVec<[KeyRange; 1]> = ranges.collect();
-    if let Some(bookmark) = bookmark {
-        ranges.retain(|range| bookmark.clip(range, direction));
+impl Requester<'_> {
+    #[inline]
+    pub fn partition(
+        &self,
+        partition: &Key,
+        slices: &[Slice],
+        bookmark: Option<&Bookmark>,
+    ) -> ReadRequest {
+        self.request(Some(partition), slices.iter().map(|slice| slice.range(partition)), bookmark)
     }
-    if direction == Direction::Backward {
-        ranges.reverse();
+
+    /// Asks for what the bookmark leaves of ascending `ranges`, after the static row of `partition`.
+    #[inline]
+    pub fn request(
+        &self,
+        partition: Option<&Key>,
+        ranges: impl Iterator<Item = KeyRange>,
+        bookmark: Option<&Bookmark>,
+    ) -> ReadRequest {
+        let Self { plan, focus, now } = *self;
+        let direction = if plan.is_reversed { Direction::Backward } else { Direction::Forward };
+        let mut ranges: SmallVec<[KeyRange; 1]> = ranges.collect();
+        if let Some(bookmark) = bookmark {
+            ranges.retain(|range| bookmark.clip(range, direction));
+        }
+        if direction == Direction::Backward {
+            ranges.reverse();
+        }
+        if let Some(partition) = partition
+            && plan.reads_static_row
+            && !ranges.is_empty()
+            && bookmark.is_none_or(|bookmark| !bookmark.ends_partition())
+        {
+            ranges.insert(0, KeyRange::under(partition.static_row()));
+        }
+        let (generation, focus) = (plan.table.generation, focus.cloned());
+        ReadRequest { generation, ranges, direction, row_limit: 1, now, focus }
     }
-    if let Some(partition) = partition
-        && page.plan.reads_static_row
-        && !ranges.is_empty()
-        && bookmark.is_none_or(|bookmark| !bookmark.ends_partition())
-    {
-        ranges.insert(0, KeyRange::under(partition.static_row()));
-    }
-    let generation = page.plan.table.generation;
-    ReadRequest { generation, ranges, direction, row_limit: page.rows_to_ask_for(1), now: page.now }
 }
 
 /// The tokens that a scan reads. There may be none.
-fn tokens(bounds: &Bounds, bindings: &Bindings) -> Result<RangeInclusive<Token>, Error> {
+pub(super) fn tokens(bounds: &Bounds, bindings: &Bindings) -> Result<RangeInclusive<Token>, Error> {
     let first = match token_bound(&bounds.lower, bindings)? {
         Some((token, inclusive)) => token.checked_add((!inclusive).into()),
         None => Some(i64::MIN),

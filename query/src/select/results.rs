@@ -4,20 +4,25 @@ use std::sync::Arc;
 
 use quoit_cql_lite::plan::{Grouping, Select};
 
+use super::causal;
 use super::group::{Group, Label};
+use super::lens::Lens;
 use super::output::Output;
 use super::paging::Bookmark;
 use super::quota::Quota;
 use super::row::RowView;
 use crate::binding::Bindings;
 use crate::functions::Source;
-use crate::{Columns, Error, Rows};
+use crate::{Columns, Error, Outcome, Rows};
 
 pub(super) struct Results<'a> {
     plan: &'a Select,
+    lens: Lens<'a>,
     bindings: &'a Bindings<'a>,
     /// The one that the next row may belong to.
     group: Option<Box<Group<'a>>>,
+    /// The first is enough to send a client to look.
+    warning: Option<String>,
     pub quota: Quota,
     pub output: Output,
 }
@@ -26,12 +31,14 @@ impl<'a> Results<'a> {
     #[inline]
     pub fn new(
         plan: &'a Select,
+        lens: Lens<'a>,
         bindings: &'a Bindings<'a>,
         page_size: Option<u32>,
         bookmark: Option<&Bookmark>,
     ) -> Result<Self, Error> {
         let quota = Quota::new(plan, bindings, page_size, bookmark)?;
-        Ok(Self { plan, bindings, group: None, quota, output: Output::new(plan, bindings)? })
+        let output = Output::new(plan, bindings)?;
+        Ok(Self { plan, lens, bindings, group: None, warning: None, quota, output })
     }
 
     /// Whether another row of the present partition is wanted.
@@ -50,6 +57,9 @@ impl<'a> Results<'a> {
 
     #[inline]
     pub fn push(&mut self, row: &RowView) -> Result<(), Error> {
+        if row.has_rivals && self.warning.is_none() {
+            self.warning = causal::warning(&row.stored, self.plan);
+        }
         match &self.plan.grouping {
             None => self.emit(row, Some(row), row.stored.key),
             Some(grouping) => self.add_to_group(grouping, row),
@@ -84,7 +94,8 @@ impl<'a> Results<'a> {
 
     fn end_group(&mut self) -> Result<(), Error> {
         let Some(group) = self.group.take() else { return Ok(()) };
-        group.show(|totals, last_key| self.emit(totals, totals.first, last_key))
+        let lens = self.lens;
+        group.show(&lens, |totals, last_key| self.emit(totals, totals.first, last_key))
     }
 
     pub fn end_partition(&mut self) -> Result<(), Error> {
@@ -96,12 +107,13 @@ impl<'a> Results<'a> {
     }
 
     #[inline]
-    pub fn finish(mut self, columns: Arc<Columns>) -> Result<Rows, Error> {
+    pub fn finish(mut self, columns: Arc<Columns>) -> Result<Outcome, Error> {
         if let Some(Grouping::All) = self.plan.grouping {
             self.group.get_or_insert_with(|| Group::new(self.plan, None).into());
             self.end_group()?;
         }
         let (count, values) = self.output.finish();
-        Ok(Rows { columns, count, values, paging_state: self.quota.paging_state })
+        let rows = Rows { columns, count, values, paging_state: self.quota.paging_state };
+        Ok(Outcome::Rows(rows).with_warnings(Vec::from_iter(self.warning)))
     }
 }

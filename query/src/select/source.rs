@@ -12,6 +12,11 @@ pub(crate) enum Source<'a> {
 }
 
 impl Source<'_> {
+    #[inline]
+    pub(super) fn is_serial(&self) -> bool {
+        matches!(self, Self::Cluster(_, Consistency::Serial | Consistency::LocalSerial))
+    }
+
     pub(super) async fn read(&self, request: &ReadRequest) -> Result<Answer, Error> {
         match self {
             Self::Cluster(coordinator, consistency) => {

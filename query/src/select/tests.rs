@@ -10,8 +10,8 @@ use quoit_model::{Generation, Origin};
 use rand::prelude::*;
 
 use super::*;
-use crate::Value;
 use crate::tests::{Clock, Database, sample, show};
+use crate::{Rows, Value};
 
 fn plan_of(database: &Database, text: &str) -> Select {
     let context = quoit_cql_lite::Context {
@@ -206,14 +206,16 @@ fn scan(text: &str, rows: i32, row_bytes: usize) -> (Rows, usize) {
     let (source, plan) = (Source::Memory(runs.collect()), plan_of(&database, text));
     let (parameters, clock) = (Parameters::new(One), Clock::default());
     let columns = Arc::new(Columns::new("k", "t", plan.columns.clone()));
-    let bindings = Bindings::new(&[], &parameters, &clock).unwrap();
+    let reserve = Default::default();
+    let bindings = Bindings::new(&[], &parameters, &clock, &reserve).unwrap();
     let (budget, appetite) = (Budget::new(1 << 20), Appetite::new(false));
     let room = Room::new(&budget, &appetite);
     let mut scan = pin!(run(&plan, &columns, &bindings, &parameters, &source, room));
     let (mut context, mut pauses) = (Context::from_waker(Waker::noop()), 0);
     loop {
         if let Poll::Ready(rows) = scan.as_mut().poll(&mut context) {
-            return (rows.unwrap(), pauses);
+            let Ok(Outcome::Rows(rows)) = rows else { panic!("{rows:?}") };
+            return (rows, pauses);
         }
         let mut other = Room::new(&budget, &appetite);
         pauses += usize::from(pin!(other.enter()).poll(&mut context).is_ready());
@@ -236,4 +238,20 @@ fn a_scan_with_many_selectors_pauses_sooner() {
     let (rows, pauses) = scan(&format!("SELECT {} FROM t", ["count(v)"; 4000].join(",")), 100, 1);
     assert_eq!(show(&rows).concat(), ["100"; 4000].join(","));
     assert!(pauses >= 3, "{pauses}");
+}
+
+#[test]
+fn a_family_that_is_too_large_for_one_reply_is_read_in_pages() {
+    let mut database = Database::with("CREATE TABLE t (p int PRIMARY KEY, f family<blob>)");
+    let (large, plain) = (vec![0; 12 << 20], Parameters::new(One));
+    for qualifier in 0..5 {
+        let parameters = Parameters { values: &[Value::Bytes(&large)], ..plain };
+        let text = format!("UPDATE t SET f['{qualifier}'] = ? WHERE p = 0");
+        database.run(&text, &parameters).unwrap();
+    }
+    let error = database.run("SELECT f FROM t", &plain).err().unwrap().to_string();
+    assert!(error.contains("page(f, "), "{error}");
+    for (part, count) in [("page(f, '1', 2)", "2"), ("f['4'..]", "1"), ("versions(f['3'])", "1")] {
+        assert_eq!(database.paged(&format!("SELECT collection_count({part}) FROM t"), None), count);
+    }
 }

@@ -1,0 +1,60 @@
+//! What one statement sees of stored rows.
+
+use quoit_cql_lite::plan::Select;
+use quoit_model::data::{Answer, Focus, RowTooLarge, Version, Want, WholeRow};
+use quoit_model::schema::Table;
+
+use super::family::Wanted;
+use crate::Error;
+
+#[derive(Clone, Copy)]
+pub(super) struct Lens<'a> {
+    pub table: &'a Table,
+    /// The columns that are stored as elements and are wanted, in order of id.
+    pub assembled: &'a [usize],
+    /// What the rows were read with.
+    pub focus: Option<&'a Focus>,
+    /// Without these, a row is seen only as its columns' values.
+    pub select: Option<(&'a Select, &'a Wanted)>,
+    pub now: u32,
+}
+
+impl<'a> Lens<'a> {
+    #[inline]
+    pub fn new(plan: &'a Select, wanted: &'a Wanted, now: u32) -> Self {
+        let (table, assembled) = (&*plan.table, &*plan.multi_cell_columns);
+        Self { table, assembled, focus: wanted.focus.as_deref(), select: Some((plan, wanted)), now }
+    }
+
+    /// Takes out of an answer what no statement may see.
+    #[inline]
+    pub fn prepare(&self, answer: &mut Answer) -> Result<(), Error> {
+        answer.runs.iter_mut().for_each(|run| run.hide_dropped(self.table));
+        answer.check_rows_are_whole().map_err(|row| self.too_large(&row))
+    }
+
+    #[cold]
+    fn too_large(&self, row: &RowTooLarge) -> Error {
+        let error = Error::too_large(row, self.table);
+        match self.select.and_then(|(plan, _)| plan.families.first()) {
+            Some(part) => Error::Invalid(format!(
+                "{error}. Read a family in parts, as with page({}, null, 1000)",
+                self.table.columns[part.column].name
+            )),
+            None => error,
+        }
+    }
+
+    #[inline]
+    pub fn sees(&self, row: &WholeRow) -> bool {
+        row.is_live_in(self.focus, self.now, self.table)
+    }
+
+    pub fn versions<'r>(
+        &'r self,
+        row: WholeRow<'r>,
+        want: &'r Want,
+    ) -> impl Iterator<Item = Version<'r>> {
+        self.focus.map(|focus| row.versions(focus, want, self.now)).into_iter().flatten()
+    }
+}
