@@ -1,10 +1,20 @@
 """Random indexes, and the SELECTs that they serve."""
 
+import asyncio
+import time
+from dataclasses import replace
 from random import Random
 
 from .kinds import COLLECTIONS
 from .reads import Reader
+from .server import Server
+from .statement import Statement
 from .table import Index, Table
+from .wire import ALL, Answer
+
+BUILD_SECONDS = 20
+#: Unavailable, and the failure of a read.
+STILL_BUILDING = (0x1000, 0x1300)
 
 
 def random_index(random: Random, table: Table, number: int) -> Index | None:
@@ -29,10 +39,29 @@ def creation(table: Table, index: Index) -> str:
     return f"CREATE INDEX {index.name} ON {table.name} ({target})" + " USING 'sai'" * index.is_sai
 
 
+async def built(server: Server, table: Table, index: Index) -> None:
+    """If the build never ends, the lookups that follow show it."""
+    probe, deadline = IndexReader(Random(0), table).probe(index), time.monotonic() + BUILD_SECONDS
+    while (await server.run(probe, 0)).error in STILL_BUILDING and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+
+
+async def without_indexes(server: Server, table: Table, select: Statement, epoch: int) -> Answer:
+    """A second opinion: Cassandra's indexes miss rows, with static columns and empty values."""
+    for index in table.indexes:
+        await server.must(f"DROP INDEX {index.name}")
+    text = select.text.removesuffix(" ALLOW FILTERING") + " ALLOW FILTERING"
+    answer = await server.run(replace(select, text=text), epoch)
+    for index in table.indexes:
+        await server.must(creation(table, index))
+        await built(server, table, index)
+    return answer
+
+
 class IndexReader(Reader):
-    def probe(self, index: Index) -> str:
-        """A lookup that fails only while the index is being built."""
-        return f"SELECT * FROM {self.table.name} WHERE {self._match(index)} LIMIT 1"
+    def probe(self, index: Index) -> Statement:
+        text = f"SELECT * FROM {self.table.name} WHERE {self._match(index)} LIMIT 1"
+        return replace(self.draft.finish(text), level=ALL)
 
     def _restrictions(self) -> tuple[list[str], bool]:
         table, self.may_err = self.table, False

@@ -41,9 +41,9 @@ class Index:
 
 
 class Table:
-    def __init__(self, random: Random, name: str, style: Style) -> None:
+    def __init__(self, random: Random, name: str, style: Style, is_indexed: bool) -> None:
         self.name, self._random, self._kinds = name, random, Kinds(random, name)
-        self.style = style
+        self.style, self.is_indexed = style, is_indexed
         self.indexes: list[Index] = []
         self._columns_made = 0
         self.partition = [self._key(f"p{i}") for i in range(random.choice([1, 1, 2]))]

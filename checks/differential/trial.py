@@ -7,18 +7,19 @@ few statements, and one that leaves the two tables unlike spoils only its own ep
 import asyncio
 import itertools
 import time
+from dataclasses import replace
 from random import Random
 
 from .conditions import ConditionalWriter
 from .counters import CounterWriter
-from .indexes import IndexReader, creation, random_index
+from .indexes import IndexReader, built, creation, random_index, without_indexes
 from .reads import Reader
 from .report import Report, difference
 from .server import Server
 from .statement import Statement
 from .table import Style, Table
 from .tolerance import are_alike
-from .wire import ALL, Answer
+from .wire import Answer
 from .writes import Writer
 
 EPISODE_STATEMENTS = 250
@@ -41,9 +42,6 @@ DESIGNS = [
     (Style.CONDITIONAL, True),
 ]
 MOST_INDEXES = 4
-BUILD_SECONDS = 20
-#: Unavailable, and the failure of a read.
-STILL_BUILDING = (0x1000, 0x1300)
 
 
 class Trial:
@@ -51,8 +49,7 @@ class Trial:
         self, seed: int, number: int, ours: Server, theirs: Server, report: Report
     ) -> None:
         self._random = Random(f"{seed} {number}")
-        style, self._has_indexes = DESIGNS[number % len(DESIGNS)]
-        self._table = Table(self._random, f"t{number}", style)
+        self._table = Table(self._random, f"t{number}", *DESIGNS[number % len(DESIGNS)])
         self._ours, self._theirs, self._report = ours, theirs, report
         self._definitions: list[Statement] = []
         self._writes: list[Statement] = []
@@ -80,7 +77,7 @@ class Trial:
             await self._ours.must(f"{chore} {keyspace}.{table.name}")
         if random.random() < 0.001:
             return await self._define(table.alter(moment))
-        if self._has_indexes and random.random() < 0.01 + 0.1 * (not table.indexes):
+        if table.is_indexed and random.random() < 0.01 + 0.1 * (not table.indexes):
             return await self._change_indexes()
         if step > OPENING_WRITES and random.random() < 0.6:
             reader = IndexReader if table.indexes and random.random() < 0.7 else Reader
@@ -105,15 +102,7 @@ class Trial:
         if index is None or not await self._define([creation(table, index)]):
             return self._is_defined_alike
         table.indexes.append(index)
-        reader = IndexReader(random, table)
-        probe = reader.draft.finish(reader.probe(index))
-        probe.level = ALL
-        # If the build never ends, the lookups that follow show it.
-        deadline = time.monotonic() + BUILD_SECONDS
-        while any(it.error in STILL_BUILDING for it in await self._both(probe)):
-            if time.monotonic() > deadline:
-                break
-            await asyncio.sleep(0.05)
+        await asyncio.gather(*(built(it, table, index) for it in (self._ours, self._theirs)))
         return True
 
     async def _define(self, texts: list[str]) -> bool:
@@ -153,6 +142,12 @@ class Trial:
             return False
         if are_alike(ours, theirs) and ours.error not in INTERNAL_ERRORS:
             return True
+        is_lookup = self._table.indexes and statement.text.startswith("SELECT")
+        if is_lookup and ours.error is None and theirs.error is None:
+            filtered = await without_indexes(self._theirs, self._table, statement, self._epoch)
+            if are_alike(ours, replace(filtered, markers=theirs.markers)):
+                self._report.not_compared["its index disagrees with its own filtering"] += 1
+                return False
         name, details = difference(statement, ours, theirs)
         self._report.differences[name] += 1
         if self._report.differences[name] == 1 and len(self._report.differences) <= MAX_SHRUNK:

@@ -62,9 +62,11 @@ class Writer(Clauses):
     def _cell(self, column: Column) -> str:
         if self.chance(0.02):
             return self.draft.unset()
-        if column.kind.name in MAY_BE_EMPTY and self.chance(0.02):
+        # Cassandra's SAI leaves out empty values, and its plain index cannot flush a negative NaN.
+        is_free = not self.table.is_indexed
+        if is_free and column.kind.name in MAY_BE_EMPTY and self.chance(0.02):
             return self.draft.bind(Value("empty", b""))
-        if column.kind.name in NUMBERS and self.chance(0.05):
+        if is_free and column.kind.name in NUMBERS and self.chance(0.05):
             left, right = (value_of(column.kind, self.random).literal for _ in range(2))
             return f"{left} {self.random.choice('+-*/%' if float(right) else '+-*')} {right}"
         return self.term(column.kind, self._fresh(column))
