@@ -142,7 +142,8 @@ fn needs(
         (Consistency::All, _) => count_in(None).max(1),
         (Consistency::Serial | Consistency::LocalSerial, _) => {
             return Err(RequestError::Invalid(format!(
-                "consistency {consistency} is not supported, as conditional writes are not"
+                "consistency {consistency} is for reads of one partition: a write takes it only as \
+                 its serial consistency"
             )));
         }
     };

@@ -18,8 +18,14 @@ impl Coordinator {
         consistency: Consistency,
     ) -> Result<Answer, RequestError> {
         let Some(range) = request.ranges.first() else { return Ok(Answer::default()) };
-        if consistency == Consistency::Any {
-            return Err(RequestError::Invalid("consistency ANY is only for writes".into()));
+        match consistency {
+            Consistency::Any => {
+                return Err(RequestError::Invalid("consistency ANY is only for writes".into()));
+            }
+            Consistency::Serial | Consistency::LocalSerial => {
+                return Box::pin(self.read_serially(request, consistency)).await;
+            }
+            _ => {}
         }
         let first = token_of(&range.start);
         let (quorum, grace, stretch_end) = {

@@ -1,0 +1,212 @@
+//! One request: it waits for its turn, runs rounds until one is decided, and commits.
+
+use std::time::Duration;
+
+use quoit_model::Consistency;
+use quoit_model::data::{Answer, Mutation, ReadRequest};
+use quoit_replica::paxos::{BallotNumber, Request, Scope, Subject, Vote};
+use tokio::time::{Instant, sleep};
+
+use super::backoff::Backoff;
+use super::canvass::{Canvass, Setback};
+use super::line::{Notes, Place, Snapshot};
+use super::round::{Decision, Doubts, Ending};
+use super::survey::Survey;
+use super::{Ballot, rows, subject_of};
+use crate::exchange::{Operation, READ_TIMEOUT, WRITE_TIMEOUT};
+use crate::quorum::Quorum;
+use crate::{Coordinator, RequestError};
+
+/// From the rows, what to write if anything, and the request's result.
+pub trait Decide<T>: FnMut(&Answer, Ballot) -> (Option<Mutation>, T) {}
+impl<T, F: FnMut(&Answer, Ballot) -> (Option<Mutation>, T)> Decide<T> for F {}
+
+pub struct Contest<'a> {
+    pub coordinator: &'a Coordinator,
+    pub operation: Operation,
+    pub subject: Subject,
+    pub read: &'a ReadRequest,
+    pub scope: Scope,
+    pub voters: Quorum,
+    /// The table's `gc_grace_seconds`.
+    pub grace: u32,
+    /// For the decision. The commit has a time of its own.
+    pub deadline: Instant,
+    /// Its rounds have higher ballots.
+    floor: BallotNumber,
+}
+
+impl<'a> Contest<'a> {
+    /// Fails if too few replicas are up to decide.
+    pub fn new(
+        coordinator: &'a Coordinator,
+        operation: Operation,
+        read: &'a ReadRequest,
+        scope: Scope,
+    ) -> Result<Self, RequestError> {
+        let subject = subject_of(read)?;
+        let (majority, serial) = match scope {
+            Scope::Cluster => (Consistency::Quorum, Consistency::Serial),
+            Scope::Datacenter => (Consistency::LocalQuorum, Consistency::LocalSerial),
+        };
+        let state = coordinator.metadata.state();
+        let policy = state.policy(subject.table).ok_or(RequestError::TableChanged)?;
+        let mut voters = coordinator.plan(Operation::Write, policy, subject.token, majority)?;
+        voters.consistency = serial;
+        coordinator.require(&voters, subject.table, |seat| voters.is_up(seat))?;
+        let deadline = Instant::now() + timeout_of(operation);
+        let (grace, floor) = (policy.gc_grace_seconds, BallotNumber::NONE);
+        Ok(Self { coordinator, operation, subject, read, scope, voters, grace, deadline, floor })
+    }
+
+    /// Makes sure that a round is decided above `ballot`.
+    pub fn above(self, ballot: BallotNumber) -> Self {
+        Self { floor: ballot, ..self }
+    }
+
+    /// The replicas that must have the commit. Fails if too few are up.
+    pub fn quorum_at(&self, level: Consistency) -> Result<Quorum, RequestError> {
+        let (coordinator, Subject { table, token }) = (self.coordinator, self.subject);
+        let state = coordinator.metadata.state();
+        let policy = state.policy(table).ok_or(RequestError::TableChanged)?;
+        let quorum = coordinator.plan(Operation::Write, policy, token, level)?;
+        coordinator.require(&quorum, table, |seat| quorum.is_up(seat)).map(|()| quorum)
+    }
+
+    /// The rows, if a quorum agrees on them and knows of no write that is under way.
+    pub async fn peek(&self) -> Result<Option<Answer>, RequestError> {
+        let peek = || Request::Peek(self.subject, self.read.clone());
+        let (spent, mut survey) = self.survey();
+        let take = |vote| {
+            if let Vote::Quiet(ballot, rows) = vote {
+                survey.add_quiet(ballot, rows);
+            }
+        };
+        match self.canvass().ask(&self.voters, peek).carry(&self.voters, self.deadline, take).await
+        {
+            Ok(()) if spent == self.spent() => {
+                Ok(survey.into_rows().filter(|rows| rows::is_complete(rows, self.read)))
+            }
+            Ok(()) | Err(Setback::Outbid(_)) => Ok(None),
+            Err(Setback::Failed(error)) => Err(error),
+        }
+    }
+
+    /// Returns the result of the call of `decide` that took effect, once `level` has its write.
+    pub async fn run<T>(
+        &self,
+        level: Option<&Quorum>,
+        decide: &mut impl Decide<T>,
+    ) -> Result<T, RequestError> {
+        let place = self.coordinator.proposer.lines.join(self.subject)?;
+        let mut notes = place.turn(self.deadline).await.ok_or_else(|| self.timeout())?;
+        if let Some(snapshot) = &notes.snapshot
+            && snapshot.ballot > self.floor
+            && place.may_use(snapshot, self.read, self.scope)
+            && let (None, result) = decide(&snapshot.rows, self.coordinator.ballot(snapshot.ballot))
+        {
+            return Ok(result);
+        }
+
+        let (Decision { proposal, result, rows }, arrivals) =
+            self.run_rounds(&place, &mut notes, decide).await?;
+        let mut commit = self.canvass().commit(&self.voters, self.subject, &proposal);
+        let deadline = Instant::now() + WRITE_TIMEOUT;
+        let rows = match rows.filter(|_| place.is_followed(arrivals)) {
+            Some(rows) if proposal.is_write() => {
+                // A plain quorum read must then find what the others are told.
+                let is_on_quorum = commit.carry(&self.voters, deadline, drop).await.is_ok();
+                self.after_write(rows, &proposal.mutation).filter(|_| is_on_quorum)
+            }
+            rows => rows,
+        };
+        let (ballot, scope) = (proposal.ballot, self.scope);
+        notes.snapshot = rows.map(|rows| {
+            Box::new(Snapshot { arrivals, ballot, scope, read: self.read.clone(), rows })
+        });
+        drop(notes);
+        drop(place);
+
+        let Some(level) = level.filter(|_| proposal.is_write()) else { return Ok(result) };
+        match commit.carry(level, deadline, drop).await {
+            // It was applied, and then the table went.
+            Ok(()) | Err(Setback::Failed(RequestError::TableChanged)) => Ok(result),
+            Err(Setback::Failed(error @ RequestError::WriteFailure { .. })) => Err(error),
+            Err(_) => Err(RequestError::WriteTimeout(commit.shortfall(level))),
+        }
+    }
+
+    /// Also says how many requests had joined the line when the deciding round began.
+    async fn run_rounds<T>(
+        &self,
+        place: &Place<'_>,
+        notes: &mut Notes,
+        decide: &mut impl Decide<T>,
+    ) -> Result<(Decision<T>, u64), RequestError> {
+        let (mut doubts, mut backoff) = (Doubts::new(), Backoff::default());
+        loop {
+            let (began, arrivals) = (Instant::now(), place.arrivals());
+            if began >= self.deadline {
+                return Err(self.timeout());
+            }
+            notes.highest = self.ballot_above(notes.highest);
+            match self.round(notes.highest, &mut doubts, decide).await {
+                Ok(Ending::Decided(decision)) => return Ok((decision, arrivals)),
+                Ok(Ending::Spent) => {}
+                Ok(Ending::Refused(ballot)) if backoff.may_retry_at_once() => {
+                    notes.highest = notes.highest.max(ballot);
+                }
+                Ok(Ending::Refused(ballot)) | Err(Setback::Outbid(ballot)) => {
+                    notes.highest = notes.highest.max(ballot);
+                    let (now, random) = (Instant::now(), &*self.coordinator.platform.random);
+                    sleep(backoff.pause(now - began, self.deadline - now, random)).await;
+                }
+                Err(Setback::Failed(error)) => {
+                    let is_true =
+                        doubts.is_empty() || matches!(error, RequestError::WriteTimeout(_));
+                    return Err(if is_true { error } else { self.timeout() });
+                }
+            }
+        }
+    }
+
+    fn ballot_above(&self, highest: BallotNumber) -> BallotNumber {
+        let stale = BallotNumber::last_before(self.coordinator.replica.marks().opened);
+        let now = BallotNumber(self.coordinator.platform.clock.unix_micros());
+        now.max(highest.max(self.floor).max(stale).next())
+    }
+
+    fn after_write(&self, rows: Answer, write: &Mutation) -> Option<Answer> {
+        // Only a replica trims a family to what is kept, and to what was asked for.
+        let state = self.coordinator.metadata.state();
+        let is_plain = state.policy(self.subject.table)?.table.families.is_empty();
+        rows::after_write(rows, self.read, &write.run).filter(|_| is_plain)
+    }
+
+    /// Every write up to this ballot is on every replica.
+    pub fn spent(&self) -> BallotNumber {
+        BallotNumber::last_before(self.coordinator.replica.marks().settled)
+    }
+
+    /// It holds only if [`Self::spent`] is still the same when all votes are in. Otherwise one vote
+    /// might name a proposal, and a later one have purged what superseded it.
+    pub fn survey(&self) -> (BallotNumber, Survey) {
+        let (spent, marks) = (self.spent(), self.coordinator.replica.marks());
+        (spent, Survey::new(spent, marks.purge_horizon(self.grace)))
+    }
+
+    pub fn canvass(&self) -> Canvass<'a> {
+        Canvass::new(self.coordinator, self.operation)
+    }
+
+    pub fn timeout(&self) -> RequestError {
+        self.operation.timeout(self.voters.shortfall(|_| false))
+    }
+}
+
+fn timeout_of(operation: Operation) -> Duration {
+    match operation {
+        Operation::Read => READ_TIMEOUT,
+        Operation::Write => WRITE_TIMEOUT,
+    }
+}

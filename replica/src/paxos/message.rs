@@ -1,0 +1,48 @@
+//! What a proposer asks, and what an acceptor answers.
+
+use quoit_model::data::{Answer, ReadRequest};
+use quoit_model::{Generation, Token};
+use serde::{Deserialize, Serialize};
+
+use super::{BallotNumber, Latest, Proposal};
+
+/// What rounds are about. Partitions that share a token share their rounds too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Subject {
+    pub table: Generation,
+    pub token: Token,
+}
+
+impl Subject {
+    /// There is none unless the read lies within one partition.
+    pub fn of(read: &ReadRequest) -> Option<Self> {
+        Some(Self { table: read.generation, token: read.single_token()? })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// Read, if no write is under way. It changes nothing.
+    Peek(Subject, ReadRequest),
+    /// Promise to accept no lower ballot, and read.
+    Prepare(Subject, BallotNumber, ReadRequest),
+    Propose(Subject, Proposal),
+    Commit(Subject, Proposal),
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Vote {
+    /// To a peek: nothing was promised after the proposal of this ballot, which the rows hold.
+    Quiet(BallotNumber, Answer),
+    Promised(Report),
+    /// Accepted, or committed.
+    Done,
+    /// Another round is in the way. It takes a ballot above this one.
+    Outbid(BallotNumber),
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub latest: Option<Latest>,
+    pub rows: Answer,
+}

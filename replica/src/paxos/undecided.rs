@@ -1,0 +1,82 @@
+//! The proposals that this node has accepted, and of which it has heard no decision.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use parking_lot::Mutex;
+
+use super::{BallotNumber, Proposal, Scope, Subject};
+use crate::Hold;
+
+#[derive(Default)]
+pub struct Undecided(Mutex<BTreeMap<Subject, Open>>);
+
+struct Open {
+    ballot: BallotNumber,
+    scope: Scope,
+    /// That of the first proposal since the last decision. One that is merely accepted in its place
+    /// may lose, and the first may then still be finished from another replica.
+    hold: Hold,
+    was_listed: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Overdue {
+    pub subject: Subject,
+    pub ballot: BallotNumber,
+    pub scope: Scope,
+}
+
+impl Undecided {
+    pub fn accept(&self, subject: Subject, proposal: &Proposal, hold: Hold) {
+        self.note(subject, proposal, hold, false);
+    }
+
+    /// For one that is found after a restart, and so came before any that is here.
+    pub fn restore(&self, subject: Subject, proposal: &Proposal, hold: Hold) {
+        self.note(subject, proposal, hold, true);
+    }
+
+    fn note(&self, subject: Subject, proposal: &Proposal, hold: Hold, is_first: bool) {
+        let Proposal { ballot, scope, .. } = *proposal;
+        match self.0.lock().entry(subject) {
+            Entry::Vacant(entry) => {
+                _ = entry.insert(Open { ballot, scope, hold, was_listed: false })
+            }
+            Entry::Occupied(entry) if is_first => entry.into_mut().hold = hold,
+            Entry::Occupied(entry) => {
+                let open = entry.into_mut();
+                (open.ballot, open.scope, open.was_listed) = (ballot, scope, false);
+            }
+        }
+    }
+
+    pub fn decide(&self, subject: Subject, ballot: BallotNumber) {
+        if let Entry::Occupied(entry) = self.0.lock().entry(subject)
+            && entry.get().ballot <= ballot
+        {
+            entry.remove();
+        }
+    }
+
+    pub fn subjects(&self) -> Vec<Subject> {
+        self.0.lock().keys().copied().collect()
+    }
+
+    pub fn retain(&self, is_kept: impl Fn(&Subject) -> bool) {
+        self.0.lock().retain(|subject, _| is_kept(subject));
+    }
+
+    /// Those that were here at the last call too.
+    pub fn overdue(&self) -> Vec<Overdue> {
+        let overdue = |(&subject, open): (&Subject, &mut Open)| {
+            let Open { ballot, scope, .. } = *open;
+            std::mem::replace(&mut open.was_listed, true).then_some(Overdue {
+                subject,
+                ballot,
+                scope,
+            })
+        };
+        self.0.lock().iter_mut().filter_map(overdue).collect()
+    }
+}
