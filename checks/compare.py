@@ -12,8 +12,9 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from gauges import cpu_seconds
@@ -22,8 +23,10 @@ from local_cluster import QUOIT, LocalCluster
 ROWS = 1_000_000
 ROUNDS = 3
 IDLE_CORES = 0.05
+EVERY_CORE = ",".join(map(str, sorted(os.sched_getaffinity(0))))
 # Writes come last, since they replace the rows that the reads need.
 WORKLOADS = ["read", "slice", "scan", "write"]
+READS = {"read", "slice", "scan", "lookup", "read-causal", "read-family"}
 TARGETS = [
     ("read", 1, 7.0),
     ("write", 1, 10.0),
@@ -58,6 +61,11 @@ class Server:
     def cpu_seconds(self) -> float:
         return sum(map(cpu_seconds, self.pids))
 
+    def pin(self, cores: str) -> None:
+        pin = ["taskset", "--all-tasks", "--cpu-list", "--pid", cores, str(self.pids[0])]
+        subprocess.run(pin, check=True, stdout=subprocess.DEVNULL)
+        self.name = f"{self.name.partition(',')[0]}, cores {cores}"
+
     def settle(self) -> None:
         """Flushes, and waits until compaction is idle."""
         subprocess.run(self.flush, check=True, stdout=subprocess.DEVNULL)
@@ -70,11 +78,11 @@ class Server:
     def timed(self, workload: str, *flags: object) -> Figure:
         before = self.cpu_seconds()
         report = self.bench(workload, *flags)
-        if workload == "write":
+        if workload not in READS:
             self.settle()
         cpu_us = (self.cpu_seconds() - before) * 1e6 / report["requests"]
         figure = Figure(cpu_us, report["requests_per_second"], report["p99_us"] / 1000)
-        print(f"  {self.name:<22} {workload:<6} {figure}", file=sys.stderr, flush=True)
+        print(f"  {self.name:<22} {workload:<13} {figure}", file=sys.stderr, flush=True)
         return figure
 
     def prepare(self, workloads: Sequence[str], warm_up_seconds: int) -> None:
@@ -98,18 +106,20 @@ def median(figures: Iterable[Figure]) -> Figure:
     return sorted(figures)[ROUNDS // 2]
 
 
-def at_its_best(cassandra: Server, workload: str, args: argparse.Namespace) -> Figure:
+def at_its_best(cassandra: Server, measure: Callable[[], Figure]) -> Figure:
     """Tries it on all cores and on one, and finishes the rounds where it did better."""
 
     def on(cores: str) -> Figure:
-        pin = ["taskset", "--all-tasks", "--cpu-list", "--pid", cores, str(cassandra.pids[0])]
-        subprocess.run(pin, check=True, stdout=subprocess.DEVNULL)
-        cassandra.name = f"Cassandra, cores {cores}"
-        return cassandra.measure(workload, args)
+        cassandra.pin(cores)
+        return measure()
 
-    every_core = ",".join(map(str, sorted(os.sched_getaffinity(0))))
-    first, cores = min((on(cores), cores) for cores in [every_core, every_core.partition(",")[0]])
+    first, cores = min((on(cores), cores) for cores in [EVERY_CORE, EVERY_CORE.partition(",")[0]])
     return median([first, *(on(cores) for _ in range(ROUNDS - 1))])
+
+
+def quoit_server(cluster: LocalCluster) -> Server:
+    flush = [str(QUOIT), "admin", "flush", "--host", cluster.addresses[0]]
+    return Server(f"Quoit, {len(cluster.pids)}", cluster.addresses[0], cluster.pids, flush)
 
 
 def main() -> int:
@@ -126,13 +136,12 @@ def main() -> int:
 
     cassandra = Server("Cassandra", args.cassandra, [args.pid], shlex.split(args.flush))
     cassandra.prepare(workloads, warm_up_seconds=60)
-    peer = {workload: at_its_best(cassandra, workload, args) for workload in workloads}
+    peer = {it: at_its_best(cassandra, partial(cassandra.measure, it, args)) for it in workloads}
 
     ours = {}
     for size in [1, 3]:
         with LocalCluster(size) as cluster:
-            flush = [str(QUOIT), "admin", "flush", "--host", cluster.addresses[0]]
-            quoit = Server(f"Quoit, {size}", cluster.addresses[0], cluster.pids, flush)
+            quoit = quoit_server(cluster)
             wanted = [it for it in workloads if any(t[:2] == (it, size) for t in targets)]
             quoit.prepare(wanted, warm_up_seconds=20)
             for workload in wanted:

@@ -6,7 +6,9 @@ use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use futures::future::{BoxFuture, join_all};
+use quoit_model::schema::Table;
 use quoit_model::{Chore, Epoch, Generation, NodeId};
+use quoit_storage::TableStats;
 use quoit_transport::{Handler, Responder};
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +49,7 @@ impl Replica {
     pub async fn administer(&self, request: AdminRequest) -> AdminReply {
         let mut tables = BTreeMap::new();
         match request {
-            AdminRequest::Report => tables = self.storage.table_stats(),
+            AdminRequest::Report => tables = self.table_stats(),
             AdminRequest::Install(epoch) => {
                 self.metadata.catch_up(epoch).await.map_err(|error| error.to_string())?
             }
@@ -68,17 +70,27 @@ impl Replica {
         })
     }
 
-    /// The tables, with the local trees that serve them.
-    fn trees_of(&self, tables: &[Generation]) -> Vec<Generation> {
-        let state = self.metadata.state();
-        let indexes =
-            tables.iter().filter_map(|&it| state.policy(it)).flat_map(|it| &it.table.indexes);
-        let own = tables.iter().flat_map(|&table| [table, table.paxos()]);
-        own.chain(indexes.map(|index| index.generation)).chain([Generation::BATCH_LOG]).collect()
+    /// A table's include those of its local trees.
+    fn table_stats(&self) -> BTreeMap<Generation, TableStats> {
+        let (state, trees) = (self.metadata.state(), self.storage.table_stats());
+        let total = |table: &Table| {
+            let parts = trees_of(table).filter_map(|tree| trees.get(&tree).copied());
+            let sum = |a: TableStats, b: TableStats| TableStats {
+                bytes: a.bytes + b.bytes,
+                files: a.files + b.files,
+                damaged_files: a.damaged_files + b.damaged_files,
+                backlog_bytes: a.backlog_bytes + b.backlog_bytes,
+            };
+            Some((table.generation, parts.reduce(sum)?))
+        };
+        state.schema.tables().filter_map(|table| total(table)).collect()
     }
 
     async fn do_chore(&self, chore: Chore, tables: Vec<Generation>) -> Result<(), String> {
-        let (storage, trees) = (self.storage.clone(), self.trees_of(&tables));
+        let (storage, state) = (self.storage.clone(), self.metadata.state().clone());
+        let policies = tables.iter().filter_map(|&table| state.policy(table));
+        let trees: Vec<_> =
+            policies.flat_map(|it| trees_of(&it.table)).chain([Generation::BATCH_LOG]).collect();
         // The rest is still worth doing on a node that cannot flush.
         let mut errors = Vec::from_iter(storage.flush().await.err());
         match chore {
@@ -105,6 +117,12 @@ impl Replica {
             _ => Err(errors.join("; ")),
         }
     }
+}
+
+/// A table's own, and the local ones that serve it.
+fn trees_of(table: &Table) -> impl Iterator<Item = Generation> {
+    let indexes = table.indexes.iter().map(|index| index.generation);
+    [table.generation, table.generation.paxos()].into_iter().chain(indexes)
 }
 
 pub struct AdminHandler(pub Arc<Replica>);

@@ -28,6 +28,11 @@ impl Data {
         value
     }
 
+    /// What an index finds a key by. No two keys share one.
+    pub fn label(key: i64) -> String {
+        format!("{:016x}", (key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    }
+
     /// The partition and position of a row of the table `series`.
     pub fn place(&self, row: i64) -> (i64, i64) {
         (self.first_key + row / self.partition_rows, row % self.partition_rows)

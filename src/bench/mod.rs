@@ -3,6 +3,8 @@
 mod cpu;
 mod data;
 mod drive;
+mod kind;
+mod race;
 mod report;
 mod setup;
 mod windows;
@@ -18,8 +20,9 @@ use scylla::statement::Consistency;
 use self::cpu::ServerCpu;
 use self::data::{Data, SLICE_ROWS};
 use self::drive::{Limit, Pace, drive};
+use self::kind::Kind;
 use self::report::Report;
-use self::workload::{Kind, Workload};
+use self::workload::Workload;
 use crate::client::{Target, parse_consistency};
 
 /// Keeps every key, and every sum of keys, well inside a bigint.

@@ -13,12 +13,6 @@ use scylla::policies::retry::FallthroughRetryPolicy;
 use super::Args;
 use crate::client::{Failure, cannot_connect};
 
-const TABLES: [&str; 2] = [
-    "CREATE TABLE IF NOT EXISTS quoit_bench.pairs (key bigint PRIMARY KEY, value blob)",
-    "CREATE TABLE IF NOT EXISTS quoit_bench.series \
-     (key bigint, position bigint, reading double, label text, PRIMARY KEY (key, position))",
-];
-
 pub async fn connect(args: &Args) -> Result<Arc<Session>> {
     let contacts = args.target.resolve()?;
     let mut profile = ExecutionProfile::builder().consistency(args.consistency);
@@ -45,8 +39,12 @@ async fn create_schema(session: &Session, args: &Args) -> Result<()> {
     let nodes = session.get_cluster_state().get_nodes_info().len();
     let factor = args.replication.map_or(nodes.min(3), usize::from);
     // Even a change that changes nothing needs a majority, and a lone replica is worth reading.
-    let tables = "SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'quoit_bench'";
-    let is_set_up = execute(tables).await?.into_rows_result()?.rows_num() == TABLES.len();
+    let (table, definitions) = args.workload.table();
+    let listing = format!(
+        "SELECT table_name FROM system_schema.tables \
+         WHERE keyspace_name = 'quoit_bench' AND table_name = '{table}'"
+    );
+    let is_set_up = execute(&listing).await?.into_rows_result()?.rows_num() == 1;
     if !is_set_up {
         execute(&format!(
             "CREATE KEYSPACE IF NOT EXISTS quoit_bench \
@@ -67,8 +65,8 @@ async fn create_schema(session: &Session, args: &Args) -> Result<()> {
         );
     }
     if !is_set_up {
-        for table in TABLES {
-            execute(table).await?;
+        for definition in definitions {
+            execute(definition).await?;
         }
     }
     Ok(())

@@ -6,41 +6,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use scylla::client::session::Session;
 use scylla::response::PagingState;
+use scylla::response::query_result::QueryResult;
+use scylla::serialize::row::SerializeRow;
 use scylla::statement::prepared::PreparedStatement;
 
 use super::data::{Data, SLICE_ROWS, Sample, noise};
+use super::kind::Kind;
+use super::race::{Race, first_columns};
 use crate::client::Failure;
 
 /// A scan's token ranges are cut to hold about this many rows.
 const RANGE_ROWS: i64 = 1000;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Kind {
-    /// Write the keys in order
-    Write,
-    /// Read keys at random
-    Read,
-    /// Read keys that are never written, at random
-    ReadAbsent,
-    /// Read and write keys at random, half and half
-    Mixed,
-    /// Write the partitions that `slice` reads, a row a request
-    WriteSlices,
-    /// Read 100 neighbouring rows of a partition, at random
-    Slice,
-    /// Read the written keys by token range, about 1,000 a request
-    Scan,
-}
-
-impl Kind {
-    /// The workload that writes what this one reads.
-    pub fn loader(self) -> Self {
-        match self {
-            Self::Slice | Self::WriteSlices => Self::WriteSlices,
-            Self::Write | Self::Read | Self::ReadAbsent | Self::Mixed | Self::Scan => Self::Write,
-        }
-    }
-}
 
 pub enum Answer {
     Right { rows: u64 },
@@ -59,6 +35,7 @@ pub struct Workload {
     select: PreparedStatement,
     /// For a scan: how many of the keys each token range holds.
     range_rows: Vec<u64>,
+    race: Race,
 }
 
 impl Workload {
@@ -68,33 +45,12 @@ impl Workload {
         data: Data,
         reversed: bool,
     ) -> Result<Self> {
-        let insert = match kind.loader() {
-            Kind::Write => "INSERT INTO quoit_bench.pairs (key, value) VALUES (?, ?)",
-            _ => {
-                "INSERT INTO quoit_bench.series (key, position, reading, label) VALUES (?, ?, ?, ?)"
-            }
-        };
-        let select = match kind {
-            Kind::Write | Kind::Read | Kind::ReadAbsent | Kind::Mixed => {
-                "SELECT value FROM quoit_bench.pairs WHERE key = ?"
-            }
-            Kind::Slice if reversed => {
-                "SELECT position, reading, label FROM quoit_bench.series \
-                 WHERE key = ? AND position >= ? AND position < ? ORDER BY position DESC"
-            }
-            Kind::WriteSlices | Kind::Slice => {
-                "SELECT position, reading, label FROM quoit_bench.series \
-                 WHERE key = ? AND position >= ? AND position < ?"
-            }
-            Kind::Scan => {
-                "SELECT key, value FROM quoit_bench.pairs WHERE token(key) > ? AND token(key) <= ?"
-            }
-        };
-        let insert = session.prepare(insert).await?;
-        let mut select = session.prepare(select).await?;
+        let insert = session.prepare(kind.write_statement()).await?;
+        let mut select = session.prepare(kind.read_statement(reversed)).await?;
         select.set_use_cached_result_metadata(true);
         let range_rows = if kind == Kind::Scan { count_by_range(&insert, data)? } else { vec![] };
-        Ok(Self { session, kind, data, reversed, seed: rand::random(), insert, select, range_rows })
+        let (seed, race) = (rand::random(), Race::default());
+        Ok(Self { session, kind, data, reversed, seed, insert, select, range_rows, race })
     }
 
     pub fn requests_in_a_pass(&self) -> i64 {
@@ -108,11 +64,19 @@ impl Workload {
     pub async fn request(&self, number: i64) -> Result<Answer> {
         let Data { first_key, rows, .. } = self.data;
         let draw = noise(number, self.seed);
+        let next_key = first_key + number % rows;
         let any_key = first_key + (draw % rows as u64) as i64;
         match self.kind {
-            Kind::Write => self.write(first_key + number % rows).await,
+            Kind::Write | Kind::WriteCausal | Kind::WriteFamily => self.write(next_key).await,
+            Kind::UpdateCausal => self.update_causal(next_key).await,
+            Kind::InsertIf => self.insert_if(next_key).await,
+            Kind::CompareAndSet => self.race.run(&self.session, &self.insert, any_key).await,
+            Kind::Count => self.count(any_key).await,
+            Kind::WriteIndexed => self.write_indexed(next_key).await,
+            Kind::Lookup => self.lookup(any_key).await,
             Kind::Mixed if number % 2 == 0 => self.write(any_key).await,
-            Kind::Read | Kind::Mixed => self.read(any_key).await,
+            Kind::Read | Kind::Mixed | Kind::ReadFamily => self.read(any_key).await,
+            Kind::ReadCausal => Ok(self.read_causal(any_key).await?.0),
             // No workload writes a negative key.
             Kind::ReadAbsent => self.read_absent(-1 - (draw >> 1) as i64).await,
             Kind::WriteSlices => self.write_sample(number % rows).await,
@@ -122,15 +86,63 @@ impl Workload {
     }
 
     async fn write(&self, key: i64) -> Result<Answer> {
-        let values = (key, self.data.value(key));
-        self.session.execute_unpaged(&self.insert, values).await.map_err(Failure::from)?;
+        self.execute(&self.insert, (self.data.value(key), key)).await?;
         Ok(Answer::Right { rows: 1 })
     }
 
+    async fn execute(
+        &self,
+        statement: &PreparedStatement,
+        values: impl SerializeRow,
+    ) -> Result<QueryResult> {
+        Ok(self.session.execute_unpaged(statement, values).await.map_err(Failure::from)?)
+    }
+
+    async fn insert_if(&self, key: i64) -> Result<Answer> {
+        Ok(match first_columns(self.execute(&self.insert, (self.data.value(key), key)).await?)? {
+            (true, _) => Answer::Right { rows: 1 },
+            _ => Answer::Wrong(format!("key {key} exists: give --fresh, or another --first-key")),
+        })
+    }
+
+    async fn count(&self, key: i64) -> Result<Answer> {
+        self.execute(&self.insert, (key,)).await.map(|_| Answer::Right { rows: 1 })
+    }
+
+    async fn write_indexed(&self, key: i64) -> Result<Answer> {
+        self.execute(&self.insert, (self.data.value(key), key, Data::label(key))).await?;
+        Ok(Answer::Right { rows: 1 })
+    }
+
+    async fn lookup(&self, key: i64) -> Result<Answer> {
+        self.check_value(key, self.execute(&self.select, (Data::label(key),)).await?)
+    }
+
+    /// Also gives the context.
+    async fn read_causal(&self, key: i64) -> Result<(Answer, Vec<u8>)> {
+        let result = self.execute(&self.select, (key,)).await?.into_rows_result()?;
+        let (siblings, context) =
+            result.maybe_first_row::<(Vec<&[u8]>, Vec<u8>)>()?.unwrap_or_default();
+        let value = self.data.value(key);
+        let answer = match !siblings.is_empty() && siblings.iter().all(|sibling| *sibling == value)
+        {
+            true => Answer::Right { rows: 1 },
+            false => Answer::Wrong(format!("key {key} is missing, or has the wrong value")),
+        };
+        Ok((answer, context))
+    }
+
+    async fn update_causal(&self, key: i64) -> Result<Answer> {
+        let (answer, context) = self.read_causal(key).await?;
+        self.execute(&self.insert, (context, self.data.value(key), key)).await.map(|_| answer)
+    }
+
     async fn read(&self, key: i64) -> Result<Answer> {
-        let result = self.session.execute_unpaged(&self.select, (key,)).await;
-        let result = result.map_err(Failure::from)?.into_rows_result()?;
-        Ok(match result.maybe_first_row::<(Option<&[u8]>,)>()? {
+        self.check_value(key, self.execute(&self.select, (key,)).await?)
+    }
+
+    fn check_value(&self, key: i64, result: QueryResult) -> Result<Answer> {
+        Ok(match result.into_rows_result()?.maybe_first_row::<(Option<&[u8]>,)>()? {
             None => Answer::Wrong(format!("key {key} is missing")),
             Some((value,)) if value == Some(&self.data.value(key)) => Answer::Right { rows: 1 },
             Some(_) => Answer::Wrong(format!("key {key} has the wrong value")),
@@ -138,8 +150,7 @@ impl Workload {
     }
 
     async fn read_absent(&self, key: i64) -> Result<Answer> {
-        let result = self.session.execute_unpaged(&self.select, (key,)).await;
-        Ok(match result.map_err(Failure::from)?.into_rows_result()?.rows_num() {
+        Ok(match self.execute(&self.select, (key,)).await?.into_rows_result()?.rows_num() {
             0 => Answer::Right { rows: 0 },
             _ => Answer::Wrong(format!("key {key} was never written, but has a row")),
         })
@@ -149,15 +160,14 @@ impl Workload {
         let (key, position) = self.data.place(row);
         let sample = Sample::at(key, position);
         let values = (key, position, sample.reading, sample.label());
-        self.session.execute_unpaged(&self.insert, values).await.map_err(Failure::from)?;
+        self.execute(&self.insert, values).await?;
         Ok(Answer::Right { rows: 1 })
     }
 
     async fn slice(&self, first_row: i64) -> Result<Answer> {
         let (key, start) = self.data.place(first_row);
         let values = (key, start, start + SLICE_ROWS);
-        let result = self.session.execute_unpaged(&self.select, values).await;
-        let result = result.map_err(Failure::from)?.into_rows_result()?;
+        let result = self.execute(&self.select, values).await?.into_rows_result()?;
         let rows = result.rows_num() as u64;
         if rows != SLICE_ROWS as u64 {
             return Ok(Answer::Wrong(format!("a slice of partition {key} has {rows} rows")));
@@ -212,7 +222,7 @@ fn count_by_range(insert: &PreparedStatement, data: Data) -> Result<Vec<u64>> {
     let ends: Vec<_> = (1..=ranges).map(|range| range_start(range, ranges)).collect();
     let mut counts = vec![0; ranges];
     for key in data.first_key..data.first_key + data.rows {
-        let token = insert.calculate_token(&(key, None::<&[u8]>))?;
+        let token = insert.calculate_token(&(None::<&[u8]>, key))?;
         let token = token.context("the server did not name the partition key")?.value();
         counts[ends.partition_point(|&end| end < token)] += 1;
     }
