@@ -9,11 +9,14 @@ use quoit_model::Chore;
 
 use crate::Describe;
 pub(crate) use definition::{
-    Alteration, CreateTable, Declaration, Definition, Edit, Options, PrimaryKey,
+    Alteration, CreateIndex, CreateTable, Declaration, Definition, Edit, Options, PrimaryKey,
+    Properties,
 };
 pub(crate) use select::{Comparison, Relation, Select, Test};
 pub(crate) use term::{Constant, Expr, Form, STAMP_FUNCTIONS, TypeName};
-pub(crate) use write::{Batch, Operation, Using, Verb, Write};
+pub(crate) use write::{
+    Batch, ColumnCondition, Condition, ConditionTest, Operation, Subscript, Using, Verb, Write,
+};
 
 #[derive(Clone, Debug)]
 pub struct Statement {

@@ -29,11 +29,12 @@ pub enum DescribeTarget {
     },
     Tables,
     Table(QualifiedName),
+    Index(QualifiedName),
     Types,
     Type(QualifiedName),
     Functions,
     Aggregates,
-    /// A bare name: a keyspace if there is one of that name, or else a table.
+    /// A bare name: a keyspace if there is one of that name, or else a table or an index.
     Named(QualifiedName),
 }
 

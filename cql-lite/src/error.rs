@@ -17,7 +17,10 @@ pub enum CqlError {
 
 impl From<SchemaError> for CqlError {
     fn from(error: SchemaError) -> Self {
-        Self::Invalid(error.to_string())
+        match error {
+            SchemaError::Misconfigured(cause) => Self::Config(cause),
+            error => Self::Invalid(error.to_string()),
+        }
     }
 }
 

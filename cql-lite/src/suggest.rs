@@ -48,9 +48,12 @@ pub fn explain(error: &SchemaError, schemas: &[&Schema]) -> CqlError {
         SchemaError::NoField { keyspace, kind, name } => (named(keyspace))
             .and_then(|keyspace| keyspace.types.get(kind))
             .map(|kind| did_you_mean(name, kind.fields.iter().map(|it| &it.name))),
+        SchemaError::NoIndex { keyspace, name } => {
+            named(keyspace).map(|it| did_you_mean(name, it.indexes().map(|(_, index)| &index.name)))
+        }
         _ => None,
     };
-    CqlError::Invalid(format!("{error}{}", guess.unwrap_or_default()))
+    guess.map_or_else(|| error.clone().into(), |guess| CqlError::Invalid(format!("{error}{guess}")))
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 mod fuzz;
 mod hints;
+mod selects;
 mod terms;
+mod writes;
 
 use quoit_model::Generation;
 use quoit_model::schema::{Replication, Schema, SchemaChange};
@@ -8,14 +10,24 @@ use quoit_model::schema::{Replication, Schema, SchemaChange};
 use crate::plan::{Action, Plan};
 use crate::{Context, CqlError, parse, plan};
 
-const DEFINITIONS: [&str; 5] = [
+const DEFINITIONS: [&str; 13] = [
     "CREATE KEYSPACE IF NOT EXISTS k WITH replication = {'class': 'SimpleStrategy'} AND durable_writes = true",
     "CREATE TABLE t (v int, s int STATIC, d int, c int, p int, PRIMARY KEY ((p), c, d),)
          WITH CLUSTERING ORDER BY (c DESC) AND compaction = {'class': 'X', 'n': 4} AND comment = $$it's$$",
-    "create table y (k text primary key, \"At\" timestamp, u timeuuid, du duration, f float, b blob);",
+    "create table y (k text primary key, \"At\" timestamp, u timeuuid, du duration, f float, b blob, exists int);",
     "CREATE TYPE IF NOT EXISTS home (zip int, rooms frozen<list<text>>)",
     "CREATE TABLE n (k int PRIMARY KEY, l list<int>, s set<int>, m map<text, tuple<int, text>>,
          h home, v vector<float, 2>)",
+    "CREATE TABLE hits (p int, c int, n counter, s counter STATIC, PRIMARY KEY (p, c))",
+    "CREATE TABLE cart (p int, c int, items frozen<set<text>>, note text, PRIMARY KEY (p, c))
+         WITH conflict_resolution = 'causal'",
+    "CREATE TABLE web (site text PRIMARY KEY, contents family<blob>, anchor family<text>)
+         WITH FAMILY contents = {'max_versions': 3, 'max_age': '30d', 'locality_group': 'g', 'compression': 9}",
+    "CREATE TABLE found (p int, c int, v int, n int, m map<int, int>, PRIMARY KEY (p, c))",
+    "CREATE INDEX ON found (v)",
+    "CREATE INDEX IF NOT EXISTS by_c ON k.found (c) USING 'legacy_local_table'",
+    "CREATE INDEX ON found (n) USING 'sai' WITH OPTIONS = {'ascii': false}",
+    "CREATE CUSTOM INDEX ON found (keys(m)) USING 'StorageAttachedIndex'",
 ];
 
 fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
@@ -26,7 +38,7 @@ fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
         sloppy_quorum: false,
         durable_writes: true,
     };
-    system.apply(change, Generation(0)).unwrap();
+    system.apply(change, &mut Generation(1)).unwrap();
     plan(
         &parse(text)?,
         &Context { schema, system: &system, keyspace: Some("k"), datacenters: &["a", "a", "b"] },
@@ -34,12 +46,24 @@ fn plan_in(schema: &Schema, text: &str) -> Result<Plan, CqlError> {
 }
 
 fn schema() -> Schema {
-    let mut schema = Schema::default();
+    let (mut schema, mut fresh) = (Schema::default(), Generation(1));
     for text in DEFINITIONS {
         let Action::Define(definition) = plan_in(&schema, text).unwrap().action else { panic!() };
-        schema.apply(definition.change, Generation(1)).unwrap();
+        schema.apply(definition.change, &mut fresh).unwrap();
     }
     schema
+}
+
+fn assert_refused(text: &str, cause: &str) {
+    match plan_in(&schema(), text) {
+        Err(CqlError::Invalid(message)) if message.contains(cause) => {}
+        other => panic!("{cause}: {other:?}"),
+    }
+}
+
+fn marker_names(text: &str) -> String {
+    let markers = plan_in(&schema(), text).expect(text).markers;
+    Vec::from_iter(markers.into_iter().map(|marker| marker.name)).join(" ")
 }
 
 #[test]
@@ -60,7 +84,6 @@ fn syntax_errors_give_the_place_and_what_was_expected() {
 
 #[test]
 fn refusals_name_their_cause() {
-    let schema = schema();
     let deep = format!("SELECT {}v FROM t", "(".repeat(10_000));
     let wordy =
         format!("CREATE TABLE z (k int PRIMARY KEY) WITH comment = '{}'", "x".repeat(1 << 20));
@@ -69,12 +92,11 @@ fn refusals_name_their_cause() {
     for (text, cause) in [
         (&wordy[..], "definition may take"),
         (&long_names, "names may add up"),
-        ("CREATE INDEX ON t (v)", "indexes"),
+        ("CREATE CUSTOM INDEX ON t (v) USING 'SASIIndex'", "SASI"),
         ("CREATE TABLE z (k int PRIMARY KEY) WITH cdc = true", "cdc"),
         ("CREATE TABLE z (k int PRIMARY KEY) WITH COMPACT STORAGE", "COMPACT STORAGE"),
         ("CREATE TABLE z (k duration PRIMARY KEY)", "no order"),
         ("UPDATE t SET v = v + 1 WHERE p = 1", "counters"),
-        ("INSERT INTO t (p) VALUES (1) IF NOT EXISTS", "conditional"),
         ("SELECT * FROM t WHERE p = 1 AND d = 1", "ALLOW FILTERING"),
         ("SELECT * FROM t WHERE p = 1 AND c > 1 AND c > 2", "two bounds"),
         ("SELECT * FROM t WHERE p = 1 ORDER BY c DESC, d DESC", "exact reverse"),
@@ -85,13 +107,9 @@ fn refusals_name_their_cause() {
         ("UPDATE y SET u = uuid() WHERE k = 'a'", "needs timeuuid"),
         (&deep, "nests deeper"),
     ] {
-        let error = plan_in(&schema, text).unwrap_err();
-        assert!(
-            matches!(&error, CqlError::Invalid(message) if message.contains(cause)),
-            "{cause}: {error:?}"
-        );
+        assert_refused(text, cause);
     }
-    assert!(matches!(plan_in(&schema, "DROP KEYSPACE system"), Err(CqlError::Unauthorized(_))));
+    assert!(matches!(plan_in(&schema(), "DROP KEYSPACE system"), Err(CqlError::Unauthorized(_))));
 }
 
 #[test]

@@ -13,7 +13,7 @@ const START: [&str; 4] = [
     "CREATE TABLE t (p int, c int, v frozen<b>, w int, PRIMARY KEY (p, c))",
 ];
 
-const CHANGES: [&str; 18] = [
+const CHANGES: [&str; 24] = [
     "ALTER KEYSPACE k WITH sloppy_quorum = true",
     "ALTER KEYSPACE IF EXISTS k WITH durable_writes = false",
     "CREATE TYPE a (y text)",
@@ -32,6 +32,12 @@ const CHANGES: [&str; 18] = [
     "ALTER TABLE t WITH comment = 'x' AND compression = {'sstable_compression': 'LZ4Compressor'}",
     "ALTER TABLE t WITH sync = 'periodic' AND caching = {'keys': 'ALL'} AND read_repair = 'none'",
     "TRUNCATE t",
+    "CREATE INDEX ON t (w)",
+    "CREATE INDEX t_w_idx ON t (c) USING 'sai'",
+    "DROP INDEX t_w_idx",
+    "ALTER TABLE t ADD f family<frozen<a>>",
+    "ALTER TABLE t WITH FAMILY f = {'max_versions': 2, 'max_age': '1d'}",
+    "ALTER TABLE t DROP f",
 ];
 
 fn planned(schema: &Schema, text: &str) -> Result<Definition, CqlError> {
@@ -46,7 +52,7 @@ fn planned(schema: &Schema, text: &str) -> Result<Definition, CqlError> {
 /// Plans them all for the same schema, as different nodes would, and then makes them in order.
 fn race(schema: &mut Schema, texts: &[&str]) -> Vec<Result<(), SchemaError>> {
     let plans: Vec<_> = texts.iter().map(|text| planned(schema, text).expect(text)).collect();
-    plans.into_iter().map(|plan| schema.apply(plan.change, Generation(1))).collect()
+    plans.into_iter().map(|plan| schema.apply(plan.change, &mut Generation(1))).collect()
 }
 
 fn start() -> Schema {
@@ -64,7 +70,7 @@ fn changes_that_race_end_as_if_each_had_seen_the_one_before() {
         let (mut raced, mut in_turn) = (start(), start());
         for (text, outcome) in texts.iter().zip(race(&mut raced, &texts)) {
             let is_made = planned(&in_turn, text)
-                .is_ok_and(|plan| in_turn.apply(plan.change, Generation(1)).is_ok());
+                .is_ok_and(|plan| in_turn.apply(plan.change, &mut Generation(1)).is_ok());
             assert_eq!(outcome.is_ok(), is_made, "{text} in {texts:?}");
             refused += usize::from(!is_made);
         }
@@ -140,7 +146,7 @@ fn mutated_definitions_are_made_or_change_nothing() {
         words.splice(place..place + random.random_range(0..2), donor.choose(&mut random).copied());
         let Ok(plan) = planned(&start, &words.join(" ")) else { continue };
         let mut schema = start.clone();
-        match schema.apply(plan.change, Generation(2)) {
+        match schema.apply(plan.change, &mut Generation(3)) {
             Ok(()) => made += 1,
             Err(_) => assert_eq!(schema, start),
         }

@@ -2,6 +2,7 @@
 
 mod alter_table;
 mod change;
+mod conflicts;
 mod error;
 mod family;
 mod index;
@@ -20,7 +21,7 @@ pub use alter_table::{DropTime, DroppedColumn, NewColumn, Settings, TableChange}
 pub use change::SchemaChange;
 pub use error::SchemaError;
 pub use family::{Compression, Family, Rule};
-pub use index::{Index, IndexTarget};
+pub use index::{Index, IndexTarget, NewIndex};
 pub use rules::{MAX_COLUMNS, check_bytes, declaration_bytes};
 pub use user_types::TypeChange;
 
@@ -99,6 +100,14 @@ pub struct Table {
 impl Table {
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
+    }
+
+    fn find_column(&self, name: &str) -> Result<&Column, SchemaError> {
+        self.column(name).ok_or_else(|| SchemaError::NoColumn {
+            keyspace: self.keyspace.clone(),
+            table: self.name.clone(),
+            name: name.into(),
+        })
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::explain;
 use quoit_cql_lite::plan::Definition;
-use quoit_model::schema::{SchemaChange, SchemaError, TableChange};
+use quoit_model::schema::{Schema, SchemaChange, SchemaError, TableChange};
 
 use crate::{Change, Error, Outcome, SchemaEvent, Target};
 
@@ -21,10 +21,14 @@ pub(crate) async fn run(
         {
             when.timestamp = platform.clock.unix_micros();
         }
+        SchemaChange::AlterTable { change: TableChange::Set { now, .. }, .. } => {
+            *now = platform.clock.unix_seconds();
+        }
         _ => {}
     }
+    let outcome = outcome(&change, &coordinator.metadata().state().schema);
     let error = match coordinator.change_schema(change).await {
-        Ok(()) => return Ok(outcome(&definition.change).with_warnings(definition.warnings.clone())),
+        Ok(()) => return Ok(outcome.with_warnings(definition.warnings.clone())),
         Err(RequestError::Schema(error)) => error,
         Err(error) => return Err(error.into()),
     };
@@ -51,17 +55,26 @@ fn is_excused(change: &SchemaChange, error: &SchemaError) -> bool {
         | SchemaChange::CreateType(_) => {
             matches!(error, KeyspaceExists(_) | TableExists { .. } | TypeExists { .. })
         }
-        _ => matches!(error, NoKeyspace(_) | NoTable { .. } | NoType { .. }),
+        SchemaChange::CreateIndex { .. } => matches!(error, IndexExists { .. } | SameIndex(_)),
+        _ => matches!(error, NoKeyspace(_) | NoTable { .. } | NoType { .. } | NoIndex { .. }),
     }
 }
 
-fn outcome(made: &SchemaChange) -> Outcome {
+fn outcome(made: &SchemaChange, before: &Schema) -> Outcome {
     let (change, target) = match made {
         SchemaChange::CreateKeyspace { .. } => (Change::Created, Target::Keyspace),
         SchemaChange::AlterKeyspace { .. } => (Change::Updated, Target::Keyspace),
         SchemaChange::DropKeyspace { .. } => (Change::Dropped, Target::Keyspace),
         SchemaChange::CreateTable(table) => (Change::Created, Target::Table(table.name.clone())),
-        SchemaChange::AlterTable { name, .. } => (Change::Updated, Target::Table(name.clone())),
+        SchemaChange::AlterTable { name, .. } | SchemaChange::CreateIndex { table: name, .. } => {
+            (Change::Updated, Target::Table(name.clone()))
+        }
+        SchemaChange::DropIndex { keyspace, name } => {
+            // This node may not have heard of the index yet. Drivers then reload the whole keyspace.
+            let found = before.keyspaces.get(keyspace).and_then(|keyspace| keyspace.index(name));
+            let target = found.map(|(table, _)| Target::Table(table.name.clone()));
+            (Change::Updated, target.unwrap_or(Target::Keyspace))
+        }
         SchemaChange::DropTable { name, .. } => (Change::Dropped, Target::Table(name.clone())),
         SchemaChange::CreateType(kind) => (Change::Created, Target::Type(kind.name.clone())),
         SchemaChange::AlterType { name, .. } => (Change::Updated, Target::Type(name.clone())),

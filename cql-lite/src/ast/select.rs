@@ -9,7 +9,9 @@ use crate::QualifiedName;
 pub(crate) struct Select {
     pub json: bool,
     pub distinct: bool,
-    /// Each with its alias. None at all stands for `*`.
+    /// `*`, which only `context()` may follow.
+    pub every_column: bool,
+    /// Each with its alias.
     pub selectors: Vec<(Expr, Option<String>)>,
     pub table: QualifiedName,
     pub relations: Vec<Relation>,

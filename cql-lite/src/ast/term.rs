@@ -11,6 +11,9 @@ use crate::plan::Operator;
 /// These are part of the grammar, and belong to no keyspace.
 pub(crate) const STAMP_FUNCTIONS: [&str; 3] = ["writetime", "maxwritetime", "ttl"];
 
+/// Cassandra lacks these, so they belong to no keyspace either.
+const OWN_FUNCTIONS: [&str; 4] = ["siblings", "context", "versions", "page"];
+
 /// A value or a selector. Only a selector may name columns, or take parts of a value.
 #[derive(Clone, Debug)]
 pub(crate) enum Expr {
@@ -74,6 +77,7 @@ pub(crate) enum TypeName {
     Vector(Box<TypeName>, usize),
     User(QualifiedName),
     Frozen(Box<TypeName>),
+    Family(Box<TypeName>),
 }
 
 fn joined<T>(items: &[T], show: impl Fn(&T) -> String) -> String {
@@ -95,8 +99,8 @@ impl Expr {
             Self::Cast(value, kind) if value.is_column_of(kind, table) => one(value),
             Self::Cast(value, kind) => format!("cast({} as {kind})", one(value)),
             Self::Call { function, arguments } => {
-                let keyspace =
-                    if STAMP_FUNCTIONS.contains(&&function[..]) { "" } else { "system." };
+                let is_bare = STAMP_FUNCTIONS.iter().chain(&OWN_FUNCTIONS).any(|it| it == function);
+                let keyspace = if is_bare { "" } else { "system." };
                 format!("{keyspace}{function}({})", all(arguments))
             }
             Self::List(items) => format!("[{}]", all(items)),
@@ -145,6 +149,7 @@ impl TypeName {
                 None => quote_name(name).into(),
             },
             Self::Frozen(kind) => format!("frozen<{}>", one(kind)),
+            Self::Family(kind) => format!("family<{}>", one(kind)),
         }
     }
 }

@@ -2,12 +2,14 @@
 
 use super::{Expr, Relation};
 use crate::QualifiedName;
+use crate::plan::{BatchKind, Comparator};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Write {
     pub table: QualifiedName,
     pub verb: Verb,
     pub using: Using,
+    pub condition: Option<Condition>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,21 +35,52 @@ pub(crate) enum Operation {
     Subtract(Expr),
     /// `c = value + c`
     Prepend(Expr),
-    /// `c[key] = value`. Without a value, it is deleted.
-    Element(Expr, Option<Expr>),
-    /// `c.name = value`. Without a value, it is deleted.
-    Field(String, Option<Expr>),
+    /// `c[key] = value` or `c.name = value`. Without a value, it is deleted.
+    Part(Subscript, Option<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Subscript {
+    /// `[key]`
+    Element(Expr),
+    /// `.name`
+    Field(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Condition {
+    NotExists,
+    Exists,
+    Columns(Vec<ColumnCondition>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnCondition {
+    pub column: String,
+    pub part: Option<Subscript>,
+    pub test: ConditionTest,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ConditionTest {
+    Compare(Comparator, Expr),
+    In(Vec<Expr>),
+    /// `IN ?`
+    InList(Expr),
+    Contains(Expr),
+    ContainsKey(Expr),
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Using {
     pub timestamp: Option<Expr>,
     pub ttl: Option<Expr>,
+    pub context: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Batch {
-    pub is_logged: bool,
+    pub kind: BatchKind,
     pub using: Using,
     pub writes: Vec<Write>,
 }

@@ -3,13 +3,12 @@
 use quoit_model::value::is_reserved_for_types;
 
 use super::Parser;
-use super::options::{KEYSPACE_OPTIONS, TABLE_OPTIONS};
+use super::options::KEYSPACE_OPTIONS;
 use crate::QualifiedName;
-use crate::ast::{Alteration, CreateTable, Declaration, Definition, Edit, PrimaryKey};
+use crate::ast::{Alteration, CreateTable, Declaration, Definition, Edit, PrimaryKey, Properties};
 use crate::error::{Result, invalid, unsupported};
 
 pub(super) const MISSING_OBJECTS: &[(&str, &str)] = &[
-    ("INDEX", "indexes"),
     ("MATERIALIZED", "materialized views"),
     ("FUNCTION", "user-defined functions"),
     ("AGGREGATE", "user-defined aggregates"),
@@ -17,7 +16,6 @@ pub(super) const MISSING_OBJECTS: &[(&str, &str)] = &[
 
 /// These are not described by their kind, so after DESCRIBE they are ordinary names.
 const MISSING_DEFINITIONS: &[(&str, &str)] = &[
-    ("CUSTOM", "custom indexes: SASI, SAI and vector search"),
     ("TRIGGER", "triggers"),
     ("ROLE", "roles"),
     ("USER", "roles (USER)"),
@@ -37,8 +35,12 @@ impl Parser<'_> {
     pub(super) fn create(&mut self) -> Result<Definition> {
         if self.eat_synonym("OR") {
             self.expect("REPLACE")?;
-            self.refuse(&MISSING_OBJECTS[2..])?;
+            self.refuse(&MISSING_OBJECTS[1..])?;
             return Err(self.missing("FUNCTION or AGGREGATE"));
+        }
+        let is_custom = self.at("CUSTOM");
+        if self.eat_phrase(&["CUSTOM", "INDEX"])? || self.eat("INDEX") {
+            return self.create_index(is_custom);
         }
         self.definition(&["IF", "NOT", "EXISTS"], |parser, object| match object {
             Object::Keyspace => {
@@ -62,6 +64,14 @@ impl Parser<'_> {
     }
 
     pub(super) fn drop(&mut self) -> Result<Definition> {
+        if self.eat("INDEX") {
+            let is_conditional = self.eat_phrase(&["IF", "EXISTS"])?;
+            return Ok(Definition {
+                name: self.qualified_name()?,
+                is_conditional,
+                edit: Edit::DropIndex,
+            });
+        }
         self.definition(&["IF", "EXISTS"], |_, object| {
             Ok(match object {
                 Object::Keyspace => Edit::DropKeyspace,
@@ -164,7 +174,7 @@ impl Parser<'_> {
             table.clustering_order.extend(self.parenthesized(Self::ordering)?);
             return Ok(());
         }
-        self.option(&mut table.options, TABLE_OPTIONS)
+        self.property(&mut table.properties)
     }
 
     fn alter_table(&mut self) -> Result<Alteration> {
@@ -188,7 +198,9 @@ impl Parser<'_> {
             self.retyping("column")
         } else {
             self.expect("WITH")?;
-            self.options(TABLE_OPTIONS).map(Alteration::With)
+            let mut properties = Properties::default();
+            self.separated("AND", |parser| parser.property(&mut properties))?;
+            Ok(Alteration::With(properties))
         }
     }
 

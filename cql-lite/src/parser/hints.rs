@@ -52,8 +52,7 @@ impl Parser<'_> {
     pub(super) fn refuse_column_before_declaration(&self) -> Result<()> {
         let ends_declaration = self.sees(2, "STATIC") || self.sees(2, "MASKED");
         let type_follows = self.sees(2, "SET") || self.sees_name(2) && !ends_declaration;
-        // The type `counter` has a refusal of its own.
-        if type_follows && !self.sees(1, "COUNTER") || self.sees(1, "IF") || self.sees(1, "(") {
+        if type_follows || self.sees(1, "IF") || self.sees(1, "(") {
             self.refuse_column_before_name()?;
         }
         Ok(())

@@ -1,9 +1,11 @@
 //! A recursive-descent parser. Each method reads the piece of grammar that it is named after.
 
+mod condition;
 mod cursor;
 mod definition;
 mod expression;
 mod hints;
+mod index;
 mod options;
 mod relation;
 mod select;
@@ -91,6 +93,8 @@ impl Parser<'_> {
             DescribeTarget::Tables
         } else if self.eat_table() {
             DescribeTarget::Table(self.qualified_name()?)
+        } else if self.eat("INDEX") {
+            DescribeTarget::Index(self.qualified_name()?)
         } else if self.eat("TYPE") {
             DescribeTarget::Type(self.qualified_name()?)
         } else if self.eat("TYPES") {

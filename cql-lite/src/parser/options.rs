@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use quoit_model::schema::Hint;
 
 use super::Parser;
-use crate::ast::Options;
+use crate::ast::{Options, Properties};
 use crate::error::{Result, unsupported};
 use crate::{CqlError, did_you_mean};
 
@@ -29,7 +29,9 @@ pub(super) const KEYSPACE_OPTIONS: &Shapes = &[
     ("sloppy_quorum", Shape::Boolean),
 ];
 
-pub(super) const TABLE_OPTIONS: &Shapes = &[
+pub(super) const INDEX_OPTIONS: &Shapes = &[("options", Shape::Map)];
+
+const TABLE_OPTIONS: &Shapes = &[
     ("additional_write_policy", Shape::Text),
     ("allow_auto_snapshot", Shape::Boolean),
     ("bloom_filter_fp_chance", Shape::Number),
@@ -38,6 +40,7 @@ pub(super) const TABLE_OPTIONS: &Shapes = &[
     ("comment", Shape::Text),
     ("compaction", Shape::Map),
     ("compression", Shape::Map),
+    ("conflict_resolution", Shape::Text),
     ("crc_check_chance", Shape::Number),
     ("default_time_to_live", Shape::Integer),
     ("extensions", Shape::Map),
@@ -66,11 +69,23 @@ impl Parser<'_> {
         Ok(options)
     }
 
-    pub(super) fn option(&mut self, options: &mut Options, shapes: &Shapes) -> Result<()> {
-        self.refuse(&[
-            ("FAMILY", "families"),
-            ("CONFLICT_RESOLUTION", "causal tables (conflict_resolution)"),
-        ])?;
+    /// An option of a table, or all those of one of its families.
+    pub(super) fn property(
+        &mut self,
+        Properties { options, families }: &mut Properties,
+    ) -> Result<()> {
+        if !self.eat_synonym("FAMILY") {
+            return self.option(options, TABLE_OPTIONS);
+        }
+        let is_new =
+            |name: &String| families.contains_key(name).then_some("a family not yet given");
+        let name = self.checked(Self::name, is_new)?;
+        self.expect("=")?;
+        families.insert(name, self.option_map()?);
+        Ok(())
+    }
+
+    fn option(&mut self, options: &mut Options, shapes: &Shapes) -> Result<()> {
         let shape_of = |name: &str| Some(shapes.iter().find(|(known, _)| *known == name)?.1);
         let written = self.peek(0).1.to_ascii_lowercase();
         let name = self.checked(Self::name, |name| match shape_of(name) {

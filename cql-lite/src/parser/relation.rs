@@ -25,7 +25,7 @@ impl Parser<'_> {
             let inner = self.nested(Self::relation)?;
             self.expect(")").map(|()| inner)
         } else if self.at("EXPR") && self.sees(1, "(") {
-            unsupported("indexes")
+            unsupported("custom index expressions (expr)")
         } else if self.eat_synonym("TOKEN") {
             Ok(Relation::Token(self.parenthesized(Self::name)?, self.comparison()?, self.value()?))
         } else {

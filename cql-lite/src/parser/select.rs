@@ -8,10 +8,17 @@ use crate::error::Result;
 
 impl Parser<'_> {
     pub(super) fn select(&mut self) -> Result<Select> {
+        let (json, distinct) = (self.eat_modifier("JSON"), self.eat_modifier("DISTINCT"));
+        let every_column = self.eat("*");
         Ok(Select {
-            json: self.eat_modifier("JSON"),
-            distinct: self.eat_modifier("DISTINCT"),
-            selectors: match self.eat("*") {
+            json,
+            distinct,
+            every_column,
+            selectors: match every_column {
+                true if self.at(",") && self.sees(1, "CONTEXT") && self.sees(2, "(") => {
+                    self.advance();
+                    vec![self.aliased_selector()?]
+                }
                 true => Vec::new(),
                 false => self.separated(",", Self::aliased_selector)?,
             },
@@ -30,7 +37,7 @@ impl Parser<'_> {
 
     /// Takes a word that follows SELECT, unless it is the name of a column there.
     fn eat_modifier(&mut self, word: &str) -> bool {
-        let is_factor = self.sees(1, "*") && !self.sees(2, "FROM");
+        let is_factor = self.sees(1, "*") && !self.sees(2, "FROM") && !self.sees(2, ",");
         let follows_column = ["FROM", ",", "AS", ".", "+", "/", "%"];
         let is_column = is_factor || follows_column.iter().any(|next| self.sees(1, next));
         !is_column && self.eat_synonym(word)

@@ -7,11 +7,8 @@ use crate::ast::{Form, TypeName};
 use crate::error::{Result, unsupported};
 use crate::lexer::Kind;
 
-const MISSING_TYPES: &[(&str, &str)] = &[("COUNTER", "counters")];
-
 impl Parser<'_> {
     pub(super) fn kind(&mut self) -> Result<TypeName> {
-        self.refuse(MISSING_TYPES)?;
         if let (Kind::Constant(Form::String), _) = self.peek(0) {
             return unsupported("custom types");
         }
@@ -28,7 +25,6 @@ impl Parser<'_> {
     }
 
     pub(super) fn scalar_kind(&mut self) -> Result<Type> {
-        self.refuse(MISSING_TYPES)?;
         self.optional_scalar_kind().ok_or_else(|| self.missing("a scalar type"))
     }
 
@@ -37,7 +33,6 @@ impl Parser<'_> {
     }
 
     fn composite_kind(&mut self) -> Result<TypeName> {
-        self.refuse(&[("FAMILY", "families")])?;
         let kind = if self.eat_phrase(&["LIST", "<"])? {
             TypeName::List(self.kind()?.into())
         } else if self.eat_phrase(&["SET", "<"])? {
@@ -52,6 +47,8 @@ impl Parser<'_> {
             let element = self.kind()?;
             self.expect(",")?;
             TypeName::Vector(element.into(), self.dimension()?)
+        } else if self.eat_phrase(&["FAMILY", "<"])? {
+            TypeName::Family(self.kind()?.into())
         } else if self.eat_phrase(&["FROZEN", "<"])? {
             let has_parts = |kind: &TypeName| {
                 matches!(kind, TypeName::Scalar(_))

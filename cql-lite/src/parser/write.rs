@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Parser;
-use crate::ast::{Batch, Expr, Form, Operation, Relation, Using, Verb, Write};
+use crate::ast::{
+    Batch, Condition, Expr, Form, Operation, Relation, Subscript, Using, Verb, Write,
+};
 use crate::error::{Result, invalid};
 use crate::lexer::{Kind, unquote};
-
-const CONDITIONS: &[(&str, &str)] = &[("IF", "conditional writes (IF)")];
+use crate::plan::BatchKind;
 
 impl Parser<'_> {
     pub(super) fn optional_write(&mut self) -> Result<Option<Write>> {
@@ -24,8 +25,10 @@ impl Parser<'_> {
 
     /// From the word after BEGIN.
     pub(super) fn batch(&mut self) -> Result<Batch> {
-        self.refuse(&[("COUNTER", "counters (COUNTER BATCH)"), ("TRANSACTION", "transactions")])?;
-        let is_logged = !self.eat("UNLOGGED");
+        self.refuse(&[("TRANSACTION", "transactions")])?;
+        let kinds = [("UNLOGGED", BatchKind::Unlogged), ("COUNTER", BatchKind::Counter)];
+        let named = kinds.into_iter().find(|(word, _)| self.eat(word));
+        let kind = named.map_or(BatchKind::Logged, |(_, kind)| kind);
         self.expect("BATCH")?;
         let (using, mut writes) = (self.using(true)?, Vec::new());
         while let Some(write) = self.optional_write()? {
@@ -33,15 +36,15 @@ impl Parser<'_> {
             self.eat_synonym(";");
         }
         self.expect("APPLY")?;
-        self.expect("BATCH").map(|()| Batch { is_logged, using, writes })
+        self.expect("BATCH").map(|()| Batch { kind, using, writes })
     }
 
     fn insert(&mut self) -> Result<Write> {
         self.expect("INTO")?;
         let table = self.qualified_name()?;
         let verb = if self.eat("JSON") { self.json()? } else { self.columns_and_values()? };
-        self.refuse(CONDITIONS)?;
-        Ok(Write { table, verb, using: self.using(true)? })
+        let condition = self.eat_phrase(&["IF", "NOT", "EXISTS"])?.then_some(Condition::NotExists);
+        Ok(Write { table, verb, condition, using: self.using(true)? })
     }
 
     fn columns_and_values(&mut self) -> Result<Verb> {
@@ -74,17 +77,15 @@ impl Parser<'_> {
         let operations = self.separated(",", |parser| {
             parser.checked(Self::assignment, |(column, it)| assigned.conflict(column, it))
         })?;
-        Ok(Write { table, verb: Verb::Change(operations, self.restrictions()?), using })
+        let verb = Verb::Change(operations, self.restrictions()?);
+        Ok(Write { table, verb, using, condition: self.optional_condition()? })
     }
 
     fn assignment(&mut self) -> Result<(String, Operation)> {
         let column = self.name()?;
-        let operation = if let Some(mut part) = self.optional_part()? {
+        let operation = if let Some(part) = self.optional_subscript()? {
             self.expect("=")?;
-            if let Operation::Element(_, value) | Operation::Field(_, value) = &mut part {
-                *value = Some(self.value()?);
-            }
-            part
+            Operation::Part(part, Some(self.value()?))
         } else if self.eat_synonym("+=") {
             Operation::Add(self.value()?)
         } else if self.eat_synonym("-=") {
@@ -127,23 +128,12 @@ impl Parser<'_> {
         is_next && self.optional_name().is_some()
     }
 
-    /// `[key]` or `.field`, as its deletion.
-    fn optional_part(&mut self) -> Result<Option<Operation>> {
-        if self.eat_synonym("[") {
-            let key = self.value()?;
-            self.expect("]").map(|()| Some(Operation::Element(key, None)))
-        } else if self.eat_synonym(".") {
-            Ok(Some(Operation::Field(self.name()?, None)))
-        } else {
-            Ok(None)
-        }
-    }
-
     fn delete(&mut self) -> Result<Write> {
         let mut operations = Vec::new();
         if !self.eat("FROM") {
             operations = self.separated(",", |parser| {
-                Ok((parser.name()?, parser.optional_part()?.unwrap_or(Operation::Delete)))
+                let (column, part) = (parser.name()?, parser.optional_subscript()?);
+                Ok((column, part.map_or(Operation::Delete, |part| Operation::Part(part, None))))
             })?;
             self.expect("FROM")?;
         }
@@ -152,20 +142,24 @@ impl Parser<'_> {
             relations if operations.is_empty() => Verb::Delete(relations),
             relations => Verb::Change(operations, relations),
         };
-        Ok(Write { table, verb, using })
+        Ok(Write { table, verb, using, condition: self.optional_condition()? })
     }
 
     fn restrictions(&mut self) -> Result<Vec<Relation>> {
         self.expect("WHERE")?;
-        let relations = self.relations()?;
-        self.refuse(CONDITIONS).map(|()| relations)
+        self.relations()
     }
 
     fn using(&mut self, takes_ttl: bool) -> Result<Using> {
         let mut using = Using::default();
         if self.eat("USING") {
             self.separated("AND", |parser| {
-                parser.refuse(&[("CONTEXT", "causal tables (USING CONTEXT)")])?;
+                if parser.eat("CONTEXT") {
+                    return match using.context.replace(parser.value()?) {
+                        Some(_) => invalid!("USING gives two contexts"),
+                        None => Ok(()),
+                    };
+                }
                 let option = if takes_ttl && parser.eat("TTL") {
                     &mut using.ttl
                 } else {
@@ -197,7 +191,7 @@ impl Assigned {
         if self.columns.insert(column.into(), is_whole).is_some_and(|was| was || is_whole) {
             return Some("a column not yet set");
         }
-        let Operation::Field(field, _) = operation else { return None };
+        let Operation::Part(Subscript::Field(field), _) = operation else { return None };
         (!self.fields.insert((column.into(), field.clone()))).then_some("a field not yet set")
     }
 }

@@ -27,8 +27,8 @@ impl BatchKind {
         writes: impl Iterator<Item = &'a Write> + Clone,
     ) -> Result<(), CqlError> {
         let Some(first) = writes.clone().next() else { return Ok(()) };
-        let is_counting = has_counters(first);
-        if writes.clone().any(|write| has_counters(write) != is_counting) {
+        let is_counting = first.table.has_counters();
+        if writes.clone().any(|write| write.table.has_counters() != is_counting) {
             invalid!("a batch cannot hold writes to counters together with other writes");
         }
         match (self, is_counting) {
@@ -41,10 +41,9 @@ impl BatchKind {
         {
             invalid!("a batch with conditions must keep to one table");
         }
+        if is_conditional && writes.clone().any(Write::lists_keys) {
+            invalid!("a batch with conditions cannot restrict the PRIMARY KEY by IN");
+        }
         Ok(())
     }
-}
-
-fn has_counters(write: &Write) -> bool {
-    write.table.columns.iter().any(|column| column.kind.to_string() == "counter")
 }

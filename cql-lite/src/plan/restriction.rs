@@ -61,6 +61,10 @@ impl Bounds {
     pub fn is_open(&self) -> bool {
         self.lower.is_none() && self.upper.is_none()
     }
+
+    pub(crate) fn is_on_tuples(&self) -> bool {
+        self.lower.iter().chain(&self.upper).any(|bound| bound.is_tuple)
+    }
 }
 
 #[derive(Clone, Debug)]

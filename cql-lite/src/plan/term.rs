@@ -27,6 +27,19 @@ pub enum Term {
 }
 
 impl Term {
+    pub(crate) fn depends_on_row(&self) -> bool {
+        self.any(|term| {
+            !matches!(term, Self::Constant(_) | Self::Null | Self::Marker(_) | Self::Call(..))
+        })
+    }
+
+    /// Whether the test holds for any term that [`Self::walk`] visits.
+    pub(crate) fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
+        let mut holds = false;
+        self.walk(&mut |term| holds |= test(term));
+        holds
+    }
+
     /// Calls `visit` with this term and each within it, but not with aggregates' arguments.
     pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);

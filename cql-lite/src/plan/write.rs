@@ -5,6 +5,7 @@ use std::sync::Arc;
 use quoit_model::schema::{ColumnId, Table};
 
 use super::{Choice, Condition, Slices, Term};
+use crate::error::{Result, invalid};
 
 #[derive(Debug)]
 pub struct Write {
@@ -18,6 +19,32 @@ pub struct Write {
     /// `USING CONTEXT`, a blob. With it, the write names one row of a causal table.
     pub context: Option<Term>,
     pub condition: Option<Condition>,
+}
+
+impl Write {
+    /// Whether there is an IN on the primary key.
+    pub(crate) fn lists_keys(&self) -> bool {
+        !self.partitions.iter().chain(&self.rows.prefix).all(Choice::is_one)
+    }
+
+    pub(crate) fn check_takes_timestamp(&self) -> Result<()> {
+        if self.condition.is_some() {
+            invalid!(
+                "a conditional write is ordered by its ballot, so it cannot be USING TIMESTAMP"
+            );
+        }
+        self.check_last_write_wins("TIMESTAMP")
+    }
+
+    pub(crate) fn check_last_write_wins(&self, option: &str) -> Result<()> {
+        if self.table.has_counters() {
+            invalid!("a write to counters cannot be USING {option}");
+        }
+        if self.table.options.is_causal {
+            invalid!("a write to a causal table cannot be USING {option}");
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug)]

@@ -4,19 +4,23 @@
 //! decided where changes are put in order.
 
 use quoit_model::schema::{
-    MAX_COLUMNS, MIN_GRACE_SECONDS, NewColumn, SchemaChange, TableChange, TypeChange, check_bytes,
-    declaration_bytes,
+    MAX_COLUMNS, MIN_GRACE_SECONDS, NewColumn, SchemaChange, Table, TableChange, TypeChange,
+    check_bytes, declaration_bytes,
 };
 use quoit_model::value::{Field, UserType};
 
-use super::{Context, keyspace, table, types};
-use crate::ast::{self, Declaration, Edit};
+use super::{Context, index, keyspace, table, types};
+use crate::ast::{self, Declaration, Edit, TypeName};
 use crate::error::{Result, excerpt, invalid};
 use crate::plan::Definition;
 
+/// An index's name has the same limit.
+pub(super) const MAX_TABLE_NAME_LENGTH: usize = 222;
+
 pub(super) fn plan(definition: &ast::Definition, context: &Context) -> Result<Definition> {
     let change = change(definition, context)?;
-    let warnings = warnings(&change, context);
+    let mut warnings = warnings(&change, context);
+    warnings.extend(sloppiness_warning(&change, context));
     Ok(Definition { change, is_conditional: definition.is_conditional, warnings })
 }
 
@@ -28,8 +32,11 @@ fn change(definition: &ast::Definition, context: &Context) -> Result<SchemaChang
         _ => context.changeable(context.keyspace_of(&definition.name)?)?,
     };
     let fields = |declared| -> Result<Vec<Field>> {
-        let columns = declare(declared, &keyspace, context)?.into_iter();
-        Ok(columns.map(|NewColumn { name, kind, .. }| Field { name, kind }).collect())
+        let field = |NewColumn { name, kind, is_family, .. }| match is_family {
+            true => invalid!("field {name} cannot be a family: only a column can"),
+            false => Ok(Field { name, kind }),
+        };
+        declare(declared, &keyspace, context)?.into_iter().map(field).collect()
     };
     Ok(match &definition.edit {
         Edit::CreateKeyspace(options) => keyspace::create(name, options, context)?,
@@ -44,6 +51,10 @@ fn change(definition: &ast::Definition, context: &Context) -> Result<SchemaChang
         }
         Edit::DropTable => SchemaChange::DropTable { keyspace, name },
         Edit::Truncate => SchemaChange::Truncate { keyspace, name },
+        Edit::CreateIndex(create) => {
+            SchemaChange::CreateIndex { keyspace, table: name, index: index::create(create)? }
+        }
+        Edit::DropIndex => SchemaChange::DropIndex { keyspace, name },
         Edit::CreateType(declared) => {
             SchemaChange::CreateType(UserType { fields: fields(declared)?, keyspace, name })
         }
@@ -68,13 +79,35 @@ fn warnings(change: &SchemaChange, context: &Context) -> Vec<String> {
             return keyspace::shortages(name, replication, context.datacenters);
         }
         SchemaChange::CreateTable(table) => Some(table.options.gc_grace_seconds),
-        SchemaChange::AlterTable { change: TableChange::Set(new), .. } => new.gc_grace_seconds,
+        SchemaChange::AlterTable { change: TableChange::Set { settings, .. }, .. } => {
+            settings.gc_grace_seconds
+        }
         _ => None,
     };
     let warning = grace.filter(|seconds| *seconds < MIN_GRACE_SECONDS).map(|seconds| {
         format!("gc_grace_seconds is {seconds}, and acts as {MIN_GRACE_SECONDS}: deletions are kept for at least an hour")
     });
     Vec::from_iter(warning)
+}
+
+/// A table that comes to be in a sloppy keyspace, and whose writes never count hints.
+fn sloppiness_warning(change: &SchemaChange, context: &Context) -> Option<String> {
+    let keyspace = context.schema.keyspaces.get(change.keyspace())?;
+    let is_strict = |table: &&Table| table.options.is_causal || table.has_counters();
+    let table = match change {
+        SchemaChange::CreateTable(table) if keyspace.sloppy_quorum => {
+            Some(table).filter(is_strict)?
+        }
+        SchemaChange::AlterKeyspace { sloppy_quorum: Some(true), .. } => {
+            keyspace.tables.values().map(|table| &**table).find(is_strict)?
+        }
+        _ => return None,
+    };
+    Some(format!(
+        "keyspace {} has a sloppy quorum, but writes to {} never count hints: causal and counter \
+         tables need their replicas",
+        keyspace.name, table.name
+    ))
 }
 
 /// Looks up the types of columns or fields.
@@ -86,10 +119,11 @@ pub(super) fn declare(
     check_names(declared.iter().map(|declaration| &declaration.name))?;
     let mut bytes = 0;
     let resolve = |Declaration { name, kind, is_static }: &Declaration| {
-        let kind = types::resolve(kind, keyspace, context.schema)?;
+        let is_family = matches!(kind, TypeName::Family(_));
+        let kind = types::resolve_column(kind, keyspace, context.schema)?;
         bytes += declaration_bytes(name, &kind);
         check_bytes(bytes)?;
-        Ok(NewColumn { name: name.clone(), kind, is_static: *is_static })
+        Ok(NewColumn { name: name.clone(), kind, is_static: *is_static, is_family })
     };
     declared.iter().map(resolve).collect()
 }

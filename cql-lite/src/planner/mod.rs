@@ -1,7 +1,8 @@
 //! Checks a statement against a schema.
 
 mod definition;
-mod edit;
+mod family_options;
+mod index;
 mod keyspace;
 mod restrictions;
 mod select;
@@ -48,7 +49,7 @@ pub fn plan(statement: &Statement, context: &Context<'_>) -> std::result::Result
             let action = Action::Write(write::plan(write, &mut scope)?);
             return Ok(Plan { action, markers: scope.into_markers() });
         }
-        Body::Batch(batch) => return write::batch(batch, statement, context),
+        Body::Batch(batch) => return write::batch::plan(batch, statement, context),
         Body::Use(name) => Action::Use(context.find_keyspace(name)?.name.clone()),
         Body::Define(written) => Action::Define(definition::plan(written, context)?),
         Body::Describe(describe) => Action::Describe(describe.clone()),

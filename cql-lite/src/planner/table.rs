@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use quoit_model::Generation;
 use quoit_model::schema::{
-    Column, ColumnId, DropTime, Hint, NewColumn, Order, Role, Table, TableChange, TableOptions,
+    Column, ColumnId, DropTime, Family, Hint, NewColumn, Order, Role, Table, TableChange,
+    TableOptions,
 };
 use uuid::Uuid;
 
 use super::Context;
-use super::definition::{check_names, declare, name_fault};
+use super::definition::{MAX_TABLE_NAME_LENGTH, check_names, declare, name_fault};
+use super::family_options::family;
 use super::table_options::settings;
-use crate::ast::{Alteration, CreateTable};
+use crate::ast::{Alteration, CreateTable, Properties};
 use crate::did_you_mean;
 use crate::error::{Result, invalid, misconfigured};
-
-const MAX_NAME_LENGTH: usize = 222;
 
 pub(super) fn create(
     keyspace: String,
@@ -23,17 +23,27 @@ pub(super) fn create(
     create: &CreateTable,
     context: &Context,
 ) -> Result<Table> {
-    if let Some(fault) = name_fault(&name, MAX_NAME_LENGTH) {
+    if let Some(fault) = name_fault(&name, MAX_TABLE_NAME_LENGTH) {
         misconfigured!("{fault}");
     }
-    let mut options = create.options.clone();
+    let mut options = create.properties.options.clone();
     let id = match options.remove("id") {
         Some(Hint::Text(text)) => text.parse().ok(),
         _ => Some(Uuid::nil()),
     };
     let Some(id) = id else { misconfigured!("a table's id must be a UUID") };
-    let table = Table {
-        columns: columns(create, declare(&create.columns, &keyspace, context)?)?,
+    let placed = columns(create, declare(&create.columns, &keyspace, context)?)?;
+    let (mut columns, mut families) = (Vec::new(), BTreeMap::new());
+    for ((NewColumn { name, kind, is_family, .. }, role), id) in
+        placed.into_iter().zip(ColumnId::FIRST.0..)
+    {
+        columns.push(Column { id: ColumnId(id), name, kind, role });
+        families.extend(is_family.then(|| (ColumnId(id), Family::default())));
+    }
+    let mut table = Table {
+        columns,
+        families,
+        indexes: Vec::new(),
         options: settings(options)?.over(TableOptions::default()),
         keyspace,
         name,
@@ -41,11 +51,15 @@ pub(super) fn create(
         generation: Generation::default(),
         dropped: BTreeMap::new(),
     };
+    for (name, options) in &create.properties.families {
+        *table.family_mut(name)? = family(options)?;
+    }
     table.check()?;
     Ok(table)
 }
 
-fn columns(create: &CreateTable, declared: Vec<NewColumn>) -> Result<Vec<Column>> {
+/// In the order of [`Table::columns`].
+fn columns(create: &CreateTable, declared: Vec<NewColumn>) -> Result<Vec<(NewColumn, Role)>> {
     let mut unplaced = BTreeMap::new();
     for column in declared {
         if let Some(earlier) = unplaced.insert(column.name.clone(), column) {
@@ -89,9 +103,7 @@ fn columns(create: &CreateTable, declared: Vec<NewColumn>) -> Result<Vec<Column>
         unplaced.into_values().partition(|column| column.is_static);
     placed.extend(statics.into_iter().map(|column| (column, Role::Static)));
     placed.extend(regulars.into_iter().map(|column| (column, Role::Regular)));
-    let column =
-        |((NewColumn { name, kind, .. }, role), id)| Column { id: ColumnId(id), name, kind, role };
-    Ok(placed.into_iter().zip(ColumnId::FIRST.0..).map(column).collect())
+    Ok(placed)
 }
 
 pub(super) fn alter(
@@ -113,6 +125,14 @@ pub(super) fn alter(
             check_names(names.iter().flat_map(|(old, new)| [old, new]))?;
             TableChange::Rename { names, if_exists }
         }
-        Alteration::With(options) => TableChange::Set(settings(options)?),
+        Alteration::With(Properties { options, families }) => {
+            check_names(families.keys())?;
+            let families = families.into_iter().map(|(name, given)| Ok((name, family(&given)?)));
+            TableChange::Set {
+                settings: settings(options)?,
+                families: families.collect::<Result<_>>()?,
+                now: 0,
+            }
+        }
     })
 }

@@ -38,6 +38,10 @@ pub(super) fn settings(given: Options) -> Result<Settings> {
                 let is_always = one_of(&name, &text, &["always", "periodic"])? == "always";
                 settings.sync = Some(if is_always { SyncMode::Always } else { SyncMode::Periodic });
             }
+            ("conflict_resolution", Hint::Text(text)) => {
+                let way = one_of(&name, &text, &["last_write_wins", "causal"])?;
+                settings.is_causal = Some(way == "causal");
+            }
             ("id", _) => misconfigured!("a table's id cannot be changed"),
             ("index_interval", value) => {
                 settings.hints.extend([hint("min_index_interval", value)?])

@@ -16,6 +16,18 @@ pub(super) fn resolve(name: &TypeName, keyspace: &str, schema: &Schema) -> Resul
     }
 }
 
+/// As [`resolve`], where a family will do. Its type is that of a map from its qualifiers.
+pub(super) fn resolve_column(name: &TypeName, keyspace: &str, schema: &Schema) -> Result<Type> {
+    let TypeName::Family(values) = name else { return resolve(name, keyspace, schema) };
+    match resolve(values, keyspace, schema)? {
+        Type::Counter => invalid!("a family cannot hold counters"),
+        kind if kind.is_multi_cell() => {
+            invalid!("{} must be frozen to be in a family", excerpt(&values.to_string()))
+        }
+        kind => Ok(Type::map(Type::Text, kind)),
+    }
+}
+
 struct Resolver<'a> {
     keyspace: &'a str,
     schema: &'a Schema,
@@ -39,6 +51,7 @@ impl Resolver<'_> {
         Ok(match name {
             TypeName::Scalar(kind) => kind.clone(),
             TypeName::Frozen(inner) => self.resolve(inner, true)?,
+            TypeName::Family(_) => invalid!("only a column can be a family, and only as a whole"),
             TypeName::List(inner) => Type::List { element: element(inner)?, frozen },
             TypeName::Set(inner) => Type::Set { element: key(inner)?, frozen },
             TypeName::Map(keys, values) => {

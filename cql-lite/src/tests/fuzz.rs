@@ -27,6 +27,25 @@ const ACCEPTED: &[&str] = &[
     "DELETE l[1], m['a'], h.zip FROM n WHERE k = 1",
     "DELETE FROM t USING TIMESTAMP 1 WHERE p = 1 AND c > (int)?",
     "BEGIN UNLOGGED BATCH USING TIMESTAMP ? DELETE FROM n WHERE k = ?; INSERT INTO y (k) VALUES (?) APPLY BATCH",
+    "INSERT INTO y (k) VALUES (?) IF NOT EXISTS USING TTL ?",
+    "UPDATE t SET s = 1 WHERE p = 1 AND c = 2 AND d = 3 IF v != ? AND s IN (1, null) AND v IN ?",
+    "DELETE s FROM n WHERE k = 1 IF l[0] >= 1 AND m[?] = null AND h.zip < 2 AND m CONTAINS KEY 'a'",
+    "BEGIN BATCH DELETE FROM n WHERE k = 1 IF EXISTS UPDATE n SET l = [] WHERE k = 1 IF s CONTAINS ? APPLY BATCH",
+    "BEGIN COUNTER BATCH UPDATE hits SET n = n + ?, s -= 1 WHERE p = 1 AND c IN (1, 2); DELETE s FROM hits WHERE p = 2 APPLY BATCH",
+    "SELECT sum(n), max(-n * 2), CAST(s AS text), abs(n), ttl(n), counter_as_blob(n) FROM hits",
+    "SELECT siblings(items), toJson(siblings(note)), context() AS seen FROM cart WHERE p = 1",
+    "SELECT *, context() FROM cart",
+    "UPDATE cart USING CONTEXT 0x01 SET items = {'a'}, note = null WHERE p = 1 AND c = 1",
+    "DELETE FROM cart USING CONTEXT ? WHERE p = 1 AND c = 1",
+    "SELECT versions(contents['a'], 1, ?, 3), versions(anchor['a'..?], 2), anchor[?] FROM web",
+    "SELECT versions(page(anchor, null, 9)), page(contents, ?, ?)['x'] FROM web WHERE anchor CONTAINS KEY 'a' ALLOW FILTERING",
+    "UPDATE web SET anchor['a'] = 'b', anchor -= {'c'}, contents = {'x': 0x} WHERE site = 'a'",
+    "SELECT * FROM found WHERE c = 1 AND n > 2 AND m CONTAINS KEY 3 AND m[1] = 2 ALLOW FILTERING",
+    "ALTER TABLE web ADD more family<frozen<list<int>>>",
+    "ALTER TABLE web WITH FAMILY anchor = {} AND FAMILY contents = {'compression': 'none'} AND comment = ''",
+    "CREATE INDEX e ON n (entries(m))",
+    "DROP INDEX IF EXISTS k.by_c",
+    "DESCRIBE INDEX by_c",
     "ALTER TABLE n ADD IF NOT EXISTS (a frozen<map<int, list<k.home>>>, b vector<text, 2>)",
     "ALTER TABLE IF EXISTS n DROP (l, s)",
     "ALTER TABLE t RENAME c TO e AND d TO f",
@@ -53,7 +72,7 @@ fn mutated_statements_never_panic() {
         plan_in(&schema, text).expect(text);
     }
     let (samples, mut planned) = ([ACCEPTED, &DEFINITIONS].concat(), 0);
-    for round in 0..30_000 {
+    for round in 0..40_000 {
         let [mut text, donor] =
             [(); 2].map(|()| pieces(samples.choose(&mut rng).unwrap(), round % 3 > 0));
         let mut span = |length: usize| {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{Result, refuse};
 use super::user_types::as_tuples;
-use super::{Column, ColumnId, Hint, Role, SchemaError, SyncMode, Table, TableOptions};
+use super::{Column, ColumnId, Family, Hint, Role, SchemaError, SyncMode, Table, TableOptions};
 use crate::value::Type;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,13 @@ pub enum TableChange {
         names: Vec<(String, String)>,
         if_exists: bool,
     },
-    Set(Settings),
+    Set {
+        settings: Settings,
+        /// Each replaces all the options of the family of that name.
+        families: BTreeMap<String, Family>,
+        /// In Unix seconds.
+        now: u32,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +39,7 @@ pub struct NewColumn {
     pub name: String,
     pub kind: Type,
     pub is_static: bool,
+    pub is_family: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +65,7 @@ pub struct Settings {
     pub default_time_to_live: Option<u32>,
     pub gc_grace_seconds: Option<u32>,
     pub sync: Option<SyncMode>,
+    pub is_causal: Option<bool>,
     pub hints: BTreeMap<String, Hint>,
 }
 
@@ -69,7 +77,8 @@ impl Settings {
             default_time_to_live: self.default_time_to_live.unwrap_or(old.default_time_to_live),
             gc_grace_seconds: self.gc_grace_seconds.unwrap_or(old.gc_grace_seconds),
             sync: self.sync.unwrap_or(old.sync),
-            ..old
+            is_causal: self.is_causal.unwrap_or(old.is_causal),
+            hints: old.hints,
         }
     }
 }
@@ -105,23 +114,34 @@ impl Table {
                     }
                 }
             }
-            TableChange::Set(settings) => self.options = settings.over(self.options.clone()),
+            TableChange::Set { settings, families, now } => {
+                if settings.is_causal.is_some_and(|is_causal| is_causal != self.options.is_causal) {
+                    refuse!("a table's conflict_resolution cannot be changed");
+                }
+                self.options = settings.over(self.options.clone());
+                for (name, family) in families {
+                    self.reconfigure_family(&name, family, now)?;
+                }
+            }
         }
         Ok(())
     }
 
     fn position(&self, name: &str, may_be_missing: bool) -> Result<Option<usize>> {
-        match self.columns.iter().position(|column| column.name == name) {
-            None if !may_be_missing => Err(SchemaError::NoColumn {
-                keyspace: self.keyspace.clone(),
-                table: self.name.clone(),
-                name: name.into(),
-            }),
-            found => Ok(found),
+        if !may_be_missing {
+            self.find_column(name)?;
         }
+        Ok(self.columns.iter().position(|column| column.name == name))
     }
 
-    fn add_column(&mut self, NewColumn { name, kind, is_static }: NewColumn) -> Result {
+    fn add_column(&mut self, NewColumn { name, kind, is_static, is_family }: NewColumn) -> Result {
+        if self.has_counters() != (kind == Type::Counter) {
+            let rule = if self.has_counters() { "only counters" } else { "no counter" };
+            return Err(SchemaError::Misconfigured(format!(
+                "table {} can be given {rule}: counters have tables of their own",
+                self.name
+            )));
+        }
         // Each dropped column's id is on record, or else a higher one that took over its name.
         let used = self.columns.iter().map(|it| it.id).chain(self.dropped.values().map(|it| it.id));
         let mut id = used.max().map_or(ColumnId::FIRST, |last| ColumnId(last.0 + 1));
@@ -137,17 +157,29 @@ impl Table {
                     dropped.kind
                 );
             }
+            if kind == Type::Counter {
+                refuse!("counter {name} was dropped, and cannot return");
+            }
+            if is_family && dropped.when.spares_later_cells {
+                refuse!("column {name} was dropped USING TIMESTAMP, and cannot return as a family");
+            }
             if dropped.when.spares_later_cells {
                 id = dropped.id;
             }
         }
         let role = if is_static { Role::Static } else { Role::Regular };
         self.columns.push(Column { id, name, kind, role });
+        self.families.extend(is_family.then(|| (id, Family::default())));
         Ok(())
     }
 
     fn drop_column(&mut self, index: usize, when: DropTime) -> Result {
+        self.check_unindexed(&self.columns[index], "dropped")?;
         let Column { id, name, kind, role } = self.columns.remove(index);
+        let is_family = self.families.remove(&id).is_some();
+        if when.spares_later_cells && (is_family || self.options.is_causal) {
+            refuse!("a family, or a column of a causal table, cannot be dropped USING TIMESTAMP");
+        }
         if role.is_key() {
             refuse!("column {name} is in the PRIMARY KEY, and cannot be dropped");
         }
@@ -167,6 +199,7 @@ impl Table {
         if self.column(&new).is_some() {
             refuse!("column {name} cannot be renamed to {new}, which already exists");
         }
+        self.check_unindexed(&self.columns[index], "renamed")?;
         self.columns[index].name = new;
         Ok(())
     }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, refuse};
-use super::{Keyspace, Replication, Schema, SchemaError, Table, TableChange, TypeChange};
+use super::{
+    Family, Keyspace, NewIndex, Replication, Schema, SchemaError, Table, TableChange, TypeChange,
+};
 use crate::Generation;
 use crate::value::UserType;
 
@@ -49,6 +51,15 @@ pub enum SchemaChange {
         keyspace: String,
         name: String,
     },
+    CreateIndex {
+        keyspace: String,
+        table: String,
+        index: NewIndex,
+    },
+    DropIndex {
+        keyspace: String,
+        name: String,
+    },
     CreateType(UserType),
     AlterType {
         keyspace: String,
@@ -71,6 +82,8 @@ impl SchemaChange {
             | Self::AlterTable { keyspace, .. }
             | Self::DropTable { keyspace, .. }
             | Self::Truncate { keyspace, .. }
+            | Self::CreateIndex { keyspace, .. }
+            | Self::DropIndex { keyspace, .. }
             | Self::CreateType(UserType { keyspace, .. })
             | Self::AlterType { keyspace, .. }
             | Self::DropType { keyspace, .. } => keyspace,
@@ -137,9 +150,15 @@ fn changed(
         }
         SchemaChange::DropTable { name, .. } => drop(keyspace.take_table(&name)?),
         SchemaChange::Truncate { name, .. } => {
-            let table = keyspace.take_table(&name)?;
-            keyspace.put_table(Table { generation: fresh.take(), ..table })?;
+            let mut table = Table { generation: fresh.take(), ..keyspace.take_table(&name)? };
+            table.indexes.iter_mut().for_each(|index| index.generation = fresh.take().local());
+            table.families.values_mut().for_each(Family::forget_ended_rules);
+            keyspace.put_table(table)?;
         }
+        SchemaChange::CreateIndex { table, index, .. } => {
+            keyspace.create_index(&table, index, fresh.take().local())?
+        }
+        SchemaChange::DropIndex { name, .. } => keyspace.drop_index(&name)?,
         SchemaChange::CreateType(definition) => keyspace.create_type(definition, fresh.take())?,
         SchemaChange::AlterType { name, change, .. } => keyspace.alter_type(&name, change)?,
         SchemaChange::DropType { name, .. } => keyspace.drop_type(&name)?,
@@ -148,7 +167,7 @@ fn changed(
 }
 
 impl Keyspace {
-    fn take_table(&mut self, name: &str) -> Result<Table> {
+    pub(super) fn take_table(&mut self, name: &str) -> Result<Table> {
         let missing = || SchemaError::NoTable { keyspace: self.name.clone(), name: name.into() };
         self.tables.remove(name).map(Arc::unwrap_or_clone).ok_or_else(missing)
     }

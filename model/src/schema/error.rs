@@ -24,8 +24,17 @@ pub enum SchemaError {
          for the tables of keyspace {0}"
     )]
     WouldMoveData(String),
+    #[error("index {keyspace}.{name} already exists")]
+    IndexExists { keyspace: String, name: String },
+    #[error("index {0} already does the same")]
+    SameIndex(String),
+    #[error("index {keyspace}.{name} does not exist")]
+    NoIndex { keyspace: String, name: String },
     #[error("{0}")]
     Invalid(String),
+    /// As `Invalid`, where Cassandra answers with a configuration error.
+    #[error("{0}")]
+    Misconfigured(String),
 }
 
 pub(super) type Result<T = ()> = std::result::Result<T, SchemaError>;

@@ -14,6 +14,7 @@ impl Table {
             refuse!("a table may have {MAX_COLUMNS} columns");
         }
         check_bytes(self.definition_bytes())?;
+        self.check_families()?;
         for Column { name, kind, role, .. } in &self.columns {
             check_type(name, kind)?;
             if role.is_key() && kind.is_multi_cell() {
@@ -31,13 +32,17 @@ impl Table {
                 );
             }
         }
-        Ok(())
+        self.check_counters()?;
+        self.check_causal()
     }
 
     fn definition_bytes(&self) -> usize {
         let columns = self.columns.iter().map(|it| declaration_bytes(&it.name, &it.kind));
         let dropped = self.dropped.iter().map(|(name, it)| declaration_bytes(name, &it.kind) + 12);
-        512 + self.options.definition_bytes() + columns.chain(dropped).sum::<usize>()
+        let families = self.families.values().map(|it| 64 + 18 * it.rules.len());
+        let indexes = self.indexes.iter().map(|it| 80 + it.name.len());
+        let parts = columns.chain(dropped).chain(families).chain(indexes);
+        512 + self.options.definition_bytes() + parts.sum::<usize>()
     }
 }
 
@@ -82,6 +87,9 @@ pub fn check_bytes(definition_bytes: usize) -> Result {
 pub(super) fn check_type(name: &str, kind: &Type) -> Result {
     kind.check_size().map_err(|error| SchemaError::Invalid(error.0))?;
     check_bytes(declaration_bytes(name, kind))?;
+    if kind.parts().any(|part| part.any(&|kind| *kind == Type::Counter)) {
+        refuse!("{name} cannot hold a counter: only a column can be one");
+    }
     let orders_durations = |kind: &Type| match kind {
         Type::Set { element: key, .. } | Type::Map { key, .. } => key.holds_duration(),
         _ => false,

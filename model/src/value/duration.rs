@@ -26,6 +26,12 @@ const UNITS: [(&str, usize, i64); 10] = [
     ("ns", NANOS, 1),
 ];
 
+/// The length of a duration such as `1d12h`, if it is a whole number of seconds. Months have none.
+pub fn duration_seconds(text: &str) -> Option<i64> {
+    let Duration([0, days, nanos]) = Duration::parse(text)? else { return None };
+    (nanos % 1_000_000_000 == 0).then_some(days * 24 * 3600 + nanos / 1_000_000_000)
+}
+
 impl Duration {
     /// `1y2mo3d4h`, or ISO 8601's `P1Y2M3DT4H`, `P2W` or `P0001-02-03T04:00:00`.
     pub(super) fn parse(text: &str) -> Option<Self> {

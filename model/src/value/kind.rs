@@ -142,7 +142,10 @@ impl Type {
 
     pub fn is_number(&self) -> bool {
         use Type::*;
-        matches!(self, TinyInt | SmallInt | Int | BigInt | VarInt | Float | Double | Decimal)
+        matches!(
+            self,
+            TinyInt | SmallInt | Int | BigInt | VarInt | Float | Double | Decimal | Counter
+        )
     }
 
     /// The same type, stored as one value.

@@ -33,7 +33,7 @@ impl Type {
             Self::TinyInt => bytes(text, i8::to_be_bytes),
             Self::SmallInt => bytes(text, i16::to_be_bytes),
             Self::Int => bytes(text, i32::to_be_bytes),
-            Self::BigInt => bytes(text, i64::to_be_bytes),
+            Self::BigInt | Self::Counter => bytes(text, i64::to_be_bytes),
             Self::Float => bytes(text, f32::to_be_bytes),
             Self::Double => bytes(text, f64::to_be_bytes),
             Self::Uuid | Self::TimeUuid => bytes(text, Uuid::into_bytes),
@@ -72,7 +72,7 @@ impl Type {
 
     fn spelling(&self) -> &'static str {
         match self {
-            Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt => {
+            Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt | Self::Counter => {
                 "a whole number in the type's range"
             }
             Self::Blob => "0x and an even number of hex digits",

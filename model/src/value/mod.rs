@@ -24,6 +24,7 @@ pub use collection::{
     Parts, list_elements, map_entries, present_elements, serialize_list, serialize_list_with_nulls,
     serialize_map, serialize_tuple, tuple_fields,
 };
+pub use duration::duration_seconds;
 pub use keys::{Components, PartitionKey, partition_key, row_key, split_partition_key};
 pub use kind::{Field, Type, UserType};
 pub use name::{is_reserved, is_reserved_for_types, quote_name, quote_type_name};

@@ -30,10 +30,7 @@ pub fn quote_name(name: &str) -> Cow<'_, str> {
 /// Whether a lower-case word must be quoted to name a user type, though not to name other things.
 pub fn is_reserved_for_types(word: &str) -> bool {
     Type::scalar(word).is_some()
-        || matches!(
-            word,
-            "bitstring" | "byte" | "complex" | "counter" | "enum" | "interval" | "macaddr"
-        )
+        || matches!(word, "bitstring" | "byte" | "complex" | "enum" | "interval" | "macaddr")
 }
 
 pub fn quote_type_name(name: &str) -> Cow<'_, str> {

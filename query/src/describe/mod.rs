@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use quoit_cql_lite::{ColumnSpec, Describe, DescribeTarget, QualifiedName, explain};
 use quoit_metadata::ClusterState;
-use quoit_model::schema::{Keyspace, SchemaError, Table};
+use quoit_model::schema::{Index, Keyspace, SchemaError, Table};
 use quoit_model::value::{Type, UserType, quote_name, serialize_list, serialize_map};
 
 use crate::outcome::put_value;
 use crate::{Columns, Error, Rows, system};
-use statement::{create_keyspace, create_table, create_type};
+use statement::{create_index, create_keyspace, create_table, create_type};
 
 /// `current` is the connection's keyspace. The answer is always one page.
 pub(crate) fn describe(
@@ -52,12 +52,16 @@ pub(crate) fn describe(
                 all_of(keyspace).collect()
             })
         }
-        DescribeTarget::Table(name) => definitions(vec![catalog.table(name)?]),
+        DescribeTarget::Table(name) => definitions(with_indexes(catalog.table(name)?).collect()),
+        DescribeTarget::Index(name) => definitions(vec![catalog.index(name)?]),
         DescribeTarget::Named(name) => {
             definitions(match (&name.keyspace, catalog.keyspace(&name.name)) {
                 (None, Ok(keyspace)) => all_of(keyspace).collect(),
                 (None, Err(missing)) if current.is_none() => return Err(missing),
-                _ => vec![catalog.table(name)?],
+                _ => match catalog.table(name) {
+                    Ok(table) => with_indexes(table).collect(),
+                    Err(missing) => vec![catalog.index(name).map_err(|_| missing)?],
+                },
             })
         }
     })
@@ -67,15 +71,23 @@ enum Element<'a> {
     Keyspace(&'a Keyspace),
     Type(&'a UserType),
     Table(&'a Table),
+    Index(&'a Table, &'a Index),
 }
 
 fn tables_of(keyspace: &Keyspace) -> impl Iterator<Item = Element<'_>> {
     keyspace.tables.values().map(|table| Element::Table(table))
 }
 
+fn with_indexes(table: &Table) -> impl Iterator<Item = Element<'_>> {
+    let by_name = BTreeMap::from_iter(table.indexes.iter().map(|index| (&index.name, index)));
+    let indexes = by_name.into_values().map(|index| Element::Index(table, index));
+    std::iter::once(Element::Table(table)).chain(indexes)
+}
+
 fn all_of(keyspace: &Keyspace) -> impl Iterator<Item = Element<'_>> {
     let types = keyspace.types_in_order().into_iter().map(|definition| Element::Type(definition));
-    std::iter::once(Element::Keyspace(keyspace)).chain(types).chain(tables_of(keyspace))
+    let tables = keyspace.tables.values().flat_map(|table| with_indexes(table));
+    std::iter::once(Element::Keyspace(keyspace)).chain(types).chain(tables)
 }
 
 /// Finds things by name, among the user's keyspaces and the system's.
@@ -117,10 +129,7 @@ impl<'a> Catalog<'a> {
         )
     }
 
-    fn table(
-        &self,
-        QualifiedName { keyspace, name }: &QualifiedName,
-    ) -> Result<Element<'a>, Error> {
+    fn table(&self, QualifiedName { keyspace, name }: &QualifiedName) -> Result<&'a Table, Error> {
         let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
         let missing = || {
             self.missing(SchemaError::NoTable {
@@ -128,7 +137,22 @@ impl<'a> Catalog<'a> {
                 name: name.clone(),
             })
         };
-        Ok(Element::Table(keyspace.tables.get(name).ok_or_else(missing)?))
+        Ok(keyspace.tables.get(name).ok_or_else(missing)?)
+    }
+
+    fn index(
+        &self,
+        QualifiedName { keyspace, name }: &QualifiedName,
+    ) -> Result<Element<'a>, Error> {
+        let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
+        let missing = || {
+            self.missing(SchemaError::NoIndex {
+                keyspace: keyspace.name.clone(),
+                name: name.clone(),
+            })
+        };
+        let (table, index) = keyspace.index(name).ok_or_else(missing)?;
+        Ok(Element::Index(table, index))
     }
 
     fn user_type(
@@ -154,11 +178,13 @@ fn listing(elements: &[Element], internals: Option<bool>) -> Rows {
             Element::Keyspace(keyspace) => (&keyspace.name, "keyspace", &keyspace.name),
             Element::Type(definition) => (&definition.keyspace, "type", &definition.name),
             Element::Table(table) => (&table.keyspace, "table", &table.name),
+            Element::Index(table, index) => (&table.keyspace, "index", &index.name),
         };
         let statement = internals.map(|internals| match element {
             Element::Keyspace(keyspace) => create_keyspace(keyspace),
             Element::Type(definition) => create_type(definition),
             Element::Table(table) => create_table(table, internals),
+            Element::Index(table, index) => create_index(table, index),
         });
         for text in [quote_name(keyspace), kind.into(), quote_name(name)]
             .into_iter()

@@ -1,6 +1,8 @@
-//! Writes the CQL that would create a keyspace, a type or a table again.
+//! Writes the CQL that would create a keyspace, a type, a table or an index again.
 
-use quoit_model::schema::{Column, Hint, Keyspace, Order, Role, SyncMode, Table};
+use quoit_model::schema::{
+    Column, Compression, Family, Hint, Index, Keyspace, Order, Role, SyncMode, Table,
+};
 use quoit_model::value::{Type, UserType, quote_name, quote_type_name};
 
 use crate::system;
@@ -33,7 +35,10 @@ pub(super) fn create_table(table: &Table, internals: bool) -> String {
     let has_one_key = partition_key.len() + clustering.len() == 1;
     let definition = |column: &Column| {
         let suffix = if has_one_key && column.role.is_key() { " PRIMARY KEY" } else { "" };
-        declaration(&column.name, &column.kind, column.role == Role::Static) + suffix
+        match column.kind.part(1).filter(|_| table.is_family(column.id)) {
+            Some(values) => format!("{} family<{values}>", quote_name(&column.name)),
+            None => declaration(&column.name, &column.kind, column.role == Role::Static) + suffix,
+        }
     };
     // Cassandra lists the columns that are not frozen after the others of their role.
     let mut columns = Vec::from_iter(&table.columns);
@@ -72,6 +77,13 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
         properties.push(format!("CLUSTERING ORDER BY ({})", commas(orders)));
     }
     let options = &table.options;
+    if options.is_causal {
+        properties.push("conflict_resolution = 'causal'".into());
+    }
+    for Column { id, name, .. } in &table.columns {
+        let options = table.families.get(id).map(family_options).filter(|it| !it.is_empty());
+        properties.extend(options.map(|it| format!("FAMILY {} = {{{it}}}", quote_name(name))));
+    }
     properties.push(format!("comment = {}", string(&options.comment)));
     properties.push(format!("default_time_to_live = {}", options.default_time_to_live));
     properties.push(format!("gc_grace_seconds = {}", options.gc_grace_seconds));
@@ -86,6 +98,42 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
         }
     }));
     properties
+}
+
+fn family_options(family: &Family) -> String {
+    let rule = family.rule_in_force();
+    let compression = family.compression.map(|compression| match compression {
+        Compression::None => string("none"),
+        Compression::Zstd(level) => level.to_string(),
+    });
+    let options = [
+        ("max_versions", rule.max_versions.map(|count| count.to_string())),
+        ("max_age", rule.max_age_seconds.map(|seconds| string(&age(seconds)))),
+        ("locality_group", family.locality_group.as_deref().map(string)),
+        ("compression", compression),
+    ];
+    commas(options.into_iter().filter_map(|(name, value)| Some(format!("'{name}': {}", value?))))
+}
+
+/// In the largest unit that it is a whole number of.
+fn age(seconds: u32) -> String {
+    let mut units = [("d", 24 * 3600), ("h", 3600), ("m", 60)].into_iter();
+    let (unit, size) = units.find(|(_, size)| seconds.is_multiple_of(*size)).unwrap_or(("s", 1));
+    format!("{}{unit}", seconds / size)
+}
+
+pub(super) fn create_index(table: &Table, index: &Index) -> String {
+    let (custom, using) = match &index.sai_class {
+        Some(class) => ("CUSTOM ", format!(" USING {}", string(class))),
+        None => ("", String::new()),
+    };
+    format!(
+        "CREATE {custom}INDEX {} ON {}.{} ({}){using};",
+        quote_name(&index.name),
+        quote_name(&table.keyspace),
+        quote_name(&table.name),
+        system::target_of(table, index),
+    )
 }
 
 /// Keeps the output of `DESCRIBE FULL SCHEMA` runnable.

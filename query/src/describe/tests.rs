@@ -2,13 +2,13 @@ use quoit_cql_lite::plan::Action;
 use quoit_cql_lite::{Context, parse, plan};
 use quoit_metadata::ClusterState;
 use quoit_model::encoding::Reader;
-use quoit_model::schema::{SchemaError, Table};
+use quoit_model::schema::{Column, SchemaError, Table};
 
 use super::describe;
 use crate::system::tests::cluster_at;
 use crate::{Error, system};
 
-const SCHEMA: [&str; 12] = [
+const SCHEMA: [&str; 21] = [
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}",
     r#"CREATE KEYSPACE "Other" WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 1}
         AND durable_writes = false AND sloppy_quorum = true"#,
@@ -29,6 +29,16 @@ const SCHEMA: [&str; 12] = [
     r#"ALTER TABLE "Other".rich DROP gone"#,
     r#"ALTER TABLE "Other".rich WITH sync = 'periodic' AND caching = 'ALL' AND comment = '7'
         AND compression = {'sstable_compression': ''} AND bloom_filter_fp_chance = 1e-3"#,
+    r#"CREATE INDEX ON "Other".rich (entries(m))"#,
+    r#"CREATE INDEX "By" ON "Other".rich (t) USING 'sai'"#,
+    r#"CREATE INDEX ON "Other"."table" ("say ""when""")"#,
+    r#"ALTER TABLE "Other".rich ADD (f frozen<set<int>>, "G" family<frozen<a>>, h family<int>)"#,
+    r#"CREATE INDEX ON "Other".rich (full(f))"#,
+    r#"ALTER TABLE "Other".rich WITH FAMILY h = {'max_age': '90s', 'compression': 'none'}
+        AND FAMILY "G" = {'max_versions': 2, 'max_age': '1w', 'locality_group': 'g', 'compression': 7}"#,
+    r#"ALTER TABLE "Other".rich ADD unbounded family<text>"#,
+    r#"CREATE TABLE "Other".carts (k int PRIMARY KEY, v text) WITH conflict_resolution = 'causal'"#,
+    r#"CREATE TABLE "Other".hits (k int PRIMARY KEY, n counter)"#,
 ];
 
 fn action(state: &ClusterState, text: &str) -> Action {
@@ -70,9 +80,16 @@ fn the_output_creates_the_same_schema() {
     let again = cluster_with(&run(None, "DESCRIBE SCHEMA WITH INTERNALS").unwrap());
     let original = cluster_with(&SCHEMA);
     let columns = |table: &Table| {
-        Vec::from_iter(table.columns.iter().map(|it| (it.name.clone(), it.kind.clone(), it.role)))
+        let column = |it: &Column| {
+            let indexes = table.indexes.iter().filter(|index| index.column == it.id);
+            let indexes =
+                indexes.map(|index| (index.name.clone(), index.target, index.sai_class.clone()));
+            let family = table.families.get(&it.id).cloned();
+            (it.name.clone(), it.kind.clone(), it.role, family, Vec::from_iter(indexes))
+        };
+        Vec::from_iter(table.columns.iter().map(column))
     };
-    assert_eq!(again.schema.tables().count(), 3);
+    assert_eq!(again.schema.tables().count(), 5);
     for (again, original) in again.schema.tables().zip(original.schema.tables()) {
         assert_eq!((&again.name, again.id), (&original.name, original.id));
         assert_eq!((columns(again), &again.options), (columns(original), &original.options));

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use quoit_model::schema::{Column, Hint, Keyspace, Order, Replication, Role, Schema, Table};
-use quoit_model::value::{Type, UserType, serialize_list, serialize_map};
+use quoit_model::schema::{
+    Column, Hint, Index, IndexTarget, Keyspace, Order, Replication, Role, Schema, Table,
+};
+use quoit_model::value::{Type, UserType, quote_name, serialize_list, serialize_map};
 
 use super::contents::{Contents, Datum};
 use super::definitions::{is_system, is_virtual, schema};
@@ -57,7 +59,8 @@ pub(super) fn fill(
         "dropped_columns" => tables.for_each(|table| add_dropped_columns(contents, table)),
         "types" => (keyspaces.flat_map(|keyspace| keyspace.types.values()))
             .for_each(|definition| add_type(contents, definition)),
-        // There are no indexes, views, functions, aggregates or triggers.
+        "indexes" => tables.for_each(|table| add_indexes(contents, table)),
+        // There are no views, functions, aggregates or triggers.
         _ => {}
     }
 }
@@ -76,6 +79,21 @@ pub(crate) fn replication_of(keyspace: &Keyspace) -> (&'static str, Vec<(&str, S
             ("NetworkTopologyStrategy", options.collect())
         }
     }
+}
+
+/// What CREATE INDEX has in its parentheses.
+pub(crate) fn target_of(table: &Table, index: &Index) -> String {
+    let column = &table.columns[table.position_of(index)];
+    let function = match index.target {
+        IndexTarget::Whole if !column.kind.is_collection() => {
+            return quote_name(&column.name).into();
+        }
+        IndexTarget::Whole => "full",
+        IndexTarget::Keys => "keys",
+        IndexTarget::Values => "values",
+        IndexTarget::Entries => "entries",
+    };
+    format!("{function}({})", quote_name(&column.name))
 }
 
 fn add_keyspace(contents: &mut Contents, keyspace: &Keyspace) {
@@ -110,12 +128,13 @@ fn add_table(contents: &mut Contents, table: &Table) {
         };
         values.extend(value.map(|value| (name.as_str(), Datum(value))));
     }
+    // Without the first, drivers take the table for one with compact storage.
+    let flags = ["compound"].into_iter().chain(table.has_counters().then_some("counter"));
     values.extend([
         ("comment", (&table.options.comment).into()),
         ("default_time_to_live", table.options.default_time_to_live.into()),
         ("gc_grace_seconds", table.options.gc_grace_seconds.into()),
-        // Without this flag, drivers take the table for one with compact storage.
-        ("flags", Datum(serialize_list(["compound"]))),
+        ("flags", Datum(serialize_list(flags))),
         ("id", table.id.into()),
     ]);
     contents.add(&[(&table.keyspace).into(), (&table.name).into()], values);
@@ -139,6 +158,19 @@ fn add_columns(contents: &mut Contents, table: &Table) {
             ("type", (&kind.to_string()).into()),
         ];
         contents.add(&[(&table.keyspace).into(), (&table.name).into(), name.into()], values);
+    }
+}
+
+fn add_indexes(contents: &mut Contents, table: &Table) {
+    for index in &table.indexes {
+        let target = target_of(table, index);
+        let class = index.sai_class.as_ref().map(|class| ("class_name", class));
+        let values = [
+            ("kind", if class.is_some() { "CUSTOM" } else { "COMPOSITES" }.into()),
+            ("options", Datum(serialize_map(class.into_iter().chain([("target", &target)])))),
+        ];
+        let key = [(&table.keyspace).into(), (&table.name).into(), (&index.name).into()];
+        contents.add(&key, values);
     }
 }
 

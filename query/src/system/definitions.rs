@@ -36,6 +36,7 @@ const DEFINITIONS: &[Definition] = &[
         "release_version text, rpc_address inet, rpc_port int, schema_version uuid, tokens set<text>",
         "truncated_at map<uuid,blob>",
     ]),
+    ("system", "IndexInfo", 1, &["table_name text, index_name text, value blob"]),
     ("system", "peers", 0, &["peer inet, rpc_address inet", PEER]),
     ("system", "peers_v2", 1, &[
         "peer inet, peer_port int, native_address inet, native_port int, preferred_port int", PEER,
@@ -139,6 +140,8 @@ fn table(id: Uuid, &(keyspace, name, clustering, columns): &Definition) -> Table
         generation: Generation::default(),
         columns: columns.into_iter().enumerate().map(column).collect(),
         options: TableOptions::default(),
+        families: BTreeMap::new(),
+        indexes: Vec::new(),
         dropped: BTreeMap::new(),
     }
 }

@@ -51,6 +51,7 @@ pub(super) async fn fill(
 
 async fn sample(table: &Table, coordinator: &Coordinator) -> Option<Estimate> {
     let mut request = ReadRequest {
+        focus: None,
         generation: table.generation,
         ranges: [KeyRange::all()].into(),
         direction: Direction::Forward,

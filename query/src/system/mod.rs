@@ -22,7 +22,7 @@ use quoit_model::data::Run;
 use crate::binding::Bindings;
 use crate::keys::values_of;
 use crate::{Client, Error};
-pub(crate) use catalog::replication_of;
+pub(crate) use catalog::{replication_of, target_of};
 use contents::Contents;
 pub(crate) use definitions::{is_system, schema};
 pub use topology::{Node, Topology};
@@ -49,6 +49,15 @@ pub(crate) async fn rows(
             let tables = state.schema.tables().map(|table| &**table);
             let tables = tables.filter(|it| is_wanted(0, &it.keyspace) && is_wanted(1, &it.name));
             estimates::fill(&mut contents, tables.collect(), &state, coordinator).await
+        }
+        ("system", "IndexInfo") => {
+            let keyspaces = state.schema.keyspaces.values();
+            for (table, index) in keyspaces.flat_map(|keyspace| keyspace.indexes()) {
+                if coordinator.has_built(index.generation) {
+                    // In Cassandra too, the column `table_name` holds the keyspace's.
+                    contents.add(&[(&table.keyspace).into(), (&index.name).into()], []);
+                }
+            }
         }
         ("system", "local") => nodes::fill_local(&mut contents, &topology, client.local_address),
         ("system", "peers" | "peers_v2") => nodes::fill_peers(&mut contents, &topology),

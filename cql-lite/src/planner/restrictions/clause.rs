@@ -96,14 +96,9 @@ impl<'s, 'a> Clause<'s, 'a> {
                     Choice::Several(values.collect::<Result<_>>()?)
                 }
             },
-            Test::InList(marker) => self.list(marker, name, kind)?,
+            Test::InList(marker) => self.scope.listed(marker, name, kind)?,
         };
         self.restrict(index, Restriction::Among(choice))
-    }
-
-    fn list(&mut self, marker: &Expr, names: &str, element: &Type) -> Result<Choice> {
-        let kind = Type::list(element.clone());
-        self.scope.term(marker, &format!("in({names})"), &kind).map(Choice::List)
     }
 
     fn add_columns(&mut self, names: &[String], test: &Test) -> Result<()> {
@@ -153,7 +148,7 @@ impl<'s, 'a> Clause<'s, 'a> {
                 let tuples = tuples.iter().map(|tuple| fields(tuple).map(pack));
                 Choice::Several(tuples.collect::<Result<_>>()?)
             }
-            Test::InList(marker) => self.list(marker, &names.join(","), &kind)?,
+            Test::InList(marker) => self.scope.listed(marker, &names.join(","), &kind)?,
         };
         self.restrict(first, Restriction::Among(Choice::Tuples(columns.len(), tuples.into())))
     }

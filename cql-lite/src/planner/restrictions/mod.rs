@@ -4,7 +4,7 @@ mod clause;
 
 use std::collections::BTreeMap;
 
-use quoit_model::schema::Column;
+use quoit_model::schema::{Column, Table};
 
 use super::terms::Scope;
 use crate::ast::Relation;
@@ -57,6 +57,19 @@ impl Restrictions {
             }
         }
         Self { partitions, tokens, rows, rest: by_column.into_iter().collect() }
+    }
+
+    /// What [`Self::rows`] asks, under the first column of each restriction.
+    pub fn of_slices(&self, table: &Table) -> Vec<(usize, Restriction)> {
+        let (mut all, mut column) = (Vec::new(), table.partition_key().len());
+        for choice in &self.rows.prefix {
+            all.push((column, Restriction::Among(choice.clone())));
+            column += choice.width();
+        }
+        if !self.rows.bounds.is_open() {
+            all.push((column, Restriction::Within(self.rows.bounds.clone())));
+        }
+        all
     }
 
     pub fn names_rows(&self) -> bool {

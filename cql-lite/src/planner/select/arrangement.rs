@@ -2,7 +2,6 @@
 
 use quoit_model::schema::{Order, Role};
 
-use super::selection::columns_in;
 use crate::ast::Expr;
 use crate::error::{Result, excerpt, invalid};
 use crate::plan::{Function, Grouping, Term};
@@ -73,11 +72,8 @@ fn ordered_argument(term: &Term) -> Option<usize> {
 }
 
 fn is_constant(term: &Term) -> bool {
-    let mut varies = !columns_in([term]).is_empty();
-    term.walk(&mut |part| {
-        varies |= matches!(part, Term::Aggregate(_) | Term::Call(Function::Now | Function::Uuid, _))
-    });
-    !varies
+    let is_fresh = |part: &Term| matches!(part, Term::Call(Function::Now | Function::Uuid, _));
+    !term.depends_on_row() && !term.any(is_fresh)
 }
 
 /// Whether rows are read backwards, and how many clustering columns the order reaches.

@@ -1,6 +1,8 @@
 //! SELECT.
 
 mod arrangement;
+mod families;
+mod lookup;
 mod selection;
 
 use std::collections::BTreeSet;
@@ -13,7 +15,7 @@ use super::restrictions::{Restrictions, names_of};
 use super::terms::Scope;
 use crate::ast;
 use crate::error::{Result, invalid};
-use crate::plan::{Bounds, Grouping, Restriction, Select};
+use crate::plan::{Grouping, Restriction, Select};
 use selection::Selection;
 
 /// Which kinds of column a part of the statement names.
@@ -45,14 +47,20 @@ impl Roles {
 
 pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> Result<Select> {
     let table = scope.table;
-    let selection = Selection::plan(select, scope)?;
-    let restrictions = Restrictions::plan(&select.relations, scope)?;
-    let selected = Roles::of(&selection.columns_read, table);
+    let mut selection = Selection::plan(select, scope)?;
+    let mut restrictions = Restrictions::plan(&select.relations, scope)?;
+    let index = lookup::choose(&mut restrictions, table);
+    let selected = Roles::of(&selection.columns_read(), table);
     let filtered = restrictions.rest.iter().map(|(index, _)| *index).collect();
     let mut restricted = Roles::of(&filtered, table);
     restricted.clustering |= restrictions.names_rows();
 
-    check_filtering(select, &restrictions, table)?;
+    if index.is_some() && (restrictions.lists_partitions() || !select.order_by.is_empty()) {
+        invalid!("a SELECT that uses an index cannot have ORDER BY, or IN on the partition key");
+    }
+    if !index.as_ref().is_some_and(|index| index.is_enough) {
+        check_filtering(select, &restrictions, index.is_some(), table)?;
+    }
     if selected.statics && !selected.needs_rows() && restricted.clustering {
         invalid!("clustering columns cannot be restricted when only static columns are selected");
     }
@@ -63,6 +71,9 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
     let grouping_function = grouping.as_ref().and_then(Grouping::function);
     if select.partition_limit.is_some() && matches!(grouping, Some(Grouping::All)) {
         invalid!("PER PARTITION LIMIT cannot go with an aggregate unless there is a GROUP BY");
+    }
+    if selection.has_context && (grouping.is_some() || select.distinct) {
+        invalid!("a context is of one row, so it cannot go with aggregates, GROUP BY or DISTINCT");
     }
     let (is_reversed, ordered) = arrangement::ordering(&select.order_by, &restrictions, scope)?;
     let sort_columns = ordered.filter(|_| restrictions.lists_partitions());
@@ -79,7 +90,7 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         }
         let key = table.partition_key();
         if restrictions.partitions.is_empty()
-            && !(0..key.len()).all(|index| selection.columns_read.contains(&index))
+            && !(0..key.len()).all(|index| selection.latest.contains(&index))
         {
             invalid!("SELECT DISTINCT must select the whole partition key: ({})", names_of(key));
         }
@@ -87,14 +98,15 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
 
     let has_statics = table.columns.iter().any(|column| column.role == Role::Static);
     let needs_statics = selected.statics || restricted.statics || !restricted.needs_rows();
-    let mut multi_cell_columns: Vec<_> = selection.columns_read.union(&filtered).copied().collect();
-    multi_cell_columns.retain(|&index| table.columns[index].kind.is_multi_cell());
+    let mut multi_cell_columns: Vec<_> = selection.latest.union(&filtered).copied().collect();
+    multi_cell_columns.retain(|&index| table.columns[index].kind.has_elements());
     multi_cell_columns.sort_by_key(|&index| table.columns[index].id);
     let mut steps_per_row = restrictions.rest.len() as u32;
-    let arguments = selection.aggregates.iter().map(|aggregate| &aggregate.argument);
-    for term in selection.selectors.iter().chain(arguments).chain(grouping_function) {
+    for term in selection.terms().chain(grouping_function) {
         term.walk(&mut |_| steps_per_row += 1);
     }
+    let newest = families::parts_in(selection.terms(), &restrictions.rest, table);
+    selection.families.extend(newest);
     let mut number = |expr, place| scope.optional_term(expr, place, &Type::Int);
     Ok(Select {
         table: Arc::clone(table),
@@ -103,10 +115,10 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         tokens: restrictions.tokens,
         rows: restrictions.rows,
         is_reversed: is_reversed && !select.distinct,
-        index: None,
-        families: Vec::new(),
-        context_columns: Vec::new(),
-        newest_only_columns: Vec::new(),
+        index: index.map(|index| index.lookup),
+        context_columns: selection.context_columns(table),
+        newest_only_columns: selection.newest_only_columns(table),
+        families: selection.families,
         reads_static_row: has_statics && needs_statics,
         shows_bare_partitions: !restricted.needs_rows(),
         multi_cell_columns,
@@ -124,22 +136,31 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
     })
 }
 
-fn check_filtering(select: &ast::Select, restrictions: &Restrictions, table: &Table) -> Result<()> {
+fn check_filtering(
+    select: &ast::Select,
+    restrictions: &Restrictions,
+    has_index: bool,
+    table: &Table,
+) -> Result<()> {
+    if has_index && !select.allow_filtering {
+        invalid!(
+            "an index serves only some of these restrictions, so the others need ALLOW FILTERING, and \
+             may then read far more than they return"
+        );
+    }
     let scans_for_rows = restrictions.partitions.is_empty() && restrictions.names_rows();
     let first_filtered = restrictions.rest.first().map(|(index, _)| *index);
     let culprit = first_filtered.or(scans_for_rows.then_some(table.partition_key().len()));
     if let Some(index) = culprit.filter(|_| !select.allow_filtering) {
         invalid!(
             "the restriction on {} needs ALLOW FILTERING, and may then read far more than it returns: without it, \
-             give the whole partition key, and clustering columns from the first on, with a range only on the last",
+             give the whole partition key, and clustering columns from the first on, with a range only on the last, or use an index",
             table.columns[index].name
         );
     }
     let is_on_tuples = |restriction: &Restriction| match restriction {
         Restriction::Among(choice) => choice.width() > 1,
-        Restriction::Within(Bounds { lower, upper }) => {
-            lower.iter().chain(upper).any(|it| it.is_tuple)
-        }
+        Restriction::Within(bounds) => bounds.is_on_tuples(),
         Restriction::Holds(_) => false,
     };
     if let Some((index, _)) = restrictions.rest.iter().find(|(_, it)| is_on_tuples(it)) {

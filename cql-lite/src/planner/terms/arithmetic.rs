@@ -52,11 +52,11 @@ impl Scope<'_> {
         rest: &[(Operator, Expr)],
         wanted: Option<&Type>,
     ) -> Result<(Term, Type)> {
-        let mut left = self.operand(first, wanted)?;
+        let mut left = self.operand(first, wanted)?.counted();
         let (mut arguments, mut steps, mut result) = (Vec::new(), Vec::new(), Type::Int);
         for (operator, right) in rest {
             let (signatures, function) = definition(*operator);
-            let operands = [left, self.operand(right, wanted)?];
+            let operands = [left, self.operand(right, wanted)?.counted()];
             let has_marker =
                 operands.iter().any(|it| matches!(it, Operand::Untyped(Expr::Marker(_))));
             let all_wanted =
@@ -73,11 +73,21 @@ impl Scope<'_> {
     }
 
     pub(super) fn negate(&mut self, inner: &Expr, wanted: Option<&Type>) -> Result<(Term, Type)> {
-        let (operands, signatures) = ([self.operand(inner, wanted)?], numeric());
-        let signature = choose("-", &signatures, &operands, wanted, |_| false)?;
-        let function = Function::Math(Math::Negate, signature.result.clone());
-        let arguments = self.settle_all("_negate", operands, signature)?;
-        Ok((Term::Call(function, arguments), signature.result.clone()))
+        let (term, kind) = self.of_number("-", "_negate", inner, wanted)?;
+        Ok((Term::Call(Function::Math(Math::Negate, kind.clone()), vec![term]), kind))
+    }
+
+    /// The argument of a function from any number to its own type, as errors and markers name it.
+    pub(super) fn of_number(
+        &mut self,
+        name: &str,
+        function: &str,
+        argument: &Expr,
+        wanted: Option<&Type>,
+    ) -> Result<(Term, Type)> {
+        let (operands, signatures) = ([self.operand(argument, wanted)?.counted()], numeric());
+        let signature = choose(name, &signatures, &operands, wanted, |_| false)?;
+        Ok((self.settle_all(function, operands, signature)?.remove(0), signature.result.clone()))
     }
 
     pub(super) fn cast(&mut self, inner: &Expr, to: &Type) -> Result<(Term, Type)> {
@@ -85,6 +95,7 @@ impl Scope<'_> {
             true => self.infer(inner, None).map(|(term, kind)| Operand::Typed(term, kind))?,
             false => self.operand(inner, None)?,
         };
+        let operand = if *to == Type::Counter { operand } else { operand.counted() };
         let name = format!("cast_as_{to}");
         if operand.kind() == Some(to) {
             return Ok((

@@ -4,7 +4,7 @@ use quoit_model::value::Type;
 
 use super::fit::likely_type;
 use super::overloads::{Operand, Signature, choose};
-use super::signatures::{BUILTINS, Builtin, numeric};
+use super::signatures::{BUILTINS, Builtin};
 use super::{Scope, unknown_type};
 use crate::ast::Expr;
 use crate::error::{Result, excerpt, invalid, unsupported};
@@ -26,8 +26,8 @@ impl Scope<'_> {
                 (function(&signature), terms, signature.result)
             }
             Builtin::Math(math) => {
-                let (terms, signature) = self.arguments(name, arguments, &numeric(), wanted)?;
-                (Function::Math(*math, signature.result.clone()), terms, signature.result)
+                let (term, kind) = self.of_number(name, name, only()?, wanted)?;
+                (Function::Math(*math, kind.clone()), vec![term], kind)
             }
             Builtin::Current(function, result) => {
                 let [] = exactly(name, arguments)?;
@@ -68,12 +68,17 @@ impl Scope<'_> {
             }
             Builtin::Stamps(measure) => return self.stamps(name, only()?, *measure, false),
             Builtin::MaxWriteTime => return self.stamps(name, only()?, Measure::WriteTime, true),
+            Builtin::Siblings => return self.siblings(only()?),
+            Builtin::Context => return exactly(name, arguments).and_then(|[]| self.context()),
+            Builtin::Versions => return self.versions(arguments),
+            Builtin::Page => return self.page(arguments),
             Builtin::Aggregate(fold) => {
                 let (argument, kind) = self.any_argument(name, only()?)?;
                 if matches!(fold, Fold::Sum | Fold::Average) && !kind.is_number() {
                     invalid!("{name} takes a number, and not the type {kind}");
                 }
                 let result = if *fold == Fold::Count { Type::BigInt } else { kind.clone() };
+                let kind = if kind == Type::Counter { Type::BigInt } else { kind };
                 return Ok((self.aggregate(Aggregate { fold: *fold, argument, kind })?, result));
             }
         };

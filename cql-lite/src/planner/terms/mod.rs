@@ -3,6 +3,7 @@
 mod arithmetic;
 mod fit;
 mod functions;
+mod history;
 mod literals;
 mod overloads;
 mod parts;
@@ -17,7 +18,7 @@ use quoit_model::value::Type;
 use super::types;
 use crate::ast::{Expr, Statement, TypeName};
 use crate::error::{Result, excerpt, invalid};
-use crate::plan::{Aggregate, ColumnSpec, Fold, Term};
+use crate::plan::{Aggregate, Choice, ColumnSpec, FamilyPart, Fold, Term};
 use crate::suggest::did_you_mean;
 use fit::{Fit, accepts, has_own_type};
 
@@ -35,6 +36,8 @@ pub(super) struct Scope<'a> {
     pub table: &'a Arc<Table>,
     /// What each [`Term::Aggregate`] stands for.
     pub aggregates: Vec<Aggregate>,
+    /// What each [`Term::Family`] stands for.
+    pub families: Vec<FamilyPart>,
     schema: &'a Schema,
     in_selector: bool,
     marker_names: &'a [Option<String>],
@@ -48,6 +51,7 @@ impl<'a> Scope<'a> {
         Self {
             table,
             aggregates: Vec::new(),
+            families: Vec::new(),
             schema,
             in_selector: false,
             marker_names: &statement.markers,
@@ -85,6 +89,11 @@ impl<'a> Scope<'a> {
         kind: &Type,
     ) -> Result<Option<Term>> {
         expr.as_ref().map(|expr| self.term(expr, place, kind)).transpose()
+    }
+
+    /// Plans the marker of `IN ?`.
+    pub fn listed(&mut self, marker: &Expr, place: &str, element: &Type) -> Result<Choice> {
+        self.term(marker, &format!("in({place})"), &Type::list(element.clone())).map(Choice::List)
     }
 
     /// Plans a selector, and gives its column the name that it has without an alias.
@@ -200,9 +209,7 @@ impl<'a> Scope<'a> {
     }
 
     fn aggregate(&mut self, aggregate: Aggregate) -> Result<Term> {
-        let mut is_nested = false;
-        aggregate.argument.walk(&mut |term| is_nested |= matches!(term, Term::Aggregate(_)));
-        if is_nested || !self.in_selector {
+        if aggregate.argument.any(|term| matches!(term, Term::Aggregate(_))) || !self.in_selector {
             invalid!("an aggregate can stand only in a selector, and not within another aggregate");
         }
         self.aggregates.push(aggregate);

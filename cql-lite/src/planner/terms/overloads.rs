@@ -21,6 +21,14 @@ impl Operand<'_> {
         if let Self::Typed(_, kind) | Self::Hinted(_, kind) = self { Some(kind) } else { None }
     }
 
+    /// A counter as its total, to compute with.
+    pub fn counted(self) -> Self {
+        match self {
+            Self::Typed(term, Type::Counter) => Self::Typed(term, Type::BigInt),
+            other => other,
+        }
+    }
+
     fn fit(&self, wanted: &Type) -> Fit {
         match self {
             Self::Typed(_, actual) | Self::Hinted(_, actual) => Fit::of_type(wanted, actual),

@@ -6,7 +6,7 @@ use quoit_model::value::Type;
 use super::literals::field_index;
 use super::{Scope, shown};
 use crate::ast::Expr;
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::plan::{Function, Measure, Stamps, Term};
 
 impl Scope<'_> {
@@ -23,17 +23,22 @@ impl Scope<'_> {
         bounds: &[Option<Box<Expr>>; 2],
     ) -> Result<(Term, Type)> {
         let (term, kind) = self.infer(whole, None)?;
-        let mut arguments = vec![term];
-        for bound in bounds {
-            arguments.push(match bound {
-                Some(bound) => self.key(whole, &kind, bound)?,
-                None => Term::Null,
-            });
-        }
-        Ok((Term::Call(Function::Slice(kind.clone()), arguments), kind))
+        let [from, to] = self.bounds(whole, &kind, bounds)?;
+        Ok((Term::Call(Function::Slice(kind.clone()), vec![term, from, to]), kind))
     }
 
-    fn key(&mut self, whole: &Expr, kind: &Type, key: &Expr) -> Result<Term> {
+    pub(super) fn bounds(
+        &mut self,
+        whole: &Expr,
+        kind: &Type,
+        [from, to]: &[Option<Box<Expr>>; 2],
+    ) -> Result<[Term; 2]> {
+        let mut bound =
+            |key: Option<&Expr>| key.map_or(Ok(Term::Null), |key| self.key(whole, kind, key));
+        Ok([bound(from.as_deref())?, bound(to.as_deref())?])
+    }
+
+    pub(super) fn key(&mut self, whole: &Expr, kind: &Type, key: &Expr) -> Result<Term> {
         let (side, key_type) = match kind {
             Type::Set { element, .. } => ("value", element),
             Type::Map { key, .. } => ("key", key),
@@ -79,6 +84,11 @@ impl Scope<'_> {
         }
         let (subject, selected) = self.infer(subject, None)?;
         let kind = self.table.columns[column].kind.clone();
+        if kind == Type::Counter && measure == Measure::WriteTime {
+            return unsupported(format!(
+                "{function} of a counter, whose increments have no timestamps"
+            ));
+        }
         let is_list = kind.is_multi_cell() && selected.is_multi_cell() && !takes_greatest;
         let one = if measure == Measure::Ttl { Type::Int } else { Type::BigInt };
         let result = if is_list { Type::list(one) } else { one };

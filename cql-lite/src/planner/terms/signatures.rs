@@ -25,6 +25,10 @@ pub(super) enum Builtin {
     MapValues,
     ToJson,
     FromJson,
+    Siblings,
+    Context,
+    Versions,
+    Page,
 }
 
 /// Every function, under each of its names.
@@ -69,6 +73,10 @@ fn with_two_spellings() -> Vec<(String, Builtin)> {
         ("writetime", Builtin::Stamps(Measure::WriteTime)),
         ("ttl", Builtin::Stamps(Measure::Ttl)),
         ("maxwritetime", Builtin::MaxWriteTime),
+        ("siblings", Builtin::Siblings),
+        ("context", Builtin::Context),
+        ("versions", Builtin::Versions),
+        ("page", Builtin::Page),
         ("to_json", Builtin::ToJson),
         ("from_json", Builtin::FromJson),
         ("uuid", Fixed(nothing_to(Uuid), |_| Function::Uuid)),
@@ -115,7 +123,7 @@ pub(super) fn casts_to(to: &Type) -> Vec<Signature> {
     let mut from = match to {
         Ascii | Text => [&number::TYPES[..], &printable].concat(),
         Date | Timestamp => vec![TimeUuid, Timestamp, Date],
-        _ if to.is_number() => number::TYPES.into(),
+        _ if to.is_number() && *to != Counter => number::TYPES.into(),
         _ => Vec::new(),
     };
     from.retain(|kind| kind != to);

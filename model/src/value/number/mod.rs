@@ -131,7 +131,7 @@ impl Number {
             Type::Double => self.to_f64().to_be_bytes().into(),
             Type::VarInt => self.to_varint()?.to_signed_bytes_be(),
             Type::Decimal => decimal::encode(&self.to_decimal()?)?,
-            Type::BigInt => self.to_i64().to_be_bytes().into(),
+            Type::BigInt | Type::Counter => self.to_i64().to_be_bytes().into(),
             _ => self.to_i32().to_be_bytes()[4 - kind.width().unwrap_or(4)..].into(),
         };
         if value.len() > MAX_NUMBER_BYTES { Err(too_long()) } else { Ok(value) }

@@ -1,4 +1,10 @@
-//! INSERT, UPDATE, DELETE and BATCH.
+//! INSERT, UPDATE and DELETE.
+
+pub(super) mod batch;
+mod causal;
+mod condition;
+mod counter;
+mod edit;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,70 +14,60 @@ use quoit_model::value::Type;
 
 use super::restrictions::{Restrictions, names_of};
 use super::terms::Scope;
-use super::{Context, edit};
-use crate::ast::{self, Expr, Operation, Statement, Verb};
+use crate::ast::{self, Expr, Operation, Verb};
 use crate::error::{Result, invalid};
-use crate::plan::{
-    Action, Assignments, Batch, Bounds, Choice, Edit, Effect, Plan, Restriction, Term, Write,
-};
+use crate::plan::{Assignments, Bounds, Choice, Condition, Edit, Effect, Restriction, Term, Write};
 
-pub(super) fn batch(batch: &ast::Batch, statement: &Statement, context: &Context) -> Result<Plan> {
-    let ast::Batch { is_logged, using, writes } = batch;
-    if using.ttl.is_some() {
-        invalid!("a batch cannot have a TTL: give one to each of its statements");
-    }
-    if using.timestamp.is_some() && writes.iter().any(|write| write.using.timestamp.is_some()) {
-        invalid!("either a batch or its statements may have timestamps, and not both");
-    }
-    let mut batch = Batch {
-        kind: if *is_logged {
-            crate::plan::BatchKind::Logged
-        } else {
-            crate::plan::BatchKind::Unlogged
-        },
-        timestamp: None,
-        writes: Vec::new(),
-    };
-    let Some(first) = writes.first() else {
-        if !statement.markers.is_empty() {
-            invalid!("a batch without statements cannot have a marker");
-        }
-        return Ok(Plan { action: Action::Batch(batch), markers: Vec::new() });
-    };
-    let mut scope = Scope::new(context.table(&first.table)?, statement, context.schema);
-    batch.timestamp = timestamp(using, &mut scope)?;
-    for write in writes {
-        scope.table = context.table(&write.table)?;
-        context.changeable(&scope.table.keyspace)?;
-        batch.writes.push(plan(write, &mut scope)?);
-    }
-    Ok(Plan { action: Action::Batch(batch), markers: scope.into_markers() })
+/// Where in a partition the columns are that an UPDATE, or a DELETE of columns, changes or tests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    StaticRow,
+    Rows,
 }
 
-pub(super) fn plan(write: &ast::Write, scope: &mut Scope) -> Result<Write> {
-    let (effect, keys) = match &write.verb {
+pub(super) fn plan(written: &ast::Write, scope: &mut Scope) -> Result<Write> {
+    let (table, using) = (scope.table, &written.using);
+    let condition = written.condition.as_ref().map(|it| condition::plan(it, scope)).transpose()?;
+    let (effect, keys) = match &written.verb {
+        Verb::Insert(_) | Verb::InsertJson { .. } if table.has_counters() => {
+            invalid!("a table of counters takes no INSERT: UPDATE a counter, and its row appears")
+        }
         Verb::Insert(values) => insert(values, scope)?,
         Verb::InsertJson { text, omitted_are_unset } => {
             let text = scope.term(text, "[json]", &Type::Text)?;
             let effect = Effect::InsertJson { text, omitted_are_unset: *omitted_are_unset };
             (effect, Restrictions::sort(BTreeMap::new(), Bounds::default(), scope))
         }
-        Verb::Change(operations, relations) => change(operations, relations, scope)?,
+        Verb::Change(operations, relations) => change(operations, relations, &condition, scope)?,
         Verb::Delete(relations) => {
             let keys = only_keys(Restrictions::plan(relations, scope)?, scope)?;
-            (if keys.names_rows() { Effect::DeleteRows } else { Effect::DeletePartitions }, keys)
+            if condition.is_some() {
+                check_whole_rows(&keys, "a conditional DELETE", scope)?;
+            }
+            let is_of_rows = keys.names_rows() || table.options.is_causal;
+            (if is_of_rows { Effect::DeleteRows } else { Effect::DeletePartitions }, keys)
         }
     };
-    Ok(Write {
-        table: Arc::clone(scope.table),
+    let write = Write {
+        table: Arc::clone(table),
         partitions: keys.partitions,
         rows: keys.rows,
         effect,
-        context: None,
-        condition: None,
-        timestamp: timestamp(&write.using, scope)?,
-        ttl: scope.optional_term(&write.using.ttl, "[ttl]", &Type::Int)?,
-    })
+        timestamp: timestamp(using, scope)?,
+        ttl: scope.optional_term(&using.ttl, "[ttl]", &Type::Int)?,
+        context: scope.optional_term(&using.context, "[context]", &Type::Blob)?,
+        condition,
+    };
+    if write.timestamp.is_some() {
+        write.check_takes_timestamp()?;
+    }
+    if write.ttl.is_some() {
+        write.check_last_write_wins("TTL")?;
+    }
+    if write.condition.is_some() && write.lists_keys() {
+        invalid!("a condition is on one row, so IF cannot go with IN on the PRIMARY KEY");
+    }
+    causal::check(written, &write).map(|()| write)
 }
 
 fn timestamp(using: &ast::Using, scope: &mut Scope) -> Result<Option<Term>> {
@@ -97,7 +93,7 @@ fn insert(values: &[(String, Expr)], scope: &mut Scope) -> Result<(Effect, Restr
     }
     let keys = only_keys(Restrictions::sort(key, Bounds::default(), scope), scope)?;
     if keys.names_rows() || !put.is_static_only() {
-        check_whole_rows(&keys, scope)?;
+        check_whole_rows(&keys, "inserting a row", scope)?;
         put.row.cells.push((ColumnId::ROW_MARKER, Term::Constant(Vec::new())));
     }
     Ok((put.finish(), keys))
@@ -106,30 +102,53 @@ fn insert(values: &[(String, Expr)], scope: &mut Scope) -> Result<(Effect, Restr
 fn change(
     operations: &[(String, Operation)],
     relations: &[ast::Relation],
+    condition: &Option<Condition>,
     scope: &mut Scope,
 ) -> Result<(Effect, Restrictions)> {
+    let is_delete = matches!(operations, [(_, Operation::Delete), ..]);
+    let (effect, mut reach) = match scope.table.has_counters() && !is_delete {
+        true => counter::increments(operations, scope)?,
+        false => assignments(operations, scope)?,
+    };
+    if let Some(Condition::Columns(tests)) = condition
+        && tests.iter().any(|test| scope.table.columns[test.column].role == Role::Regular)
+    {
+        reach = Reach::Rows;
+    }
+    let keys = only_keys(Restrictions::plan(relations, scope)?, scope)?;
+    if reach == Reach::Rows {
+        check_whole_rows(&keys, "changing or testing a row's columns", scope)?;
+    } else if keys.names_rows() {
+        invalid!("clustering columns cannot be restricted when only static columns are changed");
+    }
+    Ok((effect, keys))
+}
+
+fn assignments(operations: &[(String, Operation)], scope: &mut Scope) -> Result<(Effect, Reach)> {
     let mut put = Put::default();
     for (name, operation) in operations {
-        let index = scope.column(name)?;
+        let index = changeable_column(name, scope)?;
         let column = &scope.table.columns[index];
-        let Some(row) = put.for_role(column.role) else {
-            invalid!("{name} is in the PRIMARY KEY, so it cannot be set or deleted")
-        };
-        match (operation, column.kind.is_multi_cell()) {
+        let row = put.for_role(column.role).expect("it is not in the key");
+        match (operation, column.kind.has_elements()) {
             (Operation::Set(value), false) => {
                 row.cells.push((column.id, scope.term(value, name, &column.kind)?))
             }
             (Operation::Delete, false) => row.cells.push((column.id, Term::Null)),
+            (Operation::Delete, true) => row.edits.push((index, Edit::Clear)),
             _ => row.edits.push((index, edit::plan(operation, column, scope)?)),
         }
     }
-    let keys = only_keys(Restrictions::plan(relations, scope)?, scope)?;
-    if !put.is_static_only() {
-        check_whole_rows(&keys, scope)?;
-    } else if keys.names_rows() {
-        invalid!("clustering columns cannot be restricted when only static columns are changed");
+    let reach = if put.is_static_only() { Reach::StaticRow } else { Reach::Rows };
+    Ok((put.finish(), reach))
+}
+
+fn changeable_column(name: &str, scope: &Scope) -> Result<usize> {
+    let index = scope.column(name)?;
+    if scope.table.columns[index].role.is_key() {
+        invalid!("{name} is in the PRIMARY KEY, so it cannot be set or deleted");
     }
-    Ok((put.finish(), keys))
+    Ok(index)
 }
 
 #[derive(Default)]
@@ -185,12 +204,11 @@ fn only_keys(restrictions: Restrictions, scope: &Scope) -> Result<Restrictions> 
     }
 }
 
-fn check_whole_rows(keys: &Restrictions, scope: &Scope) -> Result<()> {
+fn check_whole_rows(keys: &Restrictions, purpose: &str, scope: &Scope) -> Result<()> {
     match &scope.table.clustering()[keys.rows.width()..] {
         [] => Ok(()),
-        missing => invalid!(
-            "changing a row's columns needs values for its clustering columns: ({})",
-            names_of(missing)
-        ),
+        missing => {
+            invalid!("{purpose} needs values for its clustering columns: ({})", names_of(missing))
+        }
     }
 }
