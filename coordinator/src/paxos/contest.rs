@@ -116,7 +116,7 @@ impl<'a> Contest<'a> {
             Some(rows) if proposal.is_write() => {
                 // A plain quorum read must then find what the others are told.
                 let is_on_quorum = commit.carry(&self.voters, deadline, drop).await.is_ok();
-                self.after_write(rows, &proposal.mutation).filter(|_| is_on_quorum)
+                rows::after_write(rows, self.read, &proposal.mutation.run).filter(|_| is_on_quorum)
             }
             rows => rows,
         };
@@ -174,13 +174,6 @@ impl<'a> Contest<'a> {
         let stale = BallotNumber::last_before(self.coordinator.replica.marks().opened);
         let now = BallotNumber(self.coordinator.platform.clock.unix_micros());
         now.max(highest.max(self.floor).max(stale).next())
-    }
-
-    fn after_write(&self, rows: Answer, write: &Mutation) -> Option<Answer> {
-        // Only a replica trims a family to what is kept, and to what was asked for.
-        let state = self.coordinator.metadata.state();
-        let is_plain = state.policy(self.subject.table)?.table.families.is_empty();
-        rows::after_write(rows, self.read, &write.run).filter(|_| is_plain)
     }
 
     /// Every write up to this ballot is on every replica.

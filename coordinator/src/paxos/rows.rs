@@ -41,10 +41,14 @@ pub fn is_complete(rows: &Answer, read: &ReadRequest) -> bool {
 
 /// What the read would give after a write, if that can be told.
 pub fn after_write(mut rows: Answer, read: &ReadRequest, write: &Run) -> Option<Answer> {
+    // A merge would not trim families to the focus.
+    if read.focus.is_some() || !is_whole(&rows, read) {
+        return None;
+    }
     for (run, range) in rows.runs.iter_mut().zip(&read.ranges) {
         *run = merge_runs([&*run, write], range);
     }
-    is_whole(&rows, read).then_some(rows)
+    Some(rows)
 }
 
 fn is_whole(rows: &Answer, read: &ReadRequest) -> bool {

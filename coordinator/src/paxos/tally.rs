@@ -66,7 +66,7 @@ impl Tally {
     }
 
     /// There is none while the votes that are awaited could change it.
-    pub fn verdict(&mut self, quorum: &Quorum) -> Option<Verdict> {
+    pub fn verdict(&self, quorum: &Quorum) -> Option<Verdict> {
         if quorum.is_met(self.seats_that(quorum, &[Stand::For])) {
             return Some(Verdict::Carried);
         }
@@ -79,7 +79,7 @@ impl Tally {
         match self.outbid {
             Some(ballot) if could_be_won && !is_table_gone => Some(Verdict::Outbid(ballot)),
             _ => {
-                let (node, response) = *self.failure.take()?;
+                let (node, response) = *self.failure.clone()?;
                 let failures = self.voters.iter().filter(|it| it.1 == Stand::Failed).count() as u32;
                 let shortfall = self.shortfall(quorum);
                 Some(Verdict::Failed(Box::new(Letdown { node, response, failures, shortfall })))

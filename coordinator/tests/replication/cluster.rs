@@ -20,20 +20,43 @@ use quoit_transport::simulated::Hub;
 pub struct Cluster {
     pub hub: Hub,
     pub nodes: Vec<Arc<Coordinator>>,
+    pub replicas: Vec<Arc<Replica>>,
     pub machines: Vec<Machine>,
+    setup: Setup,
+}
+
+#[derive(Default)]
+pub struct Setup {
+    pub hub: Hub,
+    /// With no room for hints, a replica that misses a write stays without it.
+    pub hint_bytes: u64,
+    pub sloppy_quorum: bool,
+    /// Whether each three nodes are a datacentre, with replicas of its own.
+    pub has_datacenters: bool,
+}
+
+impl Setup {
+    fn datacenter(&self, index: usize) -> String {
+        format!("datacenter{}", if self.has_datacenters { 1 + index / 3 } else { 1 })
+    }
 }
 
 fn address(index: usize) -> SocketAddr {
     SocketAddr::from(([127, 0, 0, index as u8 + 1], 7042))
 }
 
-async fn start_node(hub: &Hub, machine: &Machine, index: usize, size: usize) -> Arc<Coordinator> {
+async fn start_node(
+    setup: &Setup,
+    machine: &Machine,
+    index: usize,
+    size: usize,
+) -> (Arc<Coordinator>, Arc<Replica>) {
     let platform = machine.platform();
     let identity = Identity::load_or_create(&platform, Path::new("/metadata")).unwrap();
-    let network = hub.join(identity.id(), address(index));
+    let network = setup.hub.join(identity.id(), address(index));
     let config = NodeConfig {
         name: format!("node{index}"),
-        datacenter: "datacenter1".into(),
+        datacenter: setup.datacenter(index),
         rack: "rack1".into(),
         weight: 1.0,
         cluster_address: address(index),
@@ -51,20 +74,32 @@ async fn start_node(hub: &Hub, machine: &Machine, index: usize, size: usize) -> 
     let replica =
         Replica::start(platform.clone(), Path::new("/tables"), sizes, metadata.clone(), &*network);
     let replica = replica.await.unwrap();
-    // With no room for hints, a replica that misses a write stays without it.
-    let hints = HintConfig { path: "/hints".into(), max_bytes: 0 };
-    Coordinator::start(platform, network, metadata, Peers::new(), replica, hints).await.unwrap()
+    let hints = HintConfig { path: "/hints".into(), max_bytes: setup.hint_bytes };
+    let node =
+        Coordinator::start(platform, network, metadata, Peers::new(), replica.clone(), hints);
+    (node.await.unwrap(), replica)
 }
 
 impl Cluster {
     /// A cluster with one table, of three replicas.
     pub async fn start(size: usize, seed: u64) -> Self {
+        Self::start_with(size, seed, Setup::default()).await
+    }
+
+    pub async fn start_with(size: usize, seed: u64, setup: Setup) -> Self {
         let machines: Vec<_> =
             (0..size as u64).map(|index| Machine::new(seed * 100 + index)).collect();
         for machine in &machines {
             Storage::create(&machine.platform(), Path::new("/tables")).unwrap();
         }
-        let mut cluster = Self { hub: Hub::new(), nodes: Vec::new(), machines };
+        let replication = match setup.has_datacenters {
+            true => {
+                Replication::ByDatacenter((0..size).map(|it| (setup.datacenter(it), 3)).collect())
+            }
+            false => Replication::Simple(3),
+        };
+        let (hub, nodes, replicas) = (setup.hub.clone(), Vec::new(), Vec::new());
+        let mut cluster = Self { hub, nodes, replicas, machines, setup };
         cluster.start_nodes().await;
         let table = Table {
             families: Default::default(),
@@ -79,8 +114,8 @@ impl Cluster {
         };
         let keyspace = SchemaChange::CreateKeyspace {
             name: "app".into(),
-            replication: Replication::Simple(3),
-            sloppy_quorum: false,
+            replication,
+            sloppy_quorum: cluster.setup.sloppy_quorum,
             durable_writes: true,
         };
         for change in [keyspace, SchemaChange::CreateTable(table)] {
@@ -90,13 +125,13 @@ impl Cluster {
     }
 
     async fn start_nodes(&mut self) {
-        let (hub, size) = (&self.hub, self.machines.len());
+        let (setup, size) = (&self.setup, self.machines.len());
         let starts = self
             .machines
             .iter()
             .enumerate()
-            .map(|(index, machine)| start_node(hub, machine, index, size));
-        self.nodes = join_all(starts).await;
+            .map(|(index, machine)| start_node(setup, machine, index, size));
+        (self.nodes, self.replicas) = join_all(starts).await.into_iter().unzip();
     }
 
     /// Cuts the power of every node at this very moment, and starts them again.
