@@ -20,7 +20,7 @@ pub(crate) struct Bindings<'a> {
     /// In place of the values whose sets and maps were out of order, by marker.
     reordered: BTreeMap<usize, Vec<u8>>,
     pub surroundings: &'a dyn Surroundings,
-    pub reserve: Reserve,
+    pub reserve: &'a Reserve,
 }
 
 /// A value, or null.
@@ -32,6 +32,7 @@ impl<'a> Bindings<'a> {
         markers: &[ColumnSpec],
         parameters: &Parameters<'a>,
         surroundings: &'a dyn Surroundings,
+        reserve: &'a Reserve,
     ) -> Result<Self, Error> {
         let by_name = (!parameters.names.is_empty()).then(|| by_name(markers, parameters));
         let by_name = by_name.transpose()?;
@@ -58,7 +59,6 @@ impl<'a> Bindings<'a> {
                 }
             }
         }
-        let reserve = Reserve::default();
         Ok(Self { by_position: parameters.values, by_name, reordered, surroundings, reserve })
     }
 
@@ -96,6 +96,11 @@ impl<'a> Bindings<'a> {
             },
             _ => Evaluation::new(self, row).of(term)?,
         })
+    }
+
+    #[inline]
+    pub fn unless_unset<'t>(&'t self, term: &'t Term) -> Result<Option<Datum<'t>>, Error> {
+        (!self.is_unset(term)).then(|| self.evaluate(term, None)).transpose()
     }
 
     /// The value of a term that may not be null. `place` names it in an error.

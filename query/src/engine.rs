@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use quoit_coordinator::{Coordinator, RequestError};
-use quoit_cql_lite::plan::Action;
+use quoit_cql_lite::plan::{Action, BatchKind, Plan};
 use quoit_cql_lite::{Statement, parse};
+use quoit_model::schema::Table;
 
 use crate::binding::Bindings;
 use crate::functions::Reserve;
@@ -81,34 +82,41 @@ impl Engine {
         Box::pin(until_current(attempt)).await
     }
 
-    /// Runs writes as one batch. Of the parameters, only the level and the timestamp matter.
+    /// Runs writes as one batch. Of the parameters, only the levels and the timestamp matter.
     pub async fn batch(
         &self,
         statements: &[Batched<'_>],
-        is_logged: bool,
+        kind: BatchKind,
         parameters: &Parameters<'_>,
         client: Client<'_>,
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
         until_current(|| async {
-            let mut reserve = Reserve::default();
-            let mut batch = write::Batch::new(is_logged, parameters, coordinator);
             let plans = statements.iter().map(|it| self.current_plan(it.statement, client));
             let plans: Vec<_> = plans.collect::<Result<_, _>>()?;
+            let (reserve, mut text) = (Reserve::default(), write::LongText::default());
+            let mut bound = Vec::with_capacity(plans.len());
             for (planned, Batched { values, .. }) in plans.iter().zip(statements) {
-                let Action::Write(plan) = &planned.plan.action else {
+                let Plan { action: Action::Write(write), markers } = &planned.plan else {
                     return Err(Error::invalid("a batch may hold only INSERT, UPDATE and DELETE"));
                 };
-                batch.count_text(planned.length, planned.plan.markers.len())?;
+                text.count(planned.length, markers.len())?;
                 let parameters = Parameters { values, ..*parameters };
-                let mut bindings = Bindings::new(&planned.plan.markers, &parameters, coordinator)?;
-                bindings.reserve = reserve;
-                batch.add(plan, &bindings).await?;
-                reserve = bindings.reserve;
+                bound.push((write, Bindings::new(markers, &parameters, coordinator, &reserve)?));
             }
-            batch.apply().await.map(|()| Outcome::Void)
+            let writes = Vec::from_iter(bound.iter().map(|(write, bindings)| (*write, bindings)));
+            // A table that was truncated between two statements looks like two.
+            if writes.iter().any(|(write, _)| self.is_gone(&write.table)) {
+                return Err(RequestError::TableChanged.into());
+            }
+            kind.check(writes.iter().map(|(write, _)| *write))?;
+            write::Batch::new(kind, parameters, coordinator).run(&writes).await
         })
         .await
+    }
+
+    fn is_gone(&self, table: &Table) -> bool {
+        self.coordinator.metadata().state().policy(table.generation).is_none()
     }
 
     fn current_plan(
@@ -153,7 +161,8 @@ impl Engine {
         client: Client<'_>,
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
-        let bindings = Bindings::new(&planned.plan.markers, parameters, coordinator)?;
+        let reserve = Reserve::default();
+        let bindings = Bindings::new(&planned.plan.markers, parameters, coordinator, &reserve)?;
         match &planned.plan.action {
             Action::Select(plan) => {
                 let columns = planned.results.as_ref().expect("a SELECT has columns");
@@ -164,16 +173,13 @@ impl Engine {
                     false => select::Source::Cluster(coordinator, parameters.consistency),
                 };
                 let room = select::Room::new(&self.read_budget, &planned.appetite);
-                select::run(plan, columns, &bindings, parameters, &source, room)
-                    .await
-                    .map(Outcome::Rows)
+                select::run(plan, columns, &bindings, parameters, &source, room).await
             }
-            Action::Write(plan) => {
-                write::run(plan, &bindings, parameters, coordinator).await.map(|()| Outcome::Void)
-            }
+            Action::Write(plan) => write::run(plan, &bindings, parameters, coordinator).await,
             Action::Batch(plan) => {
-                Box::pin(write::run_text(plan, &bindings, parameters, coordinator)).await?;
-                Ok(Outcome::Void)
+                let batch = write::Batch::new(plan.kind, parameters, coordinator);
+                let writes = Vec::from_iter(plan.writes.iter().map(|write| (write, &bindings)));
+                Box::pin(batch.using(&plan.timestamp, &bindings)?.run(&writes)).await
             }
             Action::Use(keyspace) => Ok(Outcome::SetKeyspace(keyspace.clone())),
             Action::Define(definition) => {

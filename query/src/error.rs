@@ -5,8 +5,8 @@ use quoit_model::encoding::Malformed;
 use quoit_model::schema::Table;
 use quoit_model::value::{InvalidValue, Type};
 
-use crate::PreparedId;
 use crate::keys::show_key;
+use crate::{PreparedId, WriteKind};
 
 /// Why a statement failed. Each variant is one of the native protocol's error codes.
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +34,9 @@ pub enum Error {
     /// The replicas could not do it: Unavailable, a timeout, a failure or Overloaded.
     #[error(transparent)]
     Request(RequestError),
+    /// A write's timeout or failure.
+    #[error("{cause}")]
+    Write { kind: WriteKind, cause: RequestError },
 }
 
 impl Error {

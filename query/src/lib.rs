@@ -23,6 +23,8 @@ pub use engine::Engine;
 pub use error::Error;
 pub use outcome::{Change, Columns, Outcome, Rows, SchemaEvent, Target};
 pub use prepared::{Prepared, PreparedId};
+pub use quoit_cql_lite::plan::BatchKind;
 pub use quoit_cql_lite::{ColumnSpec, SyntaxError};
 pub use request::{Batched, Client, Parameters, Reference, Value};
 pub use system::{CQL_VERSION, Node, Topology};
+pub use write::WriteKind;

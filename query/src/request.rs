@@ -18,6 +18,8 @@ pub struct Client<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Parameters<'a> {
     pub consistency: Consistency,
+    /// Where a conditional write is decided. `consistency` is then the level of its commit.
+    pub serial_consistency: Consistency,
     /// One for each marker.
     pub values: &'a [Value<'a>],
     /// The name of each value, or none if they are given by position.
@@ -33,6 +35,7 @@ impl Parameters<'_> {
     pub fn new(consistency: Consistency) -> Self {
         Self {
             consistency,
+            serial_consistency: Consistency::Serial,
             values: &[],
             names: &[],
             page_size: None,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32};
 use futures::executor::block_on;
 use quoit_cql_lite::plan::{Action, Plan};
 use quoit_cql_lite::{Context, parse, plan};
-use quoit_model::data::{Run, merge_runs};
+use quoit_model::data::{Actor, Author, Run, Update, merge_runs};
 use quoit_model::key::KeyRange;
 use quoit_model::schema::Schema;
 use quoit_model::value::{Type, serialize_list};
@@ -16,8 +16,8 @@ use quoit_model::{Consistency, Generation, Origin};
 use crate::binding::Bindings;
 use crate::functions::Surroundings;
 use crate::select::{self, Source};
-use crate::write::Changes;
-use crate::{Error, Parameters, Rows, Value};
+use crate::write::{Changes, Updates};
+use crate::{Error, Outcome, Parameters, Rows, Value};
 
 /// One keyspace, with one table.
 #[derive(Default)]
@@ -66,15 +66,27 @@ impl Database {
         }
     }
 
-    pub fn run(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Rows>, Error> {
+    pub fn plan(&self, text: &str) -> Result<Plan, Error> {
         let system = &Schema::default();
         let context =
             Context { schema: &self.schema, system, keyspace: Some("k"), datacenters: &["a"] };
-        let Plan { action, markers } = plan(&parse(text)?, &context)?;
-        let bindings = Bindings::new(&markers, parameters, &self.clock)?;
+        Ok(plan(&parse(text)?, &context)?)
+    }
+
+    pub fn run(&mut self, text: &str, parameters: &Parameters) -> Result<Option<Rows>, Error> {
+        let Plan { action, markers } = self.plan(text)?;
+        let reserve = Default::default();
+        let bindings = Bindings::new(&markers, parameters, &self.clock, &reserve)?;
         match action {
             Action::Define(definition) => {
-                self.schema.apply(definition.change, Generation(1)).unwrap()
+                self.schema.apply(definition.change, &mut Generation(1)).unwrap()
+            }
+            Action::Write(write) if Updates::are_made_by(&write) => {
+                let updates = Updates::new(&write, &bindings)?;
+                for partition in &updates.keys.partitions {
+                    let run = self.apply(updates.update(partition)?)?;
+                    self.data = merge_runs([&self.data, &run], &KeyRange::all());
+                }
             }
             Action::Write(write) => {
                 let changes = Changes::new(&write, &bindings, None)?;
@@ -91,14 +103,22 @@ impl Database {
                 let (budget, appetite) =
                     (select::Budget::new(1 << 20), select::Appetite::new(false));
                 let room = select::Room::new(&budget, &appetite);
-                return block_on(select::run(
-                    &plan, &columns, &bindings, parameters, &source, room,
-                ))
-                .map(Some);
+                let run = select::run(&plan, &columns, &bindings, parameters, &source, room);
+                return Ok(rows_of(block_on(run)?));
             }
             other => panic!("{other:?}"),
         }
         Ok(None)
+    }
+
+    /// Does what a replica would.
+    fn apply(&self, mut update: Update) -> Result<Run, Error> {
+        let (actor, (timestamp, _)) = (Actor(1), self.clock.next_timestamp());
+        let ranges = update.ranges_to_read(actor);
+        let held = Vec::from_iter(ranges.iter().map(|range| merge_runs([&self.data], range)));
+        let author =
+            Author { actor, sequence: (timestamp as u64 + 1) << 16, timestamp, accepted_at: 0 };
+        Ok(update.apply(&held, author).map_err(Error::invalid)?.run)
     }
 
     /// Reads every page.
@@ -123,6 +143,14 @@ impl Database {
         for page_size in [None, Some(1), Some(2), Some(3)] {
             assert_eq!(self.paged(text, page_size), expected, "{text}, in pages of {page_size:?}");
         }
+    }
+}
+
+fn rows_of(outcome: Outcome) -> Option<Rows> {
+    match outcome {
+        Outcome::Rows(rows) => Some(rows),
+        Outcome::Warned(plain, _) => rows_of(*plain),
+        _ => None,
     }
 }
 

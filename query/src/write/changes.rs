@@ -1,5 +1,6 @@
 //! A write with all its values worked out, so that every row gets the same ones.
 
+use quoit_coordinator::{Ballot, check_indexed_values};
 use quoit_cql_lite::plan::{Assignments, Effect, Write};
 use quoit_model::data::{Cell, Life, Mutation, MutationBuilder, Stamp};
 use quoit_model::key::{Key, KeyRange};
@@ -7,6 +8,7 @@ use quoit_model::schema::{ColumnId, Table};
 use smallvec::SmallVec;
 
 use super::edit::{Edits, Target};
+use super::family::FamilyChange;
 use super::json;
 use super::using::{Moment, Timestamp};
 use crate::Error;
@@ -70,7 +72,21 @@ impl<'a> Changes<'a> {
     pub fn mutation(&self, partition: &Key) -> Result<Mutation, Error> {
         let mut builder = MutationBuilder::default();
         self.add_to(&mut builder, partition)?;
-        Ok(builder.finish(self.plan.table.generation))
+        finish(builder, self.table())
+    }
+
+    /// Takes all times from the ballot of a conditional write, so that writes take effect in the
+    /// order of their ballots, whatever the clocks say. `list_places` counts those of a batch.
+    pub(super) fn restamp(&mut self, ballot: Ballot, list_places: &mut usize) -> Result<(), Error> {
+        // As in Cassandra, deleting a range or a partition spares what the same batch writes there.
+        let spares_batch = match self.plan.effect {
+            Effect::DeleteRows => self.plan.rows.width() < self.table().clustering().len(),
+            Effect::DeletePartitions => true,
+            _ => false,
+        };
+        self.moment.restamp(ballot.timestamp - i64::from(spares_batch), ballot);
+        let mut rows = [&mut self.row].into_iter().chain(self.static_row.as_deref_mut());
+        rows.try_for_each(|row| row.edits.move_to((ballot.timestamp, ballot.origin), list_places))
     }
 
     /// Adds all that needs no read.
@@ -90,6 +106,7 @@ impl<'a> Changes<'a> {
                     builder.delete(&slice.range(partition), moment.deletion())?;
                 }
             }
+            Effect::Increment { .. } => unreachable!("increments are updates"),
             Effect::Put { .. } | Effect::InsertJson { .. } => {
                 if let Some(static_row) = &self.static_row {
                     let row = &partition.static_row();
@@ -103,6 +120,15 @@ impl<'a> Changes<'a> {
         }
         Ok(())
     }
+}
+
+#[inline]
+pub(super) fn finish(builder: MutationBuilder, table: &Table) -> Result<Mutation, Error> {
+    let mutation = builder.finish(table.generation);
+    if !table.indexes.is_empty() {
+        check_indexed_values(table, &mutation.run)?;
+    }
+    Ok(mutation)
 }
 
 impl<'a> RowChanges<'a> {
@@ -119,7 +145,15 @@ impl<'a> RowChanges<'a> {
             }
         }
         for (index, edit) in &assignments.edits {
-            self.edits.evaluate(edit, &table.columns[*index], bindings)?;
+            let column = &table.columns[*index];
+            match table.is_family(column.id) {
+                true => self.edits.change_family(
+                    table,
+                    column,
+                    FamilyChange::new(edit, column, bindings)?,
+                ),
+                false => self.edits.evaluate(edit, column, bindings)?,
+            }
         }
         self.edits.check_count()
     }

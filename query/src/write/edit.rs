@@ -5,17 +5,18 @@ use std::borrow::Cow;
 use quoit_cql_lite::plan::{Edit, Term};
 use quoit_model::data::{Deletion, Element, MutationBuilder, Path};
 use quoit_model::key::{Key, KeyRange};
-use quoit_model::schema::{Column, ColumnId};
+use quoit_model::schema::{Column, ColumnId, Table};
 use quoit_model::value::{Type, list_elements, map_entries, tuple_fields};
 
-use super::list::ListChange;
+use super::family::FamilyChange;
+use super::list::{ListChange, ListPlace};
 use super::using::{Moment, Timestamp};
 use crate::Error;
 use crate::binding::{Bindings, Datum};
 
 /// In a statement that reads a list, where each takes a pass over that list.
 const MAX_CHANGES_WITH_READ: usize = 1024;
-const NO_ELEMENTS: [u8; 4] = [0; 4];
+pub(super) const NO_ELEMENTS: [u8; 4] = [0; 4];
 
 /// One row's edits, with their values worked out. Those that change nothing are left out, so that
 /// the limit on a write's size bounds its work too.
@@ -27,11 +28,12 @@ pub(super) enum Change<'a> {
     Clear {
         older_by: i64,
     },
-    /// The elements of a value of the column's type. A list's go to the place of that moment.
-    Add(Cow<'a, [u8]>, Timestamp),
+    /// The elements of a value of the column's type.
+    Add(Cow<'a, [u8]>, ListPlace),
     RemoveKeys(Cow<'a, [u8]>),
     One(Path, Datum<'a>),
     AfterReading(ListChange<'a>),
+    OfFamily(&'a Table, FamilyChange<'a>),
 }
 
 impl<'a> Edits<'a> {
@@ -41,9 +43,7 @@ impl<'a> Edits<'a> {
         column: &'a Column,
         bindings: &'a Bindings,
     ) -> Result<(), Error> {
-        let unless_unset = |term: &'a Term| {
-            (!bindings.is_unset(term)).then(|| bindings.evaluate(term, None)).transpose()
-        };
+        let unless_unset = |term: &'a Term| bindings.unless_unset(term);
         let elements = |term| {
             Ok::<_, Error>(unless_unset(term)?.flatten().filter(|value| **value != NO_ELEMENTS))
         };
@@ -60,9 +60,8 @@ impl<'a> Edits<'a> {
             }
             Edit::Clear => Some(Change::Clear { older_by: 0 }),
             Edit::Add(value) | Edit::Prepend(value) => {
-                let sign = if matches!(edit, Edit::Prepend(_)) { -1 } else { 1 };
-                let (moment, origin) = bindings.surroundings.next_timestamp();
-                elements(value)?.map(|it| Change::Add(it, (sign * moment, origin)))
+                let place = ListPlace::new(matches!(edit, Edit::Prepend(_)), bindings);
+                elements(value)?.map(|it| Change::Add(it, place))
             }
             Edit::RemoveKeys(keys) => elements(keys)?.map(Change::RemoveKeys),
             Edit::AtKey { key, value } => {
@@ -85,10 +84,19 @@ impl<'a> Edits<'a> {
         Ok(())
     }
 
+    pub fn change_family(
+        &mut self,
+        table: &'a Table,
+        column: &'a Column,
+        change: Option<FamilyChange<'a>>,
+    ) {
+        self.0.extend(change.map(|change| (column, Change::OfFamily(table, change))));
+    }
+
     /// The old elements are deleted a microsecond earlier, or the new ones would go with them.
     pub fn replace(&mut self, column: &'a Column, value: Datum<'a>, bindings: &Bindings) {
         self.0.push((column, Change::Clear { older_by: 1 }));
-        let add = |value| (column, Change::Add(value, bindings.surroundings.next_timestamp()));
+        let add = |value| (column, Change::Add(value, ListPlace::new(false, bindings)));
         self.0.extend(value.map(add));
     }
 
@@ -114,6 +122,17 @@ impl<'a> Edits<'a> {
         self.0.iter().filter(|(it, _)| it.id == column).map(|(_, change)| change).collect()
     }
 
+    /// Puts all that is added to lists at one moment, after the `taken` places that it has given.
+    pub fn move_to(&mut self, moment: Timestamp, taken: &mut usize) -> Result<(), Error> {
+        for (column, change) in &mut self.0 {
+            if let (Change::Add(list, place), Type::List { .. }) = (change, &column.kind) {
+                *place = ListPlace { moment, taken: *taken, ..*place };
+                *taken += list_elements(list)?.len();
+            }
+        }
+        Ok(())
+    }
+
     /// Adds all that needs no read.
     #[inline]
     pub fn add_to(&self, target: &mut Target) -> Result<(), Error> {
@@ -132,6 +151,7 @@ impl Change<'_> {
         let of_key = |key| Path::of_key(key_type(column), key);
         match (self, &column.kind) {
             (Self::AfterReading(_), _) => {}
+            (Self::OfFamily(table, change), _) => change.add_to(target, table, id)?,
             (Self::Clear { older_by }, _) => target.clear(id, *older_by)?,
             (Self::One(path, value), _) => target.put(id, path, value.as_deref())?,
             (Self::RemoveKeys(keys), _) => {
@@ -149,10 +169,10 @@ impl Change<'_> {
                     target.put(id, &of_key(key), Some(value))?;
                 }
             }
-            (Self::Add(list, moment), Type::List { .. }) => {
+            (Self::Add(list, place), Type::List { .. }) => {
                 let values = list_elements(list).map_err(Error::invalid)?;
-                for (number, value) in values.into_iter().enumerate() {
-                    target.put(id, &Path::in_list(*moment, number), Some(value))?;
+                for (path, value) in place.paths(values.len()).zip(values) {
+                    target.put(id, &path, Some(value))?;
                 }
             }
             (Self::Add(fields, _), _) => {

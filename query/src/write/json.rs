@@ -5,6 +5,7 @@ use quoit_model::schema::{ColumnId, Role, Table};
 use quoit_model::value::json::row_from_json;
 
 use super::changes::RowChanges;
+use super::family::FamilyChange;
 use crate::Error;
 use crate::binding::Bindings;
 use crate::keys::Keys;
@@ -31,6 +32,11 @@ pub(super) fn insert<'a>(
             Role::PartitionKey => partition.push(key(value.flatten())),
             Role::Clustering(_) => clustering.prefix.push(key(value.flatten())),
             _ if value.is_none() && omitted_are_unset => {}
+            // A family that is left out keeps its history.
+            _ if table.is_family(column.id) => {
+                let change = value.and_then(|map| FamilyChange::assign(map.map(Into::into)));
+                row.edits.change_family(table, column, change);
+            }
             role => {
                 let changes = if role == Role::Static { &mut static_row } else { &mut row };
                 let value = value.flatten().map(Into::into);

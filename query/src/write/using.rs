@@ -1,6 +1,6 @@
 //! When a write happens and how long it lasts: USING TIMESTAMP and TTL, or their defaults.
 
-use quoit_coordinator::Coordinator;
+use quoit_coordinator::{Ballot, Coordinator};
 use quoit_cql_lite::MAX_TTL;
 use quoit_cql_lite::plan::{Term, Write};
 use quoit_model::Origin;
@@ -17,13 +17,19 @@ pub(super) fn of_client(timestamp: i64) -> Timestamp {
     (timestamp, Origin::CLIENT)
 }
 
+/// Counters are stamped by nodes, so a delete of one must not go by a client's clock.
+#[inline]
+pub(super) fn default(plan: &Write, of_request: Option<Timestamp>) -> Option<Timestamp> {
+    of_request.filter(|_| !plan.table.has_counters())
+}
+
 /// What a statement's cells and deletions are stamped with.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub stamp: Stamp,
     /// Unix seconds.
     pub now: u32,
-    accepted_at: u32,
+    pub accepted_at: u32,
 }
 
 impl Moment {
@@ -41,6 +47,11 @@ impl Moment {
             now,
             accepted_at,
         })
+    }
+
+    pub fn restamp(&mut self, timestamp: i64, ballot: Ballot) {
+        self.stamp = Stamp { timestamp, origin: ballot.origin, ..self.stamp };
+        self.accepted_at = ballot.accepted_at;
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use bytes::BufMut;
 use quoit_coordinator::{RequestError, Shortfall};
 use quoit_model::Consistency;
 use quoit_model::encoding::Malformed;
-use quoit_query::Error as QueryError;
+use quoit_query::{Error as QueryError, WriteKind};
 
 use super::frame::VERSION;
 use super::inbox::MAX_BODY_BYTES;
@@ -23,8 +23,6 @@ pub(super) enum Error {
     Malformed(#[from] Malformed),
     #[error("{0}")]
     Protocol(String),
-    #[error("Quoit does not support {0}")]
-    Unsupported(&'static str),
     #[error("the request has {0} bytes, and the limit is {limit} MiB", limit = MAX_BODY_BYTES >> 20)]
     RequestTooLarge(usize),
     #[error("the result is over {} MiB: ask for it in pages", MAX_REPLY_BYTES >> 20)]
@@ -55,16 +53,13 @@ mod code {
     pub const UNPREPARED: i32 = 0x2500;
 }
 
-/// The kind of a write that is neither batched nor conditional.
-const SIMPLE_WRITE: &str = "SIMPLE";
-
 impl Error {
     pub fn encode(&self, out: &mut Vec<u8>) {
         // What an error adds to its message follows it, but is decided along with its code.
         let mut details = Vec::new();
         out.put_i32(match self {
             Self::Version(_) | Self::Malformed(_) | Self::Protocol(_) => code::PROTOCOL,
-            Self::Unsupported(_) | Self::RequestTooLarge(_) | Self::ReplyTooLarge => code::INVALID,
+            Self::RequestTooLarge(_) | Self::ReplyTooLarge => code::INVALID,
             Self::TooManyLargeRequests | Self::TooManyUnreadReplies => code::OVERLOADED,
             Self::Query(error) => explain_query(error, &mut details),
         });
@@ -97,11 +92,12 @@ fn explain_query(error: &QueryError, out: &mut Vec<u8>) -> i32 {
             out.put_short_bytes(id);
             code::UNPREPARED
         }
-        QueryError::Request(error) => explain_request(error, out),
+        QueryError::Request(error) => explain_request(error, WriteKind::Simple, out),
+        QueryError::Write { kind, cause } => explain_request(cause, *kind, out),
     }
 }
 
-fn explain_request(error: &RequestError, out: &mut Vec<u8>) -> i32 {
+fn explain_request(error: &RequestError, write: WriteKind, out: &mut Vec<u8>) -> i32 {
     match error {
         RequestError::Unavailable { consistency, required, alive, .. } => {
             put_counts(out, *consistency, &[*required, *alive]);
@@ -114,7 +110,7 @@ fn explain_request(error: &RequestError, out: &mut Vec<u8>) -> i32 {
         }
         RequestError::WriteTimeout(Shortfall { consistency, received, required }) => {
             put_counts(out, *consistency, &[*received, *required]);
-            out.put_string(SIMPLE_WRITE);
+            out.put_string(name_of(write));
             code::WRITE_TIMEOUT
         }
         RequestError::ReadFailure { shortfall, failures, .. } => {
@@ -132,12 +128,22 @@ fn explain_request(error: &RequestError, out: &mut Vec<u8>) -> i32 {
                 shortfall.consistency,
                 &[shortfall.received, shortfall.required, *failures],
             );
-            out.put_string(SIMPLE_WRITE);
+            out.put_string(name_of(write));
             code::WRITE_FAILURE
         }
         RequestError::Overloaded(_) => code::OVERLOADED,
         RequestError::Invalid(_) | RequestError::Schema(_) => code::INVALID,
         RequestError::TableChanged | RequestError::Cluster(_) => code::SERVER,
+    }
+}
+
+fn name_of(write: WriteKind) -> &'static str {
+    match write {
+        WriteKind::Simple => "SIMPLE",
+        WriteKind::UnloggedBatch => "UNLOGGED_BATCH",
+        WriteKind::Batch => "BATCH",
+        WriteKind::Counter => "COUNTER",
+        WriteKind::Conditional => "CAS",
     }
 }
 

@@ -119,6 +119,7 @@ fn schema_events(old: &Schema, new: &Schema) -> Vec<Event> {
 /// A truncation changes only the generation, which drivers do not see.
 fn is_same_table(old: &Arc<Table>, new: &Arc<Table>) -> bool {
     (old.id, &old.columns, &old.options) == (new.id, &new.columns, &new.options)
+        && old.indexes.iter().map(|it| &it.name).eq(new.indexes.iter().map(|it| &it.name))
 }
 
 fn change<T>(old: Option<&T>, new: Option<&T>, is_same: impl Fn(&T, &T) -> bool) -> Option<Change> {
@@ -168,7 +169,7 @@ mod tests {
                     Context { schema: &schema, system, keyspace: Some("k"), datacenters: &[] };
                 let action = plan(&parse(text).unwrap(), &context).unwrap().action;
                 let Action::Define(definition) = action else { panic!("{text}") };
-                schema.apply(definition.change, Generation(step)).unwrap();
+                schema.apply(definition.change, &mut Generation(4 * step + 1)).unwrap();
             }
             let event = |(change, target)| {
                 Event::Schema(SchemaEvent { change, keyspace: "k".into(), target })

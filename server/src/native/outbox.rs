@@ -17,6 +17,9 @@ pub(super) const FULL_BYTES: usize = 1 << 20;
 /// With this much unsent, the rows of requests that had already started are let go.
 pub(super) const OVERFLOW_BYTES: usize = 64 << 20;
 
+/// One boolean. Refused that, a driver would send an applied conditional write again.
+const NEVER_REFUSED_BYTES: usize = 5;
+
 /// Smaller bodies are not worth compressing.
 const COMPRESS_FROM_BYTES: usize = 512;
 
@@ -112,7 +115,9 @@ impl Outbox {
         if rows.values.len() > MAX_REPLY_BYTES {
             return Some(Error::ReplyTooLarge);
         }
-        (self.unsent().len() > OVERFLOW_BYTES).then_some(Error::TooManyUnreadReplies)
+        let is_worth_refusing = rows.values.len() > NEVER_REFUSED_BYTES;
+        (is_worth_refusing && self.unsent().len() > OVERFLOW_BYTES)
+            .then_some(Error::TooManyUnreadReplies)
     }
 
     fn push_in_version(&mut self, version: u8, stream: i16, error: &Error) {

@@ -1,7 +1,8 @@
 //! Decodes requests. Every string and value stays in the frame that brought it.
 
+use quoit_model::Consistency;
 use quoit_model::encoding::{Malformed, Reader};
-use quoit_query::{Batched, Parameters, PreparedId, Reference, Value};
+use quoit_query::{BatchKind, Batched, Parameters, PreparedId, Reference, Value};
 use smallvec::SmallVec;
 
 use super::error::Error;
@@ -103,9 +104,17 @@ impl<'a> Values<'a> {
         }
         let page_size = if has(PAGE_SIZE) { body.int()?.try_into().ok() } else { None };
         let paging_state = if has(PAGING_STATE) { body.nullable_bytes()? } else { None };
-        let timestamp = timestamp(&mut body, flags)?;
+        let (serial_consistency, timestamp) = last_arguments(&mut body, flags)?;
         let (values, names) = (&self.values[..], &self.names[..]);
-        Ok(Parameters { consistency, values, names, page_size, paging_state, timestamp })
+        Ok(Parameters {
+            consistency,
+            serial_consistency,
+            values,
+            names,
+            page_size,
+            paging_state,
+            timestamp,
+        })
     }
 }
 
@@ -116,7 +125,7 @@ pub(super) fn remembers_columns(rest: &[u8]) -> bool {
 }
 
 pub(super) struct Batch<'a> {
-    pub is_logged: bool,
+    pub kind: BatchKind,
     pub statements: Vec<Batched<'a>>,
     pub parameters: Parameters<'a>,
 }
@@ -124,10 +133,10 @@ pub(super) struct Batch<'a> {
 impl<'a> Batch<'a> {
     pub fn decode(body: &'a [u8]) -> Result<Self, Error> {
         let mut body = Reader(body);
-        let is_logged = match body.u8()? {
-            0 => true,
-            1 => false,
-            2 => return Err(Error::Unsupported("counter batches")),
+        let kind = match body.u8()? {
+            0 => BatchKind::Logged,
+            1 => BatchKind::Unlogged,
+            2 => BatchKind::Counter,
             _ => return Err(Malformed("it names an unknown kind of batch").into()),
         };
         let statements = list(&mut body, |body| {
@@ -143,22 +152,19 @@ impl<'a> Batch<'a> {
             // The flag comes after the values, so no server can read them as it says.
             return Err(Malformed("the values of a batch cannot have names").into());
         }
-        let timestamp = timestamp(&mut body, flags)?;
-        Ok(Self {
-            is_logged,
-            statements,
-            parameters: Parameters { timestamp, ..Parameters::new(consistency) },
-        })
+        let (serial_consistency, timestamp) = last_arguments(&mut body, flags)?;
+        let parameters =
+            Parameters { serial_consistency, timestamp, ..Parameters::new(consistency) };
+        Ok(Self { kind, statements, parameters })
     }
 }
 
-/// The last two arguments, of which the first is only for conditional statements.
+/// The serial level, which only a conditional statement checks, and the timestamp.
 #[inline]
-fn timestamp(body: &mut Reader, flags: u8) -> Result<Option<i64>, Malformed> {
-    if flags & SERIAL_CONSISTENCY != 0 {
-        body.consistency()?;
-    }
-    (flags & TIMESTAMP != 0).then(|| body.long()).transpose()
+fn last_arguments(body: &mut Reader, flags: u8) -> Result<(Consistency, Option<i64>), Malformed> {
+    let serial = (flags & SERIAL_CONSISTENCY != 0).then(|| body.consistency()).transpose()?;
+    let timestamp = (flags & TIMESTAMP != 0).then(|| body.long()).transpose()?;
+    Ok((serial.unwrap_or(Consistency::Serial), timestamp))
 }
 
 #[inline]

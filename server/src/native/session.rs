@@ -143,9 +143,9 @@ impl Session {
     }
 
     async fn batch(&self, body: &[u8]) -> Result<Outcome, Error> {
-        let (Batch { is_logged, statements, parameters }, keyspace) =
+        let (Batch { kind, statements, parameters }, keyspace) =
             (Batch::decode(body)?, self.keyspace());
-        Ok(self.engine.batch(&statements, is_logged, &parameters, self.client(&keyspace)).await?)
+        Ok(self.engine.batch(&statements, kind, &parameters, self.client(&keyspace)).await?)
     }
 
     fn keyspace(&self) -> Option<Arc<str>> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use quoit_coordinator::{RequestError, Shortfall};
 use quoit_model::Consistency;
-use quoit_query::{Batched, Outcome, Reference, Rows, Value};
+use quoit_query::{BatchKind, Batched, Outcome, Reference, Rows, Value, WriteKind};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
@@ -35,7 +35,7 @@ const EXECUTE_BODY: &[u8] = b"\0\x100123456789abcdef\0\x04\x7f\0\x03\
 /// An unlogged BATCH of a text and an id, with a serial level and a timestamp.
 const BATCH_BODY: &[u8] = b"\x01\0\x02\0\0\0\0\x01q\0\0\
     \x01\0\x100123456789abcdef\0\x02\0\0\0\x02hi\xff\xff\xff\xfe\
-    \0\x04\x30\0\x08\0\0\0\0\0\0\x01\0";
+    \0\x04\x30\0\x09\0\0\0\0\0\0\x01\0";
 
 fn frame(flags: u8, stream: i16, opcode: u8, body: &[u8]) -> Vec<u8> {
     [&[4, flags][..], &stream.to_be_bytes(), &[opcode], &(body.len() as u32).to_be_bytes(), body]
@@ -184,17 +184,21 @@ fn every_argument_is_decoded_past_a_custom_payload() {
 
 #[test]
 fn a_batch_is_decoded_whole_or_not_at_all() {
-    let Batch { is_logged, statements, parameters } = Batch::decode(BATCH_BODY).unwrap();
+    let Batch { kind, statements, parameters } = Batch::decode(BATCH_BODY).unwrap();
     let prepared = Reference::Prepared(*b"0123456789abcdef");
     let expected = [
         Batched { statement: Reference::Text("q"), values: vec![] },
         Batched { statement: prepared, values: vec![Value::Bytes(b"hi"), Value::Unset] },
     ];
     assert_eq!(statements, expected);
-    assert_eq!((is_logged, parameters.timestamp), (false, Some(256)));
+    assert_eq!((kind, parameters.timestamp), (BatchKind::Unlogged, Some(256)));
     assert_eq!(parameters.consistency, Consistency::Quorum);
     assert!((0..BATCH_BODY.len()).all(|length| Batch::decode(&BATCH_BODY[..length]).is_err()));
-    assert!(matches!(Batch::decode(b"\x02"), Err(Error::Unsupported("counter batches"))));
+    assert_eq!(parameters.serial_consistency, Consistency::LocalSerial);
+    for (code, kind) in [(0, Some(BatchKind::Logged)), (2, Some(BatchKind::Counter)), (3, None)] {
+        let body = [&[code], &BATCH_BODY[1..]].concat();
+        assert_eq!(Batch::decode(&body).ok().map(|batch| batch.kind), kind);
+    }
 }
 
 #[tokio::test]
@@ -241,7 +245,12 @@ async fn mutated_frames_are_decoded_or_refused() {
 fn errors_have_their_exact_bodies() {
     let shortfall = || Shortfall { consistency: Consistency::All, received: 1, required: 3 };
     let request = quoit_query::Error::Request;
+    let timeout =
+        |kind| quoit_query::Error::Write { kind, cause: RequestError::WriteTimeout(shortfall()) };
     let cases: [(_, u32, &[u8]); _] = [
+        (timeout(WriteKind::Conditional), 0x1100, b"\0\x05\0\0\0\x01\0\0\0\x03\0\x03CAS"),
+        (timeout(WriteKind::Counter), 0x1100, b"\0\x05\0\0\0\x01\0\0\0\x03\0\x07COUNTER"),
+        (timeout(WriteKind::Batch), 0x1100, b"\0\x05\0\0\0\x01\0\0\0\x03\0\x05BATCH"),
         (
             request(RequestError::Unavailable {
                 datacenter: None,
@@ -411,10 +420,12 @@ async fn a_client_that_does_not_read_is_not_read_from() {
         client.expect(1, RESULT).await;
     }
 
-    client.send(&[query(2, 1, OVERFLOW_BYTES + FULL_BYTES), query(3, 2, 1)].concat()).await;
-    sleep(3 * SECOND).await;
+    client.send(&[query(2, 1, OVERFLOW_BYTES + FULL_BYTES), query(3, 2, 6), query(4, 3, 5)].concat()).await;
+    sleep(4 * SECOND).await;
     client.expect(2, RESULT).await;
     client.expect_error(3, 0x1001, "waiting for this client").await;
+    // That may be the result of a conditional write that was applied.
+    client.expect(4, RESULT).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -39,6 +39,7 @@ fn identity(kind: &Type) -> (u16, &'static str) {
         Type::Vector { .. } => (CUSTOM, "Vector"),
         Type::Ascii => (0x01, "Ascii"),
         Type::BigInt => (0x02, "Long"),
+        Type::Counter => (0x05, "CounterColumn"),
         Type::Blob => (0x03, "Bytes"),
         Type::Boolean => (0x04, "Boolean"),
         Type::Decimal => (0x06, "Decimal"),
