@@ -23,14 +23,10 @@ pub(crate) trait Source {
 
     /// One for each of the column's cells: a collection's live elements in their order, a user
     /// type's fields by position, or the single cell of any other column.
-    fn stamps(&self, _column: usize, _measure: Measure) -> Vec<Option<i64>> {
-        Vec::new()
-    }
+    fn stamps(&self, column: usize, measure: Measure) -> Vec<Option<i64>>;
 
     /// The value of a term that needs more of a row than its columns' values.
-    fn history(&self, _term: &Term) -> Option<Vec<u8>> {
-        None
-    }
+    fn history(&self, term: &Term) -> Option<Vec<u8>>;
 
     /// The result of the statement's aggregate with this index. Only a whole group has any.
     fn aggregate(&self, _index: usize) -> Option<&[u8]> {

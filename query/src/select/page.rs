@@ -141,7 +141,9 @@ impl<'a> Page<'a> {
             && let Some(done) = self.finished_partition()
         {
             request.ranges.retain(|range| {
-                range.start = range.start.clone().max(done.after());
+                if range.start.starts_with(done) {
+                    range.start = done.after();
+                }
                 !range.is_empty()
             });
         }

@@ -1,9 +1,7 @@
-//! Rows as the values of all their columns, for a write that must look before it acts.
-
-use std::sync::Arc;
+//! A row as the values of all its columns, for a write that must look before it acts.
 
 use quoit_model::data::{Answer, ReadRequest};
-use quoit_model::key::{Key, RowKey};
+use quoit_model::key::RowKey;
 use quoit_model::schema::Table;
 
 use super::lens::Lens;
@@ -12,19 +10,11 @@ use crate::Error;
 use crate::functions::Source;
 
 pub(crate) struct StoredRow {
-    pub key: Key,
-    /// One for each of the table's columns.
+    /// One for each of the table's columns. Only a static row has those of static columns.
     pub values: Vec<Option<Vec<u8>>>,
 }
 
-impl Source for StoredRow {
-    fn value(&self, column: usize) -> Option<&[u8]> {
-        self.values[column].as_deref()
-    }
-}
-
-/// The live rows of an answer that was read forward. A static row is one of them, and the later
-/// rows of its partition have its values too. A family has what the request wanted of it.
+/// The live rows of an answer. A family has what the request wanted of it.
 pub(crate) fn stored_rows(
     table: &Table,
     request: &ReadRequest,
@@ -38,16 +28,12 @@ pub(crate) fn stored_rows(
     lens.prepare(&mut answer)?;
 
     let (mut rows, mut decoder) = (Vec::new(), Decoder::default());
-    let mut statics: Option<(&[u8], Arc<Statics>)> = None;
     for row in answer.runs.iter().flat_map(|run| run.whole_rows()).filter(|it| lens.sees(it)) {
         let key = RowKey::parse(row.key)?;
-        if key.clustering.is_none() {
-            statics = Some((key.partition, Statics::new(&lens, row)?.into()));
-        }
-        let statics = statics.as_ref().filter(|it| it.0 == key.partition).map(|it| &it.1);
-        decoder.show(&lens, key, row, statics, |view| {
+        let statics = key.clustering.is_none().then(|| Statics::new(&lens, row)).transpose()?;
+        decoder.show(&lens, key, row, statics.map(Into::into).as_ref(), |view| {
             let values = (0..table.columns.len()).map(|index| view.value(index).map(Vec::from));
-            rows.push(StoredRow { key: row.key.into(), values: values.collect() });
+            rows.push(StoredRow { values: values.collect() });
             Ok(())
         })?;
     }
