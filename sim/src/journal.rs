@@ -21,6 +21,28 @@ pub enum Event {
     ReadFailed,
     Truncation,
 
+    CartItemAdded,
+    CartDeleted,
+    CartSiblingsMerged,
+    CartChangedByOldContext,
+    ConditionMet,
+    ConditionNotMet,
+    ConditionRefused,
+    ConditionInDoubt,
+    DoubtfulConditionApplied,
+    SerialRead,
+    IncrementAcknowledged,
+    IncrementInDoubt,
+    BatchAcknowledged,
+    BatchInDoubt,
+    BatchCoordinatorStaysDead,
+    LookupByIndex,
+    LookupByNewIndex,
+    VersionWritten,
+    VersionsDeleted,
+    VersionsReadToTheLimit,
+    FamilyRegrouped,
+
     MessageDropped,
     MessageDelayed,
     MessageDelayedForLong,
@@ -38,6 +60,7 @@ pub enum Event {
     FalseGossip,
     Rot,
     HintsDestroyed,
+    ActorFileDestroyed,
 
     HintStored,
     HintDelivered,
@@ -50,6 +73,10 @@ pub enum Event {
     FullComparison,
     RangeMended,
     TombstonePurged,
+    ActorTaken,
+    ProposalFinished,
+    BatchReplayed,
+    IndexBuilt,
 }
 
 /// How often each event occurred.

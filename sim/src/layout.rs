@@ -1,14 +1,15 @@
 //! A cluster's nodes, tables and sizes.
 
-use quoit_model::Generation;
 use quoit_model::schema::{
     MIN_GRACE_SECONDS, Replication, SchemaChange, SyncMode, Table, TableOptions,
 };
+use quoit_model::{Consistency, Generation};
 use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 
 pub const DATACENTERS: [&str; 2] = ["east", "west"];
+pub const CQL_KEYSPACE: &str = "work";
 const TABLE_NAME: &str = "rows";
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct Layout {
     pub sites: Vec<Site>,
     /// Each is alone in its keyspace.
     pub tables: Vec<TableSpec>,
+    /// The replication of the keyspace that CQL statements use.
+    pub cql: TableSpec,
     pub storage: quoit_storage::Config,
     pub hint_bytes: u64,
 }
@@ -42,6 +45,7 @@ impl Layout {
         Self {
             sites: vec![Site { datacenter: 0, rack: 0 }; nodes],
             tables: vec![TableSpec::strict([3, 0])],
+            cql: TableSpec::strict([3, 0]),
             storage: quoit_storage::Config {
                 memtable_bytes: 16 << 10,
                 cache_bytes: 2 << 10,
@@ -63,6 +67,7 @@ impl Layout {
         layout.tables = (0..random.random_range(2..=3))
             .map(|_| TableSpec::random(random, [nodes - west, west], may_be_sloppy))
             .collect();
+        layout.cql = TableSpec::random(random, [nodes - west, west], may_be_sloppy);
         layout.storage.memtable_bytes = 1 << random.random_range(12..16);
         layout.storage.cache_bytes = 1 << random.random_range(8..16);
         layout.storage.block_bytes = 1 << random.random_range(6..11);
@@ -80,8 +85,10 @@ impl Layout {
     pub fn schema(&self) -> impl Iterator<Item = SchemaChange> {
         self.tables.iter().enumerate().flat_map(|(index, spec)| {
             let (keyspace, name) = names_of(index);
-            let TableSpec { is_sloppy, sync, gc_grace_seconds, .. } = *spec;
+            let TableSpec { sync, gc_grace_seconds, .. } = *spec;
             let table = Table {
+                families: Default::default(),
+                indexes: Vec::new(),
                 dropped: Default::default(),
                 keyspace: keyspace.clone(),
                 name,
@@ -90,17 +97,13 @@ impl Layout {
                 columns: Vec::new(),
                 options: TableOptions { sync, gc_grace_seconds, ..TableOptions::default() },
             };
-            let (replication, sloppy_quorum) = (self.replication(spec), is_sloppy);
-            [
-                SchemaChange::CreateKeyspace {
-                    name: keyspace,
-                    replication,
-                    sloppy_quorum,
-                    durable_writes: true,
-                },
-                SchemaChange::CreateTable(table),
-            ]
+            [self.keyspace(keyspace, spec), SchemaChange::CreateTable(table)]
         })
+    }
+
+    pub(crate) fn keyspace(&self, name: String, spec: &TableSpec) -> SchemaChange {
+        let (replication, sloppy_quorum) = (self.replication(spec), spec.is_sloppy);
+        SchemaChange::CreateKeyspace { name, replication, sloppy_quorum, durable_writes: true }
     }
 
     fn replication(&self, spec: &TableSpec) -> Replication {
@@ -130,6 +133,13 @@ impl TableSpec {
             sync: if random.random_ratio(1, 6) { SyncMode::Periodic } else { SyncMode::Always },
             gc_grace_seconds: pick(random, &[0, 3600, 7200, 86_400, 864_000]),
         }
+    }
+
+    pub(crate) fn random_level(&self, random: &mut SmallRng) -> Consistency {
+        use Consistency::*;
+        let count = [One, Two, Three][random.random_range(0..self.replica_count().min(3))];
+        let other = pick(random, &[One, count, count, All, LocalOne, LocalQuorum, EachQuorum]);
+        pick(random, &[Quorum, other])
     }
 
     pub(crate) fn replica_count(&self) -> usize {

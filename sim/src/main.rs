@@ -4,9 +4,9 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use parking_lot::Mutex;
-use quoit_sim::{Tally, run};
+use quoit_sim::{Failure, Kind, Summary, Tally, run, run_with};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -29,8 +29,24 @@ struct Options {
     #[arg(long)]
     keep_going: bool,
     /// Run just this seed, and print all that happens
-    #[arg(long, value_name = "SEED", exclusive = true)]
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["from", "seeds", "seconds"])]
     replay: Option<u64>,
+    /// Run these in every seed, in place of those that it draws
+    #[arg(long, value_delimiter = ',')]
+    workloads: Option<Vec<Kind>>,
+}
+
+impl Options {
+    /// What a replay needs beside its seed.
+    fn flags(&self) -> String {
+        let name = |kind: &Kind| Some(kind.to_possible_value()?.get_name().to_owned());
+        let names = Vec::from_iter(self.workloads.iter().flatten().filter_map(name));
+        if names.is_empty() { String::new() } else { format!(" --workloads {}", names.join(",")) }
+    }
+
+    fn run(&self, seed: u64) -> Result<Summary, Failure> {
+        self.workloads.as_ref().map_or_else(|| run(seed), |kinds| run_with(seed, kinds))
+    }
 }
 
 #[derive(Default)]
@@ -42,18 +58,19 @@ struct Totals {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let has_passed = options.replay.map_or_else(|| explore(&options), replay);
+    let has_passed =
+        options.replay.map_or_else(|| explore(&options), |seed| replay(&options, seed));
     if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn replay(seed: u64) -> bool {
+fn replay(options: &Options, seed: u64) -> bool {
     let log = tracing_subscriber::fmt::layer().without_time().with_level(false).with_ansi(false);
     let ours = Targets::new().with_target("quoit", Level::DEBUG);
     tracing_subscriber::registry().with(log.with_target(false)).with(ours).init();
-    let outcome = run(seed);
+    let outcome = options.run(seed);
     match &outcome {
         Ok(summary) => println!("seed {seed} passed, with trace {:016x}", summary.trace_hash),
-        Err(failure) => println!("{failure}"),
+        Err(failure) => println!("{failure}{}", options.flags()),
     }
     outcome.is_ok()
 }
@@ -63,13 +80,14 @@ fn explore(options: &Options) -> bool {
     let time = options.seconds.map_or(Duration::MAX, Duration::from_secs);
     let seeds = options.seeds.unwrap_or(if options.seconds.is_some() { u64::MAX } else { 200 });
     let totals = Mutex::new(Totals::default());
+    let flags = options.flags();
     let work = || {
         while started.elapsed() < time && (options.keep_going || totals.lock().failed == 0) {
             let offset = taken.fetch_add(1, Ordering::Relaxed);
             if offset >= seeds {
                 break;
             }
-            let outcome = run(options.from.wrapping_add(offset));
+            let outcome = options.run(options.from.wrapping_add(offset));
             let mut totals = totals.lock();
             match outcome {
                 Ok(summary) => {
@@ -77,7 +95,7 @@ fn explore(options: &Options) -> bool {
                     totals.passed += 1;
                 }
                 Err(failure) => {
-                    println!("{failure}\n");
+                    println!("{failure}{flags}\n");
                     totals.failed += 1;
                 }
             }
@@ -87,7 +105,7 @@ fn explore(options: &Options) -> bool {
 
     let Totals { tally, passed, failed } = totals.into_inner();
     println!("{tally}\n{passed} seeds passed and {failed} failed, in {:.0?}", started.elapsed());
-    let missing = tally.missing();
+    let missing = if options.workloads.is_none() { tally.missing() } else { Vec::new() };
     if failed == 0 && !missing.is_empty() {
         println!("but these never occurred: {missing:?}");
     }

@@ -51,7 +51,8 @@ pub struct Nemesis<'a> {
 
 impl<'a> Nemesis<'a> {
     pub fn new(cluster: &'a Cluster, mut random: SmallRng, may_destroy_hints: bool) -> Self {
-        let has_copies = cluster.layout.tables.iter().all(|table| table.replica_count() > 1);
+        let mut specs = cluster.layout.tables.iter().chain([&cluster.layout.cql]);
+        let has_copies = specs.all(|table| table.replica_count() > 1);
         let is_chosen = |fault: &Fault| match fault {
             Fault::Chore => true,
             Fault::Rot => has_copies && random.random_ratio(1, 3),
@@ -185,6 +186,9 @@ impl<'a> Nemesis<'a> {
         self.cluster.crash(nodes);
         if self.may_destroy_hints {
             nodes.iter().for_each(|&node| self.cluster.destroy_hints(node));
+        }
+        if self.chance(1, 8) {
+            self.cluster.destroy_actor(nodes[0]);
         }
         self.linger().await;
         self.cluster.boot(nodes);

@@ -10,6 +10,7 @@ use quoit_gossip::Peers;
 use quoit_metadata::{Identity, NodeConfig};
 use quoit_platform::simulated::Machine;
 use quoit_platform::{FileFormat, FileSystem};
+use quoit_query::Engine;
 use quoit_replica::{AdminRequest, NodeReport};
 use quoit_server::{Core, CoreConfig, Paths};
 use quoit_storage::Storage;
@@ -19,6 +20,8 @@ use tokio::time::Instant;
 use crate::history::PERIODIC_SYNC_WITHIN;
 use crate::journal::{Event, Tally};
 use crate::layout::{DATACENTERS, Layout};
+
+const QUERY_MEMORY_BYTES: usize = 64 << 20;
 
 pub struct Node {
     pub machine: Machine,
@@ -31,6 +34,7 @@ struct Life {
     peers: Peers,
     /// Set once it has started, or failed to.
     core: Arc<OnceLock<Result<Arc<Core>, String>>>,
+    engine: OnceLock<Arc<Engine>>,
     is_disk_failing: bool,
     /// From when it was last frozen, to when it will have caught up with its periodic syncs.
     stall: Option<(Instant, Option<Instant>)>,
@@ -71,7 +75,13 @@ impl Node {
             self.config.clone(),
         );
         let core = Arc::new(OnceLock::new());
-        self.life = Some(Life { peers, core: core.clone(), is_disk_failing: false, stall: None });
+        self.life = Some(Life {
+            peers,
+            core: core.clone(),
+            engine: OnceLock::new(),
+            is_disk_failing: false,
+            stall: None,
+        });
         platform.spawn(start.map(move |outcome| {
             _ = core.set(outcome.map(Arc::new).map_err(|error| error.to_string()));
         }));
@@ -120,6 +130,12 @@ impl Node {
         self.life.as_ref()?.core.get()?.clone().ok()
     }
 
+    pub fn engine(&self) -> Option<Arc<Engine>> {
+        let coordinator = self.core()?.coordinator.clone();
+        let start = || Arc::new(Engine::new(coordinator, QUERY_MEMORY_BYTES));
+        Some(self.life.as_ref()?.engine.get_or_init(start).clone())
+    }
+
     pub fn peers(&self) -> Option<&Peers> {
         self.life.as_ref().map(|life| &life.peers)
     }
@@ -153,13 +169,18 @@ impl Node {
         tally.add(Event::FullComparison, activity.sweeps);
         tally.add(Event::RangeMended, activity.ranges_mended);
         tally.add(Event::TombstonePurged, activity.tombstones_purged);
+        tally.add(Event::ActorTaken, activity.actors_taken);
+        tally.add(Event::ProposalFinished, activity.proposals_finished);
+        tally.add(Event::BatchReplayed, activity.batches_replayed);
+        tally.add(Event::IndexBuilt, activity.indexes_built);
         tally
     }
 
-    /// Says whether there were any. The node must be off.
-    pub fn destroy_hints(&self) -> bool {
-        let (disk, dir) = (&self.machine.disk, &self.config.paths.hints);
-        let files = disk.files_under(dir);
+    /// Removes the files of a folder that are `doomed`, and says whether there were any.
+    pub fn destroy(&self, dir: &Path, doomed: impl Fn(&Path) -> bool) -> bool {
+        let disk = &self.machine.disk;
+        let mut files = disk.files_under(dir);
+        files.retain(|path| doomed(path));
         files.iter().try_for_each(|path| disk.remove(path)).expect("the disk has power");
         disk.sync_dir(dir).expect("the disk has power");
         !files.is_empty()

@@ -185,6 +185,13 @@ impl Read {
                 (parts.map(|rows| key_range(*partition, rows)).collect(), *direction)
             }
         };
-        ReadRequest { generation, ranges: ranges.into(), direction, row_limit: self.page_rows, now }
+        ReadRequest {
+            generation,
+            ranges: ranges.into(),
+            direction,
+            row_limit: self.page_rows,
+            now,
+            focus: None,
+        }
     }
 }

@@ -10,6 +10,7 @@ use crate::cluster::Cluster;
 use crate::journal::Tally;
 use crate::layout::Layout;
 use crate::story::Story;
+use crate::workload::Kind;
 
 /// No run comes near this much simulated time, unless it is stuck.
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
@@ -32,10 +33,17 @@ pub struct Failure {
 
 /// Plays the one history that follows from a seed.
 pub fn run(seed: u64) -> Result<Summary, Failure> {
+    let mut random = SmallRng::seed_from_u64(!seed);
+    run_with(seed, &Vec::from_iter(Kind::SOUND.into_iter().filter(|_| random.random_ratio(2, 5))))
+}
+
+/// As [`run`], but with these workloads in place of those that the seed would draw.
+pub fn run_with(seed: u64, kinds: &[Kind]) -> Result<Summary, Failure> {
     let mut random = SmallRng::seed_from_u64(seed);
     let counts_hints = random.random_ratio(3, 5);
     let (layout, cluster_seed) = (Layout::random(&mut random, counts_hints), random.random());
-    let story = async |cluster: &Cluster| Story::new(cluster, random, counts_hints).play().await;
+    let story =
+        async |cluster: &Cluster| Story::new(cluster, random, counts_hints, kinds).play().await;
     let outcome = catch_unwind(AssertUnwindSafe(|| simulate(layout, cluster_seed, story)));
     outcome.unwrap_or(Err("it panicked".into())).map_err(|cause| Failure { seed, cause })
 }

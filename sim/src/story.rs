@@ -8,18 +8,21 @@ use futures::future::join_all;
 use futures::stream::FuturesUnordered;
 use quoit_coordinator::RequestError;
 use quoit_model::Chore;
-use quoit_model::Consistency::{self, *};
+use quoit_model::Consistency::{All, Any};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::cluster::{Cluster, LateWrites};
-use crate::layout::{TableSpec, pick};
+use crate::layout::pick;
 use crate::nemesis::Nemesis;
 use crate::request::{Read, Write};
+use crate::workload::{Kind, Session, Workload};
 
 const STORMS: usize = 3;
 const REQUESTS_PER_STORM: usize = 200;
+/// For each workload.
+const STEPS_PER_STORM: usize = 60;
 const CLIENTS: usize = 6;
 /// A client moves on after this long, and leaves its request running.
 const CLIENT_PATIENCE: Duration = Duration::from_millis(700);
@@ -27,21 +30,31 @@ const CLIENT_PATIENCE: Duration = Duration::from_millis(700);
 const LULL: Duration = Duration::from_secs(10);
 /// A message that is held for this long usually arrives after the purge of what deleted it.
 const STORM_AND_LULL: Duration = Duration::from_secs(32);
+const PAST_ANY_SKEW: Duration = Duration::from_secs(86_400);
 
 pub struct Story<'a> {
     cluster: &'a Cluster,
     nemesis: Nemesis<'a>,
     /// Whether a hint may be a write's only copy. If not, hints may be destroyed.
     counts_hints: bool,
+    workloads: Vec<Box<dyn Workload>>,
 }
 
 impl<'a> Story<'a> {
-    pub fn new(cluster: &'a Cluster, random: SmallRng, counts_hints: bool) -> Self {
-        Self { cluster, nemesis: Nemesis::new(cluster, random, !counts_hints), counts_hints }
+    pub fn new(cluster: &'a Cluster, random: SmallRng, counts_hints: bool, kinds: &[Kind]) -> Self {
+        cluster.journal.tell(format_args!("the workloads are {kinds:?}"));
+        let nemesis = Nemesis::new(cluster, random, !counts_hints);
+        Self {
+            cluster,
+            nemesis,
+            counts_hints,
+            workloads: kinds.iter().map(|it| it.start()).collect(),
+        }
     }
 
     pub async fn play(&self) -> Result<(), String> {
         let Self { cluster, nemesis, .. } = self;
+        cluster.define(&Vec::from_iter(self.workloads.iter().flat_map(|it| it.schema()))).await?;
         for _ in 0..STORMS {
             let (has_absentee, has_lull) = (nemesis.chance(1, 3), nemesis.chance(2, 3));
             if has_absentee {
@@ -62,43 +75,64 @@ impl<'a> Story<'a> {
             }
             nemesis.end_absence();
             if nemesis.chance(1, 3) {
-                cluster.restart(&cluster.everyone()).await;
-                cluster.settle().await?;
+                self.heal().await?;
             }
         }
+        self.heal().await?;
+        self.audit().await?;
+        for workload in &self.workloads {
+            workload.provoke(cluster, &mut self.fresh_random()).await?;
+            cluster.eventually(async || workload.audit(cluster).await).await?;
+        }
+        Ok(())
+    }
+
+    async fn heal(&self) -> Result<(), String> {
+        let cluster = self.cluster;
         cluster.restart(&cluster.everyone()).await;
         cluster.settle().await?;
-        self.audit().await
+        // A replica that has lost Paxos state abstains until the horizon has passed all its ballots.
+        if cluster.history.lock().has_rot() {
+            cluster.leap(PAST_ANY_SKEW);
+            sleep(LULL).await;
+        }
+        for workload in &self.workloads {
+            cluster.eventually(async || workload.audit(cluster).await).await?;
+        }
+        Ok(())
     }
 
     /// Returns once the clients have made their requests, and every fault has ended.
     async fn storm(&self) {
         let requests_left = Cell::new(REQUESTS_PER_STORM);
         let clients = join_all((0..CLIENTS).map(|_| self.client(&requests_left)));
+        let steps_left = Vec::from_iter(self.workloads.iter().map(|_| Cell::new(STEPS_PER_STORM)));
+        let workloads = self.workloads.iter().zip(&steps_left);
+        let workloads = join_all(workloads.map(|(workload, left)| self.drive(&**workload, left)));
         let faults = async {
             let mut faults = FuturesUnordered::new();
-            while requests_left.get() > 0 {
+            while steps_left.iter().chain([&requests_left]).any(|left| left.get() > 0) {
                 faults.push(self.nemesis.strike());
                 let gap = Duration::from_millis(self.nemesis.draw(|it| it.random_range(1..700)));
-                futures::join!(sleep(gap), timeout(gap, faults.by_ref().count())).1.ok();
+                run_for(gap, &mut faults).await;
                 if self.nemesis.chance(1, 2) {
                     self.cluster.gossip();
                 }
             }
             faults.count().await;
         };
-        futures::join!(clients, faults);
+        futures::join!(clients, workloads, faults);
     }
 
     async fn client(&self, requests_left: &Cell<usize>) {
         let cluster = self.cluster;
-        let random = &mut SmallRng::seed_from_u64(self.nemesis.draw(|it| it.random()));
+        let random = &mut self.fresh_random();
         while requests_left.get() > 0 {
             let node = pick(random, &cluster.everyone());
             if cluster.node(node).core().is_some() {
                 requests_left.set(requests_left.get() - 1);
                 let table = random.random_range(0..cluster.layout.tables.len());
-                let level = self.level(random, cluster.layout.tables[table]);
+                let level = cluster.layout.tables[table].random_level(random);
                 if random.random() {
                     let level =
                         if self.counts_hints && random.random_ratio(1, 10) { Any } else { level };
@@ -109,15 +143,34 @@ impl<'a> Story<'a> {
                     _ = timeout(CLIENT_PATIENCE, read).await;
                 }
             }
-            let most = pick(random, &[5, 50, 200]);
-            sleep(Duration::from_millis(random.random_range(1..most))).await;
+            sleep(random_gap(random, 200)).await;
         }
     }
 
-    fn level(&self, random: &mut SmallRng, table: TableSpec) -> Consistency {
-        let count = [One, Two, Three][random.random_range(0..table.replica_count().min(3))];
-        let other = pick(random, &[One, count, count, All, LocalOne, LocalQuorum, EachQuorum]);
-        pick(random, &[Quorum, other])
+    /// Starts a workload's steps at random times, however many are still running.
+    async fn drive(&self, workload: &dyn Workload, steps_left: &Cell<usize>) {
+        let (cluster, random) = (self.cluster, &mut self.fresh_random());
+        let mut steps = FuturesUnordered::new();
+        while steps_left.get() > 0 {
+            let node = pick(random, &cluster.everyone());
+            if cluster.node(node).is_running() {
+                steps_left.update(|left| left - 1);
+                let level = cluster.layout.cql.random_level(random);
+                let mut session = Session::new(cluster, node, level);
+                session.page_rows = pick(random, &[None, None, Some(2), Some(7)]);
+                steps.push(async move {
+                    if let Err(fault) = workload.step(session, &mut self.fresh_random()).await {
+                        cluster.history.lock().report(format!("through node{node}, {fault}"));
+                    }
+                });
+            }
+            run_for(random_gap(random, 500), &mut steps).await;
+        }
+        steps.count().await;
+    }
+
+    fn fresh_random(&self) -> SmallRng {
+        SmallRng::seed_from_u64(self.nemesis.draw(|it| it.random()))
     }
 
     /// Hours or days pass, and whatever may be purged is.
@@ -146,4 +199,15 @@ impl<'a> Story<'a> {
         }
         Ok(())
     }
+}
+
+/// Most are short, so that requests meet.
+fn random_gap(random: &mut SmallRng, most_millis: u64) -> Duration {
+    let most = pick(random, &[5, 50, most_millis]);
+    Duration::from_millis(random.random_range(1..most))
+}
+
+/// Lets some work go on for just this long, even if it ends sooner.
+async fn run_for(time: Duration, work: &mut FuturesUnordered<impl Future>) {
+    _ = futures::join!(sleep(time), timeout(time, work.count()));
 }

@@ -14,6 +14,10 @@ use tokio::time::Instant;
 
 use crate::journal::{Event, Journal};
 
+/// The services that carry clients' writes.
+const MAY_STRAGGLE: [Service; 4] =
+    [Service::Data, Service::Paxos, Service::Update, Service::BatchLog];
+
 /// The chance of each mishap, for each message. By default there are none.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Climate {
@@ -24,6 +28,10 @@ pub struct Climate {
 }
 
 impl Climate {
+    pub fn echoing() -> Self {
+        Self { duplicate: 1.0, ..Self::default() }
+    }
+
     pub fn random(random: &mut SmallRng) -> Self {
         let mut chance = |most: f64| [0.0, most / 6.0, most][random.random_range(0..3)];
         let (drop, duplicate) = (chance(0.25), chance(0.2));
@@ -86,7 +94,7 @@ impl Courier for Weather {
         if let Some(delay) = rule(message) {
             return vec![delay];
         }
-        if let Some(time) = held_until.filter(|_| *service == Service::Data)
+        if let Some(time) = held_until.filter(|_| MAY_STRAGGLE.contains(service))
             && self.befalls(random, 0.05, Event::MessageDelayedForLong)
         {
             return vec![time.saturating_duration_since(Instant::now())];
@@ -94,7 +102,9 @@ impl Courier for Weather {
         if self.befalls(random, climate.drop, Event::MessageDropped) {
             return Vec::new();
         }
-        let is_duplicated = self.befalls(random, climate.duplicate, Event::MessageDuplicated);
+        // The real transport never repeats a request, and updates alone rely on that.
+        let is_duplicated = *service != Service::Update
+            && self.befalls(random, climate.duplicate, Event::MessageDuplicated);
         let delay = |_| {
             let millis = if self.befalls(random, climate.long_delay, Event::MessageDelayedForLong) {
                 2000..30_000

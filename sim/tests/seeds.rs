@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use quoit_sim::{Event, run};
+use quoit_sim::{Event, Kind, run, run_with};
 
 const QUICK_SEEDS: u64 = 7;
 
@@ -15,6 +15,14 @@ fn the_first_seeds_pass() {
         let requests = answered + failed.map(|event| tally.of(event)).iter().sum::<u64>();
         assert!(requests >= 500 && answered >= 100, "seed {seed}:\n{tally}");
     }
+}
+
+#[test]
+fn c1_carts_lose_items_when_the_last_write_wins_and_none_in_a_causal_table() {
+    let failure = run_with(0, &[Kind::LastWriteWinsCarts]).unwrap_err();
+    assert!(failure.cause.contains("was lost, in cart"), "{failure}");
+    let tally = run_with(0, &[Kind::Carts]).unwrap().tally;
+    assert!(tally.of(Event::CartSiblingsMerged) > 0, "{tally}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Cluster, PATIENCE};
 use crate::journal::Event;
+use crate::weather::Climate;
 
 impl Cluster {
     /// Cuts the power of these nodes at this very moment.
@@ -100,6 +101,11 @@ impl Cluster {
         self.weather.set_rule(Box::new(rule));
     }
 
+    /// From now on, every message that may come twice does.
+    pub fn repeat_messages(&self) {
+        self.weather.set_climate(Climate::echoing());
+    }
+
     /// Tells each node which others are running, and can be heard from.
     pub fn gossip(&self) {
         let cuts = self.cuts.borrow();
@@ -148,9 +154,20 @@ impl Cluster {
 
     /// The node must be off.
     pub fn destroy_hints(&self, node: usize) {
-        if self.node(node).destroy_hints() {
+        let victim = self.node(node);
+        if victim.destroy(&victim.config.paths.hints, |_| true) {
             self.journal.tell(format_args!("node{node}'s hints are destroyed"));
             self.journal.count(Event::HintsDestroyed);
+        }
+    }
+
+    /// Takes the file that says under which name, and how far, a node has numbered its writes. The
+    /// node must be off.
+    pub fn destroy_actor(&self, node: usize) {
+        let victim = self.node(node);
+        if victim.destroy(&victim.config.paths.tables, |path| path.ends_with("actor")) {
+            self.journal.tell(format_args!("node{node}'s actor file is destroyed"));
+            self.journal.count(Event::ActorFileDestroyed);
         }
     }
 

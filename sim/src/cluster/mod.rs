@@ -2,6 +2,7 @@
 
 mod faults;
 mod settle;
+mod statements;
 
 use std::cell::{Ref, RefCell};
 use std::collections::BTreeMap;
@@ -103,14 +104,24 @@ impl Cluster {
 
     /// The nodes that hold a partition. Panics unless some node has started.
     pub fn replicas(&self, table: usize, partition: u8) -> Vec<usize> {
+        let (keyspace, name) = names_of(table);
+        self.replicas_in(&keyspace, &name, partition)
+    }
+
+    fn replicas_in(&self, keyspace: &str, table: &str, partition: u8) -> Vec<usize> {
         let core = self.nodes.iter().find_map(|node| node.borrow().core()).expect("a node");
-        let generation = self.subject(&core, table).generation;
         let state = core.metadata.state();
+        let generation = state.schema.table(keyspace, table).expect("a table").generation;
         let placement = state.placement(generation).expect("a live table");
         let replicas = placement.replicas(Token::of(&[partition]));
         let mut nodes = self.everyone();
         nodes.retain(|&node| replicas.iter().any(|replica| replica.id == self.id(node)));
         nodes
+    }
+
+    /// How many a node has on its disk.
+    pub fn sstables(&self, node: usize) -> usize {
+        self.node(node).sstables().len()
     }
 
     /// All that has happened so far.

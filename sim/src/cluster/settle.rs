@@ -34,19 +34,33 @@ impl Cluster {
     }
 
     pub(crate) async fn converge(&self, late_writes: LateWrites) -> Result<(), String> {
-        let deadline = Instant::now() + SETTLE_WITHIN;
-        for table in 0..self.layout.tables.len() {
-            loop {
-                self.verdict()?;
-                match self.compare_replicas(table, late_writes).await {
-                    Ok(()) => break,
-                    Err(_) if Instant::now() < deadline => sleep(LOOK_EVERY).await,
-                    Err(fault) => return Err(format!("{SETTLE_WITHIN:?} after healing, {fault}")),
-                }
+        let mut tables = 0..self.layout.tables.len();
+        self.eventually(async || {
+            while !tables.is_empty() {
+                self.compare_replicas(tables.start, late_writes).await?;
+                tables.next();
             }
-        }
+            Ok(())
+        })
+        .await?;
         self.journal.tell(format_args!("the replicas agree"));
         Ok(())
+    }
+
+    /// Repeats a check until it passes, for as long as replicas may take to agree.
+    pub async fn eventually(
+        &self,
+        mut check: impl AsyncFnMut() -> Result<(), String>,
+    ) -> Result<(), String> {
+        let deadline = Instant::now() + SETTLE_WITHIN;
+        loop {
+            self.verdict()?;
+            match check().await {
+                Ok(()) => return Ok(()),
+                Err(_) if Instant::now() < deadline => sleep(LOOK_EVERY).await,
+                Err(fault) => return Err(format!("{SETTLE_WITHIN:?} after healing, {fault}")),
+            }
+        }
     }
 
     async fn compare_replicas(&self, table: usize, late_writes: LateWrites) -> Result<(), String> {

@@ -31,7 +31,7 @@ pub struct Proof {
 impl Version {
     fn dead_since(&self) -> Option<u32> {
         match self.life {
-            Life::Forever => None,
+            Life::Forever | Life::Causal { .. } => None,
             Life::Expiring { at, .. } | Life::Expired { at, .. } => Some(at),
             Life::Deleted { accepted_at } => Some(accepted_at),
         }

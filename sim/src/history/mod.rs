@@ -35,6 +35,13 @@ pub type Sight = BTreeMap<Spot, Option<WriteId>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment(Duration, u64);
 
+impl Moment {
+    /// It is greater for each later one.
+    pub fn order(self) -> i64 {
+        self.1 as i64
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     began: Moment,
@@ -55,6 +62,16 @@ pub enum Duty {
     Overlapping(Reach, Moment),
     /// All of them, as the cluster has healed.
     Everything,
+}
+
+impl Duty {
+    /// Whether it takes in a proof that `reach` of these replicas held something by then.
+    pub fn includes(self, reach: Reach, by: Moment, replicas: [usize; 2]) -> bool {
+        match self {
+            Self::Overlapping(own, began) => by < began && reach.overlaps(own, replicas),
+            Self::Everything => true,
+        }
+    }
 }
 
 pub struct History {
@@ -127,6 +144,10 @@ impl History {
         self.has_rot = true;
     }
 
+    pub fn has_rot(&self) -> bool {
+        self.has_rot
+    }
+
     /// Returns the latest time that any clock has shown.
     pub fn note_clocks(&mut self, clocks: &[Arc<dyn Clock>]) -> u32 {
         let times = clocks.iter().map(|clock| clock.unix_seconds());
@@ -144,11 +165,8 @@ impl History {
         let (blank, mut reached) = (CellHistory::default(), Vec::new());
         for (&spot, &seen) in sight {
             let cell = self.cells.get(&(subject.generation, spot)).unwrap_or(&blank);
-            let binds = |proof: &&Proof| match duty {
-                Duty::Overlapping(reach, began) => {
-                    proof.span.ended < began && proof.reach.overlaps(reach, subject.spec.replicas)
-                }
-                Duty::Everything => true,
+            let binds = |proof: &&Proof| {
+                duty.includes(proof.reach, proof.span.ended, subject.spec.replicas)
             };
             let proven = self.proofs(subject, spot).filter(binds).map(|proof| proof.timestamp);
             // A row never shows one part of a write without the rest, unless rot took that.
@@ -200,7 +218,7 @@ impl History {
         let cell = self.cells.get(&(subject.generation, spot));
         cell.into_iter().flat_map(|cell| &cell.proofs).filter(
             move |Proof { reach, span, .. }| {
-                let may_have_rotted = self.has_rot && reach.total < 2;
+                let may_have_rotted = self.has_rot && reach.is_single();
                 let may_be_unsynced = subject.spec.sync == SyncMode::Periodic
                     && self
                         .crashes

@@ -5,7 +5,7 @@ use quoit_model::Consistency;
 /// The fewest replicas that a request was answered by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reach {
-    pub total: usize,
+    total: usize,
     /// In each datacentre.
     each: [usize; 2],
 }
@@ -36,6 +36,11 @@ impl Reach {
     pub fn overlaps(self, other: Self, replicas: [usize; 2]) -> bool {
         self.total + other.total > replicas.iter().sum()
             || (0..2).any(|it| self.each[it] + other.each[it] > replicas[it])
+    }
+
+    /// Whether one node's rot may take all that it is sure of.
+    pub fn is_single(self) -> bool {
+        self.total < 2
     }
 
     pub fn includes(self, other: Self) -> bool {

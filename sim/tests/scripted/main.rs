@@ -1,5 +1,9 @@
 //! Chosen faults, on the simulator's cluster. Its checker watches every request here too.
 
+mod batches;
+mod causal;
+mod counters;
+mod cql;
 mod damage;
 mod deletes;
 mod hints;
