@@ -109,3 +109,53 @@ fn state_of(asked: &[(NodeId, State)], quorum: &Quorum, seat: usize) -> State {
     let unasked = if quorum.is_up(seat) { State::Unasked } else { State::Out };
     asked.iter().find(|(node, _)| *node == quorum.seats[seat].node).map_or(unasked, |it| it.1)
 }
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::Consistency;
+    use quoit_model::schema::Replication;
+    use quoit_ring::Replica;
+
+    use super::*;
+    use crate::quorum::Health;
+
+    /// Node 0 coordinates, in a ring of six that has every set of three replicas.
+    fn ring(level: Consistency) -> Coverage {
+        let replica =
+            |number| Replica { id: NodeId(uuid::Uuid::from_u128(number)), datacenter: "a".into() };
+        let sets = (0u32..64).filter(|set| set.count_ones() == 3);
+        let quorum = |set: u32| {
+            let replicas = Vec::from_iter((0..6).filter(|it| set >> it & 1 == 1).map(replica));
+            Quorum::plan(level, &Replication::Simple(3), &replicas, &replica(0), |_| Health::Good)
+        };
+        Coverage::new(sets.map(|set| quorum(set).unwrap()).collect())
+    }
+
+    fn choose(coverage: &mut Coverage) -> Vec<u128> {
+        coverage.choose().map(|(_, node)| node.0.as_u128()).collect()
+    }
+
+    #[test]
+    fn a_node_is_asked_once_however_many_stretches_it_holds() {
+        assert_eq!(choose(&mut ring(Consistency::One)), [0, 1, 2, 3]);
+        assert_eq!(choose(&mut ring(Consistency::Quorum)), [0, 1, 2, 3, 4]);
+    }
+
+    #[test]
+    fn others_are_asked_in_place_of_those_that_are_slow_or_building() {
+        let mut coverage = ring(Consistency::One);
+        choose(&mut coverage);
+        (0..3).for_each(|number| coverage.note_answer(number));
+        assert!(!coverage.is_met() && choose(&mut coverage).is_empty());
+        coverage.lose_patience();
+        assert_eq!(choose(&mut coverage), [4]);
+        coverage.note_building(4);
+        assert_eq!(choose(&mut coverage), [5]);
+        coverage.note_failure(5);
+        assert!(!coverage.is_out_of_reach());
+        coverage.note_failure(3);
+        assert!(coverage.awaits_build());
+        coverage.note_answer(4);
+        assert!(coverage.is_met());
+    }
+}

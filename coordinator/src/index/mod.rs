@@ -144,7 +144,7 @@ pub fn check_indexed_values(table: &Table, run: &Run) -> Result<(), RequestError
     if run.bytes().len() <= MAX_VALUE_BYTES {
         return Ok(());
     }
-    for Index { name, column, .. } in table.indexes.iter().filter(|it| !it.is_ordered) {
+    for Index { name, column, .. } in table.indexes.iter().filter(|it| it.sai_class.is_none()) {
         let lengths = run.entries().filter_map(|entry| match Element::of(entry) {
             Some(element) => (element.column == *column).then_some(element.value.len()),
             None => entry.row()?.cells().find(|it| it.column == *column).map(|it| it.value.len()),

@@ -1,7 +1,7 @@
 //! Which postings a table's entries call for. Writes, builds and cleaning all ask here.
 
 use quoit_model::Generation;
-use quoit_model::data::{CLOCK_SKEW_SECONDS, Direction, Element, Entry, ReadRequest, Run};
+use quoit_model::data::{CLOCK_SKEW_SECONDS, Direction, Element, Entry, Focus, ReadRequest, Run};
 use quoit_model::encoding::Reader;
 use quoit_model::key::{Key, KeyRange, RowKey};
 use quoit_model::schema::{Column, Index, IndexTarget, Order, Role, Table};
@@ -14,7 +14,7 @@ use super::posting::{Layout, Posting};
 /// One index of one table.
 #[derive(Clone, Copy)]
 pub struct Indexer<'a> {
-    pub table: &'a Table,
+    table: &'a Table,
     pub index: &'a Index,
     pub layout: Layout,
     /// The column's place in the table.
@@ -26,10 +26,9 @@ pub struct Indexer<'a> {
 impl<'a> Indexer<'a> {
     /// Those of a table's indexes, for which no value has expired.
     pub fn all(table: &'a Table) -> impl Iterator<Item = Self> {
-        table.indexes.iter().filter_map(move |index| {
-            let position = table.columns.iter().position(|column| column.id == index.column)?;
+        table.indexes.iter().map(move |index| {
             let layout = if index.is_ordered { Layout::Ordered } else { Layout::Hashed };
-            Some(Self { table, index, layout, position, expired_by: 0 })
+            Self { table, index, layout, position: table.position_of(index), expired_by: 0 }
         })
     }
 
@@ -39,7 +38,7 @@ impl<'a> Indexer<'a> {
         Some(Self { expired_by: now.saturating_sub(2 * CLOCK_SKEW_SECONDS), ..indexer })
     }
 
-    pub fn column(&self) -> &'a Column {
+    fn column(&self) -> &'a Column {
         &self.table.columns[self.position]
     }
 
@@ -111,7 +110,7 @@ impl<'a> Indexer<'a> {
             true => KeyRange::under(source),
             false => KeyRange::only(source),
         };
-        let mut rest = self.scan_table(range);
+        let mut rest = Scan::new(self.table.generation, range, self.expired_by);
         while let Ok(run) = rest.next(storage, 1, wait) {
             if self.postings(&run).any(|it| it.is_in(postings)) {
                 return false;
@@ -124,8 +123,11 @@ impl<'a> Indexer<'a> {
         false
     }
 
+    /// It passes over the table's families, unless they may be all that makes a row exist.
     pub fn scan_table(&self, range: KeyRange) -> Scan {
-        Scan::new(self.table.generation, range, self.expired_by)
+        let mut scan = Scan::new(self.table.generation, range, self.expired_by);
+        scan.0.focus = Focus::new(self.table, []).filter(|_| !self.column().role.is_key());
+        scan
     }
 
     pub fn scan_index(&self, range: KeyRange) -> Scan {
@@ -137,7 +139,7 @@ impl<'a> Indexer<'a> {
 pub struct Scan(ReadRequest);
 
 impl Scan {
-    pub fn new(generation: Generation, range: KeyRange, now: u32) -> Self {
+    fn new(generation: Generation, range: KeyRange, now: u32) -> Self {
         let ranges = [range].into_iter().filter(|range| !range.is_empty()).collect();
         let direction = Direction::Forward;
         Self(ReadRequest { generation, ranges, direction, row_limit: 1, now, focus: None })

@@ -57,7 +57,10 @@ impl Search<'_> {
     /// by turns, and a lookup takes about twice as long as the better way would have.
     fn between(&self, range: KeyRange) -> Result<Option<Candidates>, StorageError> {
         let (indexer, within) = (self.indexer, &self.lookup.within);
-        let is_within = |it: &Posting| *within.start <= *it.source() && *it.source() < *within.end;
+        // The keys may start inside a partition that is a source.
+        let is_within = |it: &Posting| {
+            within.start < Key::from(it.source()).after() && *it.source() < *within.end
+        };
         let (mut index, mut indexed) = (indexer.scan_index(range.clone()), Firsts::default());
         let (mut table, mut scanned) = (indexer.scan_table(within.clone()), Firsts::default());
         let (mut turns, mut is_table_sound) = (0, true);

@@ -34,7 +34,8 @@ type Defined = BTreeMap<Generation, Arc<Table>>;
 pub struct Tender {
     replica: Arc<Replica>,
     record: Record,
-    saved_at: Instant,
+    /// Since when it has had progress that is not saved.
+    unsaved_since: Option<Instant>,
     /// The last era to have ended, and when. It is forgotten when an index is made.
     ended: Option<(i64, Instant)>,
     upkeep: BTreeMap<Generation, Upkeep>,
@@ -44,10 +45,10 @@ pub struct Tender {
 
 impl Tender {
     pub fn new(replica: Arc<Replica>) -> Self {
-        let (record, saved_at) = (replica.indexes.at_start.clone(), Instant::now());
+        let record = replica.indexes.at_start.clone();
         let signals = replica.indexes.signals.load_full();
         let upkeep = signals.iter().map(|(index, it)| (*index, Upkeep::new(it.clone()))).collect();
-        Self { replica, record, saved_at, ended: None, upkeep, failed: BTreeMap::new() }
+        Self { replica, record, unsaved_since: None, ended: None, upkeep, failed: BTreeMap::new() }
     }
 
     pub async fn run(mut self) {
@@ -107,6 +108,9 @@ impl Tender {
                 (None, None) => self.clean(table, index, ended).await,
             };
             did_work |= self.note(table, index, outcome);
+        }
+        if self.unsaved_since.is_some_and(|since| !did_work || since.elapsed() >= TICK) {
+            self.save().await?;
         }
         Ok(did_work)
     }
@@ -176,7 +180,7 @@ impl Tender {
         replica.storage.sync().await?;
         let save = move || FORMAT.save(&*replica.platform.files, &replica.indexes.path, &record);
         self.replica.platform.blocking(save).await?;
-        self.saved_at = Instant::now();
+        self.unsaved_since = None;
         Ok(())
     }
 
@@ -194,13 +198,12 @@ impl Tender {
         self.replica.write_postings(&writes, SyncMode::Periodic).await?;
         let is_complete = rest.is_none();
         self.record.unbuilt.insert(index, rest);
+        self.unsaved_since.get_or_insert_with(Instant::now);
         if is_complete {
             self.replica.activity.indexes_built.add(1);
             self.publish();
         }
-        if is_complete || self.saved_at.elapsed() >= TICK {
-            self.save().await?;
-        }
+
         Ok(true)
     }
 
@@ -250,8 +253,6 @@ impl Tender {
 }
 
 fn indexes_in(state: &ClusterState) -> Defined {
-    let of = |table: &Arc<Table>| {
-        Vec::from_iter(Indexer::all(table).map(|it| (it.index.generation, table.clone())))
-    };
-    state.schema.tables().flat_map(of).collect()
+    let tables = state.schema.tables();
+    tables.flat_map(|table| table.indexes.iter().map(|it| (it.generation, table.clone()))).collect()
 }
