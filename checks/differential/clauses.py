@@ -87,7 +87,9 @@ class Clauses:
             test = f"= {tuples[0]}" if self.chance(0.3) else f"IN ({', '.join(tuples)})"
             relations[start:] = [f"({', '.join(it.name for it in columns)}) {test}"]
         if rest and self.chance(0.7):
-            relations += self._tuple_range(rest) if self.chance(0.4) else self.range(rest[0])
+            # Cassandra refuses a range of tuples beside a lookup.
+            is_tuple = self.chance(0.4) and not self.table.indexes
+            relations += self._tuple_range(rest) if is_tuple else self.range(rest[0])
         return relations
 
     def range(self, column: Column) -> list[str]:

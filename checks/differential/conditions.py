@@ -52,8 +52,12 @@ class ConditionalWriter(Writer):
 
     def _comparison(self, subject: str, kind: Kind, likely: list[Value]) -> str:
         operator = self.random.choice(OPERATORS)
-        null_chance = 0.25 if operator in ("=", "!=", "IN") else 0.02
-        values = [NULL if self.chance(null_chance) else it for it in likely]
+        # Cassandra refuses to order by null only if it reaches the condition, and Quoit always.
+        is_null = kind.is_multi_cell and not likely[0].parts
+        if is_null and operator[0] in "<>":
+            operator = "!="
+        self.may_err &= operator[0] not in "<>"
+        values = [NULL if operator[0] not in "<>" and self.chance(0.25) else it for it in likely]
         if operator != "IN":
             return f"{subject} {operator} {self.term(kind, values[0])}"
         values = values[: self.random.randint(0, len(values))]

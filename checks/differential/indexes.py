@@ -9,7 +9,7 @@ from .kinds import COLLECTIONS
 from .reads import Reader
 from .server import Server
 from .statement import Statement
-from .table import Index, Table
+from .table import Index, Indexing, Table
 from .wire import ALL, Answer
 
 BUILD_SECONDS = 20
@@ -29,14 +29,13 @@ def random_index(random: Random, table: Table, number: int) -> Index | None:
     is_unfit |= kind.name == "user" and kind.is_multi_cell
     if is_unfit or any(it.column is column and it.part == part for it in table.indexes):
         return None
-    # Where there are both kinds, Cassandra has rules of its own for which serves a query.
-    is_sai = table.indexes[0].is_sai if table.indexes else random.random() < 0.5
-    return Index(f"{table.name}_i{number}", column, part, is_sai)
+    return Index(f"{table.name}_i{number}", column, part)
 
 
 def creation(table: Table, index: Index) -> str:
     target = f"{index.part}({index.column.name})" if index.part else index.column.name
-    return f"CREATE INDEX {index.name} ON {table.name} ({target})" + " USING 'sai'" * index.is_sai
+    using = " USING 'sai'" * (table.indexing is Indexing.SAI)
+    return f"CREATE INDEX {index.name} ON {table.name} ({target}){using}"
 
 
 async def built(server: Server, table: Table, index: Index) -> None:
@@ -78,7 +77,7 @@ class IndexReader(Reader):
         return where, is_filtered
 
     def _lookup(self, index: Index) -> list[str]:
-        if not index.part and self.chance(0.4 if index.is_sai else 0.03):
+        if not index.part and self.chance(0.4 if self.table.indexing is Indexing.SAI else 0.03):
             return self.range(index.column)
         return [self._match(index)]
 

@@ -20,10 +20,9 @@ class Reader(Clauses):
         statement = self.draft.finish(self._distinct() if self.chance(0.06) else self._select())
         if self._may_be_paged:
             statement.page_size = self.random.choice([None, 5000, 1, 2, 3, 5, 9])
-        has_one_partition = all(f"{it.name} = " in statement.text for it in self.table.partition)
-        if self.table.style is Style.CONDITIONAL and self.chance(
-            0.4 if has_one_partition else 0.02
-        ):
+        # Cassandra takes these levels for a scan too, and Quoit does not.
+        is_keyed = all(f"{it.name} = " in statement.text for it in self.table.partition)
+        if self.table.style is Style.CONDITIONAL and is_keyed and self.chance(0.4):
             statement.level = self.random.choice([SERIAL, LOCAL_SERIAL])
         return statement
 
@@ -68,6 +67,7 @@ class Reader(Clauses):
         is_grouped = self.chance(0.15)
         is_aggregated = self.chance(0.8 if is_grouped else 0.1)
         order = self._order() if self.chance(0.3 if may_order else 0.005) else ""
+        order *= not table.has_indexed_key
         self._may_be_paged = not (order and has_several) or self.chance(0.1)
         # With an empty IN, Cassandra refuses to page only some of these.
         self._may_be_paged &= not (order and self.has_empty_in)
@@ -99,7 +99,7 @@ class Reader(Clauses):
     def _partitions(self, keyed_chance: float) -> list[str]:
         partition = self.table.partition
         if self.chance(keyed_chance):
-            return self.exact(partition, 0.3)
+            return self.exact(partition, 0 if self.table.has_indexed_key else 0.3)
         token = f"token({', '.join(column.name for column in partition)})"
         relations = []
         for comparisons, sign in ((">", ">="), -1), (("<", "<="), 1):

@@ -57,12 +57,9 @@ def _features(statement: Statement, answer: Answer, table: Table) -> list[str]:
     text = statement.text
     if text.startswith("SELECT"):
         where = text.partition(" WHERE ")[2]
-        used = [it for it in table.indexes if it.column.name in where and answer.rows]
-        has = {
-            "serial reads": statement.level != QUORUM,
-            "lookups with rows, by a plain index": any(not it.is_sai for it in used),
-            "lookups with rows, by SAI": any(it.is_sai for it in used),
-        }
+        has = {"serial reads": statement.level != QUORUM}
+        if table.indexing and any(it.column.name in where for it in table.indexes):
+            has[f"lookups with rows, by {table.indexing.value}"] = bool(answer.rows)
     else:
         outcome = answer.rows[0][0] if answer.rows else None
         has = {

@@ -15,6 +15,13 @@ class Style(Enum):
     COUNTERS = "counters"
 
 
+class Indexing(Enum):
+    """A table has one kind: with both, Cassandra has rules of its own for which serves a query."""
+
+    PLAIN = "a plain index"
+    SAI = "SAI"
+
+
 @dataclass
 class Column:
     name: str
@@ -37,13 +44,12 @@ class Index:
     column: Column
     #: KEYS, VALUES, ENTRIES or FULL, for a collection.
     part: str
-    is_sai: bool
 
 
 class Table:
-    def __init__(self, random: Random, name: str, style: Style, is_indexed: bool) -> None:
+    def __init__(self, random: Random, name: str, style: Style, indexing: Indexing | None) -> None:
         self.name, self._random, self._kinds = name, random, Kinds(random, name)
-        self.style, self.is_indexed = style, is_indexed
+        self.style, self.indexing = style, indexing
         self.indexes: list[Index] = []
         self._columns_made = 0
         self.partition = [self._key(f"p{i}") for i in range(random.choice([1, 1, 2]))]
@@ -61,6 +67,11 @@ class Table:
     @property
     def columns(self) -> list[Column]:
         return self.key + self.others
+
+    @property
+    def has_indexed_key(self) -> bool:
+        """Cassandra then refuses ORDER BY, and IN on partitions, even if it uses no index."""
+        return any(index.column in self.key for index in self.indexes)
 
     def choose_keys(self) -> None:
         """Few enough that most rows get written, and each of them several times."""

@@ -17,7 +17,7 @@ from .reads import Reader
 from .report import Report, difference
 from .server import Server
 from .statement import Statement
-from .table import Style, Table
+from .table import Indexing, Style, Table
 from .tolerance import are_alike
 from .wire import Answer
 from .writes import Writer
@@ -31,15 +31,15 @@ MAX_SHRUNK = 20
 TICK = 10
 #: Server error, its own paging state refused, and the failures of a read and of a write.
 INTERNAL_ERRORS = (0x0000, 0x000A, 0x1300, 0x1500)
-#: Of each table in turn: its style, and whether it has indexes.
+#: Of each table in turn.
 DESIGNS = [
-    (Style.PLAIN, False),
-    (Style.CONDITIONAL, False),
-    (Style.PLAIN, True),
-    (Style.COUNTERS, False),
-    (Style.CONDITIONAL, False),
-    (Style.PLAIN, True),
-    (Style.CONDITIONAL, True),
+    (Style.PLAIN, None),
+    (Style.CONDITIONAL, None),
+    (Style.PLAIN, Indexing.SAI),
+    (Style.COUNTERS, None),
+    (Style.CONDITIONAL, Indexing.PLAIN),
+    (Style.PLAIN, Indexing.PLAIN),
+    (Style.CONDITIONAL, Indexing.SAI),
 ]
 MOST_INDEXES = 4
 
@@ -77,7 +77,7 @@ class Trial:
             await self._ours.must(f"{chore} {keyspace}.{table.name}")
         if random.random() < 0.001:
             return await self._define(table.alter(moment))
-        if table.is_indexed and random.random() < 0.01 + 0.1 * (not table.indexes):
+        if table.indexing and random.random() < 0.01 + 0.1 * (not table.indexes):
             return await self._change_indexes()
         if step > OPENING_WRITES and random.random() < 0.6:
             reader = IndexReader if table.indexes and random.random() < 0.7 else Reader

@@ -63,7 +63,7 @@ class Writer(Clauses):
         if self.chance(0.02):
             return self.draft.unset()
         # Cassandra's SAI leaves out empty values, and its plain index cannot flush a negative NaN.
-        is_free = not self.table.is_indexed
+        is_free = self.table.indexing is None
         if is_free and column.kind.name in MAY_BE_EMPTY and self.chance(0.02):
             return self.draft.bind(Value("empty", b""))
         if is_free and column.kind.name in NUMBERS and self.chance(0.05):
