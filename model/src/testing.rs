@@ -1,5 +1,7 @@
 //! Random writes and reads over a few keys, and a plain model of what the reads should see.
 
+pub mod families;
+
 use std::collections::BTreeMap;
 
 use rand::RngExt;

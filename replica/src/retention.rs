@@ -24,11 +24,14 @@ impl Needs {
         let with_families =
             tables.clone().filter(|it| !it.families.is_empty() || !it.dropped.is_empty());
         // No client writes to a local tree, so none needs a grace period.
-        let local = tables
-            .flat_map(|it| it.indexes.iter().map(|it| it.generation).chain([it.generation.paxos()]))
-            .chain([Generation::BATCH_LOG]);
+        let local = tables.clone().map(|it| it.generation.paxos()).chain([Generation::BATCH_LOG]);
+        // Nothing that an index has deleted can come back from another node.
+        let indexes = tables.flat_map(|it| &it.indexes).map(|it| (it.generation, u32::MAX));
         Retention {
-            horizons: shared.chain(local.map(|tree| (tree, marks.horizon))).collect(),
+            horizons: shared
+                .chain(local.map(|tree| (tree, marks.horizon)))
+                .chain(indexes)
+                .collect(),
             layouts: with_families.map(|it| (it.generation, Layout::of(it))).collect(),
             next_generation: state.next_generation,
             arrivals_from: (state.members.len() > 1).then_some(self.arrivals_from),

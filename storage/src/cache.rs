@@ -24,6 +24,8 @@ pub enum Page {
 pub struct PageReads {
     pub blocks: u64,
     pub sections: u64,
+    /// What they take on the disk.
+    pub bytes: u64,
 }
 
 pub struct PageCache {
@@ -31,6 +33,7 @@ pub struct PageCache {
     pages: Cache<PageId, Page, MemoryWeighter, FixedState>,
     blocks_read: AtomicU64,
     sections_read: AtomicU64,
+    bytes_read: AtomicU64,
 }
 
 impl PageCache {
@@ -43,7 +46,7 @@ impl PageCache {
             FixedState::default(),
             Default::default(),
         );
-        Self { pages, blocks_read: 0.into(), sections_read: 0.into() }
+        Self { pages, blocks_read: 0.into(), sections_read: 0.into(), bytes_read: 0.into() }
     }
 
     #[inline]
@@ -52,12 +55,13 @@ impl PageCache {
     }
 
     /// Keeps a page that has just been read.
-    pub fn insert(&self, id: PageId, page: Page) {
+    pub fn insert(&self, id: PageId, page: Page, stored_bytes: u32) {
         let count = match page {
             Page::Block(_) => &self.blocks_read,
             Page::Section(_) => &self.sections_read,
         };
         count.fetch_add(1, Relaxed);
+        self.bytes_read.fetch_add(stored_bytes.into(), Relaxed);
         self.pages.insert(id, page);
     }
 
@@ -65,6 +69,7 @@ impl PageCache {
         PageReads {
             blocks: self.blocks_read.load(Relaxed),
             sections: self.sections_read.load(Relaxed),
+            bytes: self.bytes_read.load(Relaxed),
         }
     }
 }

@@ -89,6 +89,10 @@ impl Seek for Scanned<'_> {
             Self::Layer(scan) => scan.next_from(key),
         }
     }
+
+    fn is_immortal(&self) -> bool {
+        matches!(self, Self::Layer(scan) if scan.is_immortal())
+    }
 }
 
 /// For reading ranges of one token.
@@ -175,6 +179,10 @@ impl Seek for Source<'_> {
             Rest::Memtable(runs) => runs.next_from(key).map(block_of),
             Rest::File(blocks, range) => blocks.next_from(Some(key), range).transpose(),
         }
+    }
+
+    fn is_immortal(&self) -> bool {
+        matches!(&self.rest, Rest::File(blocks, _) if blocks.is_immortal())
     }
 }
 

@@ -178,4 +178,8 @@ impl Seek for Scan<'_> {
     fn next_from(&mut self, key: &[u8]) -> Option<Self::Item> {
         self.next_block(Some(key)).transpose()
     }
+
+    fn is_immortal(&self) -> bool {
+        self.current.as_ref().is_some_and(Blocks::is_immortal)
+    }
 }

@@ -1,9 +1,10 @@
 //! Gathers one range's part of an answer, until the row in which the budget ends.
 
 use std::cell::LazyCell;
+use std::sync::Arc;
 
 use super::budget::{Budget, is_past};
-use super::{Deletion, Direction, Entry, Item, Merge, ReadRequest, Run, RunBuilder, Seek};
+use super::{Block, Deletion, Direction, Entry, Item, Merge, ReadRequest, Run, RunBuilder};
 use crate::key::{Key, KeyRange};
 
 pub(super) struct Collector<'a, F> {
@@ -52,7 +53,10 @@ impl<'a, F: Fn() -> u32> Collector<'a, F> {
     }
 
     #[inline]
-    pub fn take_all<S: Seek>(&mut self, merge: &mut Merge<S>) -> Result<(), S::Error> {
+    pub fn take_all<S, E>(&mut self, merge: &mut Merge<S>) -> Result<(), E>
+    where
+        S: Iterator<Item = Result<Arc<Block>, E>>,
+    {
         while merge.next_entry()?.is_some_and(|entry| self.push(entry)) {
             if !self.budget.is_spent()
                 && let Some(rows) = merge.take_plain_rows(self.budget.rows(), self.budget.bytes())

@@ -96,8 +96,11 @@ fn a_row_counts_once_when_its_elements_are_in_the_next_block() {
     let rest = merge_runs(&[list(&row(2), 0..2, b"v"), marker(&row(3))], &KeyRange::all());
     let blocks = [plain, rest].map(|run| Ok::<_, Infallible>(Arc::new(Block::new(run))));
     let request = ReadRequest { row_limit: 4, ..full_scan(TABLE) };
-    let Ok(answer) = request.answer(|| NOW, |_| Ok([blocks.clone().into_iter()]));
-    assert_eq!(answer.runs[0].whole_rows().count(), 4);
+    let (range, mut budget) = (&request.ranges[0], budget::Budget::new(request.row_limit));
+    let mut collector = collector::Collector::new(&request, range, &mut budget, || NOW);
+    let Ok(()) =
+        collector.take_all(&mut Merge::new([blocks.into_iter()], range, request.direction));
+    assert_eq!(collector.finish().0.whole_rows().count(), 4);
 }
 
 #[test]

@@ -298,6 +298,13 @@ impl<S: Seek> Merge<'_, S> {
         self.update_cover(None);
         Ok(())
     }
+
+    /// Passes what is below `key` in the sources that have nothing but immortal cells.
+    pub(super) fn skip_immortal_to(&mut self, key: &[u8]) -> Result<(), S::Error> {
+        self.used.retain(|index| !self.cursors[*index].blocks.is_immortal());
+        let mut immortal = self.cursors.iter_mut().filter(|cursor| cursor.blocks.is_immortal());
+        immortal.try_for_each(|cursor| cursor.skip_to(key, self.range))
+    }
 }
 
 /// Merges the parts of `runs` that lie in `range`.

@@ -17,6 +17,11 @@ pub trait Seek: Iterator<Item = Result<Arc<Block>, Self::Error>> {
     fn next_from(&mut self, _key: &[u8]) -> Option<Self::Item> {
         self.next()
     }
+
+    /// Whether the rest of the last block's partition is known to have no tombstone and no TTL.
+    fn is_immortal(&self) -> bool {
+        false
+    }
 }
 
 impl<E> Seek for Once<Result<Arc<Block>, E>> {
@@ -53,7 +58,7 @@ pub(super) fn source_of(run: &Run) -> Once<Result<Arc<Block>, Infallible>> {
 
 /// A position in one source.
 pub(super) struct Cursor<S> {
-    blocks: S,
+    pub blocks: S,
     pub block: Option<Arc<Block>>,
     /// The entries of `block` that are in range and not yet passed.
     pub ahead: Range<usize>,

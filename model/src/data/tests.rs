@@ -211,7 +211,7 @@ fn an_asker_whose_clock_is_ahead_cannot_have_a_live_value_dropped() {
     let run = builder.finish(TABLE).run;
     for (now, clock, is_kept) in [(NOW, 999, true), (1059, 1059, true), (1060, 1060, false)] {
         let request = ReadRequest { now, ..full_scan(TABLE) };
-        let Ok(answer) = request.answer(|| clock, |_| Ok([merge::source_of(&run)]));
+        let Ok(answer) = request.answer(|| clock, &std::slice::from_ref(&run));
         assert_eq!(answer.runs[0] == run, is_kept);
     }
 }

@@ -167,7 +167,7 @@ impl SsTable {
 
     fn remember(&self, extent: Extent, access: Access<'_>, page: Page) {
         if let Access::Cached(cache, _) = access {
-            cache.insert((self.info.number, extent.offset), page);
+            cache.insert((self.info.number, extent.offset), page, extent.length);
         }
     }
 
@@ -221,6 +221,10 @@ pub struct Blocks<'a> {
 }
 
 impl Blocks<'_> {
+    pub fn is_immortal(&self) -> bool {
+        !self.table.info.contents.is_mortal
+    }
+
     /// The next block. `range` is the one that they were asked for with. After an error, it goes
     /// on past the damage.
     #[inline]

@@ -1,5 +1,7 @@
 //! The engine on a simulated machine, with sizes so small that everything happens often.
 
+mod families;
+mod family_costs;
 mod faults;
 mod fuzz;
 mod healing;
@@ -13,6 +15,7 @@ use std::time::Duration;
 use futures::channel::oneshot;
 use quoit_model::Generation;
 use quoit_model::data::{Mutation, ReadRequest};
+use quoit_model::schema::SyncMode;
 use quoit_model::testing::{Seen, read_all};
 use quoit_platform::Wait;
 use quoit_platform::simulated::Machine;
@@ -58,11 +61,9 @@ fn write(
     mutation: &Mutation,
 ) -> impl Future<Output = Result<(), StorageError>> + use<> {
     let (sender, outcome) = oneshot::channel();
-    storage.write(
-        std::slice::from_ref(mutation),
-        quoit_model::schema::SyncMode::Always,
-        |outcome| drop(sender.send(outcome)),
-    );
+    storage.write(std::slice::from_ref(mutation), SyncMode::Always, |outcome| {
+        drop(sender.send(outcome))
+    });
     async { outcome.await.expect("every write is answered") }
 }
 

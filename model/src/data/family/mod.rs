@@ -7,8 +7,11 @@
 mod backward;
 mod focus;
 mod place;
+mod progress;
 mod rules;
 mod shortfall;
+#[cfg(test)]
+mod tests;
 mod trim;
 mod visible;
 mod walk;

@@ -87,6 +87,11 @@ impl<'a> VersionPlace<'a> {
         parts.flat_map(|(index, part)| &part[index.min(1)..]).copied().collect()
     }
 
+    /// The path of the qualifier's last version at `timestamp`, whether or not it has one.
+    pub fn path_at(&self, timestamp: i64) -> Key {
+        version_path(&self.qualifier(), timestamp, 0)
+    }
+
     /// The path just past the qualifier's oldest version.
     pub fn past_qualifier(&self) -> Key {
         let mut path = Key::from(&self.path[..1 + self.escaped.len()]);

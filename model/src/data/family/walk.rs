@@ -8,7 +8,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use smallvec::SmallVec;
 
-use super::place::{PRESENCES, Place, VersionPlace, row_around};
+use super::place::{PRESENCES, Place, row_around};
+use super::progress::{Progress, Sight};
 use super::rules::Rule;
 use super::trim::is_live;
 use super::{Focus, Trim, Want};
@@ -124,7 +125,8 @@ impl<'a, F: FnMut(Entry) -> bool> Walk<'a, F> {
                 continue;
             };
             let past_qualifier = || Key::element(row, place.family, &version.past_qualifier());
-            if self.trim.is_new(&version) {
+            let is_new = self.trim.is_new(&version);
+            if is_new {
                 open.iter_mut().for_each(Progress::start_qualifier);
             }
             let is_needed = self.trim.admit(&entry, &place) && self.judge(open, &entry, &place);
@@ -134,6 +136,15 @@ impl<'a, F: FnMut(Entry) -> bool> Walk<'a, F> {
             }
             if open.iter().any(|it| it.qualifiers_left == 0) {
                 fence = past_qualifier();
+            }
+            // Versions that are too new matter only if they can expire, or are counted.
+            if is_new
+                && let Some(to) = open.iter().try_fold(i64::MIN, |to, it| Some(it.want.to?.max(to)))
+                && to < version.timestamp
+                && !self.focus.families.counts_versions(place.family)
+            {
+                let key = Key::element(row, place.family, &version.path_at(to));
+                checked(merge.skip_immortal_to(&key))?;
             }
         }
         Continue(fence)
@@ -188,61 +199,5 @@ impl<'a, F: FnMut(Entry) -> bool> Walk<'a, F> {
 
     fn send<E>(&mut self, key: &[u8], item: Item) -> Flow<E> {
         if (self.sink)(Entry { key, item }) { Continue(()) } else { Break(Ok(())) }
-    }
-}
-
-/// What matters about a kept version, whichever want it is for.
-#[derive(Clone, Copy)]
-struct Sight {
-    is_live: bool,
-    /// Whether it may hide or trim older versions, which may be on another replica.
-    affects_older: bool,
-    /// Whether newer versions on another replica may trim it and yet leave older ones.
-    is_counted_by_ended_rule: bool,
-}
-
-/// How far one want has got in one row.
-struct Progress<'a> {
-    want: &'a Want,
-    end: Key,
-    qualifiers_left: u32,
-    /// How many versions of a qualifier hold all that are wanted, though a timestamp may come once
-    /// under each rule.
-    slots: u32,
-    slots_left: u32,
-    /// Whether it is yet to be seen if the qualifier shows anything.
-    is_undecided: bool,
-}
-
-impl<'a> Progress<'a> {
-    fn new(focus: &Focus, want: &'a Want, row: &[u8]) -> Self {
-        let rules = focus.families.rules(want.column).map_or(1, <[Rule]>::len) as u32;
-        Self {
-            want,
-            end: Key::element(row, want.column, &want.end),
-            qualifiers_left: focus.qualifiers_sent(want),
-            slots: want.versions.saturating_sub(1).saturating_mul(rules).saturating_add(1),
-            slots_left: 0,
-            is_undecided: false,
-        }
-    }
-
-    fn start_qualifier(&mut self) {
-        (self.slots_left, self.is_undecided) = (self.slots, true);
-    }
-
-    /// Whether it needs this version.
-    fn take(&mut self, version: VersionPlace, sight: Sight) -> bool {
-        if version.timestamp < self.want.from {
-            self.slots_left = 0;
-        }
-        self.is_undecided &= sight.is_live;
-        if self.slots_left == 0 || self.want.is_too_new(version.timestamp) {
-            return self.slots_left > 0 && sight.affects_older;
-        }
-        let is_first = std::mem::take(&mut self.is_undecided);
-        self.qualifiers_left = self.qualifiers_left.saturating_sub(is_first.into());
-        self.slots_left -= u32::from(self.want.to.is_none() || !sight.is_counted_by_ended_rule);
-        true
     }
 }
