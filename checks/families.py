@@ -56,9 +56,10 @@ async def anchors(cluster: LocalCluster, args: argparse.Namespace, verdict: Verd
     # Nothing is left in the node's cache.
     cluster.restart()
     async with prepared(node.address, "SELECT path, anchor FROM k.web") as (scan,):
-        before = bytes_read(node.pid)
+        # Meanwhile that thread reads files for reasons of its own.
+        before = bytes_read(node.pid, but_by="compact")
         rows = await scan.run()
-        read = bytes_read(node.pid) - before
+        read = bytes_read(node.pid, but_by="compact") - before
     found = sum((links or b"").startswith(integer(ANCHORS)) for _, links in rows)
     verdict.expect(f"pages whose anchors were found: {found:,}", found == args.pages)
     verdict.expect(f"the scan read {read:,} bytes of {size:,}", read > 0)

@@ -12,17 +12,20 @@ def peak_rss(pid: int) -> int:
     return _field(Path(f"/proc/{pid}/status"), "VmHWM") * 1024
 
 
-def bytes_read(pid: int) -> int:
-    """Whether they came from the disk or from Linux's cache."""
-    return _field(Path(f"/proc/{pid}/io"), "rchar")
+def bytes_read(pid: int, but_by: str) -> int:
+    """From the disk or from Linux's cache, by its threads that do not have this name."""
+    return sum(count for name, count in _io_by_thread(pid, "rchar") if name != but_by)
 
 
 def bytes_written_by(pid: int, thread_names: Collection[str]) -> int:
-    written = {}
+    written = dict(_io_by_thread(pid, "write_bytes"))
+    return sum(written[name] for name in thread_names)
+
+
+def _io_by_thread(pid: int, counter: str) -> Iterator[tuple[str, int]]:
     for task in Path(f"/proc/{pid}/task").iterdir():
         with suppress(FileNotFoundError, ProcessLookupError):
-            written[(task / "comm").read_text().strip()] = _field(task / "io", "write_bytes")
-    return sum(written[name] for name in thread_names)
+            yield (task / "comm").read_text().strip(), _field(task / "io", counter)
 
 
 @dataclass
