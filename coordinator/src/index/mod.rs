@@ -5,12 +5,11 @@
 //! match is for a read of it to say.
 
 mod coverage;
+mod limits;
 
 use std::time::Duration;
 
-use quoit_model::data::{Element, Run};
 use quoit_model::key::{Key, token_of};
-use quoit_model::schema::{Index, Table};
 use quoit_model::{Consistency, Generation, NodeId};
 use quoit_replica::Refusal;
 pub use quoit_replica::index::{Candidates, Lookup, Wanted};
@@ -23,13 +22,12 @@ use crate::exchange::{
 };
 use crate::{Coordinator, RequestError};
 use coverage::Coverage;
+pub use limits::{check_indexed_values, check_wanted_value};
 
 /// How long a lookup waits for replicas that are building its index.
 const BUILD_TIMEOUT: Duration = Duration::from_secs(3);
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const MAX_PAUSE: Duration = Duration::from_millis(200);
-/// Cassandra's limit. Only its `sai` indexes take longer values.
-const MAX_VALUE_BYTES: usize = u16::MAX as usize - 1;
 
 impl Coordinator {
     /// Whether this node's copy of an index is complete.
@@ -137,24 +135,4 @@ fn unite(answers: Vec<Candidates>) -> Candidates {
     keys.dedup();
     let cut = cut.map(|cut| keys.last().map(Key::after).into_iter().fold(cut, Ord::max));
     Candidates { keys, cut }
-}
-
-/// Refuses a write of a value that is too long for one of its table's indexes.
-pub fn check_indexed_values(table: &Table, run: &Run) -> Result<(), RequestError> {
-    if run.bytes().len() <= MAX_VALUE_BYTES {
-        return Ok(());
-    }
-    for Index { name, column, .. } in table.indexes.iter().filter(|it| it.sai_class.is_none()) {
-        let lengths = run.entries().filter_map(|entry| match Element::of(entry) {
-            Some(element) => (element.column == *column).then_some(element.value.len()),
-            None => entry.row()?.cells().find(|it| it.column == *column).map(|it| it.value.len()),
-        });
-        if let Some(length) = lengths.max().filter(|&length| length > MAX_VALUE_BYTES) {
-            return Err(RequestError::Invalid(format!(
-                "a value has {length} bytes, and the limit for the index {name} is \
-                 {MAX_VALUE_BYTES}: an index USING 'sai' takes longer ones"
-            )));
-        }
-    }
-    Ok(())
 }

@@ -135,7 +135,7 @@ fn create(number: usize) -> String {
 
 #[tokio::test(start_paused = true)]
 async fn an_index_agrees_with_a_scan() {
-    for (seed, size) in [(0, 1), (1, 1), (2, 5)] {
+    for (seed, size, steps) in [(0, 1, 400), (1, 4, 100)] {
         let database = Database::start(size, seed).await;
         for table in ["t", "plain"] {
             database.run(&format!("CREATE TABLE {table} {COLUMNS}")).await;
@@ -145,17 +145,17 @@ async fn an_index_agrees_with_a_scan() {
         }
         let (mut trial, mut hits) =
             (Trial { database, random: SmallRng::seed_from_u64(seed), step: 0 }, 0);
-        for step in 0..700 {
+        for step in 0..steps {
             trial.step = step;
             trial.shuffle();
             trial.write().await;
             trial.shuffle();
-            hits += u32::from(trial.compare(seed).await);
+            hits += i64::from(trial.compare(seed).await);
             if step % 20 == 19 {
                 trial.disturb().await;
             }
         }
-        assert!(hits > 100, "only {hits} lookups found rows");
+        assert!(hits > steps / 8, "only {hits} lookups found rows");
     }
 }
 

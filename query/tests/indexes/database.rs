@@ -47,8 +47,12 @@ impl Database {
         self.engines[self.through].query(text, parameters, client).boxed_local().await
     }
 
+    pub async fn try_run(&self, text: &str) -> Result<(), Error> {
+        self.ask(text, &Parameters::new(self.level)).await.map(drop)
+    }
+
     pub async fn run(&self, text: &str) {
-        self.ask(text, &Parameters::new(self.level)).await.expect(text);
+        self.try_run(text).await.expect(text);
     }
 
     /// Every value of every page, each of which is a number or null.

@@ -7,4 +7,5 @@ mod building;
 mod cluster;
 mod cost;
 mod database;
+mod long_values;
 mod stale_replicas;

@@ -1,6 +1,6 @@
 //! What a filter asks of an index.
 
-use quoit_coordinator::Wanted;
+use quoit_coordinator::{Wanted, check_wanted_value};
 use quoit_cql_lite::plan::{Lookup, Member, Restriction, Select};
 use quoit_model::key::Key;
 use quoit_model::schema::Order;
@@ -17,11 +17,12 @@ pub(super) fn wanted(
     bindings: &Bindings,
 ) -> Result<Option<Wanted>, Error> {
     let (position, restriction) = &plan.filters[lookup.filter];
-    let column = &plan.table.columns[*position];
+    let (column, index) = (&plan.table.columns[*position], &plan.table.indexes[lookup.index]);
     Ok(match restriction {
         Restriction::Among(choice) => {
-            let value = values_of(choice, column, bindings)?.pop();
-            value.map(|value| Wanted::Equal(sortable(&column.kind, &value)))
+            let Some(value) = values_of(choice, column, bindings)?.pop() else { return Ok(None) };
+            check_wanted_value(index, &value)?;
+            Some(Wanted::Equal(sortable(&column.kind, &value)))
         }
         Restriction::Within(bounds) => {
             let columns = std::slice::from_ref(column);
@@ -32,6 +33,7 @@ pub(super) fn wanted(
             for (term, kind) in [key, value].into_iter().zip(column.kind.part_types()) {
                 if let Some(term) = term {
                     let value = bindings.required(term, &column.name)?;
+                    check_wanted_value(index, &value)?;
                     push_sortable(&mut form, kind, Order::Ascending, &value);
                 }
             }
