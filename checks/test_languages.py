@@ -1,7 +1,8 @@
 """The Java, Go, Node and Python drivers, with default settings, against three nodes.
 
 Each has a program in `drivers`, which is given a node, an empty keyspace and `schema.cql`. It makes
-a round trip of every type and pages through a result. Then, for each number that it reads, it
+a round trip of every type and pages through a result. It merges a causal table's siblings, reads a
+family's versions, counts, and writes on a condition. Then, for each number that it reads, it
 writes and reads until that many nodes have answered it, and prints `ok`. No request may fail.
 It asks who answers three times in a row, as a driver may take its nodes in turn.
 

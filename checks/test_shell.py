@@ -165,3 +165,33 @@ def test_a_batch_is_one_statement(shell: Shell) -> None:
     insert = "INSERT INTO orders (customer, number) VALUES"
     shell.run(f"{ORDERS}; BEGIN BATCH\n{insert} ('a;', 1);\n{insert} ('a;', 2);\nAPPLY BATCH;")
     assert shell.run("FORMAT csv\nSELECT number FROM orders") == "number\n1\n2\n"
+
+
+def test_siblings_and_their_context_are_shown(shell: Shell) -> None:
+    shell.run(
+        "CREATE TABLE t (k int PRIMARY KEY, v text) WITH conflict_resolution = 'causal';"
+        "INSERT INTO t (k, v) VALUES (1, 'milk'); INSERT INTO t (k, v) VALUES (1, 'eggs')"
+    )
+    assert " 1 | 1 of 2: eggs\n   | 2 of 2: milk\n(1 row)" in shell.run(
+        "SELECT k, siblings(v) FROM t"
+    )
+    assert re.match("warning: .*siblings", shell.attempt("SELECT v FROM t")[2])
+    context = shell.rows("SELECT context() AS seen FROM t")[0]["seen"]
+    clocks = shell.run(f"SHOW CONTEXT {context}")
+    assert re.findall(r"(the row|column 3) +\| \{[0-9a-f]{16}: \d+\}", clocks) == [
+        "the row",
+        "column 3",
+    ]
+    assert "damaged" in shell.fails(f"SHOW CONTEXT {context[:-2]}")
+    shell.run(f"UPDATE t USING CONTEXT {context} SET v = 'both' WHERE k = 1")
+    assert "\n both\n(1 row)" in shell.run("SELECT siblings(v) FROM t")
+
+
+def test_a_conditional_write_says_whether_it_applied(shell: Shell) -> None:
+    insert = "INSERT INTO orders (customer, number) VALUES ('ann', 1) IF NOT EXISTS"
+    assert shell.rows(f"{ORDERS}; {insert}") == [{"[applied]": True}]
+    output = shell.run(f"SERIAL CONSISTENCY local_serial\nCONSISTENCY ONE\n{insert}")
+    assert "Serial consistency is LOCAL_SERIAL." in output
+    assert " false     | ann      |      1" in output
+    assert "SERIAL or LOCAL_SERIAL" in shell.fails("SERIAL CONSISTENCY QUORUM")
+    assert " ann " in shell.run("CONSISTENCY SERIAL\nSELECT * FROM orders WHERE customer = 'ann'")

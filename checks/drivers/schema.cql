@@ -32,3 +32,19 @@ INSERT INTO every_type (
 );
 
 CREATE TABLE numbers (p int, c int, PRIMARY KEY (p, c));
+
+-- Neither write has seen the other, so both are kept.
+CREATE TABLE carts (id text PRIMARY KEY, items frozen<set<text>>)
+    WITH conflict_resolution = 'causal';
+INSERT INTO carts (id, items) VALUES ('ann', {'milk'});
+INSERT INTO carts (id, items) VALUES ('ann', {'eggs'});
+
+CREATE TABLE web (site text PRIMARY KEY, contents family<blob>, anchor family<text>)
+    WITH FAMILY contents = {'max_versions': 3, 'locality_group': 'pages'};
+UPDATE web USING TIMESTAMP 1 SET anchor['home'] = 'old' WHERE site = 'a';
+UPDATE web USING TIMESTAMP 2 SET anchor['home'] = 'new' WHERE site = 'a';
+
+CREATE TABLE hits (site text PRIMARY KEY, total counter);
+
+CREATE TABLE users (name text PRIMARY KEY, city text);
+CREATE INDEX ON users (city);

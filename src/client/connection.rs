@@ -18,7 +18,7 @@ use scylla::policies::retry::FallthroughRetryPolicy;
 use scylla::response::PagingState;
 use scylla::response::query_result::QueryResult;
 use scylla::statement::prepared::PreparedStatement;
-use scylla::statement::{Consistency, Statement};
+use scylla::statement::{Consistency, SerialConsistency, Statement};
 use uuid::Uuid;
 
 use super::{Failure, Pages};
@@ -29,12 +29,19 @@ pub struct Client {
     session: Option<Session>,
     keyspace: Option<Arc<String>>,
     pub consistency: Consistency,
+    /// Among which replicas a conditional write is decided.
+    pub serial_consistency: SerialConsistency,
 }
 
 impl Client {
     pub async fn connect(contacts: Vec<SocketAddr>) -> Result<Self, Failure> {
-        let mut client =
-            Self { contacts, session: None, keyspace: None, consistency: Consistency::Quorum };
+        let mut client = Self {
+            contacts,
+            session: None,
+            keyspace: None,
+            consistency: Consistency::Quorum,
+            serial_consistency: SerialConsistency::Serial,
+        };
         client.session().await?;
         Ok(client)
     }
@@ -72,8 +79,7 @@ impl Client {
 
     /// The statement has this client's consistency level, and outlives its connections.
     pub async fn prepare(&mut self, cql: &str) -> Result<PreparedStatement, Failure> {
-        let mut statement = Statement::new(cql);
-        statement.set_consistency(self.consistency);
+        let statement = self.statement(cql);
         let outcome = self.session().await?.prepare(statement.clone()).await;
         match outcome.map_err(Failure::from) {
             Err(Failure::NotSent(_) | Failure::Lost) => {
@@ -82,6 +88,13 @@ impl Client {
             }
             outcome => outcome,
         }
+    }
+
+    fn statement(&self, cql: &str) -> Statement {
+        let mut statement = Statement::new(cql);
+        statement.set_consistency(self.consistency);
+        statement.set_serial_consistency(Some(self.serial_consistency));
+        statement
     }
 
     /// Takes note of how a request on [`session`](Self::session) failed.
@@ -112,8 +125,7 @@ impl Client {
         page_size: Option<i32>,
         state: &PagingState,
     ) -> Result<(QueryResult, Option<PagingState>), Failure> {
-        let mut statement = Statement::new(cql);
-        statement.set_consistency(self.consistency);
+        let statement = self.statement(cql);
         let session = self.session().await?;
         let outcome = match page_size {
             None => session.query_unpaged(statement, ()).await.map(|result| (result, None)),

@@ -33,6 +33,11 @@ impl Failure {
         }
     }
 
+    /// Whether the request is known not to have been carried out, even in part.
+    pub fn had_no_effect(&self) -> bool {
+        matches!(self, Self::NotSent(_) | Self::Refused { class: "Unavailable", .. })
+    }
+
     pub(super) fn unreadable(error: impl fmt::Display) -> Self {
         Self::Driver(format!("unreadable result: {error}"))
     }

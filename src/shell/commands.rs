@@ -1,14 +1,20 @@
 //! The shell's own commands, which need no semicolon.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
+use scylla::statement::SerialConsistency;
 
+use super::context;
 use super::format::Format;
 use super::interpreter::Shell;
 use crate::client::{consistency_name, parse_consistency};
 
-pub const VERBS: [&str; 8] =
-    ["CONSISTENCY", "EXIT", "EXPAND", "FORMAT", "HELP", "PAGING", "QUIT", "?"];
+pub const VERBS: [&str; 10] =
+    ["CONSISTENCY", "EXIT", "EXPAND", "FORMAT", "HELP", "PAGING", "QUIT", "SERIAL", "SHOW", "?"];
+
+/// The commands that have a second word.
+const PHRASES: [(&str, &str); 2] = [("SERIAL", "CONSISTENCY"), ("SHOW", "CONTEXT")];
+const SERIAL_USAGE: &str = "SERIAL CONSISTENCY takes SERIAL or LOCAL_SERIAL";
 
 const HELP: &str = "\
 A CQL statement ends with ; and may run over several lines. Tab completes. For example:
@@ -23,6 +29,8 @@ A CQL statement ends with ; and may run over several lines. Tab completes. For e
 
 Commands need no semicolon:
   CONSISTENCY [LEVEL]      show or set how many replicas must answer: ONE, QUORUM, ALL, ...
+  SERIAL CONSISTENCY [L]   show or set who decides an IF: SERIAL or LOCAL_SERIAL
+  SHOW CONTEXT 0x...       print what context() gave as its vector clocks
   FORMAT [TABLE|JSON|CSV]  show or set the form of results
   EXPAND [ON|OFF]          give each column of a table a line of its own
   PAGING [ON|OFF|ROWS]     use a pager for long results; set how many rows are fetched at once
@@ -41,7 +49,15 @@ impl Shell<'_> {
 
     /// Returns what to print. The first word is one of [`verbs`](Self::verbs).
     pub(super) fn command(&mut self, words: &[&str]) -> Result<String> {
-        let (verb, argument) = (words[0].to_uppercase(), words[1..].join(" "));
+        let (verb, rest) = match (words[0].to_uppercase(), &words[1..]) {
+            (verb, [second, rest @ ..]) if PHRASES.contains(&(&verb, &second.to_uppercase())) => {
+                (verb, rest)
+            }
+            (verb, _) if verb == "SERIAL" => bail!(SERIAL_USAGE),
+            (verb, _) if verb == "SHOW" => bail!(context::USAGE),
+            single => single,
+        };
+        let argument = rest.join(" ");
         let settings = &mut self.settings;
         Ok(match verb.as_str() {
             "EXIT" | "QUIT" if !argument.is_empty() => bail!("{verb} takes no argument"),
@@ -52,10 +68,12 @@ impl Shell<'_> {
             "HELP" | "?" => {
                 format!("{HELP}\n{}", self.extension.as_ref().map_or("", |more| more.help()))
             }
-            "CONSISTENCY" | "FORMAT" | "EXPAND" | "PAGING" => {
+            "SHOW" => context::show(&argument)?,
+            "CONSISTENCY" | "SERIAL" | "FORMAT" | "EXPAND" | "PAGING" => {
                 match (verb.as_str(), argument.parse()) {
                     _ if argument.is_empty() => {}
                     ("CONSISTENCY", _) => self.client.consistency = parse_consistency(&argument)?,
+                    ("SERIAL", _) => self.client.serial_consistency = serial_level(&argument)?,
                     ("FORMAT", _) => match Format::from_str(&argument, true) {
                         Ok(format) => settings.format = format,
                         Err(_) => bail!("FORMAT takes TABLE, JSON or CSV"),
@@ -85,6 +103,10 @@ impl Shell<'_> {
             "CONSISTENCY" => {
                 format!("Consistency is {}.", consistency_name(self.client.consistency))
             }
+            "SERIAL" => match self.client.serial_consistency {
+                SerialConsistency::Serial => "Serial consistency is SERIAL.".into(),
+                SerialConsistency::LocalSerial => "Serial consistency is LOCAL_SERIAL.".into(),
+            },
             "FORMAT" => format!("Format is {}.", format!("{:?}", settings.format).to_uppercase()),
             "EXPAND" => format!("Expanded output is {}.", word(settings.expanded)),
             _ => format!(
@@ -94,6 +116,11 @@ impl Shell<'_> {
             ),
         }
     }
+}
+
+fn serial_level(word: &str) -> Result<SerialConsistency> {
+    let level = parse_consistency(word).ok().and_then(|level| level.try_into().ok());
+    level.context(SERIAL_USAGE)
 }
 
 fn switch(word: &str, usage: &'static str) -> Result<bool> {

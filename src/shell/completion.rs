@@ -9,14 +9,16 @@ use crate::client::{Client, Failure, consistency_names, printable};
 const STATEMENTS: &str = "ALTER APPLY BEGIN COMPACT COPY CREATE DELETE DESCRIBE DROP FLUSH INSERT \
     SELECT TRUNCATE UPDATE USE VERIFY";
 const KEYWORDS: &str = "ADD ALLOW AND APPLY AS ASC BATCH BY CAST CLUSTERING CONTAINS DELETE DESC \
-    DISTINCT DROP EXISTS FALSE FILTERING FROM GROUP IF IN INSERT INTO JSON KEY LIMIT NOT NULL ORDER \
-    PARTITION PER PRIMARY RENAME SET STATIC TIMESTAMP TO TRUE TTL UNLOGGED UPDATE USING VALUES \
-    WHERE WITH";
-const TYPES_AND_FUNCTIONS: &str = "ASCII AVG BIGINT BLOB BOOLEAN COUNT DATE DECIMAL DOUBLE DURATION \
-    FLOAT FROZEN INET INT LIST MAP MAX MIN NOW SMALLINT SUM TEXT TIME TIMEUUID TINYINT TOKEN TUPLE \
-    UUID VARINT VECTOR WRITETIME";
-const BEFORE_TABLE: &str = "COMPACT COPY FLUSH FROM INTO TABLE TRUNCATE UPDATE VERIFY";
-const BEFORE_COLUMN: &str = "AND BY DELETE DISTINCT DROP RENAME SELECT SET WHERE ( ,";
+    DISTINCT DROP EXISTS FALSE FILTERING FROM GROUP IF IN INSERT INTO JSON KEY LIMIT NOT NULL ON \
+    ORDER PARTITION PER PRIMARY RENAME SET STATIC TIMESTAMP TO TRUE TTL UNLOGGED UPDATE USING \
+    VALUES WHERE WITH";
+const TYPES_AND_FUNCTIONS: &str = "ASCII AVG BIGINT BLOB BOOLEAN CONTEXT COUNT COUNTER DATE DECIMAL \
+    DOUBLE DURATION ENTRIES FAMILY FLOAT FROZEN FULL INET INT KEYS LIST MAP MAX MIN NOW PAGE \
+    SIBLINGS SMALLINT SUM TEXT TIME TIMEUUID TINYINT TOKEN TUPLE UUID VARINT VECTOR VERSIONS WRITETIME";
+const PROPERTIES: &str = "CLUSTERING COMMENT CONFLICT_RESOLUTION DEFAULT_TIME_TO_LIVE FAMILY \
+    GC_GRACE_SECONDS REPLICATION SLOPPY_QUORUM SYNC";
+const BEFORE_TABLE: &str = "COMPACT COPY FLUSH FROM INTO ON TABLE TRUNCATE UPDATE VERIFY";
+const BEFORE_COLUMN: &str = "AND BY DELETE DISTINCT DROP FAMILY IF RENAME SELECT SET WHERE ( ,";
 
 #[derive(Default)]
 pub struct Catalog {
@@ -101,11 +103,16 @@ pub fn complete(
     let choices: Vec<Vec<String>> = match before {
         [] => vec![keywords(&format!("{STATEMENTS} {}", commands.join(" ").replace('?', "")))],
         [verb] if verb.is("CONSISTENCY") => vec![keywords(&consistency_names().join(" "))],
+        [verb] if verb.is("SERIAL") => vec![keywords("CONSISTENCY")],
+        [verb, _] if verb.is("SERIAL") => vec![keywords("SERIAL LOCAL_SERIAL")],
+        [verb] if verb.is("SHOW") => vec![keywords("CONTEXT")],
+        [verb] if verb.is("BEGIN") => vec![keywords("BATCH COUNTER UNLOGGED")],
         [verb] if verb.is("FORMAT") => vec![keywords("TABLE JSON CSV")],
         [verb] if is_among(verb, "EXPAND PAGING") => vec![keywords("ON OFF")],
-        [verb] if is_among(verb, "ALTER CREATE DROP") => vec![keywords("KEYSPACE TABLE TYPE")],
+        [verb] if verb.is("ALTER") => vec![keywords("KEYSPACE TABLE TYPE")],
+        [verb] if is_among(verb, "CREATE DROP") => vec![keywords("INDEX KEYSPACE TABLE TYPE")],
         [verb] if is_among(verb, "DESC DESCRIBE") => vec![
-            keywords("CLUSTER KEYSPACE KEYSPACES SCHEMA TABLE TABLES TYPE TYPES"),
+            keywords("CLUSTER INDEX KEYSPACE KEYSPACES SCHEMA TABLE TABLES TYPE TYPES"),
             tables_and_keyspaces(catalog()),
         ],
         [verb, _, .., last] if verb.is("COPY") && is_among(last, "FROM TO") => {
@@ -115,6 +122,10 @@ pub fn complete(
             vec![keywords(&OPTION_NAMES.join(" "))]
         }
         [.., keyspace, dot] if dot.is(".") => vec![catalog().tables(keyspace.name())],
+        [.., last] if last.is("USING") => vec![keywords("CONTEXT TIMESTAMP TTL")],
+        [verb, .., last] if is_among(verb, "ALTER CREATE") && is_among(last, "WITH AND") => {
+            vec![keywords(PROPERTIES), catalog().columns(statement)]
+        }
         [.., last] if is_among(last, "USE KEYSPACE") => {
             vec![catalog().keyspaces("").collect(), keywords("IF")]
         }
@@ -175,6 +186,12 @@ mod tests {
             ("INSERT INTO orders (item, we|", &["\"Weight\""]),
             ("CREATE TABLE t (id big|", &["bigint"]),
             ("COPY users FROM 'é' WITH HE|", &["HEADER "]),
+            ("CREATE INDEX ON us|", &["users "]),
+            ("CREATE INDEX ON users (|", &["name"]),
+            ("update orders using c|", &["context "]),
+            ("SELECT sib|", &["siblings"]),
+            ("ALTER TABLE users WITH conf|", &["conflict_resolution "]),
+            ("SERIAL CONSISTENCY L|", &["LOCAL_SERIAL "]),
             ("CONSISTENCY Q|", &["QUORUM "]),
             ("SELECT * FROM users WHERE name = 'n|", &[]),
         ] {

@@ -49,8 +49,8 @@ impl Printer {
         let mut text = String::new();
         match &mut self.form {
             Form::Table(table) => {
-                let shown = |row: &Vec<Option<_>>| row.iter().map(|it| show(it.as_ref())).collect();
-                text = table.lay_out(&Vec::from_iter(rows.iter().map(shown)));
+                let lines = rows.iter().flat_map(|row| lines_of_row(&self.names, row));
+                text = table.lay_out(&Vec::from_iter(lines));
             }
             Form::Expanded => text.extend(numbered.map(|(n, row)| expanded(n, &self.names, row))),
             Form::Json => {
@@ -85,13 +85,41 @@ impl Printer {
     }
 }
 
+/// Siblings get a line each.
+fn lines_of_cell(name: &str, cell: Option<&CqlValue>) -> Vec<String> {
+    match cell {
+        Some(CqlValue::List(siblings)) if name.starts_with("siblings(") => match &siblings[..] {
+            [only] => vec![show(Some(only))],
+            _ => {
+                let line = |(number, value)| {
+                    format!("{number} of {}: {}", siblings.len(), show(Some(value)))
+                };
+                (1..).zip(siblings).map(line).collect()
+            }
+        },
+        _ => vec![show(cell)],
+    }
+}
+
+fn lines_of_row(names: &[String], row: &[Option<CqlValue>]) -> Vec<Vec<String>> {
+    let cells =
+        names.iter().zip(row).map(|(name, cell)| lines_of_cell(name, cell.as_ref()).into_iter());
+    let mut cells = Vec::from_iter(cells);
+    let height = cells.iter().map(ExactSizeIterator::len).max().unwrap_or(0);
+    (0..height)
+        .map(|_| cells.iter_mut().map(|lines| lines.next().unwrap_or_default()).collect())
+        .collect()
+}
+
 fn expanded(number: usize, names: &[String], row: &[Option<CqlValue>]) -> String {
     let names = Vec::from_iter(names.iter().map(|name| printable(name)));
     let widest = names.iter().map(|name| name.width()).max().unwrap_or(0);
     let mut text = format!("@ Row {number}\n");
     for (name, cell) in names.iter().zip(row) {
         let padding = " ".repeat(widest - name.width());
-        text += &format!(" {name}{padding} | {}\n", printable(&show(cell.as_ref())));
+        for line in lines_of_cell(name, cell.as_ref()) {
+            text += &format!(" {name}{padding} | {}\n", printable(&line));
+        }
     }
     text + "\n"
 }

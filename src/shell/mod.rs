@@ -3,6 +3,7 @@
 mod caret;
 mod commands;
 mod completion;
+mod context;
 mod copy;
 mod csv;
 mod format;

@@ -93,6 +93,42 @@ func page(session *gocql.Session) {
 	expect("all pages", found, written)
 }
 
+func kindsOfTable(session *gocql.Session, keyspace string) {
+	tables := must(session.KeyspaceMetadata(keyspace)).Tables
+	expect("a family's type", tables["web"].Columns["anchor"].Type.Type(), gocql.TypeMap)
+
+	var siblings [][]string
+	var context []byte
+	readCart := "SELECT siblings(items), context() FROM carts WHERE id = 'ann'"
+	check(session.Query(readCart).Scan(&siblings, &context))
+	expect("siblings", siblings, [][]string{{"eggs"}, {"milk"}})
+	both := []string{"eggs", "milk"}
+	check(session.Query("UPDATE carts USING CONTEXT ? SET items = ? WHERE id = 'ann'", context, both).Exec())
+	check(session.Query(readCart).Scan(&siblings, &context))
+	expect("merged siblings", siblings, [][]string{both})
+
+	type version struct {
+		Timestamp int64
+		Value     string
+	}
+	var anchors map[string]string
+	var history []version
+	readPage := "SELECT anchor, versions(anchor[?]) FROM web WHERE site = 'a'"
+	check(session.Query(readPage, "home").Scan(&anchors, &history))
+	expect("a family", anchors, map[string]string{"home": "new"})
+	expect("versions", history, []version{{2, "new"}, {1, "old"}})
+
+	var total int
+	check(session.Query("UPDATE hits SET total = total + ? WHERE site = 'a'", 5).Exec())
+	check(session.Query("SELECT total FROM hits WHERE site = 'a'").Scan(&total))
+	expect("a counter", total, 5)
+
+	claim, found := "INSERT INTO users (name, city) VALUES ('ann', ?) IF NOT EXISTS", map[string]any{}
+	expect("the first claim", must(session.Query(claim, "Oslo").MapScanCAS(found)), true)
+	expect("the second claim", must(session.Query(claim, "Rome").MapScanCAS(found)), false)
+	expect("the row that was there", found["city"], "Oslo")
+}
+
 func followNodes(session *gocql.Session) {
 	key := 0
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); fmt.Println("ok") {
@@ -124,6 +160,7 @@ func main() {
 	}
 	roundTrip(session)
 	page(session)
+	kindsOfTable(session, cluster.Keyspace)
 	followNodes(session)
 }
 

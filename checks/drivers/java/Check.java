@@ -41,6 +41,7 @@ public record Check(CqlSession session) {
       var check = new Check(session);
       check.roundTrip();
       check.page();
+      check.kindsOfTable();
       check.followNodes();
     }
   }
@@ -94,6 +95,33 @@ public record Check(CqlSession session) {
     var rows = session.execute(atQuorum("SELECT c FROM numbers WHERE p = 0").setPageSize(7));
     expect("the first page", rows.getAvailableWithoutFetching(), 7);
     expect("all pages", rows.map(row -> row.getInt(0)).all(), numbers);
+  }
+
+  private void kindsOfTable() {
+    var keyspace = session.getKeyspace().flatMap(session.getMetadata()::getKeyspace).orElseThrow();
+    var family = keyspace.getTable("web").flatMap(table -> table.getColumn("anchor")).orElseThrow();
+    expect("a family's type", family.getType(), DataTypes.mapOf(DataTypes.TEXT, DataTypes.TEXT));
+    expect("the indexes", keyspace.getTable("users").orElseThrow().getIndexes().size(), 1);
+
+    var readCart = "SELECT siblings(items), context() FROM carts WHERE id = 'ann'";
+    Row cart = run(readCart).one();
+    expect("siblings", cart.getObject(0), List.of(Set.of("eggs"), Set.of("milk")));
+    var both = Set.of("eggs", "milk");
+    run("UPDATE carts USING CONTEXT ? SET items = ? WHERE id = 'ann'", cart.getObject(1), both);
+    expect("merged siblings", run(readCart).one().getObject(0), List.of(both));
+
+    Row page = run("SELECT anchor, versions(anchor[?]) FROM web WHERE site = 'a'", "home").one();
+    var version = DataTypes.tupleOf(DataTypes.BIGINT, DataTypes.TEXT);
+    var history = List.of(version.newValue(2L, "new"), version.newValue(1L, "old"));
+    expect("a family", page.getObject(0), Map.of("home", "new"));
+    expect("versions", page.getObject(1), history);
+
+    run("UPDATE hits SET total = total + ? WHERE site = 'a'", 5L);
+    expect("a counter", run("SELECT total FROM hits WHERE site = 'a'").one().getLong(0), 5L);
+
+    var claim = "INSERT INTO users (name, city) VALUES ('ann', ?) IF NOT EXISTS";
+    expect("the first claim", run(claim, "Oslo").wasApplied(), true);
+    expect("the row that was there", run(claim, "Rome").one().getString("city"), "Oslo");
   }
 
   private void followNodes() throws InterruptedException {

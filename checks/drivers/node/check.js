@@ -70,8 +70,34 @@ async function page(client) {
   assert.deepEqual(found, numbers);
 }
 
+async function one(cql, bound = []) {
+  return (await client.execute(cql, bound, prepared)).first();
+}
+
+async function kindsOfTable(client) {
+  assert.ok((await client.metadata.getTable(keyspace, "web")).columnsByName.anchor);
+  assert.equal((await client.metadata.getTable(keyspace, "users")).indexes[0].target, "city");
+
+  const readCart = "SELECT siblings(items) AS all, context() AS seen FROM carts WHERE id = 'ann'";
+  const { all, seen } = await one(readCart);
+  assert.deepEqual(all, [["eggs"], ["milk"]]);
+  await one("UPDATE carts USING CONTEXT ? SET items = ? WHERE id = 'ann'", [seen, all.flat()]);
+  assert.deepEqual((await one(readCart)).all, [["eggs", "milk"]]);
+
+  const readPage = "SELECT anchor, versions(anchor[?]) AS history FROM web WHERE site = 'a'";
+  const { anchor, history } = await one(readPage, ["home"]);
+  assert.deepEqual(anchor, { home: "new" });
+  assert.deepEqual(history.map(String), ["(2,new)", "(1,old)"]);
+
+  await one("UPDATE hits SET total = total + ? WHERE site = 'a'", [5]);
+  assert.equal((await one("SELECT total FROM hits WHERE site = 'a'")).total.toNumber(), 5);
+
+  const claim = "INSERT INTO users (name, city) VALUES ('ann', ?) IF NOT EXISTS";
+  assert.ok((await client.execute(claim, ["Oslo"], prepared)).wasApplied());
+  assert.equal((await one(claim, ["Rome"])).city, "Oslo");
+}
+
 async function followNodes(client) {
-  const one = async (cql, bound) => (await client.execute(cql, bound, prepared)).first();
   let key = 0;
   for await (const line of createInterface({ input: process.stdin })) {
     const answered = new Set();
@@ -80,7 +106,7 @@ async function followNodes(client) {
       await client.execute(insertNumber, [key, -key], prepared);
       assert.equal((await one("SELECT c FROM numbers WHERE p = ?", [key])).c, -key);
       for (let turn = 0; turn < 3; turn++) {
-        answered.add(String((await one("SELECT host_id FROM system.local", [])).host_id));
+        answered.add(String((await one("SELECT host_id FROM system.local")).host_id));
       }
     }
     console.log("ok");
@@ -95,6 +121,7 @@ try {
   }
   await roundTrip(client);
   await page(client);
+  await kindsOfTable(client);
   await followNodes(client);
 } finally {
   await client.shutdown();

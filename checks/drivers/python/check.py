@@ -5,6 +5,7 @@ import time
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from cassandra import ConsistencyLevel
@@ -68,6 +69,30 @@ def page(session: Session, insert: PreparedStatement) -> None:
     assert [row.c for row in result] == list(range(100))
 
 
+def kinds_of_table(session: Session) -> None:
+    def one(cql: str, *values: object) -> tuple[Any, ...]:
+        return tuple(session.execute(prepare(session, cql), values).one() or ())
+
+    tables = session.cluster.metadata.keyspaces[session.keyspace].tables
+    assert tables["web"].columns["anchor"].cql_type == "map<text, text>"
+    assert list(tables["users"].indexes) == ["users_city_idx"]
+
+    read_cart = "SELECT siblings(items), context() FROM carts WHERE id = 'ann'"
+    siblings, context = one(read_cart)
+    assert siblings == [{"eggs"}, {"milk"}]
+    one("UPDATE carts USING CONTEXT ? SET items = ? WHERE id = 'ann'", context, {"eggs", "milk"})
+    assert one(read_cart)[0] == [{"eggs", "milk"}]
+
+    page = one("SELECT anchor, versions(anchor[?]) FROM web WHERE site = 'a'", "home")
+    assert page == ({"home": "new"}, [(2, "new"), (1, "old")])
+
+    one("UPDATE hits SET total = total + ? WHERE site = 'a'", 5)
+    assert one("SELECT total FROM hits WHERE site = 'a'") == (5,)
+
+    claim = "INSERT INTO users (name, city) VALUES ('ann', ?) IF NOT EXISTS"
+    assert [one(claim, "Oslo"), one(claim, "Rome")] == [(True,), (False, "ann", "Oslo")]
+
+
 def follow_nodes(session: Session, insert: PreparedStatement) -> None:
     select = prepare(session, "SELECT c FROM numbers WHERE p = ?")
     local = prepare(session, "SELECT host_id FROM system.local")
@@ -91,6 +116,7 @@ def main(host: str, keyspace: str, schema: str) -> None:
         round_trip(session)
         insert = prepare(session, "INSERT INTO numbers (p, c) VALUES (?, ?)")
         page(session, insert)
+        kinds_of_table(session)
         follow_nodes(session, insert)
 
 

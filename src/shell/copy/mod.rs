@@ -2,6 +2,7 @@
 
 mod command;
 mod from;
+mod history;
 mod options;
 mod replacement;
 mod retry;

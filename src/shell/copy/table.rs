@@ -2,15 +2,31 @@
 
 use anyhow::{Context, Result};
 use quoit_cql_lite::{did_you_mean, identifier};
-use scylla::frame::response::result::ColumnType;
+use scylla::frame::response::result::{CollectionType, ColumnType, NativeType};
 
-use crate::client::Client;
+use crate::client::{Client, Failure};
 
 pub struct Table {
     /// With its keyspace, as CQL spells it.
     pub name: String,
     /// In the order of `SELECT *`.
     pub columns: Vec<Column>,
+    pub conflicts: Conflicts,
+}
+
+/// What comes of two writes to one cell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Conflicts {
+    LastWriteWins,
+    Causal,
+    Counted,
+}
+
+/// What a column keeps beside its newest value.
+#[derive(Clone, Copy, Debug)]
+pub enum History {
+    Siblings,
+    Versions,
 }
 
 #[derive(Clone, Debug)]
@@ -18,6 +34,7 @@ pub struct Column {
     pub name: String,
     pub kind: ColumnType<'static>,
     pub role: Role,
+    pub history: Option<History>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,10 +73,46 @@ impl Table {
                 Some("static") => Role::Static,
                 _ => Role::Regular,
             };
-            Column { name: spec.name().into(), kind: spec.typ().clone().into_owned(), role }
+            Column {
+                name: spec.name().into(),
+                kind: spec.typ().clone().into_owned(),
+                role,
+                history: None,
+            }
         });
         let name = format!("{}.{}", identifier(keyspace), identifier(table));
-        Ok(Self { name, columns: columns.collect() })
+        let mut table =
+            Self { name, columns: columns.collect(), conflicts: Conflicts::LastWriteWins };
+        table.learn_kinds(client).await.map(|()| table)
+    }
+
+    /// `system_schema` shows a causal table as any other, and a family as a map. What can be
+    /// selected tells them apart.
+    async fn learn_kinds(&mut self, client: &mut Client) -> Result<()> {
+        let mut can_select = async |selector: &str| match client
+            .prepare(&format!("SELECT {selector} FROM {}", self.name))
+            .await
+        {
+            Err(Failure::Refused { class: "Invalid", .. }) => Ok(false),
+            outcome => outcome.map(|_| true),
+        };
+        if can_select("context()").await? {
+            self.conflicts = Conflicts::Causal;
+        }
+        for column in self.columns.iter_mut().filter(|column| !column.is_key()) {
+            match column.kind {
+                _ if self.conflicts == Conflicts::Causal => {
+                    column.history = Some(History::Siblings)
+                }
+                ColumnType::Native(NativeType::Counter) => self.conflicts = Conflicts::Counted,
+                ColumnType::Collection { typ: CollectionType::Map(..), .. } => {
+                    let versions = format!("versions({})", identifier(&column.name));
+                    column.history = can_select(&versions).await?.then_some(History::Versions);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     pub fn column(&self, name: &str) -> Result<&Column> {

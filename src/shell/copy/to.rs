@@ -6,6 +6,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::command::Command;
+use super::history::{self, LeftOut};
 use super::options::Options;
 use super::replacement::Replacement;
 use super::retry::Attempts;
@@ -21,7 +22,7 @@ pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<
     };
     let names = Vec::from_iter(columns.iter().map(|column| column.name.clone()));
     let select = select(&table, &columns, &command.options);
-    let scan = Scan { select, names, options: &command.options };
+    let scan = Scan { select, columns, names, options: &command.options };
 
     let Some(path) = &command.file else {
         let mut screen = Screen::new(false);
@@ -36,7 +37,8 @@ pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<
 
 fn select(table: &Table, columns: &[&Column], options: &Options) -> String {
     let key = list(table.columns.iter().filter(|column| column.role == Role::Partition));
-    let mut select = format!("SELECT {} FROM {}", list(columns.iter().copied()), table.name);
+    let selectors = Vec::from_iter(columns.iter().copied().map(history::selector));
+    let mut select = format!("SELECT {} FROM {}", selectors.join(", "), table.name);
     let bounds = [(">", options.begin_token), ("<=", options.end_token)];
     let bounds = bounds.into_iter().filter_map(|(operator, token)| Some((operator, token?)));
     for (joint, (operator, token)) in ["WHERE", "AND"].into_iter().zip(bounds) {
@@ -47,6 +49,7 @@ fn select(table: &Table, columns: &[&Column], options: &Options) -> String {
 
 struct Scan<'a> {
     select: String,
+    columns: Vec<&'a Column>,
     names: Vec<String>,
     options: &'a Options,
 }
@@ -60,21 +63,22 @@ impl Scan<'_> {
         mut write: impl FnMut(&str) -> Result<()>,
     ) -> Result<u64> {
         let Options { dialect, style, .. } = self.options;
-        let (mut text, mut count) = (String::new(), 0);
+        let (mut text, mut count, mut left_out) = (String::new(), 0, LeftOut::default());
         if self.options.header == Some(true) {
             dialect.write(&mut text, self.names.iter().map(Some), &[]);
         }
         let mut pages = client.pages(&self.select, Some(self.options.page_rows));
-        loop {
+        'pages: loop {
             let mut attempts = Attempts::up_to(self.options.max_attempts);
-            let page = loop {
+            let mut page = loop {
                 match pages.next_values().await {
                     Ok(Some(page)) => break page,
-                    Ok(None) => return Ok(count),
+                    Ok(None) => break 'pages,
                     Err(failure) => attempts.after(failure).await?,
                 }
             };
-            for row in &page.rows {
+            for row in &mut page.rows {
+                left_out.keep_newest(&self.columns, row);
                 let cells = row.iter().map(|cell| cell.as_ref().map(|it| style.write(it)));
                 dialect.write(&mut text, cells, &self.names);
             }
@@ -83,5 +87,9 @@ impl Scan<'_> {
             count += page.rows.len() as u64;
             bar.set_message(rows(count));
         }
+        for warning in left_out.warnings() {
+            bar.suspend(|| writeln!(io::stderr(), "warning: {warning}"))?;
+        }
+        Ok(count)
     }
 }

@@ -8,6 +8,7 @@ mod layout;
 mod report;
 mod send;
 mod source;
+mod statement;
 mod utf8;
 
 use std::thread;
@@ -23,7 +24,7 @@ use self::send::Sender;
 use self::source::{Meter, Source};
 use super::command::Command;
 use super::options::Options;
-use super::table::Table;
+use super::table::{Conflicts, Table};
 use crate::client::Client;
 
 pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<()> {
@@ -41,6 +42,15 @@ pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<
     let mut report = Report::new(&source, meter, &table, &options)?;
     for note in &layout.notes {
         report.say(&format!("note: {note}"));
+    }
+    match table.conflicts {
+        Conflicts::LastWriteWins => {}
+        Conflicts::Causal => {
+            report.say("note: the table is causal, so a value that it has already gets a sibling")
+        }
+        Conflicts::Counted => {
+            report.say("note: each number is added to its counter, so load a row only once")
+        }
     }
     report.keep(&layout.header)?;
 

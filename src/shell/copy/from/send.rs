@@ -6,34 +6,26 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use scylla::client::session::Session;
-use scylla::serialize::SerializationError;
-use scylla::serialize::row::{RowSerializationContext, SerializeRow};
-use scylla::serialize::writers::RowWriter;
 use scylla::statement::batch::{Batch, BatchType};
-use scylla::statement::prepared::PreparedStatement;
 
 use super::decode::{Rejection, Row};
 use super::layout::Layout;
+use super::statement::{Bound, Write};
 use crate::client::{Client, Failure};
 use crate::shell::copy::options::Options;
 use crate::shell::copy::retry::Attempts;
-use crate::shell::copy::table::{Role, Table, list};
+use crate::shell::copy::table::{Conflicts, Role, Table};
 
 const IN_FLIGHT: usize = 512;
 
 pub struct Sender {
-    row: Insert,
+    row: Write,
     /// For a partition that has only static values, if the file has static columns.
-    statics: Option<Insert>,
+    statics: Option<Write>,
+    conflicts: Conflicts,
     max_attempts: u32,
     /// No row has had this timestamp, or a later one.
     next_timestamp: i64,
-}
-
-struct Insert {
-    statement: PreparedStatement,
-    /// Whether it takes each of a row's cells.
-    takes: Vec<bool>,
 }
 
 impl Sender {
@@ -43,23 +35,22 @@ impl Sender {
         layout: &Layout,
         options: &Options,
     ) -> Result<Self> {
+        let columns = Vec::from_iter(layout.columns());
         let mut prepare = async |takes: fn(Role) -> bool| {
-            let columns = layout.columns().filter(|column| takes(column.role));
-            let markers = vec!["?"; columns.clone().count()].join(", ");
-            let ttl = options.ttl.map_or(String::new(), |ttl| format!(" AND TTL {ttl}"));
-            let (table, columns) = (&table.name, list(columns));
-            let cql = format!(
-                "INSERT INTO {table} ({columns}) VALUES ({markers}) USING TIMESTAMP ?{ttl}"
-            );
-            let takes = layout.columns().map(|column| takes(column.role)).collect();
-            client.prepare(&cql).await.map(|statement| Insert { statement, takes })
+            Write::prepare(client, table, &columns, takes, options.ttl).await
         };
         let row = prepare(|_| true).await?;
         let statics = match layout.columns().any(|column| column.role == Role::Static) {
             true => Some(prepare(|role| matches!(role, Role::Partition | Role::Static)).await?),
             false => None,
         };
-        Ok(Self { row, statics, max_attempts: options.max_attempts, next_timestamp: 0 })
+        Ok(Self {
+            row,
+            statics,
+            conflicts: table.conflicts,
+            max_attempts: options.max_attempts,
+            next_timestamp: 0,
+        })
     }
 
     /// Returns the rows that the server found invalid.
@@ -104,6 +95,13 @@ impl Sender {
                     (_, Err(Failure::Refused { class: "Invalid", .. })) => {
                         pending.extend(rows.chunks(1));
                     }
+                    (_, Err(failure))
+                        if self.conflicts == Conflicts::Counted && !failure.had_no_effect() =>
+                    {
+                        client.note(&failure);
+                        let doubt = "some rows may have been counted, so none is sent again";
+                        return Err(anyhow::Error::new(failure).context(doubt));
+                    }
                     (_, Err(failure)) => {
                         client.note(&failure);
                         pending.push(rows);
@@ -113,10 +111,12 @@ impl Sender {
             }
             if let Some(failure) = trouble {
                 attempts.after(failure).await?;
-                // What failed may have been written, and a list that is written twice at one
-                // timestamp has its elements twice.
-                start = self.reserve_timestamps(count);
-                recall_overtaken(&mut pending, &mut taken);
+                if self.conflicts == Conflicts::LastWriteWins {
+                    // What failed may have been written, and a list that is written twice at one
+                    // timestamp has its elements twice.
+                    start = self.reserve_timestamps(count);
+                    recall_overtaken(&mut pending, &mut taken);
+                }
             }
         }
         Ok(refusals)
@@ -132,13 +132,13 @@ impl Sender {
 
     async fn request(&self, session: &Session, rows: &[Row], start: i64) -> Result<(), Failure> {
         let bound = rows.iter().map(|row| {
-            let insert = self.statics.as_ref().filter(|_| row.is_static).unwrap_or(&self.row);
-            Bound { insert, row, timestamp: start + row.position }
+            let write = self.statics.as_ref().filter(|_| row.is_static).unwrap_or(&self.row);
+            Bound { write, row, timestamp: start + row.position }
         });
         match Vec::from_iter(bound).as_slice() {
-            [one] => session.execute_unpaged(&one.insert.statement, one).await?,
+            [one] => session.execute_unpaged(&one.write.statement, one).await?,
             several => {
-                let statements = several.iter().map(|it| it.insert.statement.clone().into());
+                let statements = several.iter().map(|it| it.write.statement.clone().into());
                 let mut batch =
                     Batch::new_with_statements(BatchType::Unlogged, statements.collect());
                 batch.set_consistency(self.row.statement.get_consistency().unwrap_or_default());
@@ -160,33 +160,4 @@ fn recall_overtaken<'a>(pending: &mut Vec<&'a [Row]>, taken: &mut Vec<&'a [Row]>
     pending.extend(taken.extract_if(.., |rows| {
         earliest.get(&rows[0].partition).is_some_and(|&least| least < rows[0].position)
     }));
-}
-
-struct Bound<'a> {
-    insert: &'a Insert,
-    row: &'a Row,
-    timestamp: i64,
-}
-
-impl SerializeRow for Bound<'_> {
-    fn serialize(
-        &self,
-        _: &RowSerializationContext,
-        writer: &mut RowWriter,
-    ) -> Result<(), SerializationError> {
-        let cells = self.row.cells().zip(&self.insert.takes).filter(|(_, takes)| **takes);
-        let timestamp = self.timestamp.to_be_bytes();
-        for cell in cells.map(|(cell, _)| cell).chain([Some(&timestamp[..])]) {
-            match cell {
-                Some(bytes) => writer.make_cell_writer().set_value(bytes),
-                None => Ok(writer.make_cell_writer().set_null()),
-            }
-            .map_err(SerializationError::new)?;
-        }
-        Ok(())
-    }
-
-    fn is_empty(&self) -> bool {
-        false
-    }
 }

@@ -129,7 +129,7 @@ impl Parser {
 fn scalar_type(native: &NativeType) -> Result<Type> {
     Ok(match native {
         NativeType::Ascii => Type::Ascii,
-        NativeType::BigInt => Type::BigInt,
+        NativeType::BigInt | NativeType::Counter => Type::BigInt,
         NativeType::Blob => Type::Blob,
         NativeType::Boolean => Type::Boolean,
         NativeType::Date => Type::Date,
