@@ -73,7 +73,7 @@ fn an_index_is_chosen_and_allow_filtering_is_asked_for_the_rest() {
         ("n > 1 AND m CONTAINS KEY 1 AND m CONTAINS KEY 2", Some("m"), false),
         ("n > 1 AND v = 1", Some("v"), true),
         ("m CONTAINS 1", None, true),
-        ("m CONTAINS 1 AND m CONTAINS KEY 1", Some("m"), true),
+        ("m CONTAINS 1 AND m CONTAINS KEY 1", Some("m"), false),
     ] {
         let text = format!("SELECT * FROM found WHERE {clause}");
         let Select { table, index, filters, .. } = select(&format!("{text} ALLOW FILTERING"));

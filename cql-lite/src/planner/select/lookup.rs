@@ -4,6 +4,7 @@
 //! index answers alone. Here one index always finds the rows, and filters do the rest.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use quoit_model::schema::{Index, IndexTarget, Role, Table};
 
@@ -51,7 +52,8 @@ pub(super) fn choose(restrictions: &mut Restrictions, table: &Table) -> Option<C
     let has_sai = |demand: Demand| {
         table.indexes.iter().any(|index| index.sai_class.is_some() && demand.suits(index, table))
     };
-    let is_enough = all().count() == 1 || all().all(has_sai);
+    let with_sai: BTreeSet<_> = all().filter(|it| has_sai(*it)).map(|it| it.column).collect();
+    let is_enough = all().count() == 1 || all().all(|demand| with_sai.contains(&demand.column));
 
     let (column, member, restriction) = (demand.column, demand.member, demand.restriction.clone());
     let filter = restrictions.rest.partition_point(|(other, _)| *other < column);

@@ -73,7 +73,8 @@ impl Scope<'_> {
     }
 
     pub(super) fn negate(&mut self, inner: &Expr, wanted: Option<&Type>) -> Result<(Term, Type)> {
-        let (term, kind) = self.of_number("-", "_negate", inner, wanted)?;
+        let operand = self.operand(inner, wanted)?;
+        let (term, kind) = self.of_number("-", "_negate", operand, wanted)?;
         Ok((Term::Call(Function::Math(Math::Negate, kind.clone()), vec![term]), kind))
     }
 
@@ -82,10 +83,10 @@ impl Scope<'_> {
         &mut self,
         name: &str,
         function: &str,
-        argument: &Expr,
+        argument: Operand,
         wanted: Option<&Type>,
     ) -> Result<(Term, Type)> {
-        let (operands, signatures) = ([self.operand(argument, wanted)?.counted()], numeric());
+        let (operands, signatures) = ([argument.counted()], numeric());
         let signature = choose(name, &signatures, &operands, wanted, |_| false)?;
         Ok((self.settle_all(function, operands, signature)?.remove(0), signature.result.clone()))
     }

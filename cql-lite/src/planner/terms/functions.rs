@@ -26,8 +26,10 @@ impl Scope<'_> {
                 (function(&signature), terms, signature.result)
             }
             Builtin::Math(math) => {
-                let (term, kind) = self.of_number(name, name, only()?, wanted)?;
-                (Function::Math(*math, kind.clone()), vec![term], kind)
+                let operand = self.operand(only()?, wanted)?;
+                let counter = operand.kind().filter(|kind| **kind == Type::Counter).cloned();
+                let (term, kind) = self.of_number(name, name, operand, wanted)?;
+                (Function::Math(*math, kind.clone()), vec![term], counter.unwrap_or(kind))
             }
             Builtin::Current(function, result) => {
                 let [] = exactly(name, arguments)?;
