@@ -107,6 +107,12 @@ impl Quorum {
         self.seats[index].health != Health::Down
     }
 
+    /// Whether it takes every seat that counts.
+    pub fn needs_all(&self) -> bool {
+        let needed: usize = self.needs.iter().sum();
+        self.seats.iter().filter(|seat| seat.group.is_some()).count() == needed
+    }
+
     /// The same quorum among the others, if enough of them are up.
     pub fn without(&self, node: NodeId) -> Option<Self> {
         let mut others = self.clone();

@@ -11,7 +11,10 @@ use quoit_platform::Random;
 /// No timer is finer.
 const MIN_ROUND: Duration = Duration::from_millis(1);
 /// The longest pause, in rounds, after each loss in a row.
-const ROUNDS: [u32; 3] = [4, 8, 16];
+const ROUNDS: [u64; 3] = [4, 8, 16];
+/// Each change of hands wastes a round or two. Where requests queue, it must be rarer.
+const ROUNDS_PER_FOLLOWER: u64 = 3;
+const MAX_ROUNDS: u64 = 64;
 /// No pause takes more than this part of the time that is left.
 const SHARE_OF_TIME_LEFT: u32 = 8;
 
@@ -28,11 +31,18 @@ impl Backoff {
         !std::mem::replace(&mut self.has_retried, true)
     }
 
-    /// `round` is how long the lost round took.
-    pub fn pause(&mut self, round: Duration, left: Duration, random: &dyn Random) -> Duration {
-        let rounds = ROUNDS[self.losses.min(ROUNDS.len() - 1)];
+    /// `round` is how long the lost round took, and `followers` how many wait behind this request.
+    pub fn pause(
+        &mut self,
+        round: Duration,
+        left: Duration,
+        followers: u64,
+        random: &dyn Random,
+    ) -> Duration {
+        let rounds = ROUNDS[self.losses.min(ROUNDS.len() - 1)] + ROUNDS_PER_FOLLOWER * followers;
         (self.losses, self.has_retried) = (self.losses + 1, false);
-        let longest = (round.max(MIN_ROUND) * rounds).min(left / SHARE_OF_TIME_LEFT);
+        let longest =
+            (round.max(MIN_ROUND) * rounds.min(MAX_ROUNDS) as u32).min(left / SHARE_OF_TIME_LEFT);
         let mut draw = [0];
         random.fill(&mut draw);
         MIN_ROUND + longest * u32::from(draw[0]) / 256

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use quoit_replica::Refusal;
 use quoit_replica::message::Reply;
-use quoit_replica::paxos::{BallotNumber, Proposal, Request, Subject, Vote};
+use quoit_replica::paxos::{Assent, BallotNumber, Proposal, Request, Subject, Vote};
 use tokio::time::Instant;
 
 use super::tally::{Tally, Verdict};
@@ -54,6 +54,7 @@ impl<'a> Canvass<'a> {
     /// Tells every replica of a decision. One that misses a write gets a hint.
     pub fn commit(mut self, voters: &Quorum, subject: Subject, proposal: &Proposal) -> Self {
         let coordinator = self.coordinator;
+        let assent = if voters.needs_all() { Assent::All } else { Assent::Majority };
         let write = || Accepted { mutation: proposal.mutation.clone(), at: proposal.accepted_at() };
         for (index, seat) in voters.seats.iter().enumerate() {
             let (node, is_up) = (seat.node, voters.is_up(index));
@@ -61,7 +62,7 @@ impl<'a> Canvass<'a> {
                 let deliver = self.inbox.slot(self.tally.begin(node));
                 let is_owed_hint = proposal.is_write() && node != coordinator.local.id;
                 let hint = is_owed_hint.then(|| (coordinator.hints.clone(), write()));
-                let request = Request::Commit(subject, proposal.clone());
+                let request = Request::Commit(subject, proposal.clone(), assent);
                 coordinator.ask(node, request, WRITE_TIMEOUT, move |vote| {
                     let is_settled =
                         matches!(vote, Ok(_) | Err(Ok(Reply::Refused(Refusal::TableChanged(_)))));

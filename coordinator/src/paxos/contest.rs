@@ -82,8 +82,7 @@ impl<'a> Contest<'a> {
                 survey.add_quiet(ballot, rows);
             }
         };
-        match self.canvass().ask(&self.voters, peek).carry(&self.voters, self.deadline, take).await
-        {
+        match self.poll(peek, take).await {
             Ok(()) if spent == self.spent() => {
                 Ok(survey.into_rows().filter(|rows| rows::is_complete(rows, self.read)))
             }
@@ -100,10 +99,8 @@ impl<'a> Contest<'a> {
     ) -> Result<T, RequestError> {
         let place = self.coordinator.proposer.lines.join(self.subject)?;
         let mut notes = place.turn(self.deadline).await.ok_or_else(|| self.timeout())?;
-        if let Some(snapshot) = &notes.snapshot
-            && snapshot.ballot > self.floor
-            && place.may_use(snapshot, self.read, self.scope)
-            && let (None, result) = decide(&snapshot.rows, self.coordinator.ballot(snapshot.ballot))
+        if let Some(snapshot) = notes.snapshot.as_mut().filter(|it| it.is_of(self.read, self.scope))
+            && let Some(result) = Box::pin(self.do_without_round(&place, snapshot, decide)).await?
         {
             return Ok(result);
         }
@@ -112,7 +109,7 @@ impl<'a> Contest<'a> {
             self.run_rounds(&place, &mut notes, decide).await?;
         let mut commit = self.canvass().commit(&self.voters, self.subject, &proposal);
         let deadline = Instant::now() + WRITE_TIMEOUT;
-        let rows = match rows.filter(|_| place.is_followed(arrivals)) {
+        let rows = match rows.filter(|_| place.followers() > 0) {
             Some(rows) if proposal.is_write() => {
                 // A plain quorum read must then find what the others are told.
                 let is_on_quorum = commit.carry(&self.voters, deadline, drop).await.is_ok();
@@ -134,6 +131,28 @@ impl<'a> Contest<'a> {
             Err(Setback::Failed(error @ RequestError::WriteFailure { .. })) => Err(error),
             Err(_) => Err(RequestError::WriteTimeout(commit.shortfall(level))),
         }
+    }
+
+    /// The result, if the rows that the last turn left call for no write. If they are from before
+    /// this request came, a peek must bear them out: it costs less than a round, and outbids nobody.
+    async fn do_without_round<T>(
+        &self,
+        place: &Place<'_>,
+        snapshot: &mut Snapshot,
+        decide: &mut impl Decide<T>,
+    ) -> Result<Option<T>, RequestError> {
+        let ballot = self.coordinator.ballot(snapshot.ballot);
+        while snapshot.ballot > self.floor
+            && let (None, result) = decide(&snapshot.rows, ballot)
+        {
+            if place.is_among(snapshot.arrivals) {
+                return Ok(Some(result));
+            }
+            let arrivals = place.arrivals();
+            let Some(rows) = self.peek().await? else { break };
+            (snapshot.arrivals, snapshot.rows) = (arrivals, rows);
+        }
+        Ok(None)
     }
 
     /// Also says how many requests had joined the line when the deciding round began.
@@ -159,7 +178,8 @@ impl<'a> Contest<'a> {
                 Ok(Ending::Refused(ballot)) | Err(Setback::Outbid(ballot)) => {
                     notes.highest = notes.highest.max(ballot);
                     let (now, random) = (Instant::now(), &*self.coordinator.platform.random);
-                    sleep(backoff.pause(now - began, self.deadline - now, random)).await;
+                    let (round, left) = (now - began, self.deadline - now);
+                    sleep(backoff.pause(round, left, place.followers(), random)).await;
                 }
                 Err(Setback::Failed(error)) => {
                     let is_true =
@@ -186,6 +206,15 @@ impl<'a> Contest<'a> {
     pub fn survey(&self) -> (BallotNumber, Survey) {
         let (spent, marks) = (self.spent(), self.coordinator.replica.marks());
         (spent, Survey::new(spent, marks.purge_horizon(self.grace)))
+    }
+
+    /// Returns once a quorum of the voters is in favour, and shows `take` their votes.
+    pub async fn poll(
+        &self,
+        request: impl Fn() -> Request,
+        take: impl FnMut(Vote),
+    ) -> Result<(), Setback> {
+        self.canvass().ask(&self.voters, request).carry(&self.voters, self.deadline, take).await
     }
 
     pub fn canvass(&self) -> Canvass<'a> {

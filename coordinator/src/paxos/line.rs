@@ -90,16 +90,20 @@ impl Place<'_> {
         self.line.arrivals.load(SeqCst)
     }
 
-    /// Whether any request is behind this one, of the first `arrivals`.
-    pub fn is_followed(&self, arrivals: u64) -> bool {
-        arrivals > self.number + 1
+    /// Whether this request is one of the first `arrivals`.
+    pub fn is_among(&self, arrivals: u64) -> bool {
+        self.number < arrivals
     }
 
-    /// Whether the snapshot is an answer to this request's read.
-    pub fn may_use(&self, snapshot: &Snapshot, read: &ReadRequest, scope: Scope) -> bool {
-        self.number < snapshot.arrivals
-            && scope == snapshot.scope
-            && snapshot.read == ReadRequest { now: snapshot.read.now, ..read.clone() }
+    /// How many have arrived since this request.
+    pub fn followers(&self) -> u64 {
+        self.arrivals() - self.number - 1
+    }
+}
+
+impl Snapshot {
+    pub fn is_of(&self, read: &ReadRequest, scope: Scope) -> bool {
+        scope == self.scope && self.read == ReadRequest { now: self.read.now, ..read.clone() }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use quoit_model::data::{Answer, Mutation, Run};
 use quoit_replica::paxos::{BallotNumber, Lineage, Proposal, Request, Vote};
-use smallvec::SmallVec;
 use tokio::time::timeout_at;
 
 use super::canvass::Setback;
@@ -29,7 +28,7 @@ pub struct Decision<T> {
 }
 
 /// The writes that a request has proposed in rounds that it lost. Others may finish one of them.
-pub type Doubts<T> = SmallVec<[(Proposal, T); 1]>;
+pub type Doubts<T> = Vec<(Proposal, T)>;
 
 impl Contest<'_> {
     pub async fn round<T>(
@@ -46,12 +45,7 @@ impl Contest<'_> {
                 survey.add_promise(report);
             }
         };
-        match self
-            .canvass()
-            .ask(&self.voters, prepare)
-            .carry(&self.voters, self.deadline, take)
-            .await
-        {
+        match self.poll(prepare, take).await {
             Err(Setback::Outbid(higher)) => return Ok(Ending::Refused(higher)),
             Ok(()) if spent != self.spent() => return Ok(Ending::Spent),
             outcome => outcome?,
@@ -96,7 +90,7 @@ impl Contest<'_> {
 
     async fn propose(&self, proposal: &Proposal) -> Result<(), Setback> {
         let propose = || Request::Propose(self.subject, proposal.clone());
-        self.canvass().ask(&self.voters, propose).carry(&self.voters, self.deadline, drop).await
+        self.poll(propose, drop).await
     }
 
     async fn commit(&self, proposal: &Proposal) -> Result<(), Setback> {

@@ -34,8 +34,10 @@ impl Survey {
         let latest = latest.filter(|it| it.proposal.ballot > self.spent);
         let ballot = latest.as_ref().map_or(BallotNumber::NONE, |it| it.proposal.ballot);
         self.compare((ballot, !latest.as_ref().is_some_and(Latest::is_unfinished)), rows);
-        let rank =
-            |it: &Option<Latest>| it.as_ref().map(|it| (it.proposal.ballot, it.is_committed));
+        // A commit may have let go of the write that another replica has yet to apply.
+        let rank = |it: &Option<Latest>| {
+            it.as_ref().map(|it| (it.proposal.ballot, it.proposal.is_write(), it.is_committed))
+        };
         if rank(&latest) > rank(&self.latest) {
             self.latest = latest;
         }

@@ -11,12 +11,13 @@ use rand::{RngExt, SeedableRng};
 use tokio::time::{Instant, sleep};
 
 use crate::cluster::Setup;
-use crate::world::Kind::Prepare;
+use crate::world::Kind::{Commit, Peek, Prepare, Propose};
 use crate::world::{HOP, World, put};
 
 #[tokio::test(start_paused = true)]
 async fn l5_sixty_four_clients_on_three_nodes_keep_committing_and_none_times_out() {
-    for skew in [0, 5_000_000] {
+    // A node whose clock is behind gets a smaller share.
+    for (skew, least) in [(0, 50), (5_000_000, 5)] {
         let world = &World::start().await;
         world.machines[0].shift_clock(-skew);
         let end = Instant::now() + Duration::from_secs(3);
@@ -38,7 +39,7 @@ async fn l5_sixty_four_clients_on_three_nodes_keep_committing_and_none_times_out
         assert_eq!(world.get(0, Serial).await, Ok(Some(shares.iter().sum())));
         // Three round trips for each would allow 500.
         assert!(
-            shares.iter().all(|&it| it >= 20) && shares.iter().sum::<u32>() >= 150,
+            shares.iter().all(|&it| it >= least) && shares.iter().sum::<u32>() >= 250,
             "{shares:?}"
         );
     }
@@ -60,7 +61,7 @@ async fn l5_waiters_whose_conditions_fail_share_a_round_and_the_line_is_bounded(
     assert_eq!(outcomes[0], Ok(None));
     assert!(outcomes[1..1024].iter().all(|it| *it == Ok(Some(0))));
     assert!(outcomes[1024..].iter().all(|it| matches!(it, Err(RequestError::Overloaded(_)))));
-    assert_eq!(world.requests_to(1).iter().filter(|&&it| it == Prepare).count(), 2);
+    assert_eq!(world.requests_to(1), [Prepare, Propose, Commit, Peek]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -71,9 +72,9 @@ async fn a_waiter_does_not_answer_from_a_round_that_began_before_it_came() {
         sleep(hops * HOP).await;
         world.swap(0, Some(old), 9).await
     };
-    // The second round, which the third request shares, has read by 140 ms and ends at 160.
+    // The first request takes 80 ms. The second then peeks for the third too, until 120.
     let late = async {
-        sleep(145 * HOP).await;
+        sleep(105 * HOP).await;
         let (timestamp, origin) = world.nodes[1].next_timestamp();
         let ballot = quoit_coordinator::Ballot { timestamp, origin, accepted_at: 0 };
         let write = put(world.table(0), ballot, &[(0, &5u32.to_le_bytes())]);

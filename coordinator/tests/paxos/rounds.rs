@@ -82,6 +82,20 @@ async fn the_last_commit_reaches_a_quorum_before_the_next_write_though_that_read
 }
 
 #[tokio::test(start_paused = true)]
+async fn where_all_must_accept_a_missed_commit_is_made_good_from_the_acceptance() {
+    for through in 0..2 {
+        let world = World::start_with(2, 0, Setup::default()).await;
+        world.lose(&[Commit]);
+        world.swap_at(0, (Serial, One), None, 1).await.unwrap();
+        world.lose(&[]);
+        let (read, table) = (world.read_of(1), world.table(0));
+        let write = |_: &Answer, ballot| (Some(put(table, ballot, &[(1, b"next")])), ());
+        world.nodes[through].write_if(&read, Serial, Quorum, write).await.unwrap();
+        assert_eq!([0, 1].map(|node| world.stored(node)), [Some(1); 2]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_condition_sees_a_plain_write_that_one_replica_of_its_quorum_missed() {
     let world = World::start().await;
     let (timestamp, origin) = world.nodes[0].next_timestamp();

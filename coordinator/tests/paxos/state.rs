@@ -9,7 +9,9 @@ use quoit_model::Token;
 use quoit_model::data::{Mutation, Run};
 use quoit_model::testing::full_scan;
 use quoit_platform::Wait;
-use quoit_replica::paxos::{BallotNumber, Lineage, Proposal, Request, Scope, Subject, Vote};
+use quoit_replica::paxos::{
+    Assent, BallotNumber, Lineage, Proposal, Request, Scope, Subject, Vote,
+};
 use quoit_replica::{Marks, Question, Refusal};
 use tokio::time::sleep;
 
@@ -128,7 +130,8 @@ async fn a_proposal_that_takes_anothers_place_keeps_its_hold_until_a_decision() 
         assert_eq!(world.propose(0, ballot).await, Ok(Vote::Done));
     }
     for (ballot, is_held) in [(first, true), (second, false)] {
-        let commit = Request::Commit(world.subject(), world.empty_proposal(ballot));
+        let commit =
+            Request::Commit(world.subject(), world.empty_proposal(ballot), Assent::Majority);
         assert_eq!(world.vote(0, commit).await, Ok(Vote::Done));
         assert_eq!(world.is_holding(0), is_held);
     }
@@ -164,7 +167,7 @@ async fn t2_a_commit_that_the_marks_have_passed_is_not_applied_again() {
     let mutation = put(world.table(0), ballot, &[(0, &1u32.to_le_bytes())]);
     let mut proposal = Proposal { mutation, ..world.empty_proposal(number) };
     proposal.lineage.push(origin, number);
-    let commit = Request::Commit(world.subject(), proposal);
+    let commit = Request::Commit(world.subject(), proposal, Assent::Majority);
 
     world.vote(0, commit.clone()).await.unwrap();
     world.pass_horizon().await;

@@ -76,7 +76,8 @@ async fn l4_replicas_that_go_after_the_proposal_give_a_timeout() {
 async fn outbid_increment(absent: usize) -> (Result<u32, RequestError>, Option<u32>) {
     let world = World::start().await;
     world.delay(move |kind, from, to| match (kind, from, to) {
-        (Propose, 0, _) => Some(200 * HOP),
+        (Propose, 0, 1) => Some(200 * HOP),
+        (Propose, 0, 2) => None,
         (_, 1, to) if to == absent && kind != Vote => None,
         _ => Some(HOP),
     });

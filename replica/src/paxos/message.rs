@@ -27,7 +27,16 @@ pub enum Request {
     /// Promise to accept no lower ballot, and read.
     Prepare(Subject, BallotNumber, ReadRequest),
     Propose(Subject, Proposal),
-    Commit(Subject, Proposal),
+    Commit(Subject, Proposal, Assent),
+}
+
+/// How many of the voters accepted a proposal that is decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Assent {
+    /// The others may need its write from whoever has the commit.
+    Majority,
+    /// One that misses the commit still has the write, so the state need not keep it.
+    All,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -32,7 +32,7 @@ use quoit_transport::Network;
 use crate::Replica;
 use undecided::Undecided;
 
-pub use message::{Report, Request, Subject, Vote};
+pub use message::{Assent, Report, Request, Subject, Vote};
 pub use proposal::{BallotNumber, Latest, Lineage, Proposal, Scope};
 pub use undecided::Overdue;
 

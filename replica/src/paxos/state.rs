@@ -1,8 +1,8 @@
 //! A subject's state, as one row of its table's Paxos tree.
 //!
 //! Each cell's timestamp is its ballot, so the ordinary merge keeps the highest, and a commit, which
-//! is a tombstone, beats the acceptance of the same ballot. A commit keeps its value, for replicas
-//! that missed it, until it is purged.
+//! is a tombstone, beats the acceptance of the same ballot. That tombstone has a value too: the
+//! write, for replicas that missed it.
 
 use quoit_model::Origin;
 use quoit_model::data::{

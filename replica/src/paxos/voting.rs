@@ -10,7 +10,7 @@ use quoit_transport::Service;
 use smallvec::smallvec;
 
 use super::state::State;
-use super::{BallotNumber, Latest, Proposal, Report, Request, Subject, Vote};
+use super::{Assent, BallotNumber, Latest, Proposal, Report, Request, Subject, Vote};
 use crate::modify::Writes;
 use crate::{Question, Refusal, Replica};
 
@@ -40,7 +40,9 @@ impl Question for Request {
             ),
             Self::Prepare(subject, ballot, read) => replica.promise(subject, ballot, read, reply),
             Self::Propose(subject, proposal) => replica.accept(subject, proposal, reply),
-            Self::Commit(subject, proposal) => replica.commit(subject, proposal, reply),
+            Self::Commit(subject, proposal, assent) => {
+                replica.commit(subject, proposal, assent, reply)
+            }
         }
     }
 }
@@ -130,15 +132,24 @@ impl Replica {
     }
 
     /// It needs no look at the state, so it also reaches a subject whose state is damaged.
-    fn commit(self: &Arc<Self>, subject: Subject, proposal: Proposal, reply: impl Reply) {
+    fn commit(
+        self: &Arc<Self>,
+        subject: Subject,
+        mut proposal: Proposal,
+        assent: Assent,
+        reply: impl Reply,
+    ) {
         if let Err(refusal) = self.check_table(subject.table) {
             return reply(Err(refusal));
         }
         // This node has every older write already. Applied again, one might outlive its deletion.
         let is_needed = proposal.is_write() && proposal.accepted_at() >= self.marks().complete;
-        let (replica, ballot, state) =
-            (self.clone(), proposal.ballot, subject.commitment(&proposal));
-        let writes = [proposal.mutation, state];
+        let write = proposal.mutation.clone();
+        if assent == Assent::All {
+            proposal.mutation.run = Run::default();
+        }
+        let writes = [write, subject.commitment(&proposal)];
+        let (replica, ballot) = (self.clone(), proposal.ballot);
         self.log(&writes[usize::from(!is_needed)..], SyncMode::Always, move |outcome| {
             if outcome.is_ok() {
                 replica.acceptor.undecided.decide(subject, ballot);
