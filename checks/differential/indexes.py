@@ -27,6 +27,8 @@ def random_index(random: Random, table: Table, number: int) -> Index | None:
         part = random.choice(parts) if kind.is_multi_cell else "FULL"
     is_unfit = any(it.name in ("duration", "counter", "vector") for it in kind.walk())
     is_unfit |= kind.name == "user" and kind.is_multi_cell
+    # Quoit's SAI takes blobs, and Cassandra's does not.
+    is_unfit |= table.indexing is Indexing.SAI and any(it.name == "blob" for it in kind.walk())
     if is_unfit or any(it.column is column and it.part == part for it in table.indexes):
         return None
     return Index(f"{table.name}_i{number}", column, part)

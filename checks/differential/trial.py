@@ -143,7 +143,7 @@ class Trial:
         if are_alike(ours, theirs) and ours.error not in INTERNAL_ERRORS:
             return True
         is_lookup = self._table.indexes and statement.text.startswith("SELECT")
-        if is_lookup and ours.error is None and theirs.error is None:
+        if is_lookup and ours.error not in INTERNAL_ERRORS and theirs.error is None:
             filtered = await without_indexes(self._theirs, self._table, statement, self._epoch)
             if are_alike(ours, replace(filtered, markers=theirs.markers)):
                 self._report.not_compared["its index disagrees with its own filtering"] += 1
