@@ -9,8 +9,8 @@ use crate::Error;
 
 /// How many times more rows are asked for, after too few of them counted.
 const WIDENING: u32 = 64;
-/// If even this many were too few, all the rest are asked for.
-const MANY_ROWS: u32 = 1 << 14;
+/// An answer is worked through without a pause, so long selectors still limit its rows.
+const MAX_STEPS: u32 = 1 << 24;
 
 /// Starts the page again, with `new_page`, until one answer fills it or holds all that there is.
 /// Only if the largest answer does neither is the rest read apart.
@@ -20,14 +20,15 @@ pub(super) async fn drain<'a>(
     new_page: impl Fn() -> Result<Page<'a>, Error>,
 ) -> Result<(), Error> {
     let Some(whole) = only_request(reads, &feed.page)? else { return Ok(()) };
-    let mut row_limit = feed.page.rows_wanted();
+    let most = MAX_STEPS.div_ceil(feed.page.plan.steps_per_row);
+    let mut row_limit = feed.page.rows_wanted().min(most);
     loop {
         let mut request = ReadRequest { row_limit, ..whole.clone() };
         let is_done = request.ranges.is_empty() || !feed.read_once(&mut request).await?;
-        if is_done || row_limit == u32::MAX {
+        if is_done || row_limit == most {
             return feed.drain(&mut request).await;
         }
-        row_limit = if row_limit < MANY_ROWS { row_limit * WIDENING } else { u32::MAX };
+        row_limit = (row_limit * WIDENING).min(most);
         feed.page = new_page()?;
     }
 }
