@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use quoit_cql_lite::ColumnSpec;
 use quoit_cql_lite::plan::Term;
+use quoit_model::value::{InvalidValue, Type, serialize_list, tuple_fields};
 
 use crate::functions::{Evaluation, Reserve, Source, Surroundings};
 use crate::{Error, Parameters, Value};
@@ -17,10 +18,18 @@ pub(crate) struct Bindings<'a> {
     by_position: &'a [Value<'a>],
     /// In place of those, when the values came with names.
     by_name: Option<Vec<Value<'a>>>,
-    /// In place of the values whose sets and maps were out of order, by marker.
-    reordered: BTreeMap<usize, Vec<u8>>,
+    /// In place of the values that cannot be used as they came, by marker.
+    mended: BTreeMap<usize, Mended>,
     pub surroundings: &'a dyn Surroundings,
     pub reserve: &'a Reserve,
+}
+
+/// A value with its sets and maps in order.
+struct Mended {
+    bytes: Vec<u8>,
+    /// Why a list is invalid, if that is for the nulls that were taken out. Only a condition's `IN`
+    /// may have them.
+    refusal: Option<String>,
 }
 
 /// A value, or null.
@@ -44,22 +53,18 @@ impl<'a> Bindings<'a> {
                 values.len()
             )));
         }
-        let mut reordered = BTreeMap::new();
-        for (index, (ColumnSpec { name, kind, .. }, value)) in
-            markers.iter().zip(values).enumerate()
-        {
-            if let Value::Bytes(bytes) = value {
-                let refusal = |cause| {
-                    Error::Invalid(format!("the value for {name} is no valid {kind}: {cause}"))
-                };
-                if let Cow::Owned(canonical) = kind.canonical(bytes).map_err(refusal)?
-                    && canonical != *bytes
-                {
-                    reordered.insert(index, canonical);
+        let mut mended = BTreeMap::new();
+        for (index, (marker, value)) in markers.iter().zip(values).enumerate() {
+            let Value::Bytes(given) = *value else { continue };
+            match marker.kind.canonical(given) {
+                Ok(Cow::Owned(bytes)) if bytes != given => {
+                    mended.insert(index, Mended { bytes, refusal: None });
                 }
+                Ok(_) => {}
+                Err(cause) => _ = mended.insert(index, without_nulls(marker, given, cause)?),
             }
         }
-        Ok(Self { by_position: parameters.values, by_name, reordered, surroundings, reserve })
+        Ok(Self { by_position: parameters.values, by_name, mended, surroundings, reserve })
     }
 
     #[inline]
@@ -83,9 +88,11 @@ impl<'a> Bindings<'a> {
             Term::Constant(bytes) => Some(Cow::Borrowed(&bytes[..])),
             Term::Null => None,
             Term::Marker(index) => match self.values()[*index] {
-                Value::Bytes(bytes) => {
-                    Some(self.reordered.get(index).map_or(bytes, Vec::as_slice).into())
-                }
+                Value::Bytes(bytes) => match self.mended.get(index) {
+                    None => Some(bytes.into()),
+                    Some(Mended { bytes, refusal: None }) => Some(bytes.into()),
+                    Some(Mended { refusal: Some(cause), .. }) => return Err(Error::invalid(cause)),
+                },
                 Value::Null => None,
                 Value::Unset => {
                     return Err(Error::Invalid(format!(
@@ -110,6 +117,20 @@ impl<'a> Bindings<'a> {
             .ok_or_else(|| Error::Invalid(format!("the value for {place} cannot be null")))
     }
 
+    /// A list that may not be null, without any nulls that it had, and whether it had some.
+    pub fn list_with_nulls<'t>(
+        &'t self,
+        term: &'t Term,
+        place: &str,
+    ) -> Result<(Cow<'t, [u8]>, bool), Error> {
+        if let Term::Marker(index) = term
+            && let Some(Mended { bytes, refusal: Some(_) }) = self.mended.get(index)
+        {
+            return Ok((bytes.into(), true));
+        }
+        Ok((self.required(term, place)?, false))
+    }
+
     /// The bytes of a number that may be neither null nor empty.
     pub fn number<const N: usize>(&self, term: &Term, place: &str) -> Result<[u8; N], Error> {
         let bytes = self.required(term, place)?;
@@ -122,6 +143,25 @@ impl<'a> Bindings<'a> {
     #[inline]
     pub fn given<'t>(&self, option: &'t Option<Term>) -> Option<&'t Term> {
         option.as_ref().filter(|term| !self.is_unset(term))
+    }
+}
+
+/// Refuses an invalid value, unless it is a list that is valid without its nulls.
+#[cold]
+fn without_nulls(marker: &ColumnSpec, given: &[u8], cause: InvalidValue) -> Result<Mended, Error> {
+    let ColumnSpec { name, kind } = marker;
+    let refusal = format!("the value for {name} is no valid {kind}: {cause}");
+    let mend = || {
+        let (count, elements) = given.split_first_chunk()?;
+        let elements = tuple_fields(elements).ok()?;
+        let is_list = matches!(kind, Type::List { .. })
+            && u32::from_be_bytes(*count) as usize == elements.len();
+        let rest = is_list.then(|| serialize_list(elements.into_iter().flatten()))?;
+        Some(kind.canonical(&rest).ok()?.into_owned())
+    };
+    match mend() {
+        Some(bytes) => Ok(Mended { bytes, refusal: Some(refusal) }),
+        None => Err(Error::Invalid(refusal)),
     }
 }
 

@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use quoit_coordinator::RequestError;
 use quoit_model::Consistency::{All, Any, LocalSerial, One, Quorum, Serial};
-use quoit_model::value::{list_elements, serialize_list};
+use quoit_model::value::{list_elements, serialize_list, serialize_list_with_nulls};
 use quoit_query::Value::{Bytes, Null, Unset};
 use quoit_query::{BatchKind, Batched, Error, Parameters, Reference, WriteKind};
 
@@ -51,8 +51,12 @@ async fn a_change_by_index_reads_its_list_within_the_round() {
 async fn bound_values_may_be_null_and_some_may_be_unset() {
     let nodes = Nodes::with(TABLE).await;
     let (one, list) = (1i32.to_be_bytes(), serialize_list([2, 1].map(i32::to_be_bytes)));
+    let with_null = serialize_list_with_nulls([None, Some(one)]);
     for (condition, values, expected) in [
-        ("v = ?", &[Null][..], Ok(vec![0, 1])),
+        ("v IN ? AND l[0] IN ?", &[Bytes(&with_null); 2][..], Ok(vec![1])),
+        ("v IN ?", &[Bytes(&with_null[..8])], Err("no valid list")),
+        ("l = ?", &[Bytes(&with_null)], Err("no valid list")),
+        ("v = ?", &[Null], Ok(vec![0, 1])),
         ("v != ? AND l = ?", &[Null, Bytes(&[0; 4])], Ok(vec![1])),
         ("v IN ?", &[Bytes(&list)], Ok(vec![1])),
         ("v IN (?, ?)", &[Unset, Bytes(&one)], Ok(vec![1])),

@@ -76,8 +76,10 @@ impl<'a> Check<'a> {
                 Wanted::Among(given.map(form_of).collect::<Result<_, _>>()?)
             }
             Test::In(Choice::List(term)) => {
-                let list = bindings.required(term, &format!("IN on {}", column.name))?;
-                Wanted::Among(list_elements(&list)?.into_iter().map(form).collect())
+                let (list, had_null) =
+                    bindings.list_with_nulls(term, &format!("IN on {}", column.name))?;
+                let forms = list_elements(&list)?.into_iter().map(form);
+                Wanted::Among(forms.chain(had_null.then_some(None)).collect())
             }
             Test::In(Choice::Tuples(..)) => unreachable!("a condition is on one column"),
             // As in Cassandra. Elsewhere a value may not be unset.
