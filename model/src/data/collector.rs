@@ -35,7 +35,8 @@ impl<'a, F: Fn() -> u32> Collector<'a, F> {
             range,
             budget,
             expired_by: LazyCell::new(expired_by),
-            bytes: Vec::new(),
+            // A focused row has at least two entries, and growing costs more than a read of it.
+            bytes: Vec::with_capacity(if request.focus.is_some() { 512 } else { 0 }),
             expired_row: Vec::new(),
             cut: None,
             open: None,

@@ -11,7 +11,7 @@
 //! schema could tell where clustering values end, and a replica must know where a row does.
 
 use super::{Cell, Entry, Row, Stamp};
-use crate::encoding::{Reader, put_bytes};
+use crate::encoding::{Reader, put_bytes, put_varint};
 use crate::key::{Key, KeyRange};
 use crate::schema::ColumnId;
 
@@ -54,16 +54,25 @@ impl<'a> Element<'a> {
         self.stamp.is_live(now)
     }
 
-    /// Encodes what its entry holds into `cells`. `value` is for scratch.
-    pub(super) fn encode<'b>(&self, value: &mut Vec<u8>, cells: &'b mut Vec<u8>) -> Row<'b> {
-        value.clear();
+    /// Encodes what its entry holds, in place of what `cells` held.
+    pub(super) fn encode<'b>(&self, cells: &'b mut Vec<u8>) -> Row<'b> {
+        Row::encode(cells, [Cell { column: ColumnId::ELEMENT, stamp: self.stamp, value: &[] }]);
         if self.stamp.has_value() {
-            put_bytes(value, self.row_spelling);
-            put_bytes(value, self.path_spelling);
-            value.extend_from_slice(self.value);
+            // The value comes last, so its parts can be put straight in place of the empty one.
+            cells.pop();
+            let spelled = |it: &[u8]| varint_length(it.len()) + it.len();
+            let spellings = spelled(self.row_spelling) + spelled(self.path_spelling);
+            put_varint(cells, (spellings + self.value.len()) as u64);
+            put_bytes(cells, self.row_spelling);
+            put_bytes(cells, self.path_spelling);
+            cells.extend_from_slice(self.value);
         }
-        Row::encode(cells, [Cell { column: ColumnId::ELEMENT, stamp: self.stamp, value }])
+        Row(cells)
     }
+}
+
+fn varint_length(number: usize) -> usize {
+    (number | 1).ilog2() as usize / 7 + 1
 }
 
 impl Key {

@@ -78,7 +78,6 @@ pub struct MutationBuilder {
 struct Elements {
     piece: RunBuilder,
     last_key: Option<Key>,
-    value: Vec<u8>,
     /// What [`MutationBuilder::put_element_once`] last wrote.
     last_once: Option<(Key, Stamp)>,
 }
@@ -86,8 +85,7 @@ struct Elements {
 impl Default for Elements {
     /// Most writes fit, and growing a buffer costs more than the rest of one.
     fn default() -> Self {
-        let (piece, value) = (RunBuilder::with_capacity(512), Vec::with_capacity(256));
-        Self { piece, last_key: None, value, last_once: None }
+        Self { piece: RunBuilder::with_capacity(512), last_key: None, last_once: None }
     }
 }
 
@@ -135,9 +133,10 @@ impl MutationBuilder {
         if open.last_key.as_ref().is_some_and(|last| key <= *last) {
             self.pieces.push(std::mem::take(&mut open.piece).finish());
         }
+        self.row.clear();
         self.row.reserve(512);
         let before = open.piece.size();
-        let item = Item::Row(element.encode(&mut open.value, &mut self.row));
+        let item = Item::Row(element.encode(&mut self.row));
         open.piece.push(Entry { key: &key, item });
         open.last_key = Some(key);
         let growth = open.piece.size() - before;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Families;
 use super::place::{Side, qualifier_path};
@@ -80,7 +81,7 @@ pub struct Focus {
     /// The asker's rules decide what is trimmed, so that replicas agree.
     pub(super) families: Families,
     /// Ascending. Each collection that is no family is wanted whole.
-    pub(super) wants: Vec<Want>,
+    pub(super) wants: SmallVec<[Want; 1]>,
     /// How many times the replicas' answers have proved too short to be merged.
     pub(super) widenings: u8,
 }
@@ -97,7 +98,8 @@ impl Focus {
             .columns
             .iter()
             .filter(|column| column.kind.has_elements() && families.rules(column.id).is_none());
-        let mut wants: Vec<_> = wants.into_iter().filter(|want| !want.is_empty()).collect();
+        let mut wants: SmallVec<[Want; 1]> =
+            wants.into_iter().filter(|want| !want.is_empty()).collect();
         wants.extend(collections.map(|column| Want::family(column.id)));
         wants.sort_by(|a, b| (a.column, &a.start).cmp(&(b.column, &b.start)));
         Some(Arc::new(Self { families, wants, widenings: 0 }))

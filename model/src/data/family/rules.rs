@@ -1,17 +1,20 @@
 //! What trimming needs to know of a table.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 pub(super) use crate::schema::Rule;
 use crate::schema::{ColumnId, Table};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
 
+type Rules = SmallVec<[Rule; 1]>;
+
 /// The rules of each of a table's families.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Families {
     /// Ascending.
-    rules: Vec<(ColumnId, Vec<Rule>)>,
+    rules: SmallVec<[(ColumnId, Rules); 2]>,
     /// A family with this id or a higher one was added since.
     next_column: u32,
 }
@@ -21,7 +24,11 @@ impl Families {
         let ids =
             table.columns.iter().map(|it| it.id).chain(table.dropped.values().map(|it| it.id));
         Self {
-            rules: table.families.iter().map(|(&id, family)| (id, family.rules.clone())).collect(),
+            rules: table
+                .families
+                .iter()
+                .map(|(&id, family)| (id, Rules::from_slice(&family.rules)))
+                .collect(),
             next_column: ids.max().map_or(0, |last| last.0 + 1),
         }
     }
