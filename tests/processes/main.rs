@@ -11,6 +11,7 @@ mod driver;
 mod frames;
 mod healing;
 mod outages;
+mod replays;
 mod rust_driver;
 mod schema;
 mod starting;

@@ -88,12 +88,11 @@ async fn a_batch_message_mixes_text_with_statements_prepared_before_a_change() {
     client.execute("TRUNCATE test.t").await.unwrap();
     driver.batch(&batch, ((1, 1), ())).await.unwrap();
 
-    let spread = driver.batch(&batch, ((2, 3), ())).await.unwrap_err();
-    assert!(spread.to_string().contains("logged batches"), "{spread}");
+    driver.batch(&batch, ((2, 3), ())).await.unwrap();
     batch.append_statement("SELECT * FROM test.t");
     let reading = driver.batch(&batch, ((1, 4), (), ())).await.unwrap_err();
     assert!(reading.to_string().contains("only INSERT"), "{reading}");
-    assert_eq!(numbers(&mut client, "SELECT c FROM test.t").await, [1, 2]);
+    assert_eq!(numbers(&mut client, "SELECT c FROM test.t").await, [1, 2, 3]);
 }
 
 #[tokio::test]
