@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use quoit_storage::TableFile;
+use quoit_model::key::KeyRange;
+use quoit_storage::{ExcerptOptions, TableFile};
 use tokio::time::sleep;
 
 use crate::database::{Database, SECOND};
@@ -120,4 +121,34 @@ async fn a_clock_that_is_set_back_hides_no_row_even_if_the_record_is_lost() {
         database.run("UPDATE t USING TIMESTAMP 9 SET v = 0 WHERE p = 0 AND c = 200").await;
         assert_eq!(database.count("v = 0").await, 51);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn d6_a_value_that_returns_when_its_table_is_mended_is_indexed_again() {
+    let mut database = Database::start(1, 5).await;
+    database.fill(1).await;
+    database.run("CREATE INDEX ON t (v)").await;
+    let table = database.table().generation;
+    database.compact(table).await;
+    database.await_build().await;
+    database.run("DELETE FROM t WHERE p = 0 AND c >= 90").await;
+    database.storage().flush().await.unwrap();
+    assert_eq!(database.count("v = 0").await, 90);
+    sleep(3 * SECOND).await;
+    database.storage().sync().await.unwrap();
+    let newest = |database: &Database| {
+        let files = database.storage().files().into_iter().filter(|it| it.generation == table);
+        files.max_by_key(TableFile::number).unwrap()
+    };
+    database.cluster.machines[0].disk.rot(newest(&database).path(), 20);
+    database.power_cycle().await;
+
+    // What mending does, where no other replica has the delete.
+    let (file, storage) = (newest(&database), database.storage());
+    let options = ExcerptOptions { entries: 1000, expired_by: 0, may_use_cache: false };
+    let sound = storage.excerpt(table, &KeyRange::all(), options).unwrap().run;
+    database.cluster.replicas[0].reindex(table, &sound).await.unwrap();
+    sleep(3 * SECOND).await;
+    assert!(storage.replace_damaged(&file, &file.lost_ranges().unwrap()).unwrap());
+    assert_eq!(database.count("v = 0").await, 100);
 }

@@ -64,14 +64,21 @@ pub(super) async fn drain(mut request: ReadRequest, feed: &mut Feed<'_, '_>) -> 
         lookup.limit = feed.page.rows_left().max(lookup.limit.saturating_mul(4)).min(MAX_OVERREAD);
         let found = coordinator.look_up(&lookup, level).await?;
         let partitions = found.keys.chunk_by(|a, b| partition_of(a) == partition_of(b));
-        let requests = partitions.flat_map(|it| it.chunks(ROWS_PER_REQUEST)).filter_map(|keys| {
-            let ranges = ranges_of(keys, &ranges, plan.reads_static_row);
-            (!ranges.is_empty()).then(|| ReadRequest { ranges, ..request.clone() })
-        });
-        feed.drain_each(requests).await?;
+        let mut requests =
+            partitions.flat_map(|it| it.chunks(ROWS_PER_REQUEST)).filter_map(|keys| {
+                let ranges = ranges_of(keys, &ranges, plan.reads_static_row);
+                (!ranges.is_empty()).then(|| ReadRequest { ranges, ..request.clone() })
+            });
+        if found.keys.len() > 1 {
+            Box::pin(feed.drain_each(requests)).await?;
+        } else if let Some(mut only) = requests.next() {
+            feed.drain(&mut only).await?;
+        }
         let Some(cut) = found.cut else { break };
         lookup.within.start =
             feed.page.finished_partition().map(Key::after).into_iter().fold(cut, Ord::max);
+        // Answers from memory never wait, and may hold no candidate.
+        tokio::task::yield_now().await;
     }
     Ok(())
 }
