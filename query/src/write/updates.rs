@@ -3,7 +3,7 @@
 
 use quoit_cql_lite::plan::{Effect, Increment, Write};
 use quoit_model::data::{
-    Change, Clock, Context, Dot, MAX_MUTATION_BYTES, MutationTooLarge, Operation, Update,
+    Change, Clock, Context, MAX_MUTATION_BYTES, MutationTooLarge, Operation, Update,
 };
 use quoit_model::key::Key;
 use quoit_model::schema::{ColumnId, Role, Table};
@@ -107,7 +107,7 @@ impl<'a> Updates<'a> {
 fn size_of_operation(operation: &Operation) -> usize {
     const OVERHEAD: usize = 40;
     let Operation::Assign { seen, value } = operation else { return OVERHEAD };
-    OVERHEAD + seen.dots().len() * size_of::<Dot>() + value.as_ref().map_or(0, Vec::len)
+    OVERHEAD + size_of_val(seen.dots()) + value.as_ref().map_or(0, Vec::len)
 }
 
 fn increments(
