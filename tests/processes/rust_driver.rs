@@ -1,6 +1,6 @@
 //! What `checks/test_languages.py` asks of the other drivers, asked of the Rust one.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures::TryStreamExt;
@@ -8,7 +8,9 @@ use scylla::client::session::Session;
 use scylla::response::PagingState;
 use scylla::statement::Statement;
 use scylla::value::CqlValue::{self, *};
-use scylla::value::{CqlDate, CqlDecimal, CqlDuration, CqlTime, CqlTimestamp, CqlVarint, Row};
+use scylla::value::{
+    Counter as Count, CqlDate, CqlDecimal, CqlDuration, CqlTime, CqlTimestamp, CqlVarint, Row,
+};
 
 use crate::cluster::{Cluster, rows};
 use crate::support::PATIENCE;
@@ -26,6 +28,7 @@ async fn types_paging_and_a_restart() {
     }
     round_trip(&driver).await;
     page(&driver).await;
+    kinds_of_table(&driver).await;
 
     let insert = driver.prepare(INSERT_NUMBER).await.unwrap();
     let select = driver.prepare("SELECT c FROM numbers WHERE p = ?").await.unwrap();
@@ -75,6 +78,34 @@ async fn page(driver: &Session) {
     let all = driver.query_iter(select, ()).await.unwrap().rows_stream::<(i32,)>().unwrap();
     let all: Vec<_> = all.map_ok(|(number,)| number).try_collect().await.unwrap();
     assert_eq!(all, Vec::from_iter(0..100));
+}
+
+async fn kinds_of_table(driver: &Session) {
+    let run = async |cql| driver.query_unpaged(cql, ()).await.unwrap();
+    let read_cart = "SELECT siblings(items), context() FROM carts WHERE id = 'ann'";
+    let cart = async || rows::<(Vec<Vec<String>>, Vec<u8>)>(run(read_cart).await).remove(0);
+    let (siblings, context) = cart().await;
+    assert_eq!(siblings, [["eggs"], ["milk"]]);
+    let merge = "UPDATE carts USING CONTEXT ? SET items = ? WHERE id = 'ann'";
+    driver.query_unpaged(merge, (context, siblings.concat())).await.unwrap();
+    assert_eq!(cart().await.0, [["eggs", "milk"]]);
+
+    let page = run("SELECT anchor, versions(anchor['home']) FROM web WHERE site = 'a'").await;
+    let (anchors, history) = rows::<(HashMap<String, String>, Vec<(i64, String)>)>(page).remove(0);
+    assert_eq!(anchors, [("home".into(), "new".into())].into());
+    assert_eq!(history, [(2, "new".into()), (1, "old".into())]);
+
+    let count = "UPDATE hits SET total = total + ? WHERE site = 'a'";
+    driver.query_unpaged(count, (Count(5),)).await.unwrap();
+    assert_eq!(
+        rows::<(Count,)>(run("SELECT total FROM hits WHERE site = 'a'").await),
+        [(Count(5),)]
+    );
+
+    let claim = "INSERT INTO users (name, city) VALUES ('ann', 'Oslo') IF NOT EXISTS";
+    assert_eq!(rows::<(bool,)>(run(claim).await), [(true,)]);
+    let again = rows::<(bool, String, String)>(run(claim).await);
+    assert_eq!(again, [(false, "ann".into(), "Oslo".into())]);
 }
 
 fn values() -> Vec<(&'static str, CqlValue)> {
