@@ -30,7 +30,6 @@ const CLIENT_PATIENCE: Duration = Duration::from_millis(700);
 const LULL: Duration = Duration::from_secs(10);
 /// A message that is held for this long usually arrives after the purge of what deleted it.
 const STORM_AND_LULL: Duration = Duration::from_secs(32);
-const PAST_ANY_SKEW: Duration = Duration::from_secs(86_400);
 
 pub struct Story<'a> {
     cluster: &'a Cluster,
@@ -91,10 +90,9 @@ impl<'a> Story<'a> {
         let cluster = self.cluster;
         cluster.restart(&cluster.everyone()).await;
         cluster.settle().await?;
-        // A replica that has lost Paxos state abstains until the horizon has passed all its ballots.
+        // A replica that has lost Paxos state abstains until the horizon has passed its ballots.
         if cluster.history.lock().has_rot() {
-            cluster.leap(PAST_ANY_SKEW);
-            sleep(LULL).await;
+            cluster.move_horizon().await?;
         }
         for workload in &self.workloads {
             cluster.eventually(async || workload.audit(cluster).await).await?;
@@ -180,12 +178,14 @@ impl<'a> Story<'a> {
         _ = self.cluster.maintain(self.nemesis.present()[0], Chore::Compact).await;
     }
 
-    /// After a repair nothing is damaged, the replicas are equal in all things, and requests work.
+    /// Nothing holds the purge horizon back. After a repair nothing is damaged, the replicas are
+    /// equal in all things, and requests work.
     async fn audit(&self) -> Result<(), String> {
         let cluster = self.cluster;
         let healed = |error| format!("after healing, {error}");
         // The first of these finds the rot that no read has met.
         _ = cluster.maintain(0, Chore::Verify).await;
+        cluster.move_horizon().await?;
         cluster.maintain(0, Chore::Repair).await.map_err(healed)?;
         cluster.converge(LateWrites::MustAgree).await?;
         cluster.maintain(0, Chore::Verify).await.map_err(healed)?;

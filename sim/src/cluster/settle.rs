@@ -47,6 +47,20 @@ impl Cluster {
         Ok(())
     }
 
+    /// Lets a day pass, and waits for the purge horizon to pass all that has happened so far.
+    pub(crate) async fn move_horizon(&self) -> Result<(), String> {
+        let now = self.latest_clock();
+        self.leap(Duration::from_secs(86_400));
+        let has_passed = |node| match self.report(node).healing {
+            healing if healing.horizon > now => Ok(()),
+            healing => Err(format!("node{node}'s purge horizon is stuck: {healing:?}")),
+        };
+        self.eventually(async || self.everyone().into_iter().try_for_each(has_passed)).await?;
+        // What waited for it looks once a second.
+        sleep(2 * LOOK_EVERY).await;
+        Ok(())
+    }
+
     /// Repeats a check until it passes, for as long as replicas may take to agree.
     pub async fn eventually(
         &self,
