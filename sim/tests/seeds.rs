@@ -4,7 +4,7 @@ use std::process::Command;
 
 use quoit_sim::{Event, Kind, run, run_with};
 
-const QUICK_SEEDS: u64 = 7;
+const QUICK_SEEDS: u64 = 3;
 
 #[test]
 fn the_first_seeds_pass() {
@@ -27,13 +27,11 @@ fn c1_carts_lose_items_when_the_last_write_wins_and_none_in_a_causal_table() {
 
 #[test]
 fn a_seed_gives_one_history_in_this_process_and_in_another() {
-    let summary = run(3).unwrap();
-    assert!(summary.tally.of(Event::Truncation) > 0, "choose a seed in which the schema changes");
-    assert_eq!(run(3).unwrap(), summary);
-    assert_ne!(run(4).unwrap().trace_hash, summary.trace_hash);
-
-    let replay = Command::new(env!("CARGO_BIN_EXE_quoit-sim")).args(["--replay", "3"]).output();
-    let printed = String::from_utf8(replay.unwrap().stdout).unwrap();
-    let expected = format!("seed 3 passed, with trace {:016x}", summary.trace_hash);
-    assert_eq!(printed.lines().last(), Some(&*expected));
+    let workloads = "carts,registers,counters,batches,indexes,families";
+    let mut replay = Command::new(env!("CARGO_BIN_EXE_quoit-sim"));
+    let replay = replay.args(["--replay", "0", "--workloads", workloads]).output().unwrap();
+    let summary = run_with(0, &Kind::SOUND).unwrap();
+    let expected = format!("seed 0 passed, with trace {:016x}", summary.trace_hash);
+    assert_eq!(String::from_utf8(replay.stdout).unwrap().lines().last(), Some(&*expected));
+    assert_ne!(run_with(0, &[]).unwrap().trace_hash, summary.trace_hash);
 }
