@@ -6,9 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future, stream};
 use quoit_model::data::Mutation;
-use quoit_model::{Consistency, NodeId};
+use quoit_model::{Consistency, Generation, NodeId};
 use quoit_replica::{BatchId, BatchNote, Hold};
 use tokio::time::{Instant, sleep};
 
@@ -46,9 +46,29 @@ impl Coordinator {
             error.once_begun(Shortfall { consistency, received: 0, required: 1 })
         };
         let keepers = self.log_batch(id, &mutations, consistency).await.map_err(begun)?;
-        self.write_batch(id, &mutations, consistency).await.map_err(begun)?;
+        let is_whole = self.write_batch(id, &mutations, consistency).await.map_err(begun)?;
         keepers.into_iter().for_each(|keeper| self.forget_batch(keeper, id));
-        Ok(())
+        if is_whole {
+            return Ok(());
+        }
+        Err(self.explain_table_change(mutations.iter().map(|it| it.generation), consistency))
+    }
+
+    /// The error of a batch, logged or not, that met a table that is gone. It may be planned again
+    /// only if all that it may have written to are gone: others would get appends twice.
+    pub fn explain_table_change(
+        &self,
+        written: impl IntoIterator<Item = Generation>,
+        consistency: Consistency,
+    ) -> RequestError {
+        let state = self.metadata.state();
+        if written.into_iter().all(|table| state.policy(table).is_none()) {
+            return RequestError::TableChanged;
+        }
+        let cause = "a table was truncated or replaced during the batch, which may have been \
+                     applied to its other tables";
+        let shortfall = Shortfall { consistency, received: 0, required: 1 };
+        RequestError::WriteFailure { shortfall, failures: 1, cause: cause.into() }
     }
 
     /// Returns the nodes that were asked, once enough have it. One more is asked for each that fails
@@ -102,23 +122,23 @@ impl Coordinator {
         members.into_iter().map(|(id, _)| *id).collect()
     }
 
+    /// Writes to the tables that are not gone, and says whether that was all of them.
     async fn write_batch(
         &self,
         id: BatchId,
         mutations: &[Mutation],
         consistency: Consistency,
-    ) -> Result<(), RequestError> {
+    ) -> Result<bool, RequestError> {
         let write = |index: usize| async move {
             match self.write_at(mutations[index].clone(), id.accepted_at, consistency).await {
-                // It is as if the batch had come just before the table went.
-                Err(RequestError::TableChanged) => Ok(()),
-                outcome => outcome,
+                Err(RequestError::TableChanged) => Ok(false),
+                outcome => outcome.map(|()| true),
             }
         };
         stream::iter(0..mutations.len())
             .map(write)
             .buffer_unordered(WRITES_AT_ONCE)
-            .try_collect()
+            .try_fold(true, |is_whole, is_written| future::ok(is_whole && is_written))
             .await
     }
 
@@ -156,6 +176,7 @@ impl Coordinator {
             let replica = self.replica.clone();
             let mutations = self.platform.blocking(move || replica.batch_writes(id)).await;
             let mutations = mutations.map_err(|cause| RequestError::Cluster(cause.to_string()))?;
+            // For a table that is gone, it is as if the batch had come just before.
             self.write_batch(id, &mutations, Consistency::One).await?;
             self.replica.activity().batches_replayed.add((!mutations.is_empty()).into());
         }

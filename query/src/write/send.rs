@@ -102,10 +102,16 @@ impl Sender<'_> {
                 failure = failure.or(result.err());
             }
             if let Some(error) = failure {
-                let state = self.coordinator.metadata().state();
-                return Err(match written.iter().any(|&table| state.policy(table).is_some()) {
-                    true => self.after_partial_write(error),
-                    false => self.kind.explain(error),
+                let Self { kind, consistency, coordinator } = self;
+                let state = coordinator.metadata().state();
+                return Err(match error {
+                    RequestError::TableChanged => {
+                        kind.explain(coordinator.explain_table_change(written, consistency))
+                    }
+                    _ if written.iter().any(|&table| state.policy(table).is_some()) => {
+                        self.after_partial_write(error)
+                    }
+                    _ => kind.explain(error),
                 });
             }
         }
@@ -126,10 +132,6 @@ impl Sender<'_> {
             RequestError::WriteTimeout(_) | RequestError::WriteFailure { .. } => {
                 return self.kind.explain(error);
             }
-            // Its other tables would get their appends or `now()` rows twice.
-            RequestError::TableChanged => "a table was truncated or replaced during the batch, \
-                                           which may have been applied to its other tables"
-                .into(),
             RequestError::Invalid(cause) => {
                 return Error::Invalid(format!("{cause}. Other partitions may have been written"));
             }

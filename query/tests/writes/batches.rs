@@ -1,12 +1,15 @@
 //! Batches that come as a message: their limits, and a truncation that races with one.
 
 use std::pin::pin;
+use std::time::Duration;
 
 use futures::FutureExt;
 use quoit_model::Consistency::{All, Quorum};
+use quoit_model::schema::SchemaChange;
 use quoit_query::BatchKind::{self, Logged, Unlogged};
 use quoit_query::{Batched, Error, Outcome, Reference, Value, WriteKind};
 use quoit_transport::Service;
+use tokio::time::sleep;
 
 use crate::nodes::{Nodes, client, kind_of, text};
 
@@ -105,4 +108,27 @@ async fn a_timeout_names_the_kind_of_batch() {
     assert_eq!(kind_of(nodes.batch_at(Quorum, &both, Logged).await), WriteKind::Batch);
     nodes.isolate_first();
     assert_eq!(kind_of(nodes.batch_at(Quorum, &both, Logged).await), WriteKind::Batch);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_logged_batch_from_a_node_that_missed_a_truncation_is_whole_or_fails() {
+    let insert = |table, k| format!("INSERT INTO {table} (k, c) VALUES ({k}, now())");
+    for second in ["a", "b"] {
+        let nodes = Nodes::with_two_tables().await;
+        let truncate = SchemaChange::Truncate { keyspace: "app".into(), name: "a".into() };
+        nodes.isolate_first();
+        sleep(Duration::from_secs(10)).await;
+        nodes.cluster.nodes[1].change_schema(truncate).await.unwrap();
+        nodes.cluster.hub.heal_all();
+
+        let texts = [insert("a", 0), insert(second, 1)];
+        let outcome = nodes.batch_at(All, &texts.each_ref().map(|it| text(it)), Logged).await;
+        if second == "a" {
+            outcome.unwrap();
+            assert_eq!(nodes.rows("a").await, 2);
+        } else {
+            assert_eq!(kind_of(outcome), WriteKind::Batch);
+            assert_eq!([nodes.rows("a").await, nodes.rows("b").await], [0, 1]);
+        }
+    }
 }
