@@ -43,8 +43,13 @@ impl Backoff {
         (self.losses, self.has_retried) = (self.losses + 1, false);
         let longest =
             (round.max(MIN_ROUND) * rounds.min(MAX_ROUNDS) as u32).min(left / SHARE_OF_TIME_LEFT);
-        let mut draw = [0];
-        random.fill(&mut draw);
-        MIN_ROUND + longest * u32::from(draw[0]) / 256
+        MIN_ROUND + jitter(longest, random)
     }
+}
+
+/// Any time up to `longest`.
+pub fn jitter(longest: Duration, random: &dyn Random) -> Duration {
+    let mut draw = [0];
+    random.fill(&mut draw);
+    longest * u32::from(draw[0]) / 256
 }

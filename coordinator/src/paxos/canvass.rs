@@ -31,13 +31,15 @@ impl From<RequestError> for Setback {
 pub struct Canvass<'a> {
     coordinator: &'a Coordinator,
     operation: Operation,
+    /// No call times out sooner.
+    time: Duration,
     tally: Tally,
     inbox: Inbox<Outcome<Vote>>,
 }
 
 impl<'a> Canvass<'a> {
-    pub fn new(coordinator: &'a Coordinator, operation: Operation) -> Self {
-        Self { coordinator, operation, tally: Tally::default(), inbox: Inbox::default() }
+    pub fn new(coordinator: &'a Coordinator, operation: Operation, time: Duration) -> Self {
+        Self { coordinator, operation, time, tally: Tally::default(), inbox: Inbox::default() }
     }
 
     /// Asks every replica whose vote counts, and that is up.
@@ -45,7 +47,7 @@ impl<'a> Canvass<'a> {
         for (index, seat) in voters.seats.iter().enumerate() {
             if seat.group.is_some() && voters.is_up(index) {
                 let deliver = self.inbox.slot(self.tally.begin(seat.node));
-                self.coordinator.ask(seat.node, request(), READ_TIMEOUT, deliver);
+                self.coordinator.ask(seat.node, request(), self.time.max(READ_TIMEOUT), deliver);
             }
         }
         self
@@ -63,7 +65,7 @@ impl<'a> Canvass<'a> {
                 let is_owed_hint = proposal.is_write() && node != coordinator.local.id;
                 let hint = is_owed_hint.then(|| (coordinator.hints.clone(), write()));
                 let request = Request::Commit(subject, proposal.clone(), assent);
-                coordinator.ask(node, request, WRITE_TIMEOUT, move |vote| {
+                coordinator.ask(node, request, self.time.max(WRITE_TIMEOUT), move |vote| {
                     let is_settled =
                         matches!(vote, Ok(_) | Err(Ok(Reply::Refused(Refusal::TableChanged(_)))));
                     if let Some((hints, write)) = hint.filter(|_| !is_settled) {

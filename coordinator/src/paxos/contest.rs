@@ -34,6 +34,8 @@ pub struct Contest<'a> {
     pub deadline: Instant,
     /// Its rounds have higher ballots.
     floor: BallotNumber,
+    /// All the time that it has, if it finishes a proposal for no client.
+    allowance: Option<Duration>,
 }
 
 impl<'a> Contest<'a> {
@@ -55,13 +57,24 @@ impl<'a> Contest<'a> {
         voters.consistency = serial;
         coordinator.require(&voters, subject.table, |seat| voters.is_up(seat))?;
         let deadline = Instant::now() + timeout_of(operation);
-        let (grace, floor) = (policy.gc_grace_seconds, BallotNumber::NONE);
-        Ok(Self { coordinator, operation, subject, read, scope, voters, grace, deadline, floor })
+        let (grace, floor, allowance) = (policy.gc_grace_seconds, BallotNumber::NONE, None);
+        Ok(Self {
+            coordinator,
+            operation,
+            subject,
+            read,
+            scope,
+            voters,
+            grace,
+            deadline,
+            floor,
+            allowance,
+        })
     }
 
-    /// Makes sure that a round is decided above `ballot`.
-    pub fn above(self, ballot: BallotNumber) -> Self {
-        Self { floor: ballot, ..self }
+    /// Makes sure that a round is decided above `ballot`, within `time`. It gives way to any rival.
+    pub fn finishing(self, ballot: BallotNumber, time: Duration) -> Self {
+        Self { floor: ballot, deadline: Instant::now() + time, allowance: Some(time), ..self }
     }
 
     /// The replicas that must have the commit. Fails if too few are up.
@@ -175,6 +188,9 @@ impl<'a> Contest<'a> {
                 Ok(Ending::Refused(ballot)) if backoff.may_retry_at_once() => {
                     notes.highest = notes.highest.max(ballot);
                 }
+                Ok(Ending::Refused(_)) | Err(Setback::Outbid(_)) if self.allowance.is_some() => {
+                    return Err(self.timeout());
+                }
                 Ok(Ending::Refused(ballot)) | Err(Setback::Outbid(ballot)) => {
                     notes.highest = notes.highest.max(ballot);
                     let (now, random) = (Instant::now(), &*self.coordinator.platform.random);
@@ -218,7 +234,7 @@ impl<'a> Contest<'a> {
     }
 
     pub fn canvass(&self) -> Canvass<'a> {
-        Canvass::new(self.coordinator, self.operation)
+        Canvass::new(self.coordinator, self.operation, self.allowance.unwrap_or_default())
     }
 
     pub fn timeout(&self) -> RequestError {

@@ -1,7 +1,7 @@
 //! One round, at one ballot.
 
 use quoit_model::data::{Answer, Mutation, Run};
-use quoit_replica::paxos::{BallotNumber, Lineage, Proposal, Request, Vote};
+use quoit_replica::paxos::{BallotNumber, Lineage, MAX_PROPOSAL_BYTES, Proposal, Request, Vote};
 use tokio::time::timeout_at;
 
 use super::canvass::Setback;
@@ -148,6 +148,12 @@ impl Contest<'_> {
         if mutation.generation != generation || mutation.token().is_some_and(|it| it != token) {
             let cause = "a conditional write must stay within the partition that it reads";
             return Err(RequestError::Invalid(cause.into()));
+        }
+        if mutation.run.bytes().len() > MAX_PROPOSAL_BYTES {
+            return Err(RequestError::Invalid(format!(
+                "the write is too large: one with a condition may have {} MiB",
+                MAX_PROPOSAL_BYTES >> 20
+            )));
         }
         Ok(mutation)
     }

@@ -33,7 +33,9 @@ impl Survey {
     pub fn add_promise(&mut self, Report { latest, rows }: Report) {
         let latest = latest.filter(|it| it.proposal.ballot > self.spent);
         let ballot = latest.as_ref().map_or(BallotNumber::NONE, |it| it.proposal.ballot);
-        self.compare((ballot, !latest.as_ref().is_some_and(Latest::is_unfinished)), rows);
+        let is_finished = !latest.as_ref().is_some_and(Latest::is_unfinished);
+        self.is_one_answer &= rows.is_some();
+        self.compare((ballot, is_finished), rows.unwrap_or_default());
         // A commit may have let go of the write that another replica has yet to apply.
         let rank = |it: &Option<Latest>| {
             it.as_ref().map(|it| (it.proposal.ballot, it.proposal.is_write(), it.is_committed))

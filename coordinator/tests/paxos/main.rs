@@ -4,6 +4,7 @@
 #[path = "../replication/cluster.rs"]
 mod cluster;
 mod contention;
+mod large;
 mod rounds;
 mod state;
 mod uncertainty;

@@ -20,15 +20,15 @@ use crate::world::{Kind, World, put};
 const SECOND: Duration = Duration::from_secs(1);
 
 impl World {
-    fn subject(&self) -> Subject {
+    pub fn subject(&self) -> Subject {
         Subject { table: self.table(0), token: Token::of(b"key") }
     }
 
-    fn now(&self) -> BallotNumber {
+    pub fn now(&self) -> BallotNumber {
         BallotNumber(self.machines[0].platform().clock.unix_micros())
     }
 
-    async fn vote(&self, node: usize, request: Request) -> Result<Vote, Refusal> {
+    pub async fn vote(&self, node: usize, request: Request) -> Result<Vote, Refusal> {
         let (sender, vote) = oneshot::channel();
         request.answer(&self.replicas[node], |vote| drop(sender.send(vote)));
         vote.await.unwrap()
@@ -38,7 +38,7 @@ impl World {
         self.vote(node, Request::Prepare(self.subject(), ballot, self.read_of(0))).await
     }
 
-    fn empty_proposal(&self, ballot: BallotNumber) -> Proposal {
+    pub fn empty_proposal(&self, ballot: BallotNumber) -> Proposal {
         let mutation = Mutation { generation: self.table(0), run: Run::default() };
         Proposal { ballot, scope: Scope::Cluster, lineage: Lineage::default(), mutation }
     }
@@ -48,7 +48,7 @@ impl World {
     }
 
     /// Whether a node keeps the marks from passing the present.
-    fn is_holding(&self, node: usize) -> bool {
+    pub fn is_holding(&self, node: usize) -> bool {
         let next_second = self.now().seconds() + 1;
         self.replicas[node].holds().drain_to(next_second) < next_second
     }

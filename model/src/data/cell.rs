@@ -11,7 +11,7 @@ use crate::schema::ColumnId;
 pub struct Cell<'a> {
     pub column: ColumnId,
     pub stamp: Stamp,
-    /// Empty when the cell is expired or deleted.
+    /// Empty when the cell is expired or deleted, except that a Paxos commit's tombstone keeps one.
     pub value: &'a [u8],
 }
 

@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{BallotNumber, Latest, Proposal};
 
+/// The largest write that may be proposed: Cassandra's default limit on any write.
+pub const MAX_PROPOSAL_BYTES: usize = 16 << 20;
+/// With a proposal, they are well within the 64 MiB of a message.
+pub(super) const MAX_REPORTED_BYTES: usize = 32 << 20;
+
 /// What rounds are about. Partitions that share a token share their rounds too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Subject {
@@ -53,5 +58,6 @@ pub enum Vote {
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     pub latest: Option<Latest>,
-    pub rows: Answer,
+    /// There are none if they might not fit a message beside a proposal.
+    pub rows: Option<Answer>,
 }

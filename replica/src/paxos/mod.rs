@@ -32,7 +32,7 @@ use quoit_transport::Network;
 use crate::Replica;
 use undecided::Undecided;
 
-pub use message::{Assent, Report, Request, Subject, Vote};
+pub use message::{Assent, MAX_PROPOSAL_BYTES, Report, Request, Subject, Vote};
 pub use proposal::{BallotNumber, Latest, Lineage, Proposal, Scope};
 pub use undecided::Overdue;
 
@@ -58,5 +58,10 @@ impl Replica {
     pub fn overdue_proposals(&self) -> Vec<Overdue> {
         self.acceptor.undecided.retain(|subject| self.check_table(subject.table).is_ok());
         self.acceptor.undecided.overdue()
+    }
+
+    /// A partition's latest proposal, if it is undecided here.
+    pub fn undecided_proposal(&self, subject: Subject) -> Option<Overdue> {
+        self.acceptor.undecided.get(subject)
     }
 }

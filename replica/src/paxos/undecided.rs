@@ -12,8 +12,7 @@ use crate::Hold;
 pub struct Undecided(Mutex<BTreeMap<Subject, Open>>);
 
 struct Open {
-    ballot: BallotNumber,
-    scope: Scope,
+    latest: Overdue,
     /// That of the first proposal since the last decision. One that is merely accepted in its place
     /// may lose, and the first may then still be finished from another replica.
     hold: Hold,
@@ -25,6 +24,8 @@ pub struct Overdue {
     pub subject: Subject,
     pub ballot: BallotNumber,
     pub scope: Scope,
+    /// The size of its write.
+    pub bytes: usize,
 }
 
 impl Undecided {
@@ -39,24 +40,27 @@ impl Undecided {
 
     fn note(&self, subject: Subject, proposal: &Proposal, hold: Hold, is_first: bool) {
         let Proposal { ballot, scope, .. } = *proposal;
+        let latest = Overdue { subject, ballot, scope, bytes: proposal.mutation.run.bytes().len() };
         match self.0.lock().entry(subject) {
-            Entry::Vacant(entry) => {
-                _ = entry.insert(Open { ballot, scope, hold, was_listed: false })
-            }
+            Entry::Vacant(entry) => _ = entry.insert(Open { latest, hold, was_listed: false }),
             Entry::Occupied(entry) if is_first => entry.into_mut().hold = hold,
             Entry::Occupied(entry) => {
                 let open = entry.into_mut();
-                (open.ballot, open.scope, open.was_listed) = (ballot, scope, false);
+                (open.latest, open.was_listed) = (latest, false);
             }
         }
     }
 
     pub fn decide(&self, subject: Subject, ballot: BallotNumber) {
         if let Entry::Occupied(entry) = self.0.lock().entry(subject)
-            && entry.get().ballot <= ballot
+            && entry.get().latest.ballot <= ballot
         {
             entry.remove();
         }
+    }
+
+    pub fn get(&self, subject: Subject) -> Option<Overdue> {
+        self.0.lock().get(&subject).map(|open| open.latest)
     }
 
     pub fn subjects(&self) -> Vec<Subject> {
@@ -69,14 +73,8 @@ impl Undecided {
 
     /// Those that were here at the last call too.
     pub fn overdue(&self) -> Vec<Overdue> {
-        let overdue = |(&subject, open): (&Subject, &mut Open)| {
-            let Open { ballot, scope, .. } = *open;
-            std::mem::replace(&mut open.was_listed, true).then_some(Overdue {
-                subject,
-                ballot,
-                scope,
-            })
-        };
-        self.0.lock().iter_mut().filter_map(overdue).collect()
+        let overdue =
+            |open: &mut Open| std::mem::replace(&mut open.was_listed, true).then_some(open.latest);
+        self.0.lock().values_mut().filter_map(overdue).collect()
     }
 }

@@ -9,6 +9,7 @@ use quoit_storage::StorageError;
 use quoit_transport::Service;
 use smallvec::smallvec;
 
+use super::message::MAX_REPORTED_BYTES;
 use super::state::State;
 use super::{Assent, BallotNumber, Latest, Proposal, Report, Request, Subject, Vote};
 use crate::modify::Writes;
@@ -112,7 +113,9 @@ impl Replica {
             }
             _ => seen.clone(),
         };
-        Ok(Vote::Promised(Report { latest, rows: self.storage.read(read, wait)? }))
+        let rows = self.storage.read(read, wait)?;
+        let bytes: usize = rows.runs.iter().map(|run| run.bytes().len()).sum();
+        Ok(Vote::Promised(Report { latest, rows: (bytes <= MAX_REPORTED_BYTES).then_some(rows) }))
     }
 
     fn accept(self: &Arc<Self>, subject: Subject, proposal: Proposal, reply: impl Reply) {
