@@ -1,6 +1,6 @@
 //! Asking one replica, this node or another, and collecting what replicas say.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
@@ -22,8 +22,6 @@ use crate::{Coordinator, RequestError, Shortfall};
 /// Cassandra's defaults, which drivers' own timeouts are set to outlast.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(2);
 pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
-
-const WRITES_IN_FLIGHT: usize = 1024;
 
 /// What came of asking a replica.
 pub type Response = Result<Reply, CallError>;
@@ -145,31 +143,6 @@ impl Coordinator {
         }
         let head = message::write_head(self.metadata.state().epoch, mutation, purpose);
         self.send(node, &[&head, mutation.run.bytes()], timeout, deliver);
-    }
-
-    /// Returns once every node has the mutations that are meant for it, or says which has not.
-    /// Those of a table that is gone count as written.
-    pub async fn write_all(
-        &self,
-        writes: &[(NodeId, Mutation, Purpose)],
-        timeout: Duration,
-    ) -> Result<(), (NodeId, Response)> {
-        for writes in writes.chunks(WRITES_IN_FLIGHT) {
-            let (inbox, deadline) = (Inbox::default(), Instant::now() + timeout);
-            for (number, (node, mutation, purpose)) in writes.iter().enumerate() {
-                self.ask_to_write(*node, mutation, *purpose, timeout, inbox.slot(number));
-            }
-            let mut pending = BTreeSet::from_iter(0..writes.len());
-            while let Some(&first) = pending.first() {
-                let (number, response) =
-                    inbox.next(deadline).await.unwrap_or((first, Err(CallError::TimedOut)));
-                if response != Ok(Reply::Written) && !is_table_changed(&response) {
-                    return Err((writes[number].0, response));
-                }
-                pending.remove(&number);
-            }
-        }
-        Ok(())
     }
 
     /// Returns the reply if there is one at once. Otherwise it goes to the inbox, made if need be.

@@ -4,6 +4,7 @@
 //! (`quorum`, `read_tally`, `write_tally`). `read` and `write` do the sending and the waiting.
 
 mod batch;
+mod bulk;
 mod cluster;
 mod errand;
 mod error;

@@ -1,16 +1,25 @@
-//! Cassandra's limits on the values of an index that is not `sai`. Longer ones would work here.
+//! The limits on what is indexed. Those on the values of an index that is not `sai` are Cassandra's:
+//! longer ones would work here.
 
-use quoit_model::data::{Element, Entry, Run};
+use quoit_model::data::{Element, Entry, MAX_MUTATION_BYTES, Run};
 use quoit_model::schema::{Index, IndexTarget, Table};
 use quoit_model::value::Type;
+use quoit_replica::index::fits_one_write;
 
 use crate::RequestError;
 
 const MAX_WANTED_BYTES: usize = u16::MAX as usize;
 const MAX_WRITTEN_BYTES: usize = MAX_WANTED_BYTES - 1;
 
-/// Refuses a write of a value that is too long for one of its table's indexes.
+/// Refuses a write that its postings make too large, or that has a value too long for an index.
 pub fn check_indexed_values(table: &Table, run: &Run) -> Result<(), RequestError> {
+    if !fits_one_write(table, run) {
+        return Err(RequestError::Invalid(format!(
+            "the write is too large: with its entries in indexes, each of which repeats the row's \
+             key, it may have {} MiB in a partition",
+            MAX_MUTATION_BYTES >> 20
+        )));
+    }
     if run.bytes().len() <= MAX_WRITTEN_BYTES {
         return Ok(());
     }

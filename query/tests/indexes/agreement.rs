@@ -123,7 +123,10 @@ impl Trial {
                 database.run(&format!("DROP INDEX i{number}")).await;
                 database.run(&create(number)).await;
             }
-            4 | 5 => database.cluster.machines.iter().for_each(|it| it.shift_clock(200_000_000)),
+            4 | 5 => {
+                database.cluster.machines.iter().for_each(|it| it.shift_clock(200_000_000));
+                database.raise_horizon().await;
+            }
             _ => sleep(SECOND + SECOND / 10).await,
         }
     }

@@ -152,3 +152,23 @@ async fn d6_a_value_that_returns_when_its_table_is_mended_is_indexed_again() {
     assert!(storage.replace_damaged(&file, &file.lost_ranges().unwrap()).unwrap());
     assert_eq!(database.count("v = 0").await, 100);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_clock_that_is_ahead_for_a_while_hides_no_row_from_a_sweep_or_a_build() {
+    const TWO_DAYS: i64 = 2 * 86_400_000_000;
+    for is_built_meanwhile in [false, true] {
+        let database = Database::start(1, 6).await;
+        database.fill(0).await;
+        database.run("UPDATE t USING TTL 86400 SET v = 1 WHERE p = 0 AND c = 0").await;
+        if !is_built_meanwhile {
+            database.run("CREATE INDEX ON t (v)").await;
+            database.await_build().await;
+        }
+        database.cluster.machines[0].shift_clock(TWO_DAYS);
+        database.run("CREATE INDEX IF NOT EXISTS ON t (v)").await;
+        assert_eq!(database.count("v = 1").await, 0);
+        sleep(3 * SECOND).await;
+        database.cluster.machines[0].shift_clock(-TWO_DAYS);
+        assert_eq!([database.count("p = 0").await, database.count("v = 1").await], [1, 1]);
+    }
+}

@@ -79,7 +79,9 @@ async fn the_postings_of_expired_values_go_with_no_write_and_no_lookup() {
         .await;
     database.storage().flush().await.unwrap();
     assert!(database.bytes_of(database.index()) > 0);
-    sleep(610 * SECOND).await;
+    sleep(200 * SECOND).await;
+    database.raise_horizon().await;
+    sleep(410 * SECOND).await;
     database.compact(database.index()).await;
     assert_eq!(database.bytes_of(database.index()), 0);
 }

@@ -7,6 +7,7 @@ use futures::FutureExt;
 use quoit_model::schema::Table;
 use quoit_model::{Consistency, Generation};
 use quoit_query::{Client, Engine, Error, Outcome, Parameters};
+use quoit_replica::Marks;
 use quoit_storage::{Storage, TableFile};
 
 use crate::cluster::Cluster;
@@ -40,6 +41,15 @@ impl Database {
     pub async fn power_cycle(&mut self) {
         self.cluster.power_cycle().boxed_local().await;
         self.connect();
+    }
+
+    /// Brings the purge horizon up to the clocks, as anti-entropy would.
+    pub async fn raise_horizon(&self) {
+        let now = self.cluster.machines[0].platform().clock.unix_seconds();
+        for replica in &self.cluster.replicas {
+            let marks = Marks { settled: now, horizon: now, ..replica.marks() };
+            replica.raise_marks(marks).await.unwrap();
+        }
     }
 
     async fn ask(&self, text: &str, parameters: &Parameters<'_>) -> Result<Outcome, Error> {

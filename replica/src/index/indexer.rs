@@ -47,7 +47,7 @@ impl<'a> Indexer<'a> {
         run.entries().filter_map(move |entry| self.posting(entry))
     }
 
-    fn posting(&self, entry: Entry) -> Option<Posting> {
+    pub fn posting(&self, entry: Entry) -> Option<Posting> {
         let (column, row_key) = (self.column(), entry.row_key()?);
         let row = RowKey::parse(row_key).ok()?;
         let (value, source) = match column.role {

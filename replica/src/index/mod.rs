@@ -17,6 +17,7 @@ mod search;
 mod signals;
 mod tend;
 mod upkeep;
+mod weight;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -39,6 +40,7 @@ use posting::Posting;
 use record::Record;
 use signals::Signals;
 use tend::Tender;
+pub use weight::{POSTING_BYTES_PER_PIECE, fits_one_write, pieces};
 
 pub(crate) struct Indexes {
     /// A write holds on to its era until it is queued.
@@ -121,13 +123,19 @@ impl Replica {
     /// Writes the postings of a part of a table again. A value that a damaged block had replaced
     /// comes back when that block goes, and its posting may have been cleaned away.
     pub async fn reindex(&self, table: Generation, run: &Run) -> Result<(), StorageError> {
-        let written = {
-            let (era, state, mut all) =
-                (self.indexes.era.load(), self.metadata.state(), Vec::new());
-            state.policy(table).inspect(|it| self.indexes.post(&it.table, run, **era, &mut all));
-            self.write_postings(&all, SyncMode::Always)
-        };
-        written.await
+        let cut = self.metadata.state().policy(table).map(|it| pieces(&it.table, run));
+        for (run, _) in cut.unwrap_or_default() {
+            let written = {
+                let (era, state) = (self.indexes.era.load(), self.metadata.state());
+                let mut all = Vec::new();
+                if let Some(policy) = state.policy(table) {
+                    self.indexes.post(&policy.table, &run, **era, &mut all);
+                }
+                self.write_postings(&all, SyncMode::Always)
+            };
+            written.await?;
+        }
+        Ok(())
     }
 
     /// They are queued before this returns.

@@ -244,7 +244,8 @@ impl Tender {
         let work = move || {
             // As it is now: its types must know every field that a posting was made from.
             let table = replica.metadata.state().policy(table).map(|it| it.table.clone());
-            let now = replica.platform.clock.unix_seconds();
+            // This clock may be ahead for a while. The horizon follows the cluster's slowest.
+            let now = replica.platform.clock.unix_seconds().min(replica.marks().horizon);
             let indexer = table.as_ref().and_then(|table| Indexer::of(table, index, now));
             indexer.map_or(Ok(T::default()), |indexer| work(indexer, &replica.storage))
         };
