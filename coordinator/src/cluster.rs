@@ -86,7 +86,12 @@ impl Coordinator {
         .await
     }
 
-    async fn ask_admin(&self, node: NodeId, request: &AdminRequest, timeout: Duration) -> AdminReply {
+    async fn ask_admin(
+        &self,
+        node: NodeId,
+        request: &AdminRequest,
+        timeout: Duration,
+    ) -> AdminReply {
         if node == self.local.id {
             return self.replica.administer(request.clone()).await;
         }

@@ -22,8 +22,8 @@ mod update;
 mod write;
 mod write_tally;
 
-use std::sync::atomic::AtomicI64;
 use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 
 use parking_lot::Mutex;
 use quoit_gossip::Peers;
