@@ -65,13 +65,15 @@ fn number<const N: usize>(
     optional(term, bindings)?.map(|_| bindings.number(term, place)).transpose()
 }
 
-/// The value of `versions()` or `page()`. With no version to show, it is null.
+/// The value of `versions()`, `page()` or `f['q']`. With no version to show, it is null.
 pub(super) fn value<'a>(
     part: &FamilyPart,
-    versions: impl Iterator<Item = Version<'a>>,
+    mut versions: impl Iterator<Item = Version<'a>>,
 ) -> Option<Vec<u8>> {
-    if part.versions.is_none() {
-        return newest(versions);
+    match (&part.versions, &part.qualifiers) {
+        (None, Qualifiers::One(_)) => return versions.next().map(|it| it.value.into()),
+        (None, _) => return newest(versions),
+        (Some(_), _) => {}
     }
     let versions = Vec::from_iter(versions);
     let mut histories = versions.chunk_by(|a, b| a.qualifier == b.qualifier).peekable();

@@ -420,7 +420,9 @@ async fn a_client_that_does_not_read_is_not_read_from() {
         client.expect(1, RESULT).await;
     }
 
-    client.send(&[query(2, 1, OVERFLOW_BYTES + FULL_BYTES), query(3, 2, 6), query(4, 3, 5)].concat()).await;
+    client
+        .send(&[query(2, 1, OVERFLOW_BYTES + FULL_BYTES), query(3, 2, 6), query(4, 3, 5)].concat())
+        .await;
     sleep(4 * SECOND).await;
     client.expect(2, RESULT).await;
     client.expect_error(3, 0x1001, "waiting for this client").await;

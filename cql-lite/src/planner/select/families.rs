@@ -4,6 +4,20 @@ use quoit_model::schema::Table;
 
 use crate::plan::{FamilyPart, Function, Qualifiers, Restriction, Term};
 
+/// Has each selector that is just `f['q']` take its version, so that no map is built for it.
+pub(super) fn take_directly(selectors: &mut [Term], parts: &mut Vec<FamilyPart>, table: &Table) {
+    for selector in selectors {
+        if let Term::Call(Function::Element(_), arguments) = selector
+            && let [Term::Column(column), key] = &arguments[..]
+            && table.is_family(table.columns[*column].id)
+        {
+            let qualifiers = Qualifiers::One(key.clone());
+            parts.push(FamilyPart { column: *column, qualifiers, versions: None });
+            *selector = Term::Family(parts.len() - 1);
+        }
+    }
+}
+
 pub(super) fn parts_in<'a>(
     terms: impl Iterator<Item = &'a Term>,
     filters: &[(usize, Restriction)],

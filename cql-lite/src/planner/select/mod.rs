@@ -105,7 +105,11 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
     for term in selection.terms().chain(grouping_function) {
         term.walk(&mut |_| steps_per_row += 1);
     }
+    families::take_directly(&mut selection.selectors, &mut selection.families, table);
     let newest = families::parts_in(selection.terms(), &restrictions.rest, table);
+    multi_cell_columns.retain(|&index| {
+        !table.is_family(table.columns[index].id) || newest.iter().any(|it| it.column == index)
+    });
     selection.families.extend(newest);
     let mut number = |expr, place| scope.optional_term(expr, place, &Type::Int);
     Ok(Select {
