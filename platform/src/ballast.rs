@@ -77,8 +77,8 @@ impl FileSystem for Ballasted {
         self.0.files.sync_dir(dir)
     }
 
-    fn identity(&self, dir: &Path) -> io::Result<u64> {
-        self.0.files.identity(dir)
+    fn identity(&self, path: &Path) -> io::Result<u64> {
+        self.0.files.identity(path)
     }
 
     /// Whoever asks is about to use space, so this is when the ballast takes its own back.

@@ -59,8 +59,9 @@ pub trait FileSystem: Send + Sync {
 
     fn space(&self, dir: &Path) -> io::Result<Space>;
 
-    /// A number that a directory keeps over restarts and renames, and that a copy of it does not.
-    fn identity(&self, dir: &Path) -> io::Result<u64>;
+    /// A number that a file or a directory keeps over restarts and renames, and that a copy of it
+    /// does not.
+    fn identity(&self, path: &Path) -> io::Result<u64>;
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let file = self.open(path)?;

@@ -107,8 +107,8 @@ impl FileSystem for Os {
     }
 
     /// Inode numbers are reused, and not every file system records births.
-    fn identity(&self, dir: &Path) -> io::Result<u64> {
-        let metadata = fs::metadata(dir)?;
+    fn identity(&self, path: &Path) -> io::Result<u64> {
+        let metadata = fs::metadata(path)?;
         let birth = metadata.created().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok());
         Ok(MetadataExt::ino(&metadata).rotate_left(32)
             ^ birth.unwrap_or_default().as_nanos() as u64)

@@ -68,11 +68,21 @@ impl FileFormat {
         path: &Path,
         value: &T,
     ) -> Result<(), StateFileError> {
+        self.save_with(files, path, |_| Ok(value))
+    }
+
+    /// As `save`, for a value that depends on the new file. `value_for` is told where that is.
+    pub fn save_with<T: Serialize>(
+        &self,
+        files: &dyn FileSystem,
+        path: &Path,
+        value_for: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<(), StateFileError> {
         let write = || {
-            let body = postcard::to_stdvec(value).map_err(io::Error::other)?;
-            let bytes = [&self.header()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
             let draft = path.with_added_extension("new");
             let file = files.create(&draft)?;
+            let body = postcard::to_stdvec(&value_for(&draft)?).map_err(io::Error::other)?;
+            let bytes = [&self.header()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
             file.write_at(&bytes, 0)?;
             file.sync()?;
             files.rename(&draft, path)?;

@@ -2,16 +2,17 @@
 //!
 //! A dot stands for all that its actor wrote to the column before, and a shard for all that its actor
 //! added. That holds only while the node has forgotten nothing. So it takes a new actor when its
-//! file is lost, when its directory is a copy, and when it gives up a damaged block. A restart keeps
+//! file is lost, when that is a copy, and when it gives up a damaged block. A restart keeps
 //! the actor, and passes over the sequence numbers that may have been used.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arc_swap::ArcSwapOption;
 use quoit_model::data::Actor;
-use quoit_platform::{FileFormat, Platform, StateFileError};
+use quoit_platform::{FileFormat, FileSystem, Platform, StateFileError};
 use serde::{Deserialize, Serialize};
 
 use crate::Replica;
@@ -22,8 +23,6 @@ const LEASE_LENGTH: u64 = 1 << 26;
 
 pub struct Authorship {
     path: PathBuf,
-    /// The identity of the directory that the file is in.
-    home: u64,
     /// There is none until one is needed, so a node starts on a full disk.
     lease: ArcSwapOption<Lease>,
     saved: tokio::sync::Mutex<Option<Record>>,
@@ -32,7 +31,6 @@ pub struct Authorship {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Record {
     actor: Actor,
-    home: u64,
     /// No sequence number from this on has been used.
     unused_from: u64,
 }
@@ -59,10 +57,16 @@ impl Lease {
 impl Authorship {
     pub fn open(platform: &Platform, directory: &Path) -> Result<Self, StateFileError> {
         let path = directory.join("actor");
-        let saved: Option<Record> = FORMAT.load_or_default(&*platform.files, &path)?;
-        let home = (platform.files.identity(directory))
-            .map_err(|error| StateFileError::Io { path: directory.to_owned(), error })?;
-        Ok(Self { path, home, lease: ArcSwapOption::empty(), saved: saved.into() })
+        let saved =
+            match FORMAT.load_or_default::<Option<(Record, [u64; 2])>>(&*platform.files, &path)? {
+                Some((record, saved_at)) => {
+                    let found_at = whereabouts(&*platform.files, &path)
+                        .map_err(|error| StateFileError::Io { path: path.clone(), error })?;
+                    (found_at == saved_at).then_some(record)
+                }
+                None => None,
+            };
+        Ok(Self { path, lease: ArcSwapOption::empty(), saved: saved.into() })
     }
 
     #[inline]
@@ -78,20 +82,17 @@ impl Authorship {
 
 impl Replica {
     pub(crate) async fn renew_lease(&self) -> Result<Arc<Lease>, StateFileError> {
-        let this = &self.authorship;
-        let mut saved = this.saved.lock().await;
-        if let Some(lease) = this.lease() {
+        let mut saved = self.authorship.saved.lock().await;
+        if let Some(lease) = self.authorship.lease() {
             return Ok(lease);
         }
-        let kept = saved.filter(|record| record.home == this.home);
-        let Record { actor, unused_from, .. } = kept.unwrap_or_else(|| {
-            self.activity.actors_taken.add(saved.is_some().into());
-            self.new_record()
-        });
-        let end = unused_from + LEASE_LENGTH;
-        *saved = Some(self.save_record(Record { actor, home: this.home, unused_from: end }).await?);
-        let lease = Arc::new(Lease { actor, next: unused_from.into(), end });
-        this.lease.store(Some(lease.clone()));
+        let Record { actor, unused_from } = saved.unwrap_or_else(|| self.new_record());
+        // A volume that is rolled back cannot be told from its older self, but the clock has moved on.
+        let first = unused_from.max(u64::from(self.platform.clock.unix_seconds()) * LEASE_LENGTH);
+        let end = first + LEASE_LENGTH;
+        *saved = Some(self.save_record(Record { actor, unused_from: end }).await?);
+        let lease = Arc::new(Lease { actor, next: first.into(), end });
+        self.authorship.lease.store(Some(lease.clone()));
         Ok(lease)
     }
 
@@ -108,16 +109,20 @@ impl Replica {
     fn new_record(&self) -> Record {
         let mut random = [0; 8];
         self.platform.random.fill(&mut random);
-        Record {
-            actor: Actor(u64::from_le_bytes(random)),
-            home: self.authorship.home,
-            unused_from: 1,
-        }
+        Record { actor: Actor(u64::from_le_bytes(random)), unused_from: 1 }
     }
 
     async fn save_record(&self, record: Record) -> Result<Record, StateFileError> {
         let (files, path) = (self.platform.files.clone(), self.authorship.path.clone());
-        self.platform.blocking(move || FORMAT.save(&*files, &path, &Some(record))).await?;
-        Ok(record)
+        let save = move || {
+            FORMAT.save_with(&*files, &path, |new| Ok(Some((record, whereabouts(&*files, new)?))))
+        };
+        self.platform.blocking(save).await.map(|()| record)
     }
+}
+
+/// The file holds this, of itself. Each save makes a new file, so a copy differs even if it is
+/// written over a later one.
+fn whereabouts(files: &dyn FileSystem, path: &Path) -> io::Result<[u64; 2]> {
+    Ok([files.identity(path)?, files.identity(path.parent().unwrap_or(path))?])
 }

@@ -84,7 +84,7 @@ activity! {
     /// Conditional writes that another coordinator left undecided.
     proposals_finished,
     batches_replayed,
-    /// After the first: each time this node may have forgotten what it wrote.
+    /// Each time that this node has given up data that it may have written.
     actors_taken,
     indexes_built,
 }
