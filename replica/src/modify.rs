@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use quoit_model::data::{Mutation, ReadRequest, Run, merge_runs};
+use quoit_model::key::KeyRange;
 use quoit_model::schema::SyncMode;
 use quoit_model::{Generation, Token};
 use quoit_platform::Wait;
@@ -39,6 +40,8 @@ struct Write {
     number: u64,
     run: Run,
     is_in_storage: bool,
+    /// A later write holds all of it, so a step need not merge it.
+    is_superseded: bool,
 }
 
 impl Default for Unsynced {
@@ -102,9 +105,7 @@ impl Replica {
             recent.readers -= 1;
             let mut held = held?;
             for (run, range) in held.iter_mut().zip(&request.ranges) {
-                if !recent.writes.is_empty() {
-                    *run = merge_runs(recent.writes.iter().map(|it| &it.run).chain([&*run]), range);
-                }
+                recent.merge_into(run, range);
             }
             let (writes, result) = step(self, &held)?;
             Ok((recent.note(place.0, &writes), writes, result))
@@ -151,21 +152,82 @@ impl Replica {
 }
 
 impl Recent {
+    fn merge_into(&self, stored: &mut Run, range: &KeyRange) {
+        let mut waiting = self.that_matter().filter(|it| it.may_touch(range)).peekable();
+        if waiting.peek().is_some() {
+            *stored = merge_runs(waiting.map(|it| &it.run).chain([&*stored]), range);
+        }
+    }
+
+    fn that_matter(&self) -> impl Iterator<Item = &Write> {
+        self.writes.iter().filter(|write| !write.is_superseded)
+    }
+
     /// Keeps what a step writes to its own tree, and returns the number that it is kept under.
     fn note(&mut self, tree: Generation, writes: &[Mutation]) -> u64 {
         let number = self.next_number;
         self.next_number += 1;
         for Mutation { run, .. } in writes.iter().filter(|it| it.generation == tree) {
-            self.writes.push(Write { number, run: run.clone(), is_in_storage: false });
+            let is_alike = |it: &Write| !it.is_superseded && first_key(&it.run) == first_key(run);
+            for older in self.writes.iter_mut().filter(|it| is_alike(it)) {
+                older.is_superseded = merge_runs([&older.run, run], &KeyRange::all()) == *run;
+            }
+            let (run, is_in_storage, is_superseded) = (run.clone(), false, false);
+            self.writes.push(Write { number, run, is_in_storage, is_superseded });
         }
         number
     }
 
     fn settle(&mut self, number: u64, is_written: bool) {
-        self.writes.retain(|write| write.number != number || is_written);
-        self.writes
-            .iter_mut()
-            .filter(|it| it.number == number)
-            .for_each(|it| it.is_in_storage = true);
+        if is_written {
+            let own = self.writes.iter_mut().filter(|it| it.number == number);
+            return own.for_each(|it| it.is_in_storage = true);
+        }
+        self.writes.retain(|write| write.number != number);
+        self.writes.iter_mut().for_each(|write| write.is_superseded = false);
+    }
+}
+
+fn first_key(run: &Run) -> Option<&[u8]> {
+    run.entries().next().map(|entry| entry.key)
+}
+
+impl Write {
+    fn may_touch(&self, range: &KeyRange) -> bool {
+        let is_inside = |key: &[u8]| *range.start <= *key && *key < *range.end;
+        self.run.entries().any(|entry| entry.row().is_none() || is_inside(entry.key))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::data::{Actor, Author, Change, Operation, Update, counter_total};
+    use quoit_model::key::Key;
+    use quoit_model::schema::ColumnId;
+
+    use super::*;
+
+    const TABLE: Generation = Generation(1);
+
+    /// Adds 1 to a counter of which storage has nothing yet, and returns its total.
+    fn increment(recent: &mut Recent) -> i64 {
+        let (row, operation) = (Key::partition(b"hot").rows(), Operation::Increment(1));
+        let change = Change { row, spelling: Vec::new(), column: ColumnId::FIRST, operation };
+        let mut update = Update { generation: TABLE, changes: vec![change] };
+        let author = Author { actor: Actor(1), sequence: 1, timestamp: 0, accepted_at: 0 };
+        let mut held = Run::default();
+        recent.merge_into(&mut held, &update.ranges_to_read(author.actor)[0]);
+        let state = update.apply(&[held], author).unwrap();
+        recent.note(TABLE, std::slice::from_ref(&state));
+        counter_total(state.run.whole_rows().flat_map(|row| row.live_elements(0))).unwrap()
+    }
+
+    #[test]
+    fn a_step_merges_only_the_last_of_a_hot_rows_writes_unless_that_fails() {
+        let mut recent = Recent::default();
+        assert_eq!([(); 4].map(|()| increment(&mut recent)), [1, 2, 3, 4]);
+        assert_eq!(recent.that_matter().count(), 1);
+        recent.settle(3, false);
+        assert_eq!(increment(&mut recent), 4);
     }
 }
