@@ -11,6 +11,9 @@ OPERATORS = ["=", "=", "=", "!=", "!=", "!=", "<", "<=", ">", ">=", "IN"]
 
 
 class ConditionalWriter(Writer):
+    # In such a batch, Cassandra takes a list for null unless its row has a condition.
+    BATCHES_READ_LISTS = False
+
     def __init__(self, random: Random, table: Table, moment: int) -> None:
         super().__init__(random, table, moment)
         self._in_chance = 0.01
@@ -45,7 +48,9 @@ class ConditionalWriter(Writer):
             is_key = kind.name == "map" and self.chance(0.5)
             part = self.part(column, 0 if is_key else len(kind.parts) - 1)
             return f"{name} CONTAINS {'KEY ' * is_key}{self.draft.put(part)}"
-        if kind.name in ("list", "map", "user") and self.chance(0.4):
+        # Cassandra compares a map's element as if it had the type of the keys.
+        is_fair = kind.name != "map" or kind.parts[0] == kind.parts[1]
+        if kind.name in ("list", "map", "user") and is_fair and self.chance(0.4):
             place, inner = self._place(column)
             return self._comparison(place, inner, [value_of(inner, self.random) for _ in range(3)])
         return self._comparison(name, kind, [self.known(column) for _ in range(3)])

@@ -17,15 +17,18 @@ MAY_BE_EMPTY = ["bigint", "boolean", "decimal", "double", "inet", "int", "timest
 class Writer(Clauses):
     #: What may follow BEGIN.
     BATCHES: tuple[str, ...] = ("BATCH", "UNLOGGED BATCH")
+    BATCHES_READ_LISTS = True
 
     def __init__(self, random: Random, table: Table, moment: int) -> None:
         super().__init__(random, table, Draft(random))
         self._moment = moment
         self._in_chance = 0.15
+        self._reads_lists = True
 
     def statement(self) -> Statement:
         if self.chance(0.88):
             return self.draft.finish(self._single())
+        self._reads_lists = self.BATCHES_READ_LISTS
         begin, count = f"BEGIN {self.random.choice(self.BATCHES)}", self.random.randint(1, 4)
         if self.chance(0.6):
             texts = "; ".join(self._single() for _ in range(count))
@@ -116,6 +119,8 @@ class Writer(Clauses):
         name, kind = column.name, column.kind
         if not kind.is_multi_cell or self.chance(0.2):
             return f"{name} = {self._cell(column)}"
+        if not self._may_pick_from(column):
+            return f"{name} = {name} + {self._cell(column)}"
         if kind.name == "user" or (kind.name != "set" and self.chance(0.25)):
             place, part = self._place(column)
             value = NULL if self.chance(0.15) else value_of(part, self.random)
@@ -129,6 +134,9 @@ class Writer(Clauses):
             return f"{name} = {added} + {name}"
         return f"{name} += {added}" if self.chance(0.3) else f"{name} = {name} + {added}"
 
+    def _may_pick_from(self, column: Column) -> bool:
+        return column.kind.is_multi_cell and (self._reads_lists or column.kind.name != "list")
+
     def _place(self, column: Column) -> tuple[str, Kind]:
         """An element or a field, and its type."""
         kind = column.kind
@@ -141,7 +149,7 @@ class Writer(Clauses):
     def _delete_cells(self) -> str:
         key, others = self._targets()
         places = [
-            self._place(it)[0] if it.kind.is_multi_cell and self.chance(0.6) else it.name
+            self._place(it)[0] if self._may_pick_from(it) and self.chance(0.6) else it.name
             for it in others[:2]
         ]
         where = self._where(key, others)
