@@ -11,12 +11,13 @@ OPERATORS = ["=", "=", "=", "!=", "!=", "!=", "<", "<=", ">", ">=", "IN"]
 
 
 class ConditionalWriter(Writer):
-    # In such a batch, Cassandra takes a list for null unless its row has a condition.
+    # Cassandra takes a list for null unless its own row has a condition.
     BATCHES_READ_LISTS = False
 
     def __init__(self, random: Random, table: Table, moment: int) -> None:
         super().__init__(random, table, moment)
         self._in_chance = 0.01
+        self._reads_lists = not any(it.is_static for it in table.others)
         # A batch keeps to one partition, as it must.
         keeps = table.partition if self.chance(0.98) else []
         self._partition = {it.name: random.choice(it.known) for it in keeps}

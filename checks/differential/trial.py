@@ -31,6 +31,8 @@ MAX_SHRUNK = 20
 TICK = 10
 #: Server error, its own paging state refused, and the failures of a read and of a write.
 INTERNAL_ERRORS = (0x0000, 0x000A, 0x1300, 0x1500)
+#: Cassandra refuses these beside an index, and Quoit answers them.
+ITS_LIMITS = ("Multicolumn IN filters", "Select on indexed columns and with IN clause")
 #: Of each table in turn.
 DESIGNS = [
     (Style.PLAIN, None),
@@ -137,7 +139,8 @@ class Trial:
     async def _compare(self, statement: Statement) -> bool:
         ours, theirs = await self._both(statement)
         self._report.count(statement, theirs, self._table)
-        if theirs.error in INTERNAL_ERRORS and ours.error not in INTERNAL_ERRORS:
+        is_beyond_it = ours.error is None and theirs.message.startswith(ITS_LIMITS)
+        if is_beyond_it or (theirs.error in INTERNAL_ERRORS and ours.error not in INTERNAL_ERRORS):
             self._report.not_compared[theirs.message[:70]] += 1
             return False
         if are_alike(ours, theirs) and ours.error not in INTERNAL_ERRORS:
