@@ -53,7 +53,7 @@ FLUSH {keyspace};
 SELECT c, f['a'], g FROM t;
 --> (0 rows)
 
--- Only a read of the whole family can tell that its last qualifier is gone.
+-- Of queries, only one that reads the whole family can tell that its last qualifier is gone.
 UPDATE t SET f['a'] = 1 WHERE k = 2 AND c = 1;
 DELETE f['a'] FROM t WHERE k = 2 AND c = 1;
 SELECT c, f FROM t WHERE k = 2;

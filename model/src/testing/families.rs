@@ -75,6 +75,8 @@ pub struct History {
     pub now: u32,
     /// Whether writes have no TTL and no delete, as reads take short cuts through such files.
     pub is_immortal: bool,
+    /// What writes choose from, with 0 for none.
+    pub ttls: &'static [u32],
     puts: Vec<Put>,
     deletes: Vec<Delete>,
 }
@@ -85,6 +87,7 @@ impl History {
             table: web_table(generation),
             now,
             is_immortal: false,
+            ttls: &[0, 0, 0, 0, 0, 2 * TICK, 3 * TICK, 12 * TICK],
             puts: Vec::new(),
             deletes: Vec::new(),
         }
@@ -136,7 +139,7 @@ impl History {
         timestamp: i64,
         to: &mut MutationBuilder,
     ) {
-        let ttl = pick(random, &[0, 0, 0, 0, 0, 2 * TICK, 3 * TICK, 12 * TICK]);
+        let ttl = pick(random, self.ttls);
         let life = if ttl == 0 || self.is_immortal {
             Life::Forever
         } else {
@@ -214,6 +217,13 @@ impl History {
     pub fn full_query(&self) -> Query {
         let parts = [CONTENTS, ANCHORS].map(|family| Part { family, ..Part::ALL });
         self.query(KeyRange::all(), Direction::Forward, 1000, parts.into())
+    }
+
+    /// The first version of each family, which is what a condition reads.
+    pub fn existence_query(&self) -> Query {
+        let qualifiers = Qualifiers::Page(None, 1);
+        let first = |family| Part { family, qualifiers, versions: Some(1), ..Part::ALL };
+        self.query(KeyRange::all(), Direction::Forward, 1000, [CONTENTS, ANCHORS].map(first).into())
     }
 
     fn query(
@@ -315,12 +325,13 @@ impl History {
 
     /// Whether a column makes its row exist for a read that takes no version of it.
     fn is_present(&self, puts: &[&Put], column: ColumnId) -> bool {
-        let ttl_class = |put: &Put| match put.stamp.life {
-            Life::Expiring { ttl, .. } if self.table.is_family(column) => Some(ttl.ilog2()),
-            _ => None,
-        };
-        winners(puts.iter().filter(|it| it.column == column), |it| (it.rule, ttl_class(it)))
-            .any(|put| !self.is_deleted(put, None) && self.is_young(put) && self.is_live(put))
+        let counts =
+            |put: &Put| !self.is_deleted(put, None) && self.is_young(put) && self.is_live(put);
+        let mut own = puts.iter().filter(|it| it.column == column);
+        match self.table.is_family(column) {
+            true => own.any(|put| counts(put)),
+            false => winners(own, |_| ()).any(counts),
+        }
     }
 
     fn is_deleted(&self, put: &Put, qualifier: Option<&[u8]>) -> bool {

@@ -105,6 +105,11 @@ impl Focus {
         Some(Arc::new(Self { families, wants, widenings: 0 }))
     }
 
+    /// Takes the first version of each family, which tells for certain whether a row exists.
+    pub fn on_existence(table: &Table) -> Option<Arc<Self>> {
+        Self::new(table, table.families.keys().map(|&id| Want::family(id).page(None, 1)))
+    }
+
     /// Whether any version of a family is wanted.
     pub fn reads(&self, family: ColumnId) -> bool {
         self.wants.iter().any(|want| want.column == family)

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! version  = 0xF0  qualifier  0x00 0x01  timestamp (8 bytes)  rule (2), both inverted
-//! presence = 0xF1  family (4 bytes)  0x01  rule (2)  class of TTL (1)
+//! presence = 0xF1  family (4 bytes)  0x01  rule (2)  lifespan (8, inverted), if it expires
 //! ```
 //!
 //! A 0x00 in a qualifier is followed by 0xFF. With 0x00 or 0x02 in place of the 0x01, either path
@@ -10,8 +10,9 @@
 
 use std::borrow::Cow;
 
+use super::rules::MICROS_PER_SECOND;
 use crate::data::element::{AFTER_PATHS, BEFORE_PATHS, split};
-use crate::data::{Entry, Life};
+use crate::data::{Entry, Life, Stamp};
 use crate::key::{Key, KeyRange};
 use crate::schema::ColumnId;
 
@@ -20,6 +21,8 @@ const PRESENCE: u8 = 0xf1;
 const ESCAPED_ZERO: [u8; 2] = [0x00, 0xff];
 /// What follows a qualifier in a version's key, with the length of the row's key.
 const TAIL_BYTES: usize = 2 + 8 + 2 + 4;
+/// The lifespan in a presence's key, with the length of the row's key.
+const LIFESPAN_TAIL_BYTES: usize = 8 + 4;
 
 /// Presences come first in a row, so a read that needs no version stops before any.
 pub(super) const PRESENCES: ColumnId = ColumnId::ROW_MARKER;
@@ -68,7 +71,7 @@ impl<'a> Place<'a> {
                 let rule = (!u16::from_be_bytes(*rule)).into();
                 Some(Self { family: column, rule, version: Some(version) })
             }
-            [PRESENCE, a, b, c, d, _, high, low, _] => Some(Self {
+            [PRESENCE, a, b, c, d, _, high, low, ..] => Some(Self {
                 family: ColumnId(u32::from_be_bytes([a, b, c, d])),
                 rule: u16::from_be_bytes([high, low]).into(),
                 version: None,
@@ -133,16 +136,24 @@ fn presences_path(family: ColumnId, side: Side) -> Key {
     Key::from(&[PRESENCE, a, b, c, d, side as u8][..])
 }
 
-/// A write replaces only a presence that would have gone at about the same age as its own.
-pub(super) fn presence_path(family: ColumnId, rule: u16, life: Life) -> Key {
-    let class = match life {
-        Life::Expiring { ttl, .. } => u32::BITS - ttl.leading_zeros(),
-        _ => 0,
-    };
+/// Presences share a path only if they expire equally long after their timestamps, so the one that
+/// wins lives at least as long as the one that it replaces.
+pub(super) fn presence_path(family: ColumnId, rule: u16, stamp: Stamp) -> Key {
     let mut path = presences_path(family, Side::Within);
     path.push(&rule.to_be_bytes());
-    path.push(&[class as u8]);
+    if let Life::Expiring { at, .. } = stamp.life {
+        let lifespan = i64::from(at) - stamp.timestamp.div_euclid(MICROS_PER_SECOND);
+        path.push(&(lifespan ^ i64::MAX).to_be_bytes());
+    }
     path
+}
+
+/// If `key` is an expiring presence's, the start that it shares with those of other lifespans.
+pub(super) fn before_lifespan(key: &[u8]) -> Option<&[u8]> {
+    let (_, _, path) = split(key)?;
+    let has_lifespan =
+        matches!(path, [PRESENCE, _, _, _, _, _, _, _, rest @ ..] if rest.len() == 8);
+    has_lifespan.then(|| &key[..key.len() - LIFESPAN_TAIL_BYTES])
 }
 
 impl KeyRange {
@@ -165,9 +176,14 @@ fn qualifier_in(path: &[u8]) -> Option<&[u8]> {
     (path[0] == VERSION).then_some(&path[..end])
 }
 
-/// Where the qualifier starts that `key` lies inside or beside, and whose it is.
+/// Where the qualifier starts that `key` lies inside or beside, and whose it is. A family's
+/// presences count as one qualifier, since they too are trimmed by those before them.
 pub fn qualifier_start(key: &[u8]) -> Option<(Key, ColumnId)> {
     let (row, family, path) = split(key)?;
+    if let [PRESENCE, a, b, c, d, ..] = *path {
+        let family = ColumnId(u32::from_be_bytes([a, b, c, d]));
+        return Some((KeyRange::presences(row, family).start, family)).filter(|it| *it.0 <= *key);
+    }
     let path = [qualifier_in(path)?, &[0, Side::Before as u8]].concat();
     Some((Key::element(row, family, &path), family))
 }

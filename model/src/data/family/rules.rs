@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 pub(super) use crate::schema::Rule;
 use crate::schema::{ColumnId, Table};
 
-const MICROS_PER_SECOND: i64 = 1_000_000;
+pub(super) const MICROS_PER_SECOND: i64 = 1_000_000;
 
 type Rules = SmallVec<[Rule; 1]>;
 

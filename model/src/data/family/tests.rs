@@ -8,7 +8,7 @@ use crate::data::{
 };
 use crate::key::{Key, KeyRange};
 use crate::schema::Rule;
-use crate::testing::families::{ANCHORS, CONTENTS, History, TICK, web_table};
+use crate::testing::families::{ANCHORS, CONTENTS, History, TICK, micros, web_table};
 use crate::testing::{NOW, full_scan};
 use crate::{Generation, Origin};
 
@@ -81,6 +81,47 @@ fn no_answer_depends_on_when_which_copies_were_trimmed() {
         (written, left) = (written + whole.bytes().len(), left + merged(&layers).bytes().len());
     }
     assert!(left < written * 9 / 10, "{left} of {written} bytes are left");
+}
+
+#[test]
+fn every_query_sees_the_rows_that_exist_and_a_condition_sees_no_others() {
+    for seed in 0..60 {
+        let (history, random) = &mut start(seed);
+        if seed % 2 == 0 {
+            history.ttls = &[TICK, 5 * TICK, 6 * TICK, 8 * TICK];
+        }
+        let mut run = [Run::default()];
+        for _ in 0..30 {
+            run[0] = merged([&run[0], &step(history, random)]);
+            history.now += TICK * random.random_range(0..2);
+            let rows = |query| {
+                let seen = history.run(query, |request| request.answer_from(&run));
+                Vec::from_iter(seen.into_iter().map(|(row, _)| row))
+            };
+            let [full, condition, any] =
+                &[history.full_query(), history.existence_query(), history.random_query(random)];
+            let (existing, seen, range) = (rows(full), rows(any), &any.request.ranges[0]);
+            assert_eq!(rows(condition), existing, "seed {seed}");
+            let mut due = existing.iter().filter(|&row| range.start <= *row && *row < range.end);
+            assert!(due.all(|row| seen.contains(row)), "seed {seed}: {any:?}");
+        }
+    }
+}
+
+#[test]
+fn a_row_keeps_few_presences_however_many_ttls_it_is_written_with() {
+    let (history, random) = &mut start(0);
+    let mut builder = MutationBuilder::default();
+    for now in NOW - 1000..NOW {
+        let ttl = random.random_range(2000..100_000);
+        let life = Life::Expiring { ttl, at: now + ttl };
+        let stamp = Stamp { timestamp: micros(now), origin: Origin::CLIENT, life };
+        let version = Version { qualifier: qualifier(now).into(), stamp, value: &[] };
+        builder.put_version(&history.table, ANCHORS, (&row(), &[]), version).unwrap();
+    }
+    let run = compacted(&builder.finish(TABLE).run, history);
+    let presences = run.entries().filter(|entry| family_of(entry).is_none()).count();
+    assert!((1..20).contains(&presences), "{presences}");
 }
 
 #[test]

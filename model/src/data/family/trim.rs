@@ -7,9 +7,10 @@
 use smallvec::SmallVec;
 
 use super::Families;
-use super::place::{Place, VersionPlace};
+use super::place::{Place, VersionPlace, before_lifespan};
 use super::rules::Rule;
-use crate::data::{Entry, Reclaim};
+use crate::data::{Element, Entry, Reclaim};
+use crate::key::Key;
 
 /// Takes a table's entries in ascending order.
 #[derive(Clone)]
@@ -25,12 +26,14 @@ pub struct Trim<'a> {
     is_closed: bool,
     /// The last rule, which binds them all, has room for no older version.
     is_full: bool,
+    /// The last expiring presence that was kept: its key before the lifespan, and its timestamp.
+    presence: Option<(Key, i64)>,
 }
 
 impl<'a> Trim<'a> {
     pub fn new(families: &'a Families, now: u32) -> Self {
         let (qualifier, kept) = Default::default();
-        Self { families, now, qualifier, kept, is_closed: false, is_full: false }
+        Self { families, now, qualifier, kept, is_closed: false, is_full: false, presence: None }
     }
 
     pub fn families(&self) -> &'a Families {
@@ -96,7 +99,9 @@ impl<'a> Trim<'a> {
         let Some(version) = &place.version else {
             let cells = entry.row().into_iter().flat_map(|row| row.cells());
             let is_young = |timestamp| binding.iter().all(|it| it.is_young(timestamp, self.now));
-            return !is_dropped && cells.map(|cell| cell.stamp.timestamp).all(is_young);
+            return !is_dropped
+                && cells.map(|cell| cell.stamp.timestamp).all(is_young)
+                && !self.is_outlived(entry);
         };
         if self.is_new(version) {
             self.qualifier = SmallVec::from_slice(version.prefix);
@@ -112,6 +117,20 @@ impl<'a> Trim<'a> {
         counts.iter_mut().for_each(|kept| *kept = kept.saturating_add(is_kept.into()));
         self.is_full |= binding.last().zip(counts.last()).is_some_and(|last| !fits(last));
         is_kept
+    }
+
+    /// Whether a presence is needless, as another has a longer lifespan from no earlier a timestamp.
+    /// No delete, age or expiry takes that one first.
+    fn is_outlived(&mut self, entry: &Entry) -> bool {
+        let Some(prefix) = before_lifespan(entry.key) else { return false };
+        let Some(Element { stamp, .. }) = Element::of(*entry) else { return false };
+        let outlives =
+            |(last, newest): &(Key, i64)| **last == *prefix && *newest >= stamp.timestamp;
+        let is_outlived = self.presence.as_ref().is_some_and(outlives);
+        if !is_outlived {
+            self.presence = Some((prefix.into(), stamp.timestamp));
+        }
+        is_outlived
     }
 }
 

@@ -61,7 +61,7 @@ impl<'a> WholeRow<'a> {
 
     /// Whether a query at `now` sees this row, which was read with `focus`. A family that was read
     /// whole counts by its versions. Any other counts by its presence too, which outlasts the
-    /// deletion of its last qualifier.
+    /// versions that are deleted with their qualifier, or hidden by a newer one's expiry.
     #[inline]
     pub fn is_live_in(&self, focus: Option<&Focus>, now: u32, table: &Table) -> bool {
         let Some(focus) = focus else { return self.is_live(now, table) };

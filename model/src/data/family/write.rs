@@ -17,7 +17,7 @@ impl MutationBuilder {
         Version { qualifier, stamp, value }: Version,
     ) -> Result<(), MutationTooLarge> {
         let rule = super::rules::current_rule(table, family);
-        let path = &presence_path(family, rule, stamp.life);
+        let path = &presence_path(family, rule, stamp);
         let presence = Element {
             column: PRESENCES,
             path,

@@ -76,7 +76,7 @@ impl<'a> Report<'a> {
             (false, true) => key.chain(tested).collect(),
             (false, false) => tested,
         };
-        // A family may hold more than any result can, and is not read.
+        // A family may hold more than any result can, and is not read whole.
         shown.retain(|&index| !table.is_family(table.columns[index].id));
         Self {
             table,

@@ -87,7 +87,7 @@ impl<'a> Rows<'a> {
             direction: Direction::Forward,
             row_limit: u32::MAX,
             now,
-            focus: Focus::new(self.table, []),
+            focus: Focus::on_existence(self.table),
         }
     }
 

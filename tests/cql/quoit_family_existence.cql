@@ -1,0 +1,34 @@
+CREATE TABLE t (k int PRIMARY KEY, v int, f family<int>, g family<int>)
+  WITH FAMILY g = {'locality_group': 'apart'};
+
+-- A version keeps its row, though a write with a later timestamp expires first.
+UPDATE t USING TTL 7 SET f['long'] = 1 WHERE k = 1;
+UPDATE t USING TTL 4 SET f['short'] = 1 WHERE k = 1;
+UPDATE t SET g['a'] = 1 WHERE k = 2;
+UPDATE t USING TTL 1 SET g['a'] = 2 WHERE k = 2;
+SLEEP 4;
+SELECT count(*) FROM t WHERE k = 1;
+-->  count
+--> -------
+-->      1
+
+-- For a condition, a row is gone with its last version, whether that expired or was deleted.
+UPDATE t SET f['a'] = 1 WHERE k = 3;
+DELETE f['a'] FROM t WHERE k = 3;
+UPDATE t SET v = 1 WHERE k = 2 IF EXISTS;
+-->  [applied]
+--> -----------
+-->  false
+INSERT INTO t (k, f) VALUES (3, {'z': 1}) IF NOT EXISTS;
+-->  [applied]
+--> -----------
+-->  true
+
+-- It stays while any is left.
+UPDATE t SET g = {'a': 1, 'b': 2, 'c': 3} WHERE k = 4;
+FLUSH {keyspace};
+DELETE g['a'] FROM t WHERE k = 4;
+INSERT INTO t (k, v) VALUES (4, 1) IF NOT EXISTS;
+-->  [applied] | k |    v
+--> -----------+---+------
+-->  false     | 4 | null
