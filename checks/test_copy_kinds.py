@@ -46,3 +46,10 @@ def test_a_family_is_copied_as_its_newest_versions(shell: Shell) -> None:
     status, output, errors = shell.attempt("COPY t (f) TO STDOUT")
     assert (status, output) == (0, "\"{'a': 3, 'b': 2}\"\n")
     assert errors.startswith("warning: versions were left out of 1 row")
+
+
+def test_an_empty_field_leaves_a_family_as_it_is(shell: Shell) -> None:
+    shell.run("CREATE TABLE t (k int PRIMARY KEY, f family<int>, m map<text, int>)")
+    shell.run("COPY t FROM STDIN", stdin="1,{'a': 1},{'m': 0}\n")
+    shell.run("COPY t FROM STDIN", stdin="1,,\n")
+    assert shell.run("COPY t TO STDOUT") == "1,{'a': 1},\n"

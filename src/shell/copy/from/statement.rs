@@ -9,13 +9,15 @@ use scylla::statement::prepared::PreparedStatement;
 
 use super::decode::Row;
 use crate::client::Client;
-use crate::shell::copy::table::{Column, Conflicts, Role, Table, list};
+use crate::shell::copy::table::{Column, Conflicts, History, Role, Table, list};
 
 pub struct Write {
     pub statement: PreparedStatement,
     conflicts: Conflicts,
     /// Which of a row's cells it takes. An UPDATE takes its counters, and then its key.
     passes: Vec<Vec<bool>>,
+    /// For each of a row's cells, whether a null leaves the column as it is.
+    skips_null: Vec<bool>,
 }
 
 impl Write {
@@ -49,7 +51,10 @@ impl Write {
                 vec![pass(|_| true)],
             )
         };
-        Ok(Self { statement: client.prepare(&cql).await?, conflicts, passes })
+        let skips_null = Vec::from_iter(columns.iter().map(|column| {
+            conflicts == Conflicts::Counted || matches!(column.history, Some(History::Versions))
+        }));
+        Ok(Self { statement: client.prepare(&cql).await?, conflicts, passes, skips_null })
     }
 }
 
@@ -91,15 +96,16 @@ impl SerializeRow for Bound<'_> {
         _: &RowSerializationContext,
         writer: &mut RowWriter,
     ) -> Result<(), SerializationError> {
-        let Write { conflicts, passes, .. } = self.write;
-        let cells = passes.iter().flat_map(|pass| self.row.cells().zip(pass));
+        let Write { conflicts, passes, skips_null, .. } = self.write;
+        let cells = passes.iter().flat_map(|pass| self.row.cells().zip(skips_null).zip(pass));
         let cells = cells.filter_map(|(cell, is_taken)| is_taken.then_some(cell));
         let timestamp = self.timestamp.to_be_bytes();
-        let timestamp = (*conflicts == Conflicts::LastWriteWins).then_some(Some(&timestamp[..]));
-        for cell in cells.chain(timestamp) {
+        let timestamp =
+            (*conflicts == Conflicts::LastWriteWins).then_some((Some(&timestamp[..]), &false));
+        for (cell, &skips_null) in cells.chain(timestamp) {
             match (cell, writer.make_cell_writer()) {
                 (Some(bytes), place) => place.set_value(bytes).map_err(SerializationError::new)?,
-                (None, place) if *conflicts == Conflicts::Counted => place.set_unset(),
+                (None, place) if skips_null => place.set_unset(),
                 (None, place) => place.set_null(),
             };
         }
