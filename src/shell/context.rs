@@ -13,7 +13,8 @@ pub const USAGE: &str =
 /// A context holds no names, so columns go by the numbers that their table gave them.
 pub fn show(literal: &str) -> Result<String> {
     let blob = Type::Blob.parse(literal).map_err(|_| anyhow!(USAGE))?;
-    let context = Context::decode(&blob)?;
+    let mut context = Context::decode(&blob)?;
+    context.columns.retain(|(_, clock)| !clock.dots().is_empty());
     if context.columns.is_empty() {
         return Ok("The read saw no write.".into());
     }

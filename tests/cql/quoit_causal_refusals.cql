@@ -108,3 +108,21 @@ ALTER TABLE plain WITH conflict_resolution = 'causal';
 --> error: Invalid: conflict_resolution
 CREATE INDEX ON t (v);
 --> error: Invalid: causal
+
+-- A context that did not read a column can remove nothing from it. One that read it empty may try.
+CREATE TABLE wide (k int PRIMARY KEY, a int, b int, c int) WITH conflict_resolution = 'causal';
+UPDATE wide SET a = 1, b = 1 WHERE k = 1;
+SELECT a, c, context() FROM wide;
+-->  a |    c | context()
+--> ---+------+-----------
+-->  1 | null | :narrow
+DELETE b FROM wide USING CONTEXT :narrow WHERE k = 1;
+--> error: Invalid: did not read b
+UPDATE wide USING CONTEXT :narrow SET a = 2, b = null WHERE k = 1;
+--> error: Invalid: did not read b
+DELETE c FROM wide USING CONTEXT :narrow WHERE k = 1;
+DELETE FROM wide USING CONTEXT :narrow WHERE k = 1;
+SELECT a, b FROM wide;
+-->     a | b
+--> ------+---
+-->  null | 1

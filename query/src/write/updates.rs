@@ -49,6 +49,10 @@ impl<'a> Updates<'a> {
         let context = context(plan, &keys, bindings)?;
         let mut cells = row.cells;
         let is_insert = cells.first().is_some_and(|(column, _)| *column == ColumnId::ROW_MARKER);
+        if let Some(context) = context.as_ref().filter(|_| !is_insert) {
+            let mut removed = cells.iter().filter(|(_, value)| value.is_none());
+            removed.try_for_each(|(column, _)| check_was_read(*column, context, table))?;
+        }
         if matches!(plan.effect, Effect::DeleteRows) {
             let regular = table.columns.iter().filter(|it| it.role == Role::Regular);
             let all = regular.map(|it| it.id).chain([ColumnId::ROW_MARKER]);
@@ -101,6 +105,18 @@ impl<'a> Updates<'a> {
         }
         Ok(size)
     }
+}
+
+/// A delete of a column that its context did not read would remove nothing.
+fn check_was_read(column: ColumnId, context: &Context, table: &Table) -> Result<(), Error> {
+    if context.has_read(column) {
+        return Ok(());
+    }
+    let name = table.columns.iter().find(|it| it.id == column).map_or("", |it| &it.name);
+    Err(Error::Invalid(format!(
+        "the context did not read {name}, so it can remove nothing from it: select \
+         siblings({name}) with context()"
+    )))
 }
 
 /// About what it adds to a mutation.

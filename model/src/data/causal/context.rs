@@ -6,12 +6,13 @@
 //!
 //! The table and the row are hashes, so a context is small whatever its key.
 
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Clock, Register};
 use crate::data::WholeRow;
 use crate::encoding::{Malformed, Reader, put_varint};
-use crate::schema::{ColumnId, Table};
+use crate::schema::{ColumnId, Role, Table};
 
 const VERSION: u8 = 1;
 /// No actor counts this far, so the sequence after any that a client names still fits.
@@ -21,7 +22,7 @@ const MAX_SEQUENCE: u64 = 1 << 62;
 pub struct Context {
     table: u64,
     row: u64,
-    /// Ascending. A column in which nothing was seen is left out.
+    /// Ascending. A column that was read and held nothing has an empty clock.
     pub columns: Vec<(ColumnId, Clock)>,
 }
 
@@ -42,13 +43,15 @@ impl Context {
         out.push(VERSION);
         out.extend_from_slice(&hash_of(table).to_le_bytes());
         out.extend_from_slice(&xxh3_64(row.key).to_le_bytes());
-        for cell in
-            row.cells().filter(|it| it.column == ColumnId::ROW_MARKER || was_read(it.column))
-        {
-            if let Some(register) = Register::of(cell) {
-                put_varint(&mut out, cell.column.0.into());
-                register.seen.encode(&mut out);
-            }
+        let regular = table.columns.iter().filter(|it| it.role == Role::Regular).map(|it| it.id);
+        let mut read: SmallVec<[ColumnId; 8]> = regular.filter(|&id| was_read(id)).collect();
+        read.sort_unstable();
+        let mut cells = row.cells().peekable();
+        for column in [ColumnId::ROW_MARKER].into_iter().chain(read) {
+            while cells.next_if(|cell| cell.column < column).is_some() {}
+            let register = cells.next_if(|cell| cell.column == column).and_then(Register::of);
+            put_varint(&mut out, column.0.into());
+            register.map(|it| it.seen).unwrap_or_default().encode(&mut out);
         }
         let checksum = xxh3_64(&out);
         out.extend_from_slice(&checksum.to_le_bytes());
@@ -84,6 +87,10 @@ impl Context {
             return Err(BadContext::OtherTable);
         }
         (self.row == xxh3_64(row)).then_some(()).ok_or(BadContext::OtherRow)
+    }
+
+    pub fn has_read(&self, column: ColumnId) -> bool {
+        self.columns.binary_search_by_key(&column, |(column, _)| *column).is_ok()
     }
 
     /// What was seen of one column, which may be nothing.

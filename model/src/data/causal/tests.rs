@@ -11,7 +11,8 @@ use crate::data::{
     UpdateRefused, counter_total, merge_runs,
 };
 use crate::key::{Key, KeyRange};
-use crate::schema::{ColumnId, Table, TableOptions};
+use crate::schema::{Column, ColumnId, Role, Table, TableOptions};
+use crate::value::Type;
 
 const TABLE: Generation = Generation(1);
 const ITEMS: ColumnId = ColumnId::FIRST;
@@ -239,7 +240,12 @@ fn a_context_is_refused_if_damaged_or_from_elsewhere() {
         name: String::new(),
         id: uuid::Uuid::nil(),
         generation,
-        columns: Vec::new(),
+        columns: vec![Column {
+            id: ITEMS,
+            name: "items".into(),
+            kind: Type::Blob,
+            role: Role::Regular,
+        }],
         options: TableOptions::default(),
         families: Default::default(),
         indexes: Vec::new(),
@@ -259,6 +265,7 @@ fn a_context_is_refused_if_damaged_or_from_elsewhere() {
     );
     let unread = Context::decode(&Context::encode(&table(TABLE), &stored, |_| false)).unwrap();
     assert_eq!(unread.seen(ITEMS), Clock::default());
+    assert!(context.has_read(ITEMS) && !unread.has_read(ITEMS));
 
     let mut refused = 0;
     for _ in 0..5000 {
