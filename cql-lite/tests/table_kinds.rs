@@ -154,3 +154,31 @@ fn causal_and_counter_tables_warn_of_a_sloppy_quorum() {
         assert_eq!(all.run(text).unwrap().len(), warnings, "{text}");
     }
 }
+
+#[test]
+fn altering_a_family_warns_of_the_options_that_it_loses() {
+    let mut all = Definitions::new();
+    let options = "{'max_versions': 2, 'max_age': '1d', 'locality_group': 'g'}";
+    all.run(&format!(
+        "CREATE TABLE o (k int PRIMARY KEY, f family<int>) WITH FAMILY f = {options}"
+    ))
+    .unwrap();
+    let warnings = all.run("ALTER TABLE o WITH FAMILY f = {'max_age': '2d'}").unwrap();
+    assert!(matches!(&warnings[..], [it] if it.contains("max_versions, locality_group")));
+    assert_eq!(all.run("ALTER TABLE o WITH FAMILY f = {'max_age': '3d'}"), Ok(Vec::new()));
+}
+
+#[test]
+fn a_dropped_family_is_called_a_family() {
+    let mut all = Definitions::new();
+    all.run("CREATE TABLE o (k int PRIMARY KEY, f family<frozen<list<int>>>)").unwrap();
+    all.run("ALTER TABLE o DROP f").unwrap();
+    let error = all.run("ALTER TABLE o ADD f map<text, int>").unwrap_err().to_string();
+    assert!(error.contains("dropped as family<frozen<list<int>>>"), "{error}");
+}
+
+#[test]
+fn versions_of_a_plain_column_says_that_it_is_no_family() {
+    let error = Definitions::new().run("SELECT versions(v) FROM t").unwrap_err().to_string();
+    assert!(error.contains("v is not one"), "{error}");
+}

@@ -9,7 +9,7 @@ use quoit_model::schema::{
 };
 use quoit_model::value::{Field, UserType};
 
-use super::{Context, index, keyspace, table, types};
+use super::{Context, family_options, index, keyspace, table, types};
 use crate::ast::{self, Declaration, Edit, TypeName};
 use crate::error::{Result, excerpt, invalid};
 use crate::plan::Definition;
@@ -21,6 +21,7 @@ pub(super) fn plan(definition: &ast::Definition, context: &Context) -> Result<De
     let change = change(definition, context)?;
     let mut warnings = warnings(&change, context);
     warnings.extend(sloppiness_warning(&change, context));
+    warnings.extend(family_warnings(&change, context));
     Ok(Definition { change, is_conditional: definition.is_conditional, warnings })
 }
 
@@ -88,6 +89,20 @@ fn warnings(change: &SchemaChange, context: &Context) -> Vec<String> {
         format!("gc_grace_seconds is {seconds}, and acts as {MIN_GRACE_SECONDS}: deletions are kept for at least an hour")
     });
     Vec::from_iter(warning)
+}
+
+fn family_warnings(change: &SchemaChange, context: &Context) -> Vec<String> {
+    let SchemaChange::AlterTable { keyspace, name, change: TableChange::Set { families, .. } } =
+        change
+    else {
+        return Vec::new();
+    };
+    let table = context.schema.keyspaces.get(keyspace).and_then(|it| it.tables.get(name));
+    let warnings = families.iter().filter_map(|(name, new)| {
+        let column = table?.columns.iter().find(|column| column.name == *name)?;
+        family_options::loss_warning(name, table?.families.get(&column.id)?, new)
+    });
+    warnings.collect()
 }
 
 /// A table that comes to be in a sloppy keyspace, and whose writes never count hints.

@@ -33,6 +33,23 @@ pub(super) fn family(given: &BTreeMap<String, String>) -> Result<Family> {
     Ok(Family { rules: vec![rule], ..family })
 }
 
+/// Names the options that a family had, and that its new ones leave out.
+pub(super) fn loss_warning(name: &str, old: &Family, new: &Family) -> Option<String> {
+    let given = |family: &Family| {
+        let Rule { max_versions, max_age_seconds, .. } = family.rule_in_force();
+        let Family { locality_group: group, compression, .. } = family;
+        [max_versions.is_some(), max_age_seconds.is_some(), group.is_some(), compression.is_some()]
+    };
+    let options = NAMES.into_iter().zip(given(old)).zip(given(new));
+    let lost = Vec::from_iter(options.filter_map(|((name, was), is)| (was && !is).then_some(name)));
+    (!lost.is_empty()).then(|| {
+        format!(
+            "family {name} no longer has {}: the map replaces all of its options",
+            lost.join(", ")
+        )
+    })
+}
+
 fn max_versions(text: &str) -> Result<u32> {
     match text.parse::<i32>() {
         Ok(count @ 1..) => Ok(count as u32),

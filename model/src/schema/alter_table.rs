@@ -55,6 +55,7 @@ pub struct DroppedColumn {
     /// With tuples in place of user types, so that those can be dropped.
     pub kind: Type,
     pub is_static: bool,
+    pub is_family: bool,
     pub when: DropTime,
 }
 
@@ -153,8 +154,9 @@ impl Table {
             }
             if !may_follow(&stored, &dropped.kind) {
                 refuse!(
-                    "column {name} was dropped as {}, and cannot return as {kind}",
-                    dropped.kind
+                    "column {name} was dropped as {}, and cannot return as {}",
+                    declared(&dropped.kind, dropped.is_family),
+                    declared(&kind, is_family)
                 );
             }
             if kind == Type::Counter {
@@ -187,7 +189,8 @@ impl Table {
             refuse!("column {name} is of a user type that is not frozen, and cannot be dropped");
         }
         let is_static = role == Role::Static;
-        self.dropped.insert(name, DroppedColumn { id, kind: as_tuples(&kind), is_static, when });
+        self.dropped
+            .insert(name, DroppedColumn { id, kind: as_tuples(&kind), is_static, is_family, when });
         Ok(())
     }
 
@@ -233,4 +236,12 @@ fn has_grown_from(new: &Type, old: &Type) -> bool {
         _ => outline(new) == outline(old),
     };
     is_alike && new.parts().zip(old.parts()).all(|(new, old)| has_grown_from(new, old))
+}
+
+/// A column's type as a statement gives it.
+fn declared(kind: &Type, is_family: bool) -> String {
+    match kind {
+        Type::Map { value, .. } if is_family => format!("family<{value}>"),
+        _ => kind.to_string(),
+    }
 }

@@ -12,7 +12,7 @@ impl Scope<'_> {
     pub(super) fn siblings(&mut self, argument: &Expr) -> Result<(Term, Type)> {
         self.check_causal_selector("siblings")?;
         let Expr::Column(name) = argument else {
-            invalid!("siblings takes a column, and {} is none", shown(argument))
+            invalid!("siblings takes a column, and {} is not one", shown(argument))
         };
         let index = self.column(name)?;
         let column = &self.table.columns[index];
@@ -119,7 +119,7 @@ impl Scope<'_> {
         {
             return Ok(column);
         }
-        invalid!("versions and page take a family, and {} is none", shown(expr))
+        invalid!("versions and page take a family, and {} is not one", shown(expr))
     }
 
     /// An argument that says what to read of a family, and so is needed before any row is.

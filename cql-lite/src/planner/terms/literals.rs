@@ -68,7 +68,7 @@ impl Scope<'_> {
         let mut fields = vec![Term::Null; kind.fields.len()];
         for (name, value) in pairs {
             let Expr::Column(name) = name else {
-                invalid!("{place} needs the names of fields, and {} is none", shown(name))
+                invalid!("{place} needs the names of fields, and {} is not one", shown(name))
             };
             let index = field_index(kind, name)?;
             fields[index] =
