@@ -86,7 +86,7 @@ impl Tender {
         if defined.is_empty() {
             return Ok(false);
         }
-        let is_cleaning = self.upkeep.values_mut().fold(false, |is, it| it.review() || is);
+        let is_cleaning = self.upkeep.values_mut().map(Upkeep::review).max() == Some(true);
         let max_age = if is_cleaning { TICK } else { MAX_ERA };
         let ended = match self.ended {
             Some((era, at)) if at.elapsed() < max_age => era,
