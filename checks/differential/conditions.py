@@ -13,6 +13,8 @@ OPERATORS = ["=", "=", "=", "!=", "!=", "!=", "<", "<=", ">", ">=", "IN"]
 class ConditionalWriter(Writer):
     # Cassandra takes a list for null unless its own row has a condition.
     BATCHES_READ_LISTS = False
+    # Quoit refuses IN beside IF sooner, which matters if a batch has another mistake too.
+    BATCHES_HAVE_IN = False
 
     def __init__(self, random: Random, table: Table, moment: int) -> None:
         super().__init__(random, table, moment)

@@ -18,6 +18,7 @@ class Writer(Clauses):
     #: What may follow BEGIN.
     BATCHES: tuple[str, ...] = ("BATCH", "UNLOGGED BATCH")
     BATCHES_READ_LISTS = True
+    BATCHES_HAVE_IN = True
 
     def __init__(self, random: Random, table: Table, moment: int) -> None:
         super().__init__(random, table, Draft(random))
@@ -29,6 +30,7 @@ class Writer(Clauses):
         if self.chance(0.88):
             return self.draft.finish(self._single())
         self._reads_lists = self.BATCHES_READ_LISTS
+        self._in_chance *= self.BATCHES_HAVE_IN
         begin, count = f"BEGIN {self.random.choice(self.BATCHES)}", self.random.randint(1, 4)
         if self.chance(0.6):
             texts = "; ".join(self._single() for _ in range(count))

@@ -61,3 +61,13 @@ SELECT table_name, flags FROM system_schema.tables WHERE keyspace_name = '{keysp
 --> ------------+-------------------------
 -->  hits       | {'compound', 'counter'}
 -->  u          | {'compound'}
+
+-- SAI serves a range of UUIDs on a descending clustering column.
+CREATE TABLE down (p int, c int, id uuid, PRIMARY KEY (p, c, id)) WITH CLUSTERING ORDER BY (c ASC, id DESC);
+CREATE INDEX ON down (id) USING 'sai';
+INSERT INTO down (p, c, id) VALUES (1, 1, 00000000-0000-4000-8000-000000000001);
+INSERT INTO down (p, c, id) VALUES (1, 2, 00000000-0000-4000-8000-000000000003);
+SELECT c FROM down WHERE id > 00000000-0000-4000-8000-000000000002;
+-->  c
+--> ---
+-->  2

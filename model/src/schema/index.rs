@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, refuse};
-use super::{Column, ColumnId, Keyspace, Role, SchemaError, Table};
+use super::{Column, ColumnId, Keyspace, Order, Role, SchemaError, Table};
 use crate::Generation;
 use crate::value::Type;
 
@@ -80,7 +80,7 @@ impl Keyspace {
         if table.indexes.len() == MAX_INDEXES {
             refuse!("a table may have {MAX_INDEXES} indexes");
         }
-        let is_ordered = is_sai && has_ranges(&column.kind);
+        let is_ordered = is_sai && has_ranges(column);
         let (column, sai_class) = (column.id, new.sai_class);
         table.indexes.push(Index { name, column, target, sai_class, is_ordered, generation });
         self.put_table(table)
@@ -162,8 +162,10 @@ fn target_in(
     }
 }
 
-/// Whether Cassandra's SAI serves ranges of this type.
-fn has_ranges(kind: &Type) -> bool {
+/// Whether Cassandra's SAI serves ranges of this column.
+fn has_ranges(Column { kind, role, .. }: &Column) -> bool {
     use Type::{Date, Inet, Time, TimeUuid, Timestamp};
-    kind.is_number() || matches!(kind, Date | Inet | Time | TimeUuid | Timestamp)
+    kind.is_number()
+        || matches!(kind, Date | Inet | Time | TimeUuid | Timestamp)
+        || matches!((kind, role), (Type::Uuid, Role::Clustering(Order::Descending)))
 }
