@@ -310,7 +310,7 @@ async fn a_malformed_stream_costs_only_its_connection() {
     let frame = |length: u32, status: u8| {
         [&data_header()[..], &length.to_be_bytes(), &[0; 8], &[status]].concat()
     };
-    for bytes in [vec![9; 18], frame(u32::MAX, 0), frame(0, 200), frame(0, 1)] {
+    for bytes in [vec![u8::MAX; 18], frame(u32::MAX, 0), frame(0, 200), frame(0, 1)] {
         let connection = raw(&rogue, &b, VERSION).await;
         let (mut stream, _replies) = connection.open_bi().await.unwrap();
         stream.write_all(&bytes).await.unwrap();
