@@ -20,10 +20,13 @@ class ExcludesUpperBounds(Server):
         return sized((text.replace(" <= ", " < ") if text.startswith("SELECT") else text).encode())
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def hosts() -> Iterator[Hosts]:
     with LocalCluster(3) as three, LocalCluster(1) as one:
         yield three.addresses, one.addresses
+        # They are shown only if the test failed.
+        for node in three.nodes:
+            print(node.log.read_text())
 
 
 def test_three_nodes_that_flush_answer_as_one_that_does_not(hosts: Hosts) -> None:

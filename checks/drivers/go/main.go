@@ -94,7 +94,12 @@ func page(session *gocql.Session) {
 }
 
 func kindsOfTable(session *gocql.Session, keyspace string) {
+	// The driver reads the schema again a moment after it hears of a change.
 	tables := must(session.KeyspaceMetadata(keyspace)).Tables
+	for tries := 0; tables["web"] == nil && tries < 300; tries++ {
+		time.Sleep(100 * time.Millisecond)
+		tables = must(session.KeyspaceMetadata(keyspace)).Tables
+	}
 	expect("a family's type", tables["web"].Columns["anchor"].Type.Type(), gocql.TypeMap)
 
 	var siblings [][]string
