@@ -5,13 +5,15 @@ use smallvec::SmallVec;
 
 use super::{Deletion, Entry, Item, Row, Run, run};
 use crate::encoding::{Malformed, Reader};
-use crate::key::{KeyRange, is_static_row, token_of};
+use crate::key::{KeyRange, is_static_row};
 
 /// A run with the place of each entry, so that it can be searched, and read either way.
 #[derive(Debug)]
 pub struct Block {
     run: Run,
     slots: SmallVec<[Slot; 20]>,
+    /// How many leading bytes of all the keys the slots pass over, as they are the same.
+    shared: u32,
     has_boundaries: bool,
     /// Whether every entry is an immortal row, and none is static.
     is_plain: bool,
@@ -19,7 +21,8 @@ pub struct Block {
 
 #[derive(Clone, Copy, Debug)]
 struct Slot {
-    /// The top of the entry's token, so that most of a search never touches the entries.
+    /// Four bytes of the entry's key, after those that are shared. With these, most of a search
+    /// never touches the entries.
     head: u32,
     offset: u32,
 }
@@ -33,7 +36,8 @@ pub(super) struct PlainRows<'a> {
 }
 
 fn head_of(key: &[u8]) -> u32 {
-    (token_of(key).to_offset() >> 32) as u32
+    let padded = || std::array::from_fn(|index| key.get(index).copied().unwrap_or(0));
+    u32::from_be_bytes(key.first_chunk().copied().unwrap_or_else(padded))
 }
 
 impl Block {
@@ -52,11 +56,32 @@ impl Block {
     pub fn parse(bytes: Bytes) -> Result<Self, Malformed> {
         let mut block = Self::empty();
         run::check(&bytes, |offset, entry| block.note(offset, entry))?;
-        Ok(Self { run: Run(bytes), ..block })
+        block.run = Run(bytes);
+        block.pass_over_shared_bytes();
+        Ok(block)
     }
 
     fn empty() -> Self {
-        Self { run: Run::default(), slots: SmallVec::new(), has_boundaries: false, is_plain: true }
+        Self {
+            run: Run::default(),
+            slots: SmallVec::new(),
+            shared: 0,
+            has_boundaries: false,
+            is_plain: true,
+        }
+    }
+
+    /// In a block of one partition, the tokens tell no entry from another.
+    fn pass_over_shared_bytes(&mut self) {
+        let Some(last) = self.len().checked_sub(1) else { return };
+        let pairs = self.entry(0).key.iter().zip(self.entry(last).key);
+        let shared = pairs.take_while(|(first, last)| first == last).count();
+        if shared >= size_of::<u32>() {
+            self.shared = shared as u32;
+            for index in 0..self.len() {
+                self.slots[index].head = head_of(&self.entry(index).key[shared..]);
+            }
+        }
     }
 
     #[inline]
@@ -145,7 +170,13 @@ impl Block {
         key: &[u8],
         counts_if_equal: impl Fn(&Entry) -> bool,
     ) -> usize {
-        let head = head_of(key);
+        let shared = match self.shared as usize {
+            0 => &[],
+            length => &self.entry(0).key[..length],
+        };
+        let Some(head) = key.strip_prefix(shared).map(head_of) else {
+            return if key < shared { 0 } else { slots.len() };
+        };
         let is_before = |&slot: &Slot| {
             if slot.head != head {
                 return slot.head < head;
