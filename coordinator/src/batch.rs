@@ -35,7 +35,8 @@ impl Coordinator {
             return self.write(only, consistency).await;
         }
         for mutation in &mutations {
-            self.check_writable(mutation, consistency)?;
+            let token = mutation.token().expect("a mutation that is not empty");
+            self.plan_feasible_write(mutation.generation, token, consistency)?;
         }
         let deletes = mutations.iter().filter_map(|it| it.run.first_accepted_delete());
         let accepted_at = deletes.fold(self.acceptance_time(), u32::min);

@@ -71,22 +71,22 @@ impl Coordinator {
         consistency: Consistency,
     ) -> Result<(), RequestError> {
         let Some(token) = mutation.token() else { return Ok(()) };
-        let (quorum, counting) = self.plan_write(mutation.generation, token, consistency)?;
-        Recipients { coordinator: self, token, quorum: &quorum, counting }
-            .check(mutation.generation)?;
+        let (quorum, counting) =
+            self.plan_feasible_write(mutation.generation, token, consistency)?;
         self.deliver(Accepted { mutation, at }, token, &quorum, counting).await
     }
 
-    /// Refuses a write as [`Self::write`] would before sending it.
-    pub(crate) fn check_writable(
+    /// Fails, before anything is sent, if too few nodes are up to take the write.
+    #[inline]
+    pub(crate) fn plan_feasible_write(
         &self,
-        mutation: &Mutation,
+        table: Generation,
+        token: Token,
         consistency: Consistency,
-    ) -> Result<(), RequestError> {
-        let Some(token) = mutation.token() else { return Ok(()) };
-        let (quorum, counting) = self.plan_write(mutation.generation, token, consistency)?;
-        Recipients { coordinator: self, token, quorum: &quorum, counting }
-            .check(mutation.generation)
+    ) -> Result<(Quorum, Counting), RequestError> {
+        let (quorum, counting) = self.plan_write(table, token, consistency)?;
+        Recipients { coordinator: self, token, quorum: &quorum, counting }.check(table)?;
+        Ok((quorum, counting))
     }
 
     #[inline]

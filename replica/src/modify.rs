@@ -125,11 +125,7 @@ impl Replica {
     }
 
     /// Reads all of each range, however many answers that takes.
-    pub(crate) fn read_whole(
-        &self,
-        request: &ReadRequest,
-        wait: Wait,
-    ) -> Result<Held, StorageError> {
+    fn read_whole(&self, request: &ReadRequest, wait: Wait) -> Result<Held, StorageError> {
         let first = self.storage.read(request, wait)?;
         if first.cut.is_none() && first.runs.len() == request.ranges.len() {
             return Ok(first.runs);
