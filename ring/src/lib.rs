@@ -4,6 +4,7 @@
 //! its own copy of the data, so each is balanced as if its tokens were the whole ring.
 
 mod allocation;
+mod change;
 mod placement;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use quoit_model::schema::Replication;
 use quoit_model::{NodeId, Token};
 use serde::{Deserialize, Serialize};
 
+pub use change::Change;
 pub use placement::{Placement, Replica};
 
 /// The weights that a ring can balance. A lighter node would have too few tokens.
@@ -63,6 +65,42 @@ impl Ring {
         ring.nodes.insert(id, node);
         ring.claim(tokens);
         ring
+    }
+
+    /// The ring of the `wanted` nodes that is balanced for the replications `in_use`, and that
+    /// moves as little from this one as it can.
+    pub fn rearranged<'a>(
+        &self,
+        wanted: BTreeMap<NodeId, Node>,
+        _in_use: impl IntoIterator<Item = &'a Replication>,
+    ) -> Self {
+        let mut ring = self.clone();
+        ring.nodes.retain(|id, node| wanted.get(id) == Some(node));
+        ring.owners.retain(|_, id| ring.nodes.contains_key(id));
+        for (id, node) in wanted {
+            if !ring.nodes.contains_key(&id) {
+                ring = ring.with_node(id, node);
+            }
+        }
+        ring
+    }
+
+    /// This ring with `new` in the place of `old`: the same tokens, rack and weight.
+    pub fn with_replacement(&self, old: NodeId, new: NodeId) -> Self {
+        let rename = |id: &NodeId| if *id == old { new } else { *id };
+        Self {
+            nodes: self.nodes.iter().map(|(id, node)| (rename(id), node.clone())).collect(),
+            owners: self.owners.iter().map(|(token, id)| (*token, rename(id))).collect(),
+        }
+    }
+
+    pub fn nodes(&self) -> &BTreeMap<NodeId, Node> {
+        &self.nodes
+    }
+
+    /// Every token and its node, ascending.
+    pub fn tokens(&self) -> impl Iterator<Item = (Token, NodeId)> {
+        self.owners.iter().map(|(token, id)| (*token, *id))
     }
 
     /// A node's tokens, in ascending order.

@@ -1,6 +1,6 @@
 //! Which nodes hold each token. Drivers work this out too, and must get the same answer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -78,6 +78,19 @@ impl Placement {
             let replicas = self.replicas(*tokens.start());
             (tokens, replicas)
         })
+    }
+
+    /// The part of the data, from 0 to 1, of which each node holds a copy. Nodes that hold none are
+    /// left out.
+    pub fn ownership(&self) -> BTreeMap<NodeId, f64> {
+        let mut shares = BTreeMap::new();
+        for (tokens, replicas) in self.stretches_from(Token::MIN) {
+            let width = tokens.end().0.abs_diff(tokens.start().0) as f64 / u64::MAX as f64;
+            for replica in replicas {
+                *shares.entry(replica.id).or_default() += width;
+            }
+        }
+        shares
     }
 
     pub fn replication(&self) -> &Replication {
