@@ -17,17 +17,9 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// The nodes that must be given the stretch.
     pub fn gainers(&self) -> impl Iterator<Item = &'a Replica> + use<'a> {
-        missing_from(self.old, self.new)
+        let old = self.old;
+        self.new.iter().filter(move |replica| old.iter().all(|other| other.id != replica.id))
     }
-
-    /// The nodes that no longer hold it.
-    pub fn losers(&self) -> impl Iterator<Item = &'a Replica> + use<'a> {
-        missing_from(self.new, self.old)
-    }
-}
-
-fn missing_from<'a>(set: &'a [Replica], all: &'a [Replica]) -> impl Iterator<Item = &'a Replica> {
-    all.iter().filter(|replica| set.iter().all(|other| other.id != replica.id))
 }
 
 impl Placement {
@@ -40,6 +32,6 @@ impl Placement {
         };
         let next = move |last: &Change| last.tokens.end().0.checked_add(1).map(Token).map(from);
         std::iter::successors(Some(from(Token::MIN)), next)
-            .filter(|change| change.gainers().chain(change.losers()).next().is_some())
+            .filter(|change| change.old.len() != change.new.len() || change.gainers().count() > 0)
     }
 }

@@ -1,13 +1,15 @@
 //! Which nodes hold each token. Drivers work this out too, and must get the same answer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use quoit_model::schema::Replication;
 use quoit_model::{NodeId, Token};
 
-use crate::Ring;
+use crate::group::{Group, Scope};
+use crate::walk::Walk;
+use crate::{Ring, width};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replica {
@@ -30,19 +32,23 @@ pub struct Placement {
 
 impl Placement {
     pub(crate) fn new(ring: &Ring, replication: &Replication) -> Self {
-        let walks = match replication {
-            Replication::Simple(count) => vec![Walk::anywhere(ring, *count)],
-            Replication::ByDatacenter(counts) => {
-                counts.iter().map(|(name, count)| Walk::across_racks(ring, name, *count)).collect()
-            }
-        };
-        let mut ends: Vec<Token> = ring.owners.keys().copied().chain([Token::MAX]).collect();
+        let mut ends: Vec<Token> = ring.tokens().map(|it| it.0).chain([Token::MAX]).collect();
         ends.dedup();
-        let replicas = (ends.iter())
-            .flat_map(|end| walks.iter().flat_map(|walk| walk.replicas(*end)))
-            .map(|id| Replica { id, datacenter: ring.nodes[&id].datacenter.clone() })
-            .collect();
-        let replica_count = walks.iter().map(|walk| walk.count).sum();
+        let walk_in = |(scope, copies)| {
+            let group = Group::new(&ring.nodes, scope);
+            let replica = |&id| Replica { id, datacenter: ring.nodes[&id].datacenter.clone() };
+            (Walk::new(ring, &group, copies), Vec::from_iter(group.ids.iter().map(replica)))
+        };
+        let walks = Vec::from_iter(Scope::all_of(replication).into_iter().map(walk_in));
+        let replica_count = walks.iter().map(|(walk, _)| walk.copies).sum();
+
+        let mut replicas = Vec::with_capacity(ends.len() * replica_count);
+        for end in &ends {
+            for (walk, members) in &walks {
+                let range = walk.tokens.partition_point(|token| token < end);
+                replicas.extend(walk.replicas_of(range).iter().map(|it| members[*it].clone()));
+            }
+        }
 
         let (replication, run_ends) = (replication.clone(), ends.clone());
         let mut placement = Self { replication, ends, replicas, replica_count, run_ends };
@@ -85,7 +91,7 @@ impl Placement {
     pub fn ownership(&self) -> BTreeMap<NodeId, f64> {
         let mut shares = BTreeMap::new();
         for (tokens, replicas) in self.stretches_from(Token::MIN) {
-            let width = tokens.end().0.abs_diff(tokens.start().0) as f64 / u64::MAX as f64;
+            let width = width(Token(tokens.start().0.wrapping_sub(1)), *tokens.end());
             for replica in replicas {
                 *shares.entry(replica.id).or_default() += width;
             }
@@ -103,48 +109,5 @@ impl Placement {
 
     fn replicas_of(&self, range: usize) -> &[Replica] {
         &self.replicas[range * self.replica_count..][..self.replica_count]
-    }
-}
-
-/// A way to pick replicas, going clockwise from a token.
-struct Walk<'a> {
-    ring: &'a Ring,
-    owners: Vec<(Token, NodeId)>,
-    count: usize,
-    /// How many replicas may be on a rack that already has one.
-    rack_repeats: usize,
-}
-
-impl<'a> Walk<'a> {
-    fn anywhere(ring: &'a Ring, count: u16) -> Self {
-        let owners = ring.owners.iter().map(|(token, owner)| (*token, *owner)).collect();
-        let count = ring.nodes.len().min(count.into());
-        Self { ring, owners, count, rack_repeats: count }
-    }
-
-    fn across_racks(ring: &'a Ring, datacenter: &str, count: u16) -> Self {
-        let nodes = ring.nodes.values().filter(|node| &*node.datacenter == datacenter);
-        let count = nodes.clone().count().min(count.into());
-        let racks: BTreeSet<_> = nodes.map(|node| &node.rack).collect();
-        let rack_repeats = count.saturating_sub(racks.len());
-        Self { ring, owners: ring.owners_in(datacenter), count, rack_repeats }
-    }
-
-    fn replicas(&self, token: Token) -> Vec<NodeId> {
-        let (before, after) = self.owners.split_at(self.owners.partition_point(|o| o.0 < token));
-        let rack_of = |id: &NodeId| &self.ring.nodes[id].rack;
-        let mut repeats_left = self.rack_repeats;
-        let mut chosen = Vec::with_capacity(self.count);
-        for (_, id) in after.iter().chain(before) {
-            if chosen.len() == self.count {
-                break;
-            }
-            let repeats = usize::from(chosen.iter().any(|other| rack_of(other) == rack_of(id)));
-            if repeats <= repeats_left && !chosen.contains(id) {
-                repeats_left -= repeats;
-                chosen.push(*id);
-            }
-        }
-        chosen
     }
 }

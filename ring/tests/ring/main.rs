@@ -1,0 +1,4 @@
+mod balance;
+mod history;
+mod placement;
+mod sweep;
