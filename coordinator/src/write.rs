@@ -196,7 +196,7 @@ impl Recipients<'_> {
         }
         let state = (self.counting == Counting::Sloppy).then(|| coordinator.metadata.state())?;
         let datacenter = |node| state.members.get(&node).map(|member| &member.datacenter);
-        state.ring.walk_from(self.token).find(|&node| {
+        state.ring().walk_from(self.token).find(|&node| {
             seats.iter().all(|seat| seat.node != node)
                 && datacenter(node) == datacenter(seats[seat].node)
                 && coordinator.is_up(node)

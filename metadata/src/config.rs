@@ -9,7 +9,7 @@ use crate::{Member, StartError};
 /// What the operator says of a node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeConfig {
-    /// No two members have the same. A member keeps the one that it joined with.
+    /// A member keeps the one that it joined with. A fresh node with a dead member's replaces it.
     pub name: String,
     pub datacenter: String,
     pub rack: String,
@@ -39,8 +39,10 @@ impl NodeConfig {
         let settings = [
             ("datacenter", member.datacenter.clone(), self.datacenter.clone()),
             ("rack", member.rack.clone(), self.rack.clone()),
-            ("weight", member.weight.to_string(), self.weight.to_string()),
         ];
+        if ![member.weight, member.first_weight].contains(&self.weight) {
+            return Err(StartError::WeightChanged { agreed: member.weight, given: self.weight });
+        }
         match settings.into_iter().find(|(_, agreed, given)| agreed != given) {
             Some((setting, agreed, given)) => Err(StartError::Changed { setting, agreed, given }),
             None => Ok(()),

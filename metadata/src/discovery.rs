@@ -86,11 +86,13 @@ async fn admit(node: &Node, id: NodeId, config: NodeConfig) -> Option<Admission>
     if state.members.contains_key(&id) {
         return Some(Ok(state));
     }
-    // The log checks this too, but a refusal should not have to wait for a quorum.
-    if let Err(refusal) = state.check_newcomer(&config) {
-        return Some(Err(refusal));
+    let silent_namesake = state.namesake(&config.name);
+    if let Some(namesake) = silent_namesake
+        && node.answers(namesake).await
+    {
+        return Some(Err(JoinRefusal::NameTaken(config.name)));
     }
-    let outcome = node.propose(Command::Join(id, config)).await.ok()?;
+    let outcome = node.propose(Command::Join { id, config, silent_namesake }).await.ok()?;
     node.catch_up(outcome.epoch).await.ok()?;
     match outcome.refusal {
         None => Some(Ok(node.published.get().clone())),

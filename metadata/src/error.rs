@@ -2,7 +2,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use quoit_model::schema::SchemaError;
-use quoit_model::{ClusterId, Epoch};
+use quoit_model::{ClusterId, Epoch, NodeId};
 use quoit_platform::StateFileError;
 use quoit_ring::WEIGHTS;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,16 @@ pub enum StartError {
     OtherCluster { seed: SocketAddr, ours: ClusterId, theirs: ClusterId },
     #[error("the seed {seed} refuses this node: {reason}")]
     SeedRefuses { seed: SocketAddr, reason: String },
+    #[error(
+        "this node has left its cluster, or was removed from it: to join as a new node, start \
+         it with an empty --data-dir"
+    )]
+    Departed,
+    #[error(
+        "this node has the weight {agreed}, not {given}: start it with --weight {agreed}, and \
+         then use `quoit admin weight`"
+    )]
+    WeightChanged { agreed: f64, given: f64 },
     #[error("cannot join the cluster")]
     Join(#[from] JoinRefusal),
 }
@@ -53,27 +63,62 @@ pub enum StartError {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum JoinRefusal {
     #[error(
-        "it already has a member named {0}, and this data directory holds none of that member's \
-         data: start with that member's --data-dir, or give a new node its own --node-name"
+        "it has a member named {0} that is running: give a new node its own --node-name, or stop \
+         that member to replace it"
     )]
     NameTaken(String),
+}
+
+/// Why the ring cannot change as asked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum RingRefusal {
+    #[error("the cluster has no node {0}")]
+    NoSuchNode(NodeId),
+    #[error("{0} is running: decommission it instead, or stop it first")]
+    Running(String),
+    #[error("{0} is leaving the cluster")]
+    NotStaying(String),
+    #[error("{0} is the last node of the cluster")]
+    LastNode(String),
     #[error(
-        "{address} is the address of its member {member}, and this data directory holds none of \
-         that member's data: start with that member's --data-dir, or give a new node its own \
-         address"
+        "without {node}, keyspace {keyspace} would have {left} of its {wanted} replicas{}: add a \
+         node first, or lower the keyspace's replication",
+        datacenter.as_ref().map(|name| format!(" in {name}")).unwrap_or_default()
     )]
-    AddressTaken { address: SocketAddr, member: String },
+    TooFewNodes {
+        node: String,
+        keyspace: String,
+        datacenter: Option<String>,
+        wanted: u16,
+        left: usize,
+    },
     #[error(
-        "it has tables, and Quoit cannot yet move data to a new node: add nodes before you \
-         create the first table"
+        "no living node has a copy of some of the data that {node} held in keyspace {keyspace}: \
+         start {node} with its data, or give that data up with `removenode {node} --force`"
     )]
-    HasTables,
+    OnlyCopy { node: String, keyspace: String },
+    #[error("the tables of keyspace {0} would have no replica on any node, and lose their data")]
+    NoHome(String),
+    #[error("a node's weight must be from {min} to {max}, not {0}", min = WEIGHTS.start(), max = WEIGHTS.end())]
+    Weight(String),
+    #[error("no change of the ring is waiting, or can still be taken back")]
+    NothingToCancel,
+    #[error("the voting nodes still have a quorum: use removenode, or replace the dead ones")]
+    HasQuorum,
+    #[error("{0} does not answer: start it, or name it among the lost nodes")]
+    Silent(String),
+    #[error("a node that is leaving still votes on changes")]
+    StillVotes,
+    #[error("the ring has changed meanwhile")]
+    Overtaken,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChangeError {
     #[error(transparent)]
     Schema(#[from] SchemaError),
+    #[error(transparent)]
+    Ring(#[from] RingRefusal),
     #[error(
         "the change was not made: it needs a quorum (a majority) of the cluster's voting nodes, \
          and too few of them answer"
@@ -99,7 +144,7 @@ impl ChangeError {
                 Self::DiskFull("the change is unconfirmed, and may still take effect")
             }
             Self::NotInstalled(_) => Self::DiskFull("only other nodes have made the change"),
-            Self::Schema(_) | Self::DiskFull(_) => self,
+            Self::Schema(_) | Self::Ring(_) | Self::DiskFull(_) => self,
         }
     }
 }

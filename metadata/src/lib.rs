@@ -5,13 +5,17 @@
 
 mod catch_up;
 mod config;
+mod council;
 mod directory;
 mod discovery;
 mod error;
 mod founding;
 mod identity;
+mod member;
 mod metadata;
+mod moves;
 mod node;
+mod policy;
 mod proposal;
 mod propose;
 mod published;
@@ -22,9 +26,14 @@ mod state;
 mod tasks;
 mod upkeep;
 mod voters;
+mod wishes;
 
 pub use config::NodeConfig;
-pub use error::{CatchUpError, ChangeError, JoinRefusal, StartError};
+pub use error::{CatchUpError, ChangeError, JoinRefusal, RingRefusal, StartError};
 pub use identity::Identity;
+pub use member::{Member, Standing};
 pub use metadata::Metadata;
-pub use state::{ClusterState, Member, Policy};
+pub use moves::{Layout, Move, Step};
+pub use policy::Policy;
+pub use state::ClusterState;
+pub use wishes::RingChange;

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -14,7 +15,7 @@ use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::tasks::Tasks;
 use crate::{CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError};
-use crate::{founding, raft, rpc, upkeep};
+use crate::{RingChange, RingRefusal, Step, founding, raft, rpc, upkeep};
 
 /// One node's copy of the schema and the ring, and its means to change them.
 pub struct Metadata {
@@ -88,17 +89,55 @@ impl Metadata {
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
     /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
-        let outcome = self.try_change(change).await;
+        self.change(Command::Schema(change)).await
+    }
+
+    /// Records a wish, as [`Self::change_schema`] does. A move then grants it.
+    pub async fn change_ring(&self, change: RingChange) -> Result<Epoch, ChangeError> {
+        if let RingChange::Remove { node, .. } = change
+            && let Some(name) = self.state().members.get(&node).map(|it| it.name.clone())
+            && self.node.answers(node).await
+        {
+            return Err(RingRefusal::Running(name).into());
+        }
+        self.change(Command::Ring(change)).await
+    }
+
+    /// Starts the move that grants all present wishes.
+    pub async fn begin_move(&self) -> Result<Epoch, ChangeError> {
+        let state = self.state().clone();
+        let ring = self.node.local.platform.blocking(move || state.wanted_ring()).await;
+        self.change(Command::BeginMove(ring)).await
+    }
+
+    /// Says that every [involved](ClusterState::involved) node has done its part of a step.
+    pub async fn finish_step(&self, began: Epoch, step: Step) -> Result<Epoch, ChangeError> {
+        self.change(Command::FinishStep { began, step }).await
+    }
+
+    /// Starts Raft anew without nodes that are lost for good, and wishes for their removal.
+    pub async fn recover(&self, _lost: BTreeSet<NodeId>) -> Result<Epoch, ChangeError> {
+        Err(ChangeError::NoQuorum)
+    }
+
+    /// Returns once this node is no longer a member. It should then stop.
+    pub async fn departure(&self) {
+        _ = self.subscribe().wait_for(|state| !state.members.contains_key(&self.local_id())).await;
+    }
+
+    async fn change(&self, command: Command) -> Result<Epoch, ChangeError> {
+        let outcome = self.try_change(command).await;
         let is_full = self.node.local.directory.is_waiting_for_room();
         outcome.map_err(|error| if is_full { error.blame_disk() } else { error })
     }
 
-    async fn try_change(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
-        let outcome = self.node.propose(Command::Schema(change)).await?;
+    async fn try_change(&self, command: Command) -> Result<Epoch, ChangeError> {
+        let outcome = self.node.propose(command).await?;
         let installed = self.catch_up(outcome.epoch).await;
         match outcome.refusal {
             None => Ok(installed.map(|()| outcome.epoch)?),
             Some(Refusal::Schema(error)) => Err(error.into()),
+            Some(Refusal::Ring(refusal)) => Err(refusal.into()),
             Some(_) => Err(ChangeError::OutcomeUnknown),
         }
     }

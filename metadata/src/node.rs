@@ -76,6 +76,11 @@ impl Node {
         rpc::call(&self.local.network, Destination::Node(to), request, rpc::TIMEOUT).await
     }
 
+    /// Whether a member is running, and within this node's reach.
+    pub async fn answers(&self, id: NodeId) -> bool {
+        id == self.local.id || self.call::<Epoch>(id, &Request::Epoch).await.is_ok()
+    }
+
     pub fn other_members(&self) -> BTreeSet<NodeId> {
         self.published.get().members.keys().copied().filter(|id| *id != self.local.id).collect()
     }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use quoit_model::schema::{SchemaChange, SchemaError};
 use quoit_model::{Epoch, NodeId};
+use quoit_ring::Ring;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{ClusterState, JoinRefusal, NodeConfig};
+use crate::{ClusterState, JoinRefusal, NodeConfig, RingChange, RingRefusal, Step};
 
 /// How many outcomes are kept, to answer proposals that are sent again.
 const REMEMBERED: usize = 2048;
@@ -33,8 +34,11 @@ impl fmt::Display for Proposal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Command {
     Schema(SchemaChange),
-    Join(NodeId, NodeConfig),
+    Join { id: NodeId, config: NodeConfig, silent_namesake: Option<NodeId> },
     SetAddresses { id: NodeId, cluster: SocketAddr, cql: SocketAddr },
+    Ring(RingChange),
+    BeginMove(Ring),
+    FinishStep { began: Epoch, step: Step },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +52,7 @@ pub(crate) struct Outcome {
 pub(crate) enum Refusal {
     Schema(SchemaError),
     Join(JoinRefusal),
+    Ring(RingRefusal),
     /// It is so old that an earlier try may have been applied and forgotten.
     TooOld,
 }
@@ -88,8 +93,15 @@ impl Ledger {
         let state = &self.state;
         self.state = Arc::new(match command {
             Command::Schema(change) => state.with_schema_change(change).map_err(Refusal::Schema)?,
-            Command::Join(id, _) if state.members.contains_key(&id) => return Ok(()),
-            Command::Join(id, config) => state.with_member(id, &config).map_err(Refusal::Join)?,
+            Command::Join { id, .. } if state.members.contains_key(&id) => return Ok(()),
+            Command::Join { id, config, silent_namesake } => {
+                state.with_member(id, &config, silent_namesake).map_err(Refusal::Join)?
+            }
+            Command::Ring(change) => state.with_ring_change(change).map_err(Refusal::Ring)?,
+            Command::BeginMove(ring) => state.with_move(ring).map_err(Refusal::Ring)?,
+            Command::FinishStep { began, step } => {
+                state.with_step_finished(began, step).map_err(Refusal::Ring)?
+            }
             Command::SetAddresses { id, cluster, cql } => state.with_addresses(id, cluster, cql),
         });
         Ok(())

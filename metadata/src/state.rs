@@ -4,50 +4,15 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use quoit_model::schema::{Replication, Schema, SchemaChange, SchemaError, SyncMode, Table};
+use quoit_model::schema::{Keyspace, Replication, Schema, SchemaChange, SchemaError, Table};
 use quoit_model::{ClusterId, Epoch, Generation, NodeId, Origin};
 use quoit_ring::{Placement, Ring};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::{JoinRefusal, NodeConfig};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Member {
-    pub origin: Origin,
-    pub name: String,
-    pub datacenter: String,
-    pub rack: String,
-    pub weight: f64,
-    /// The last one agreed. Gossip's is fresher.
-    pub cluster_address: SocketAddr,
-    /// The last one agreed. Gossip's is fresher.
-    pub cql_address: SocketAddr,
-}
-
-impl Member {
-    fn new(origin: Origin, config: &NodeConfig) -> Self {
-        let NodeConfig { name, datacenter, rack, weight, cluster_address, cql_address, .. } =
-            config.clone();
-        Self { origin, name, datacenter, rack, weight, cluster_address, cql_address }
-    }
-
-    fn on_ring(&self) -> quoit_ring::Node {
-        let (datacenter, rack) = (self.datacenter.as_str().into(), self.rack.as_str().into());
-        quoit_ring::Node { datacenter, rack, weight: self.weight }
-    }
-}
-
-/// How one table's data is replicated.
-#[derive(Clone, Debug)]
-pub struct Policy {
-    pub table: Arc<Table>,
-    pub placement: Arc<Placement>,
-    pub sloppy_quorum: bool,
-    pub sync: SyncMode,
-    pub gc_grace_seconds: u32,
-}
+use crate::council::Council;
+use crate::{Layout, Member, Move, NodeConfig, Policy};
 
 /// Every node that has an epoch has the same state for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,10 +23,19 @@ pub struct ClusterState {
     /// The epoch of the last change to the schema.
     pub schema_epoch: Epoch,
     pub schema: Schema,
+    /// A node that has left is no longer here, even in its own copy.
     pub members: BTreeMap<NodeId, Member>,
-    pub ring: Ring,
+    /// The one in force. `schema` and `members` say what is wanted.
+    pub layout: Layout,
+    pub moving: Option<Move>,
+    /// The epoch of the last change to where requests go.
+    pub placed_at: Epoch,
+    /// In seconds.
+    pub remove_dead_after: Option<u32>,
     /// A lower generation that no table has is dead for ever.
     pub next_generation: Generation,
+    pub(crate) next_origin: Origin,
+    pub(crate) council: Council,
     /// Sorted. It follows from the rest, and is filled by `indexed`.
     #[serde(skip)]
     policies: Vec<(Generation, Policy)>,
@@ -73,16 +47,31 @@ impl ClusterState {
         let members: BTreeMap<_, _> = (founders.iter().zip(1..))
             .map(|((id, config), number)| (*id, Member::new(Origin(number), config)))
             .collect();
+        let ring = Ring::found(members.iter().map(|(id, it)| (*id, it.on_ring())).collect());
         Self {
             cluster_id,
             epoch: Epoch(1),
             schema_epoch: Epoch(1),
             schema: Schema::default(),
-            ring: Ring::found(members.iter().map(|(id, member)| (*id, member.on_ring())).collect()),
-            members,
+            layout: Layout { ring, replications: BTreeMap::new() },
+            moving: None,
+            placed_at: Epoch(1),
+            remove_dead_after: None,
             next_generation: Generation(1),
+            next_origin: Origin(members.len() as u32 + 1),
+            council: Council::default(),
+            members,
             policies: Vec::new(),
         }
+    }
+
+    /// The one in force.
+    pub fn ring(&self) -> &Ring {
+        &self.layout.ring
+    }
+
+    pub fn is_on_ring(&self, node: NodeId) -> bool {
+        self.layout.ring.has(node)
     }
 
     /// `None` unless this is the generation of a live table.
@@ -94,6 +83,21 @@ impl ClusterState {
     /// Of every live table, ascending by generation.
     pub fn policies(&self) -> &[(Generation, Policy)] {
         &self.policies
+    }
+
+    /// Of every table whose data nodes keep, and which moves therefore carry.
+    pub fn stored(&self) -> impl Iterator<Item = &(Generation, Policy)> {
+        self.policies.iter()
+    }
+
+    pub fn stored_policy(&self, generation: Generation) -> Option<&Policy> {
+        self.policy(generation)
+    }
+
+    /// The tables of [`Self::stored`], each with the keyspace that says how it should be replicated.
+    pub(crate) fn stored_tables(&self) -> impl Iterator<Item = (&Keyspace, &Arc<Table>)> {
+        let keyspaces = self.schema.keyspaces.values();
+        keyspaces.flat_map(|keyspace| keyspace.tables.values().map(move |it| (keyspace, it)))
     }
 
     /// Where a live table's data is.
@@ -114,52 +118,14 @@ impl ClusterState {
     /// The state of the next epoch, if it makes this change.
     pub fn with_schema_change(&self, change: SchemaChange) -> Result<Self, SchemaError> {
         let mut next = self.successor();
-        let keyspace = change.keyspace().to_owned();
+        let is_rereplication =
+            matches!(change, SchemaChange::AlterKeyspace { replication: Some(_), .. });
         next.schema.apply(change, &mut next.next_generation)?;
-        if let [Some(old), Some(new)] = [self, &next].map(|it| it.schema.keyspaces.get(&keyspace))
-            && !old.tables.is_empty()
-            && !self.places_alike(&old.replication, &new.replication)
-        {
-            return Err(SchemaError::WouldMoveData(keyspace));
+        if is_rereplication && self.check_homes().is_ok() {
+            next.check_homes().map_err(|refusal| SchemaError::Invalid(refusal.to_string()))?;
         }
         next.schema_epoch = next.epoch;
         Ok(next.indexed(Some(self)))
-    }
-
-    /// Whether both give every token the same replicas.
-    fn places_alike(&self, old: &Replication, new: &Replication) -> bool {
-        old == new || {
-            let placements = [old, new].map(|replication| self.ring.placement(replication));
-            self.members.keys().flat_map(|id| self.ring.tokens_of(*id)).all(|token| {
-                let [old, new] = placements.each_ref().map(|it| it.replicas(token));
-                old.len() == new.len() && old.iter().all(|replica| new.contains(replica))
-            })
-        }
-    }
-
-    pub(crate) fn check_newcomer(&self, config: &NodeConfig) -> Result<(), JoinRefusal> {
-        let members = || self.members.values();
-        if members().any(|member| member.name == config.name) {
-            return Err(JoinRefusal::NameTaken(config.name.clone()));
-        }
-        let address = config.cluster_address;
-        if let Some(member) = members().find(|member| member.cluster_address == address) {
-            return Err(JoinRefusal::AddressTaken { address, member: member.name.clone() });
-        }
-        match self.schema.tables().next() {
-            Some(_) => Err(JoinRefusal::HasTables),
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) fn with_member(&self, id: NodeId, config: &NodeConfig) -> Result<Self, JoinRefusal> {
-        self.check_newcomer(config)?;
-        let last = self.members.values().map(|member| member.origin).max().unwrap_or_default();
-        let member = Member::new(Origin(last.0 + 1), config);
-        let mut next = self.successor();
-        next.ring = self.ring.with_node(id, member.on_ring());
-        next.members.insert(id, member);
-        Ok(next.indexed(None))
     }
 
     pub(crate) fn with_addresses(&self, id: NodeId, cluster: SocketAddr, cql: SocketAddr) -> Self {
@@ -170,33 +136,73 @@ impl ClusterState {
         next
     }
 
-    fn successor(&self) -> Self {
+    pub(crate) fn successor(&self) -> Self {
         Self { epoch: Epoch(self.epoch.0 + 1), ..self.clone() }
     }
 
-    /// Works out the tables' placements, but for those that a state with the same ring has already.
-    fn indexed(mut self, same_ring: Option<&Self>) -> Self {
-        let mut known: BTreeMap<&Replication, Arc<Placement>> = BTreeMap::new();
-        for (_, Policy { placement, .. }) in same_ring.iter().flat_map(|state| &state.policies) {
-            known.entry(placement.replication()).or_insert_with(|| placement.clone());
+    /// Brings the layouts and the policies in step with the schema. Placements that `earlier` has
+    /// are not worked out again.
+    pub(crate) fn indexed(mut self, earlier: Option<&Self>) -> Self {
+        // A new table is empty, so it can begin with the replication that is wanted.
+        let wanted = self.wanted_replications();
+        let other = self.moving.as_mut().map(|moving| &mut moving.other);
+        for Layout { replications, .. } in [&mut self.layout].into_iter().chain(other) {
+            let kept = |(table, wanted): (&Generation, &Replication)| {
+                (*table, replications.get(table).unwrap_or(wanted).clone())
+            };
+            *replications = wanted.iter().map(kept).collect();
         }
-        self.policies.clear();
-        for keyspace in self.schema.keyspaces.values() {
-            for table in keyspace.tables.values() {
-                let placement = (known.entry(&keyspace.replication))
-                    .or_insert_with(|| Arc::new(self.ring.placement(&keyspace.replication)));
-                let policy = Policy {
-                    table: table.clone(),
-                    placement: placement.clone(),
-                    sloppy_quorum: keyspace.sloppy_quorum,
-                    sync: table.options.sync,
-                    gc_grace_seconds: table.options.gc_grace_seconds,
-                };
-                self.policies.push((table.generation, policy));
+
+        let mut placements = Placements::known_to(earlier);
+        let policy = |(keyspace, table): (&Keyspace, &Arc<Table>)| {
+            let placement = placements.of(&self.layout, table.generation);
+            let moving = self.moving.as_ref();
+            let moving = moving.map(|it| (it.step, placements.of(&it.other, table.generation)));
+            let policy = Policy {
+                table: table.clone(),
+                moving: moving.filter(|(_, other)| !Arc::ptr_eq(other, &placement)),
+                placement,
+                placed_at: self.placed_at,
+                sloppy_quorum: keyspace.sloppy_quorum,
+                sync: table.options.sync,
+                gc_grace_seconds: table.options.gc_grace_seconds,
+            };
+            (table.generation, policy)
+        };
+        let mut policies: Vec<_> = self.stored_tables().map(policy).collect();
+        policies.sort_unstable_by_key(|entry| entry.0);
+        Self { policies, ..self }
+    }
+}
+
+/// One for each ring and replication, however many tables share them.
+struct Placements(Vec<(Ring, Arc<Placement>)>);
+
+impl Placements {
+    fn known_to(state: Option<&ClusterState>) -> Self {
+        let mut known = Self(Vec::new());
+        let Some(state) = state else { return known };
+        for (_, policy) in state.stored() {
+            let other = state.moving.as_ref().zip(policy.moving.as_ref());
+            let other = other.map(|(moving, (_, placement))| (&moving.other.ring, placement));
+            for (ring, placement) in [(state.ring(), &policy.placement)].into_iter().chain(other) {
+                if !known.0.iter().any(|(_, it)| Arc::ptr_eq(it, placement)) {
+                    known.0.push((ring.clone(), placement.clone()));
+                }
             }
         }
-        self.policies.sort_unstable_by_key(|entry| entry.0);
-        self
+        known
+    }
+
+    fn of(&mut self, layout: &Layout, table: Generation) -> Arc<Placement> {
+        let (ring, replication) = (&layout.ring, &layout.replications[&table]);
+        let fits =
+            |it: &&(Ring, Arc<Placement>)| it.1.replication() == replication && it.0 == *ring;
+        self.0.iter().find(fits).map(|it| it.1.clone()).unwrap_or_else(|| {
+            let placement = Arc::new(ring.placement(replication));
+            self.0.push((ring.clone(), placement.clone()));
+            placement
+        })
     }
 }
 

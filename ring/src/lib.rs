@@ -87,6 +87,10 @@ impl Ring {
         &self.nodes
     }
 
+    pub fn has(&self, id: NodeId) -> bool {
+        self.nodes.contains_key(&id)
+    }
+
     /// Every token and its node, ascending.
     pub fn tokens(&self) -> impl Iterator<Item = (Token, NodeId)> {
         self.owners.iter().copied()

@@ -47,7 +47,7 @@ impl CallError {
 
 impl Service {
     /// In the order of their numbers on the wire.
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::Discovery,
         Self::Gossip,
         Self::Metadata,
@@ -59,5 +59,8 @@ impl Service {
         Self::Update,
         Self::BatchLog,
         Self::Index,
+        Self::Move,
+        Self::Bulk,
+        Self::Backup,
     ];
 }

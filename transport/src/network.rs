@@ -27,6 +27,11 @@ pub enum Service {
     Update,
     BatchLog,
     Index,
+    /// The steps of a move, and their progress.
+    Move,
+    /// The data that a move copies.
+    Bulk,
+    Backup,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

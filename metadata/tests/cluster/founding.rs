@@ -71,16 +71,6 @@ async fn m6_wiped_seeds_form_no_second_cluster() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn m3_a_wiped_node_is_refused_under_its_old_name_or_address() {
-    let mut cluster = Cluster::new(0, 3, 0);
-    cluster.start(&[0, 1, 2]).await;
-    cluster.wipe(2);
-    assert!(matches!(cluster.refusal(2).await, StartError::Join(JoinRefusal::NameTaken(_))));
-    cluster.hosts[2].config.name = "another".into();
-    assert!(matches!(cluster.refusal(2).await, StartError::Join(JoinRefusal::AddressTaken { .. })));
-}
-
-#[tokio::test(start_paused = true)]
 async fn nodes_join_a_cluster_of_one_and_five_of_them_vote() {
     let mut cluster = Cluster::new(0, 1, 6);
     cluster.hosts[0].config.seeds.clear();
@@ -90,18 +80,11 @@ async fn nodes_join_a_cluster_of_one_and_five_of_them_vote() {
     let state = cluster[0].state().clone();
     let mut by_age = Vec::from_iter(0..7);
     by_age.sort_by_key(|host| state.members[&cluster.id(*host)].origin);
-    assert!(state.members.keys().all(|id| (state.ring.share_of(*id) * 7.0 - 1.0).abs() < 0.05));
+    assert!(state.members.keys().all(|id| (state.ring().share_of(*id) * 7.0 - 1.0).abs() < 0.05));
 
     // Three nodes of seven are a quorum only if just five vote.
     cluster.kill(&[by_age[0], by_age[1], by_age[5], by_age[6]]);
     cluster[by_age[4]].change_schema(create_keyspace("b")).await.unwrap();
-}
-
-#[tokio::test(start_paused = true)]
-async fn no_node_joins_a_cluster_that_has_tables() {
-    let mut cluster = Cluster::with_table().await;
-    assert!(matches!(cluster.refusal(3).await, StartError::Join(JoinRefusal::HasTables)));
-    assert_eq!(cluster[0].state().members.len(), 3);
 }
 
 #[tokio::test(start_paused = true)]

@@ -19,11 +19,6 @@ pub enum SchemaError {
     NoColumn { keyspace: String, table: String, name: String },
     #[error("type {keyspace}.{kind} has no field {name}")]
     NoField { keyspace: String, kind: String, name: String },
-    #[error(
-        "Quoit does not support moving data between nodes, which this replication would need \
-         for the tables of keyspace {0}"
-    )]
-    WouldMoveData(String),
     #[error("index {keyspace}.{name} already exists")]
     IndexExists { keyspace: String, name: String },
     #[error("index {0} already does the same")]

@@ -208,8 +208,8 @@ fn cluster(state: &ClusterState, keyspace: Option<&Keyspace>) -> Rows {
         put_value(&mut values, Some(text.as_bytes()));
     }
     if let Some(keyspace) = keyspace.filter(|keyspace| !system::is_system(&keyspace.name)) {
-        let placement = state.ring.placement(&keyspace.replication);
-        let owners = state.members.keys().flat_map(|&id| state.ring.tokens_of(id)).map(|token| {
+        let placement = state.ring().placement(&keyspace.replication);
+        let owners = state.members.keys().flat_map(|&id| state.ring().tokens_of(id)).map(|token| {
             let members = placement
                 .replicas(token)
                 .iter()

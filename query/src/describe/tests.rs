@@ -136,15 +136,15 @@ fn what_is_missing_is_named() {
 }
 
 #[test]
-fn replication_changes_only_where_no_data_would_move() {
+fn a_replication_that_would_leave_data_with_no_node_is_refused() {
     let alter = |state: &ClusterState, options: &str| {
         let text = format!("ALTER KEYSPACE k WITH replication = {{'class': {options}}}");
         let Action::Define(definition) = action(state, &text) else { panic!("{text}") };
         state.with_schema_change(definition.change).map(drop)
     };
     let (empty, used) = (cluster_with(&SCHEMA[..1]), cluster_with(&SCHEMA));
-    let fewer = "'SimpleStrategy', 'replication_factor': 1";
-    assert_eq!(alter(&empty, fewer), Ok(()));
-    assert_eq!(alter(&used, fewer), Err(SchemaError::WouldMoveData("k".into())));
+    let none = "'NetworkTopologyStrategy', 'datacenter1': 0";
+    assert_eq!(alter(&empty, none), Ok(()));
+    assert!(matches!(alter(&used, none), Err(SchemaError::Invalid(it)) if it.contains("lose")));
     assert_eq!(alter(&used, "'NetworkTopologyStrategy', 'datacenter1': 3"), Ok(()));
 }

@@ -95,8 +95,8 @@ fn add_ranges(
     for kind in if has_kinds { &["local_primary", "primary"][..] } else { &["primary"] } {
         let owners = state.members.keys();
         let owners = owners.filter(|id| *kind == "primary" || datacenter(id) == datacenter(&local));
-        let ring: BTreeSet<_> = owners.flat_map(|id| state.ring.tokens_of(*id)).collect();
-        for end in state.ring.tokens_of(local) {
+        let ring: BTreeSet<_> = owners.flat_map(|id| state.ring().tokens_of(*id)).collect();
+        for end in state.ring().tokens_of(local) {
             let start = *ring.range(..end).next_back().or(ring.last()).unwrap_or(&end);
             let mut key: Vec<Datum> = vec![(&table.keyspace).into(), (&table.name).into()];
             key.extend(has_kinds.then(|| (*kind).into()));

@@ -60,7 +60,7 @@ pub(super) fn fill_nodes(
     topology: &Topology,
     reports: &BTreeMap<NodeId, NodeReport>,
 ) {
-    let ring = &topology.state.ring;
+    let ring = topology.state.ring();
     for node in &topology.nodes {
         let mut values = vec![
             ("name", (&node.member.name).into()),
@@ -135,6 +135,6 @@ fn identity(node: &Node) -> [(&'static str, Datum); 4] {
 
 /// A set of text, and so in the order of text.
 fn tokens(topology: &Topology, owners: &[Node]) -> Datum {
-    let tokens = owners.iter().flat_map(|owner| topology.state.ring.tokens_of(owner.id));
+    let tokens = owners.iter().flat_map(|owner| topology.state.ring().tokens_of(owner.id));
     Datum(serialize_list(tokens.map(|token| token.0.to_string()).collect::<BTreeSet<_>>()))
 }

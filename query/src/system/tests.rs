@@ -76,7 +76,10 @@ fn peers_have_all_that_drivers_require_and_follow_gossip() {
     let topology = Topology::from_gossip(&state, &[(id(3), moved)].into(), id(1));
     let local = local(&topology);
     let local = local.row(&[b"local"]);
-    assert_eq!(list_elements(local["tokens"]).unwrap().len(), state.ring.tokens_of(id(1)).count());
+    assert_eq!(
+        list_elements(local["tokens"]).unwrap().len(),
+        state.ring().tokens_of(id(1)).count()
+    );
 
     let peers = filled("system", "peers", |contents| nodes::fill_peers(contents, &topology));
     assert_eq!(peers.1.entries().count(), 2);
@@ -105,7 +108,7 @@ fn a_node_that_shares_its_address_poses_as_the_whole_cluster() {
     let state = cluster_at(&["127.0.0.1:9042", "127.0.0.1:9043"]);
     let topology = Topology::from_gossip(&state, &BTreeMap::new(), id(2));
     assert_eq!(topology.peers().count(), 0);
-    let all = state.ring.tokens_of(id(1)).chain(state.ring.tokens_of(id(2))).count();
+    let all = state.ring().tokens_of(id(1)).chain(state.ring().tokens_of(id(2))).count();
     assert_eq!(list_elements(local(&topology).row(&[b"local"])["tokens"]).unwrap().len(), all);
 
     let nodes = filled("system_views", "nodes", |contents| {

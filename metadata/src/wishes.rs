@@ -1,0 +1,215 @@
+//! What operators ask of the ring. A wish is only recorded here: a move grants it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use quoit_model::schema::Replication;
+use quoit_model::{NodeId, Origin};
+use quoit_ring::WEIGHTS;
+use serde::{Deserialize, Serialize};
+
+use crate::{ClusterState, JoinRefusal, Member, NodeConfig, RingRefusal, Standing};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RingChange {
+    Decommission(NodeId),
+    /// Gives up on a dead node. With `force`, even if that leaves too few replicas or loses data.
+    Remove {
+        node: NodeId,
+        force: bool,
+    },
+    Weight(NodeId, f64),
+    /// Takes back every wish that no move has yet switched to.
+    Cancel,
+    /// After how many seconds a dead node is removed without a person, if ever.
+    RemoveDeadAfter(Option<u32>),
+}
+
+type Result<T = ()> = std::result::Result<T, RingRefusal>;
+
+impl ClusterState {
+    pub(crate) fn with_ring_change(&self, change: RingChange) -> Result<Self> {
+        let mut next = self.successor();
+        match change {
+            RingChange::Decommission(id) => {
+                let member = next.member_mut(id)?;
+                if !member.is_dead() {
+                    member.standing = Standing::Leaving;
+                }
+                next.check_enough_without(id)?;
+            }
+            RingChange::Remove { node, force } => {
+                next.bury(node, None, force)?;
+                if !force {
+                    next.check_enough_without(node)?;
+                    next.check_survivors()?;
+                }
+            }
+            RingChange::Weight(_, weight) if !WEIGHTS.contains(&weight) => {
+                return Err(RingRefusal::Weight(weight.to_string()));
+            }
+            RingChange::Weight(id, weight) => match next.member_mut(id)? {
+                member if member.is_staying() => member.weight = weight,
+                member => return Err(RingRefusal::NotStaying(member.name.clone())),
+            },
+            RingChange::Cancel => next.cancel_wishes()?,
+            RingChange::RemoveDeadAfter(seconds) => next.remove_dead_after = seconds,
+        }
+        Ok(next.indexed(Some(self)))
+    }
+
+    /// The member that a newcomer of this name would replace.
+    pub(crate) fn namesake(&self, name: &str) -> Option<NodeId> {
+        let is_replaceable = |member: &Member| {
+            !matches!(member.standing, Standing::Dead { replacement: Some(_), .. })
+        };
+        let mut members = self.members.iter();
+        members.find(|(_, it)| it.name == name && is_replaceable(it)).map(|(id, _)| *id)
+    }
+
+    /// `silent` is the newcomer's namesake, which the proposer has found not to answer.
+    pub(crate) fn with_member(
+        &self,
+        id: NodeId,
+        config: &NodeConfig,
+        silent: Option<NodeId>,
+    ) -> std::result::Result<Self, JoinRefusal> {
+        let mut next = self.successor();
+        match self.namesake(&config.name) {
+            Some(old) if silent == Some(old) => _ = next.bury(old, Some(id), false),
+            Some(_) => return Err(JoinRefusal::NameTaken(config.name.clone())),
+            None => {}
+        }
+        next.members.insert(id, Member::new(self.next_origin, config));
+        next.next_origin = Origin(self.next_origin.0 + 1);
+        Ok(next.indexed(Some(self)))
+    }
+
+    pub(crate) fn bury(&mut self, id: NodeId, heir: Option<NodeId>, force: bool) -> Result {
+        let member = self.member_mut(id)?;
+        member.standing = match member.standing {
+            Standing::Dead { replacement, accept_loss } => Standing::Dead {
+                replacement: heir.or(replacement),
+                accept_loss: accept_loss || force,
+            },
+            _ => Standing::Dead { replacement: heir, accept_loss: force },
+        };
+        // The heir of a node that died while it joined takes the place that it was meant for.
+        for member in self.members.values_mut() {
+            if let Standing::Dead { replacement, .. } = &mut member.standing
+                && *replacement == Some(id)
+            {
+                *replacement = heir;
+            }
+        }
+        if self.undecided_move().is_some_and(|moving| moving.other.ring.has(id)) {
+            self.abandon_move();
+        }
+        Ok(())
+    }
+
+    fn cancel_wishes(&mut self) -> Result {
+        let is_pending = |(id, it): (&NodeId, &Member)| it.is_staying() != self.is_on_ring(*id);
+        if self.undecided_move().is_none()
+            && !self.members.iter().any(is_pending)
+            && *self.layout.ring.nodes() == self.wanted_nodes()
+            && self.layout.replications == self.wanted_replications()
+        {
+            return Err(RingRefusal::NothingToCancel);
+        }
+        self.abandon_move();
+        for (id, member) in &mut self.members {
+            match self.layout.ring.nodes().get(id) {
+                Some(node) => (member.standing, member.weight) = (Standing::Staying, node.weight),
+                // It holds nothing of its own, so nobody need wait for it.
+                None if member.is_staying() => {
+                    member.standing = Standing::Dead { replacement: None, accept_loss: false }
+                }
+                None => {}
+            }
+        }
+        for keyspace in self.schema.keyspaces.values_mut() {
+            let mut in_force =
+                keyspace.tables.values().map(|it| &self.layout.replications[&it.generation]);
+            if let Some(former) = in_force.find(|it| **it != keyspace.replication) {
+                keyspace.replication = former.clone();
+                self.schema_epoch = self.epoch;
+            }
+        }
+        Ok(())
+    }
+
+    fn member_mut(&mut self, id: NodeId) -> Result<&mut Member> {
+        self.members.get_mut(&id).ok_or(RingRefusal::NoSuchNode(id))
+    }
+
+    /// How many nodes are to stay in a datacentre, or in all.
+    fn staying_in(&self, datacenter: Option<&str>) -> usize {
+        let is_there = |member: &&Member| datacenter.is_none_or(|it| it == member.datacenter);
+        self.members.values().filter(|member| member.is_staying()).filter(is_there).count()
+    }
+
+    /// Refuses the departure of a node that a keyspace cannot spare.
+    fn check_enough_without(&self, id: NodeId) -> Result {
+        let Member { name: node, datacenter, .. } = self.members[&id].clone();
+        if self.staying_in(None) == 0 {
+            return Err(RingRefusal::LastNode(node));
+        }
+        for keyspace in self.schema.keyspaces.values() {
+            let (datacenter, wanted) = match &keyspace.replication {
+                Replication::Simple(count) => (None, *count),
+                Replication::ByDatacenter(counts) => {
+                    (Some(datacenter.clone()), counts.get(&datacenter).copied().unwrap_or(0))
+                }
+            };
+            let left = self.staying_in(datacenter.as_deref());
+            if left < wanted.into() {
+                let keyspace = keyspace.name.clone();
+                return Err(RingRefusal::TooFewNodes { node, keyspace, datacenter, wanted, left });
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses to go on without data that only dead nodes hold, unless a person has said so.
+    pub(crate) fn check_survivors(&self) -> Result {
+        let mut seen = BTreeSet::new();
+        for (_, policy) in self.stored() {
+            if !seen.insert(Arc::as_ptr(&policy.placement)) {
+                continue;
+            }
+            for (_, replicas) in policy.placement.stretches_from(quoit_model::Token::MIN) {
+                let holders = || replicas.iter().map(|replica| &self.members[&replica.id]);
+                let is_missed = |member: &&Member| {
+                    matches!(member.standing, Standing::Dead { accept_loss: false, .. })
+                };
+                if holders().all(Member::is_dead)
+                    && let Some(member) = holders().find(is_missed)
+                {
+                    let (node, keyspace) = (member.name.clone(), policy.table.keyspace.clone());
+                    return Err(RingRefusal::OnlyCopy { node, keyspace });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses wishes that would leave a table's data with no node at all.
+    pub(crate) fn check_homes(&self) -> Result {
+        for (keyspace, table) in self.stored_tables() {
+            let has_home = match &keyspace.replication {
+                Replication::Simple(count) => *count > 0 && self.staying_in(None) > 0,
+                Replication::ByDatacenter(counts) => {
+                    counts.iter().any(|(name, count)| *count > 0 && self.staying_in(Some(name)) > 0)
+                }
+            };
+            let has_data = |policy: &crate::Policy| {
+                !policy.placement.replicas(quoit_model::Token::MIN).is_empty()
+            };
+            if !has_home && self.stored_policy(table.generation).is_some_and(has_data) {
+                return Err(RingRefusal::NoHome(keyspace.name.clone()));
+            }
+        }
+        Ok(())
+    }
+}
