@@ -3,5 +3,6 @@
 pub mod admin;
 pub mod bench;
 pub mod client;
+pub mod import;
 pub mod node;
 pub mod shell;

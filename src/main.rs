@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use quoit::node::{dev, serve};
-use quoit::{admin, bench, shell};
+use quoit::{admin, bench, import, shell};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -20,6 +20,8 @@ enum Command {
     Shell(shell::Args),
     /// Show the nodes of a cluster, or flush, compact or verify it
     Admin(admin::Args),
+    /// Copy schema and rows from a running Cassandra, or compare the two
+    Import(import::Args),
     /// Load-test any CQL server
     Bench(bench::Args),
 }
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Shell(args) => shell::run(args),
         Command::Admin(args) => admin::run(args),
+        Command::Import(args) => import::run(args),
         Command::Bench(args) => bench::run(args),
     };
     match outcome {

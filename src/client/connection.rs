@@ -23,9 +23,15 @@ use uuid::Uuid;
 
 use super::{Failure, Pages};
 
+pub struct Login {
+    pub user: String,
+    pub password: String,
+}
+
 pub struct Client {
     /// The one in use, or last used, comes first.
     contacts: Vec<SocketAddr>,
+    login: Option<Login>,
     session: Option<Session>,
     keyspace: Option<Arc<String>>,
     pub consistency: Consistency,
@@ -35,8 +41,13 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(contacts: Vec<SocketAddr>) -> Result<Self, Failure> {
+        Self::log_in(contacts, None).await
+    }
+
+    pub async fn log_in(contacts: Vec<SocketAddr>, login: Option<Login>) -> Result<Self, Failure> {
         let mut client = Self {
             contacts,
+            login,
             session: None,
             keyspace: None,
             consistency: Consistency::Quorum,
@@ -150,10 +161,18 @@ impl Client {
         Ok(self.session.insert(session))
     }
 
+    /// For many requests at once. The driver then reconnects by itself, to the same node.
+    pub async fn into_session(mut self) -> Result<Session, Failure> {
+        match self.session.take() {
+            Some(session) => Ok(session),
+            None => self.open_any().await,
+        }
+    }
+
     async fn open_any(&mut self) -> Result<Session, Failure> {
         let mut last_error = NewSessionError::EmptyKnownNodesList;
         for index in 0..self.contacts.len() {
-            match open(self.contacts[index]).await {
+            match open(self.contacts[index], self.login.as_ref()).await {
                 Ok(session) => {
                     self.contacts.rotate_left(index);
                     if let Some(keyspace) = self.keyspace() {
@@ -173,13 +192,17 @@ fn is_select(cql: &str) -> bool {
     cql.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("select"))
 }
 
-async fn open(address: SocketAddr) -> Result<Session, NewSessionError> {
+async fn open(address: SocketAddr, login: Option<&Login>) -> Result<Session, NewSessionError> {
     // The server times requests out itself, and a compaction rightly takes as long as it takes.
     let profile = ExecutionProfile::builder()
         .request_timeout(None)
         .retry_policy(Arc::new(FallthroughRetryPolicy::new()));
     let only_node = Arc::new(OnlyNode { address, stand_in: OnceLock::new() });
-    SessionBuilder::new()
+    let mut builder = SessionBuilder::new();
+    if let Some(Login { user, password }) = login {
+        builder = builder.user(user, password);
+    }
+    builder
         .known_node_addr(address)
         .host_filter(only_node.clone())
         .address_translator(only_node)

@@ -4,6 +4,7 @@ mod connection;
 mod failure;
 mod json;
 mod pages;
+mod retry;
 mod table;
 mod text;
 mod value;
@@ -12,15 +13,16 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use anyhow::{Context, Result};
-pub use connection::Client;
 pub(crate) use connection::cannot_connect;
+pub use connection::{Client, Login};
 pub use failure::Failure;
 pub(crate) use json::{json, json_object};
 pub use pages::{Page, Pages};
+pub(crate) use retry::Attempts;
 use scylla::statement::Consistency;
 pub use table::{Align, Column, Table};
 pub use text::{printable, printable_lines};
-pub(crate) use value::{EMPTY_VALUE, show, show_date};
+pub(crate) use value::{EMPTY_VALUE, decode, show, show_date};
 
 #[derive(clap::Args)]
 pub(crate) struct Target {

@@ -33,7 +33,7 @@ pub(super) fn alignment(kind: &ColumnType) -> Align {
 
 /// A server may send what the driver refuses. A list with nulls, as `ttl` gives, becomes its text,
 /// and anything else its bytes.
-pub(super) fn decode(kind: &ColumnType, bytes: &[u8]) -> CqlValue {
+pub fn decode(kind: &ColumnType, bytes: &[u8]) -> CqlValue {
     let list_with_nulls = || {
         let ColumnType::Collection { typ: CollectionType::List(item), .. } = kind else {
             return None;

@@ -5,7 +5,6 @@ mod from;
 mod history;
 mod options;
 mod replacement;
-mod retry;
 mod table;
 mod text;
 mod to;

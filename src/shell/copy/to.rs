@@ -9,10 +9,9 @@ use super::command::Command;
 use super::history::{self, LeftOut};
 use super::options::Options;
 use super::replacement::Replacement;
-use super::retry::Attempts;
 use super::table::{Column, Role, Table, list};
 use super::{progress_bar, rows, rows_in};
-use crate::client::Client;
+use crate::client::{Attempts, Client};
 use crate::shell::screen::Screen;
 
 pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<()> {

@@ -11,9 +11,8 @@ use scylla::statement::batch::{Batch, BatchType};
 use super::decode::{Rejection, Row};
 use super::layout::Layout;
 use super::statement::{Bound, Write};
-use crate::client::{Client, Failure};
+use crate::client::{Attempts, Client, Failure};
 use crate::shell::copy::options::Options;
-use crate::shell::copy::retry::Attempts;
 use crate::shell::copy::table::{Conflicts, Role, Table};
 
 const IN_FLIGHT: usize = 512;

@@ -1,0 +1,122 @@
+//! `quoit import`, with one Quoit as the source of another.
+
+use quoit::client::Client;
+
+use crate::cluster::{Cluster, create_keyspace, numbers};
+use crate::support::{Process, quoit, wait_until};
+
+struct Sides {
+    clusters: [Cluster; 2],
+    source: Client,
+    target: Client,
+}
+
+impl Sides {
+    async fn new(script: &str) -> Self {
+        let mut clusters = [Cluster::new(1), Cluster::new(1)];
+        futures::future::join_all(clusters.iter_mut().map(Cluster::start_all)).await;
+        let (mut source, target) = (clusters[0].client(0).await, clusters[1].client(0).await);
+        run(&mut source, &format!("{}; USE test; {script}", create_keyspace(1))).await;
+        Self { clusters, source, target }
+    }
+
+    fn import(&self, flags: &[&str]) -> Process {
+        let [from, to] = self.clusters.each_ref().map(|it| it.host(0));
+        let mut command = quoit(&["import", "--from", &from, "--host", &to, "--settle-ms", "10"]);
+        Process::spawn(command.args(flags).current_dir(self.clusters[1].path("")))
+    }
+
+    async fn write_to_both(&mut self, script: &str) {
+        run(&mut self.source, script).await;
+        run(&mut self.target, script).await;
+    }
+}
+
+async fn run(client: &mut Client, script: &str) {
+    for statement in script.split(';') {
+        client.execute(statement).await.unwrap();
+    }
+}
+
+async fn json(client: &mut Client, selection: &str) -> Vec<(String,)> {
+    client.rows(&format!("SELECT JSON {selection}")).await.unwrap()
+}
+
+#[tokio::test]
+async fn cells_keep_their_times_and_lose_to_later_writes() {
+    let mut sides = Sides::new(
+        r#"CREATE TYPE "U" (x int, y int);
+        CREATE TABLE t (k int, c int, "a"") b" int, l list<int>, m map<int, int>, u "U",
+            s set<int> STATIC, PRIMARY KEY (k, c));
+        CREATE INDEX by_key ON t (keys(m));
+        INSERT INTO t (k, c, "a"") b", l, m) VALUES (1, 1, 1, [1, 2], {1: 1}) USING TIMESTAMP 10;
+        UPDATE t USING TIMESTAMP 20 AND TTL 900 SET l = [0] + l, m[2] = 2, u.y = 2 WHERE k = 1 AND c = 1;
+        INSERT INTO t (k, c) VALUES (1, 2);
+        INSERT INTO t (k, c, m) VALUES (1, 3, {3: 3}) USING TIMESTAMP 10;
+        UPDATE t SET s = {1} WHERE k = 2"#,
+    )
+    .await;
+    sides.import(&["--schema-only"]).success().await;
+    sides
+        .write_to_both("UPDATE test.t USING TIMESTAMP 30 SET l += [1] WHERE k = 1 AND c = 1")
+        .await;
+    // This delete reaches the source only after the copy has read the row.
+    let delete = "DELETE FROM test.t USING TIMESTAMP 30 WHERE k = 1 AND c = 3";
+    run(&mut sides.target, delete).await;
+    sides.import(&["--page-size", "1"]).success().await;
+    run(&mut sides.source, delete).await;
+
+    let all =
+        "k, c, l, m, u, s, writetime(l), writetime(m), writetime(u), writetime(s) FROM test.t";
+    let copied = json(&mut sides.target, all).await;
+    assert_eq!((copied.len(), &copied), (3, &json(&mut sides.source, all).await));
+    assert_eq!(
+        numbers(&mut sides.target, "SELECT c FROM test.t WHERE m CONTAINS KEY 2").await,
+        [1]
+    );
+    sides.import(&["--verify"]).success().await;
+
+    let planted = "UPDATE test.t USING TIMESTAMP 40 SET m[1] = 1 WHERE k = 1 AND c = 1;
+        UPDATE test.t USING TIMESTAMP 20 AND TTL 2000 SET u.y = 2 WHERE k = 1 AND c = 1;
+        DELETE FROM test.t WHERE k = 2; INSERT INTO test.t (k, c) VALUES (3, 3)";
+    run(&mut sides.target, planted).await;
+    let found =
+        ["m was written at 10", "u has the TTL", "2): only at the source", "3): only in Quoit"];
+    sides.import(&["--verify"]).fails_saying(&found).await;
+}
+
+#[tokio::test]
+async fn counters_count_once_across_a_kill() {
+    let keys = Vec::from_iter((0..200).map(|it| it.to_string())).join(", ");
+    let add = format!("UPDATE test.t SET n += 5 WHERE k IN ({keys})");
+    let mut sides =
+        Sides::new(&format!("CREATE TABLE t (k int PRIMARY KEY, n counter); {add}")).await;
+    sides.import(&["--schema-only"]).success().await;
+    sides.write_to_both(&add).await;
+    let first = sides.import(&["--rate", "3", "--concurrency", "1"]);
+    let checkpoint = sides.clusters[1].path("quoit-import.json");
+    wait_until("there is a checkpoint", async || checkpoint.exists()).await;
+    sides.import(&[]).fails_saying(&["another import is using it"]).await;
+    drop(first);
+    for flags in [&[][..], &["--restart"]] {
+        let output = sides.import(flags).success().await;
+        assert_eq!(output.contains("t: 200 rows copied"), !flags.is_empty(), "{output}");
+        let totals = numbers(&mut sides.target, "SELECT CAST(n AS int) FROM test.t").await;
+        assert_eq!(totals, [10; 200]);
+    }
+    run(&mut sides.target, "DROP TABLE test.t").await;
+    sides.import(&[]).fails_saying(&["is of another import"]).await;
+}
+
+#[tokio::test]
+async fn an_unlike_table_and_bad_input_are_refused() {
+    let mut sides = Sides::new("CREATE TABLE t (k int PRIMARY KEY, a int, b int)").await;
+    let unlike = "CREATE TABLE test.t (k int PRIMARY KEY, a text)";
+    run(&mut sides.target, &format!("{}; {unlike}", create_keyspace(1))).await;
+    let how = ["a is int at the source and text in Quoit", "Quoit lacks the column b"];
+    sides.import(&[]).fails_saying(&how).await;
+    sides.import(&["test.u"]).fails_saying(&["no keyspace or table", "test.u"]).await;
+    sides.import(&["--from-user", "ann"]).fails_saying(&["QUOIT_FROM_PASSWORD"]).await;
+    std::fs::write(sides.clusters[1].path("notes"), "mine").unwrap();
+    sides.import(&["--checkpoint", "notes"]).fails_saying(&["not an import's"]).await;
+}
