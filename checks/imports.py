@@ -7,7 +7,6 @@ It drops and creates the keyspace `import_check` there. The comparison here shar
 """
 
 import argparse
-import json
 import random
 import subprocess
 import threading
@@ -20,7 +19,8 @@ from typing import Any
 from cassandra import ConsistencyLevel
 from cassandra.cluster import Cluster, Session
 from cassandra.concurrent import execute_concurrent
-from cassandra.query import SimpleStatement
+from cassandra.protocol import _ProtocolHandler
+from cassandra.query import SimpleStatement, dict_factory
 
 from local_cluster import QUOIT, LocalCluster, wait_until
 
@@ -83,6 +83,7 @@ def statement(chance: random.Random, partitions: int) -> str:
     changes += ["s = s - {'#'}", "s = {'#'}", "m[#] = {x: #}", f"{column} = {TYPES[column][1]}"]
     # A row's own liveness is hidden, so every row keeps `bo` until the row is deleted.
     updates = [f"UPDATE every {ttl} SET {it} {row}" for it in changes]
+    doomed = chance.choice([row, f"WHERE k = {k}", row.replace("c =", "c >")])
     return chance.choice(
         [
             *[f"INSERT INTO every (k, c, {', '.join(TYPES)}) VALUES ({k}, {c}, {values}) {ttl}"]
@@ -91,7 +92,7 @@ def statement(chance: random.Random, partitions: int) -> str:
             f"UPDATE every {ttl} SET st = #, sl = sl + [#] WHERE k = {k + n % 2}",
             f"INSERT INTO every (k, c) VALUES ({k}, {c + 3})",
             f"DELETE s, m[#], u.x, l FROM every {row}",
-            f"DELETE FROM every {chance.choice([row, f'WHERE k = {k}', row.replace('c =', 'c >')])}",
+            f"DELETE FROM every {doomed}",
             *[f"UPDATE counts SET n = n + #, total = total - # {row}"] * 4,
             f"INSERT INTO wide (k, c, v) VALUES (0, {k}, #)",
             f"DELETE FROM wide WHERE k = 0 AND c = {k}",
@@ -111,17 +112,20 @@ def write_to_both(sessions: list[Session], partitions: int, stop: threading.Even
 
 
 def contents(session: Session, table: str) -> Iterator[tuple[Any, Any, list[float | None]]]:
-    """Each row's key, its values and write times as the server prints them, and its expiries."""
+    """Each row's key, its values and write times as the driver reads them, and its expiries."""
     stamps = "".join(f", writetime({it}), ttl({it})" for it in STAMPED[table])
     columns = ", ".join(STAMPED[table] or ["n", "total"])
-    query = f"SELECT JSON k, c, {columns}{stamps} FROM {table}"
+    query = f"SELECT k, c, {columns}{stamps} FROM {table}"
+    session.row_factory = dict_factory
+    # The compiled decoder fails on a list with nulls, as `ttl` gives.
+    session.client_protocol_handler = _ProtocolHandler
     page = session.execute(SimpleStatement(query, consistency_level=QUORUM, fetch_size=100))
-    for (text,) in page:
-        row, expiries = json.loads(text), []
+    for row in page:
+        expiries = []
         for name in [it for it in row if it.startswith("ttl(")]:
             ttls = row.pop(name)
             expiries += [it and it + time.time() for it in (ttls if type(ttls) is list else [ttls])]
-        yield (table, row["k"], row["c"]), row, expiries
+        yield (table, row["k"], row["c"]), {it: repr(row[it]) for it in row}, expiries
 
 
 def unequal_rows(sessions: list[Session]) -> set[Any]:
