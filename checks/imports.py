@@ -130,14 +130,15 @@ def contents(session: Session, table: str) -> Iterator[tuple[Any, Any, list[floa
 
 def unequal_rows(sessions: list[Session]) -> set[Any]:
     theirs, ours = (
-        {key: rest for table in STAMPED for key, *rest in contents(it, table)} for it in sessions
+        {key: (row, ends) for table in STAMPED for key, row, ends in contents(it, table)}
+        for it in sessions
     )
     unequal = theirs.keys() ^ ours.keys()
     for key in theirs.keys() & ours.keys():
         (row, expiries), (twin, others) = theirs[key], ours[key]
         gaps = (abs((a or 0) - (b or 0)) for a, b in zip(expiries, others, strict=True))
         if row != twin or max(gaps, default=0) > 5:
-            print(key, {it: (row[it], twin[it]) for it in row if row[it] != twin[it]} or "TTL")
+            print(key, sorted(row.items() ^ twin.items()) or "TTL")
             unequal.add(key)
     print(f"Python compared {len(theirs)} rows, and {len(unequal)} differ")
     return unequal
