@@ -17,6 +17,22 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// Raft usually brings an epoch within this time, and far more cheaply than a whole state.
 const HEAD_START: Duration = Duration::from_millis(50);
 
+/// How often a node asks one other whether there is an epoch that Raft does not bring it.
+const LOOK_AROUND_EVERY: Duration = Duration::from_secs(1);
+
+/// Raft tells nothing to a node that has been removed, or that has missed a new council.
+pub(crate) async fn look_around(node: Arc<Node>) {
+    for turn in 0.. {
+        sleep(LOOK_AROUND_EVERY).await;
+        let others = node.other_members();
+        if let Some(&other) = others.iter().nth(turn % others.len().max(1))
+            && let Ok(epoch) = node.call(other, &Request::Epoch).await
+        {
+            _ = node.catch_up(epoch).await;
+        }
+    }
+}
+
 impl Node {
     pub async fn catch_up(&self, wanted: Epoch) -> Result<(), CatchUpError> {
         if self.published.get().epoch >= wanted {
@@ -54,6 +70,11 @@ impl Node {
     pub async fn fetch(&self, from: NodeId, wanted: Epoch) -> bool {
         let fetched = self.call::<Arc<ClusterState>>(from, &Request::State(wanted)).await;
         let Ok(state) = fetched else { return false };
+        self.keep(state).await
+    }
+
+    /// Saves and publishes a state that has not come through the log. Says whether that worked.
+    pub async fn keep(&self, state: Arc<ClusterState>) -> bool {
         let (published, epoch) = (self.published.clone(), state.epoch);
         // Published before another save can run, or an older state could take its place on disk.
         let kept = self.local.directory.save_with(FETCHED, state, move |state, save| {

@@ -40,12 +40,10 @@ impl NodeConfig {
             ("datacenter", member.datacenter.clone(), self.datacenter.clone()),
             ("rack", member.rack.clone(), self.rack.clone()),
         ];
-        if ![member.weight, member.first_weight].contains(&self.weight) {
-            return Err(StartError::WeightChanged { agreed: member.weight, given: self.weight });
-        }
         match settings.into_iter().find(|(_, agreed, given)| agreed != given) {
             Some((setting, agreed, given)) => Err(StartError::Changed { setting, agreed, given }),
-            None => Ok(()),
+            None if [member.weight, member.first_weight].contains(&self.weight) => Ok(()),
+            None => Err(StartError::WeightChanged { agreed: member.weight, given: self.weight }),
         }
     }
 

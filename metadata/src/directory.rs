@@ -54,6 +54,11 @@ impl Directory {
         Self { platform, path: path.to_owned(), closed: Arc::default(), waits: Arc::default() }
     }
 
+    /// The same directory, for a user that is closed at another time.
+    pub fn closing_apart(&self) -> Self {
+        Self::new(self.platform.clone(), &self.path)
+    }
+
     pub fn path_of(&self, kind: Kind) -> PathBuf {
         self.path.join(kind.name)
     }

@@ -67,6 +67,8 @@ pub enum JoinRefusal {
          that member to replace it"
     )]
     NameTaken(String),
+    #[error("it has {0} members, which is the most that a cluster may have")]
+    Full(usize),
 }
 
 /// Why the ring cannot change as asked.
@@ -131,6 +133,8 @@ pub enum ChangeError {
     OutcomeUnknown,
     #[error("the change was made, but {0}")]
     NotInstalled(#[from] CatchUpError),
+    #[error("the change was not made: this node cannot write to its disk")]
+    NotSaved,
     #[error("this node's disk is full, so {0}: free some space on it")]
     DiskFull(&'static str),
 }
@@ -139,7 +143,7 @@ impl ChangeError {
     /// The same fate of the change, put down to this node's disk.
     pub(crate) fn blame_disk(self) -> Self {
         match self {
-            Self::NoQuorum => Self::DiskFull("the change was not made"),
+            Self::NoQuorum | Self::NotSaved => Self::DiskFull("the change was not made"),
             Self::OutcomeUnknown => {
                 Self::DiskFull("the change is unconfirmed, and may still take effect")
             }

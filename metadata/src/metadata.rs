@@ -15,7 +15,9 @@ use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::tasks::Tasks;
 use crate::{CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError};
-use crate::{RingChange, RingRefusal, Step, founding, raft, rpc, upkeep};
+use crate::{
+    RingChange, RingRefusal, Step, catch_up, council, founding, raft, rpc, upkeep, voters,
+};
 
 /// One node's copy of the schema and the ring, and its means to change them.
 pub struct Metadata {
@@ -56,10 +58,13 @@ impl Metadata {
         rpc::serve(&*local.network, &tasks, &node);
         rpc::serve(&*local.network, &tasks, &discovery);
         tasks.spawn(upkeep::hasten_election(node.clone()));
-        tasks.spawn(upkeep::manage_voters(node.clone()));
+        tasks.spawn(upkeep::report_failure(node.clone()));
+        tasks.spawn(voters::manage(node.clone()));
+        tasks.spawn(council::follow_councils(node.clone()));
+        tasks.spawn(catch_up::look_around(node.clone()));
 
         let metadata = Self { node: node.clone(), tasks, _discovery: discovery };
-        if let Err(error) = node.find_members().await {
+        if let Err(error) = node.find_members().await.and_then(|()| node.check_place()) {
             metadata.shutdown().await;
             return Err(error);
         }
@@ -84,6 +89,12 @@ impl Metadata {
     /// Raft's leader, as far as this node knows.
     pub fn leader(&self) -> Option<NodeId> {
         self.node.leader()
+    }
+
+    /// The members that vote in Raft, as far as this node knows.
+    pub fn voters(&self) -> BTreeSet<NodeId> {
+        let membership = self.node.seat().metrics().membership_config;
+        membership.voter_ids().filter_map(|id| membership.get_node(&id).copied()).collect()
     }
 
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
@@ -116,8 +127,8 @@ impl Metadata {
     }
 
     /// Starts Raft anew without nodes that are lost for good, and wishes for their removal.
-    pub async fn recover(&self, _lost: BTreeSet<NodeId>) -> Result<Epoch, ChangeError> {
-        Err(ChangeError::NoQuorum)
+    pub async fn recover(&self, lost: BTreeSet<NodeId>) -> Result<Epoch, ChangeError> {
+        self.node.convene(&lost).await
     }
 
     /// Returns once this node is no longer a member. It should then stop.
@@ -127,7 +138,7 @@ impl Metadata {
 
     async fn change(&self, command: Command) -> Result<Epoch, ChangeError> {
         let outcome = self.try_change(command).await;
-        let is_full = self.node.local.directory.is_waiting_for_room();
+        let is_full = self.node.seat().directory.is_waiting_for_room();
         outcome.map_err(|error| if is_full { error.blame_disk() } else { error })
     }
 
@@ -150,10 +161,7 @@ impl Metadata {
     /// Ends every task. Afterwards the directory may be used by a new start.
     pub async fn shutdown(&self) {
         self.tasks.shutdown().await;
-        self.node.local.directory.stop_waiting_for_room();
-        if let Err(error) = self.node.raft.shutdown().await {
-            tracing::warn!("the metadata log did not stop cleanly: {error}");
-        }
+        self.node.seat().leave().await;
         self.node.local.directory.close().await;
     }
 }

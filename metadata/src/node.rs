@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use openraft::raft::{AppendEntriesRequest, VoteRequest};
+use arc_swap::ArcSwap;
+use openraft::raft::{AppendEntriesRequest, TransferLeaderRequest, VoteRequest};
 use openraft::type_config::alias::VoteOf;
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Platform;
@@ -11,13 +12,14 @@ use quoit_transport::{CallError, Destination, Network, Service};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::council::{Council, Seat};
 use crate::directory::{Directory, FETCHED};
 use crate::founding::Charter;
 use crate::proposal::Proposal;
 use crate::published::Published;
-use crate::raft::{self, AppendReply, Applied, Client, Log, Machine, Raft, Types, raft_id};
+use crate::raft::{AppendReply, Applied, Types};
 use crate::rpc::{self, encode};
-use crate::{NodeConfig, StartError, voters};
+use crate::{NodeConfig, StartError};
 
 /// What a node has before it knows its cluster.
 pub(crate) struct Local {
@@ -32,40 +34,34 @@ pub(crate) struct Node {
     pub local: Arc<Local>,
     pub charter: Charter,
     pub published: Arc<Published>,
-    pub raft: Raft,
+    pub seat: ArcSwap<Seat>,
     /// Held while fetching a state, so that many who wait for an epoch cause one fetch.
     pub fetching: tokio::sync::Mutex<()>,
 }
 
 impl Node {
-    /// Recovers all that this node ever published, without asking any other.
     pub async fn open(local: Arc<Local>, charter: Charter) -> Result<Self, StartError> {
-        let directory = &local.directory;
-        let first = Arc::new(charter.first_state());
-        let published = Arc::new(Published::new(first.clone()));
-        if let Some(fetched) = directory.load(FETCHED).await? {
-            published.advance(fetched);
+        let published = Arc::new(Published::new(Arc::new(charter.first_state())));
+        match local.directory.load(FETCHED).await? {
+            Some(fetched) => published.advance(fetched),
+            None if published.get().members.contains_key(&local.id) => {}
+            None => return Err(StartError::MissingFile(local.directory.path_of(FETCHED))),
         }
-        let machine = Machine::open(directory.clone(), first.clone(), published.clone()).await?;
-        let log = Log::open(directory.clone()).await?;
+        local.network.set_cluster(charter.cluster_id);
+        let seat = ArcSwap::from_pointee(Seat::take(&local, &charter, &published).await?);
+        Ok(Self { local, charter, published, seat, fetching: Default::default() })
+    }
 
-        let state = published.get().clone();
-        let member = state.members.get(&local.id);
-        let member = member.ok_or_else(|| StartError::MissingFile(directory.path_of(FETCHED)))?;
-        local.config.check_against(member)?;
-        local.network.set_cluster(state.cluster_id);
-        for (id, member) in &state.members {
-            local.network.set_address(*id, member.cluster_address);
-        }
+    pub fn seat(&self) -> Arc<Seat> {
+        self.seat.load_full()
+    }
 
-        let (id, client) = (raft_id(member.origin), Client(local.network.clone()));
-        let raft = Raft::new(id, raft::config(), client, log, machine).await.map_err(recovery)?;
-        // Every first voter starts the log with the same entry, so none depends on another.
-        let first_voters = voters::choose(&first);
-        if first_voters.contains_key(&id) && !raft.is_initialized().await.map_err(recovery)? {
-            raft.initialize(first_voters).await.map_err(recovery)?;
-        }
-        Ok(Self { local, charter, published, raft, fetching: Default::default() })
+    /// Refuses to go on as a node that has left, or with settings that are not those agreed.
+    pub fn check_place(&self) -> Result<(), StartError> {
+        let state = self.published.get();
+        self.local
+            .config
+            .check_against(state.members.get(&self.local.id).ok_or(StartError::Departed)?)
     }
 
     pub async fn call<R: DeserializeOwned>(
@@ -86,24 +82,27 @@ impl Node {
     }
 }
 
-fn recovery(error: impl ToString) -> StartError {
-    StartError::Recovery(error.to_string())
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    Append(AppendEntriesRequest<Types>),
-    Vote(VoteRequest<Types>),
-    PreVote(VoteRequest<Types>),
-    Snapshot(VoteOf<Types>, Applied),
-    /// Replies with a `bool`.
-    LeadsQuorum,
-    /// Replies with an `Outcome`.
-    Commit(Proposal),
+    /// Only a node of the same council answers.
+    Raft(Council, Box<RaftRequest>),
     /// Replies with an `Epoch`.
     Epoch,
     /// Replies with a `ClusterState`, if it has this epoch.
     State(Epoch),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum RaftRequest {
+    Append(AppendEntriesRequest<Types>),
+    Vote(VoteRequest<Types>),
+    PreVote(VoteRequest<Types>),
+    Snapshot(VoteOf<Types>, Applied),
+    HandOver(TransferLeaderRequest<Types>),
+    /// Replies with a `bool`.
+    LeadsQuorum,
+    /// Replies with an `Outcome`.
+    Commit(Proposal),
 }
 
 impl rpc::Request for Request {
@@ -114,27 +113,38 @@ impl rpc::Server for Node {
     type Request = Request;
 
     async fn answer(&self, _: NodeId, request: Request) -> Option<Vec<u8>> {
-        let raft = &self.raft;
-        // Raft's requests would only pile up behind a save that is waiting.
-        let needs_raft = !matches!(request, Request::Epoch | Request::State(_));
-        if needs_raft && self.local.directory.is_waiting_for_room() {
-            return None;
-        }
         match request {
-            Request::Append(request) => {
-                raft.append_entries(request).await.ok().map(AppendReply::from).map(encode)
-            }
-            Request::Vote(request) => raft.vote(request).await.ok().map(encode),
-            Request::PreVote(request) => raft.pre_vote(request).await.ok().map(encode),
-            Request::Snapshot(vote, applied) => {
-                raft.install_full_snapshot(vote, applied.into_snapshot()).await.ok().map(encode)
-            }
-            Request::LeadsQuorum => Some(encode(self.leads_quorum().await)),
-            Request::Commit(proposal) => self.commit(proposal).await.map(encode),
+            Request::Raft(council, request) => self.answer_for_raft(council, *request).await,
             Request::Epoch => Some(encode(self.published.get().epoch)),
             Request::State(epoch) => {
                 Some(&*self.published.get()).filter(|state| state.epoch >= epoch).map(encode)
             }
+        }
+    }
+}
+
+impl Node {
+    async fn answer_for_raft(&self, council: Council, request: RaftRequest) -> Option<Vec<u8>> {
+        let seat = self.seat();
+        // Raft's requests would only pile up behind a save that is waiting.
+        if council != seat.council || seat.directory.is_waiting_for_room() {
+            return None;
+        }
+        let raft = &seat.raft;
+        match request {
+            RaftRequest::Append(request) => {
+                raft.append_entries(request).await.ok().map(AppendReply::from).map(encode)
+            }
+            RaftRequest::Vote(request) => raft.vote(request).await.ok().map(encode),
+            RaftRequest::PreVote(request) => raft.pre_vote(request).await.ok().map(encode),
+            RaftRequest::Snapshot(vote, applied) => {
+                raft.install_full_snapshot(vote, applied.into_snapshot()).await.ok().map(encode)
+            }
+            RaftRequest::HandOver(request) => {
+                raft.handle_transfer_leader(request).await.ok().map(encode)
+            }
+            RaftRequest::LeadsQuorum => Some(encode(self.leads_quorum().await)),
+            RaftRequest::Commit(proposal) => self.commit(proposal).await.map(encode),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use quoit_model::schema::{SchemaChange, SchemaError};
 use quoit_model::{Epoch, NodeId};
+use quoit_platform::Platform;
 use quoit_ring::Ring;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -25,6 +26,12 @@ pub(crate) struct Proposal {
     pub command: Command,
 }
 
+impl Proposal {
+    pub fn new(platform: &Platform, made_at: Epoch, command: Command) -> Self {
+        Self { id: Uuid::from_bytes(platform.random.bytes16()), made_at, command }
+    }
+}
+
 impl fmt::Display for Proposal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "proposal {}", self.id)
@@ -34,11 +41,24 @@ impl fmt::Display for Proposal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Command {
     Schema(SchemaChange),
-    Join { id: NodeId, config: NodeConfig, silent_namesake: Option<NodeId> },
-    SetAddresses { id: NodeId, cluster: SocketAddr, cql: SocketAddr },
+    Join {
+        id: NodeId,
+        config: NodeConfig,
+        silent_namesake: Option<NodeId>,
+    },
+    SetAddresses {
+        id: NodeId,
+        cluster: SocketAddr,
+        cql: SocketAddr,
+    },
     Ring(RingChange),
     BeginMove(Ring),
-    FinishStep { began: Epoch, step: Step },
+    /// The first of a council that is not the founders'.
+    Resume(Arc<ClusterState>),
+    FinishStep {
+        began: Epoch,
+        step: Step,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +118,8 @@ impl Ledger {
                 state.with_member(id, &config, silent_namesake).map_err(Refusal::Join)?
             }
             Command::Ring(change) => state.with_ring_change(change).map_err(Refusal::Ring)?,
+            Command::Resume(first) if first.epoch <= state.epoch => return Ok(()),
+            Command::Resume(first) => Arc::unwrap_or_clone(first),
             Command::BeginMove(ring) => state.with_move(ring).map_err(Refusal::Ring)?,
             Command::FinishStep { began, step } => {
                 state.with_step_finished(began, step).map_err(Refusal::Ring)?

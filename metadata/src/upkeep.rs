@@ -1,18 +1,16 @@
 //! A member's standing duties. Each runs in its own task, and sleeps while there is nothing to do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use openraft::async_runtime::WatchReceiver;
-use openraft::{ChangeMembers, ServerState};
-use quoit_model::NodeId;
-use tokio::time::{Instant, sleep, timeout};
+use openraft::errors::Fatal;
+use tokio::time::{Instant, sleep};
 
+use crate::ClusterState;
 use crate::node::Node;
 use crate::proposal::Command;
-use crate::raft::{RaftId, raft_id};
-use crate::{ClusterState, propose, voters};
 
 const REVIEW_EVERY: Duration = Duration::from_secs(1);
 
@@ -21,7 +19,8 @@ const EAGER_FOR: Duration = Duration::from_secs(3);
 
 /// Gets a cluster that has just started a leader at once. A pre-vote cannot unseat a living one.
 pub(crate) async fn hasten_election(node: Arc<Node>) {
-    let metrics = node.raft.server_metrics();
+    let seat = node.seat();
+    let metrics = seat.raft.server_metrics();
     let started = Instant::now();
     // Members wait for different times, so that they seldom compete.
     let stagger = Duration::from_millis(20 + 10 * (metrics.borrow_watched().id % 8));
@@ -29,7 +28,7 @@ pub(crate) async fn hasten_election(node: Arc<Node>) {
     while node.leader().is_none() && started.elapsed() < EAGER_FOR {
         // A new vote means that an election is under way, and should be given time.
         let vote = metrics.borrow_watched().vote;
-        if vote == last_vote && node.raft.trigger().elect(true).await.is_err() {
+        if vote == last_vote && seat.raft.trigger().elect(true).await.is_err() {
             return;
         }
         last_vote = vote;
@@ -43,7 +42,7 @@ pub(crate) async fn announce_addresses(node: Arc<Node>) {
     let (cluster, cql) = (config.cluster_address, config.cql_address);
     let mut states = node.published.subscribe();
     loop {
-        let agreed = states.borrow_and_update().members[&id].clone();
+        let Some(agreed) = states.borrow_and_update().members.get(&id).cloned() else { return };
         if (agreed.cluster_address, agreed.cql_address) == (cluster, cql) {
             // A proposal from this node's last life may yet commit.
             let Ok(()) = states.changed().await else { return };
@@ -77,40 +76,16 @@ pub(crate) fn follow_addresses(node: Arc<Node>) -> impl Future<Output = ()> {
     }
 }
 
-/// While this node leads, keeps Raft's voters and learners in step with the members.
-pub(crate) async fn manage_voters(node: Arc<Node>) {
-    let mut states = node.published.subscribe();
+/// Says so if Raft stops for good, as it does at an error of the disk.
+pub(crate) async fn report_failure(node: Arc<Node>) {
     loop {
-        if let Err(error) = &node.raft.metrics().borrow_watched().running_state {
+        if let Err(error) = node.seat().metrics().running_state
+            && !matches!(error, Fatal::Stopped)
+        {
             return tracing::error!(
                 "this node takes no part in changes until it restarts: {error}"
             );
         }
-        if let Some(change) = next_membership_change(&node) {
-            let changed = timeout(propose::PATIENCE, node.raft.change_membership(change, true));
-            if let Ok(Ok(_)) = changed.await {
-                continue;
-            }
-        }
-        let _ = timeout(REVIEW_EVERY, states.changed()).await;
+        sleep(REVIEW_EVERY).await;
     }
-}
-
-fn next_membership_change(node: &Node) -> Option<ChangeMembers<RaftId, NodeId>> {
-    let metrics = node.raft.metrics().borrow_watched().clone();
-    if metrics.state != ServerState::Leader {
-        return None;
-    }
-    let (state, current) = (node.published.get(), &metrics.membership_config);
-    if current.nodes().count() < state.members.len() {
-        let all = state.members.iter().map(|(id, member)| (raft_id(member.origin), *id));
-        return Some(ChangeMembers::AddNodes(all.collect()));
-    }
-    let wanted: BTreeSet<_> = voters::choose(&state).into_keys().collect();
-    // A voter that has never answered could cost the cluster its quorum.
-    let (voting, progress): (BTreeSet<_>, _) =
-        (current.voter_ids().collect(), metrics.replication?);
-    let ready = wanted.difference(&voting).all(|id| matches!(progress.get(id), Some(Some(_))));
-    let settled = current.get_joint_config().iter().eq([&wanted]);
-    (ready && !settled).then_some(ChangeMembers::ReplaceAllVoters(wanted))
 }

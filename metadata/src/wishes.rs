@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ClusterState, JoinRefusal, Member, NodeConfig, RingRefusal, Standing};
 
+/// Gossip lists them all in one message.
+const MAX_MEMBERS: usize = 1000;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RingChange {
     Decommission(NodeId),
@@ -78,6 +81,9 @@ impl ClusterState {
         match self.namesake(&config.name) {
             Some(old) if silent == Some(old) => _ = next.bury(old, Some(id), false),
             Some(_) => return Err(JoinRefusal::NameTaken(config.name.clone())),
+            None if self.members.len() >= MAX_MEMBERS => {
+                return Err(JoinRefusal::Full(MAX_MEMBERS));
+            }
             None => {}
         }
         next.members.insert(id, Member::new(self.next_origin, config));

@@ -6,7 +6,8 @@ use std::time::Duration;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::RPCOption;
 use openraft::raft::{
-    AppendEntriesRequest, AppendError, AppendResult, SnapshotResponse, VoteRequest, VoteResponse,
+    AppendEntriesRequest, AppendError, AppendResult, SnapshotResponse, TransferLeaderRequest,
+    TransferLeaderResponse, VoteRequest, VoteResponse,
 };
 use openraft::type_config::alias::{LogIdOf, SnapshotOf, VoteOf};
 use openraft::{RaftNetworkFactory, RaftNetworkV2};
@@ -16,31 +17,37 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Applied, RaftId, Types};
-use crate::node::Request;
+use crate::council::Council;
+use crate::node::{RaftRequest, Request};
 use crate::rpc;
 
-pub(crate) struct Client(pub Arc<dyn Network>);
+#[derive(Clone)]
+pub(crate) struct Client {
+    pub network: Arc<dyn Network>,
+    pub council: Council,
+}
 
 impl RaftNetworkFactory<Types> for Client {
     type Network = Link;
 
     async fn new_client(&mut self, _: RaftId, node: &NodeId) -> Link {
-        Link { network: self.0.clone(), to: Destination::Node(*node) }
+        Link { client: self.clone(), to: Destination::Node(*node) }
     }
 }
 
 pub(crate) struct Link {
-    network: Arc<dyn Network>,
+    client: Client,
     to: Destination,
 }
 
 impl Link {
     async fn call<R: DeserializeOwned>(
         &self,
-        request: Request,
+        request: RaftRequest,
         timeout: Duration,
     ) -> Result<R, Unreachable<Types>> {
-        let reply = rpc::call(&self.network, self.to, &request, timeout).await;
+        let request = Request::Raft(self.client.council, request.into());
+        let reply = rpc::call(&self.client.network, self.to, &request, timeout).await;
         reply.map_err(|error| Unreachable::new(&error))
     }
 }
@@ -53,7 +60,7 @@ impl RaftNetworkV2<Types> for Link {
         request: AppendEntriesRequest<Types>,
         _: RPCOption,
     ) -> Result<AppendResult<Types>, RPCError<Types>> {
-        let reply: AppendReply = self.call(Request::Append(request), rpc::TIMEOUT).await?;
+        let reply: AppendReply = self.call(RaftRequest::Append(request), rpc::TIMEOUT).await?;
         Ok(reply.into())
     }
 
@@ -62,7 +69,7 @@ impl RaftNetworkV2<Types> for Link {
         request: VoteRequest<Types>,
         _: RPCOption,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        Ok(self.call(Request::Vote(request), rpc::TIMEOUT).await?)
+        Ok(self.call(RaftRequest::Vote(request), rpc::TIMEOUT).await?)
     }
 
     async fn pre_vote(
@@ -70,7 +77,15 @@ impl RaftNetworkV2<Types> for Link {
         request: VoteRequest<Types>,
         _: RPCOption,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
-        Ok(self.call(Request::PreVote(request), rpc::TIMEOUT).await?)
+        Ok(self.call(RaftRequest::PreVote(request), rpc::TIMEOUT).await?)
+    }
+
+    async fn transfer_leader(
+        &mut self,
+        request: TransferLeaderRequest<Types>,
+        _: RPCOption,
+    ) -> Result<TransferLeaderResponse<Types>, RPCError<Types>> {
+        Ok(self.call(RaftRequest::HandOver(request), rpc::TIMEOUT).await?)
     }
 
     async fn full_snapshot(
@@ -80,7 +95,7 @@ impl RaftNetworkV2<Types> for Link {
         cancel: impl Future<Output = ReplicationClosed> + Send + 'static,
         option: RPCOption,
     ) -> Result<SnapshotResponse<Types>, StreamingError<Types>> {
-        let request = Request::Snapshot(vote, snapshot.snapshot);
+        let request = RaftRequest::Snapshot(vote, snapshot.snapshot);
         tokio::select! {
             biased;
             closed = cancel => Err(closed.into()),

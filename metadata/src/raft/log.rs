@@ -17,10 +17,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Types;
 use crate::StartError;
+use crate::council::Council;
 use crate::directory::{Directory, LOG};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Contents {
+    council: Council,
     vote: Option<VoteOf<Types>>,
     committed: Option<LogIdOf<Types>>,
     purged: Option<LogIdOf<Types>>,
@@ -38,9 +40,12 @@ impl Log {
         directory.save(LOG, Contents::default()).await
     }
 
-    pub async fn open(directory: Directory) -> Result<Self, StartError> {
+    pub async fn open(directory: Directory, council: Council) -> Result<Self, StartError> {
         let missing = || StartError::MissingFile(directory.path_of(LOG));
         let mut contents: Contents = directory.load(LOG).await?.ok_or_else(missing)?;
+        if contents.council != council {
+            contents = Contents { council, ..Contents::default() };
+        }
         // Remember the vote, but not that it won. Otherwise openraft honours the old leader's
         // lease, and a restarted cluster has no leader for seconds. We never read under a lease.
         if let Some(vote) = &mut contents.vote {

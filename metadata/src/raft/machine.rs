@@ -13,6 +13,7 @@ use tokio::sync::Mutex;
 
 use super::Types;
 use crate::ClusterState;
+use crate::council::Council;
 use crate::directory::{Directory, SNAPSHOT};
 use crate::proposal::Ledger;
 use crate::published::Published;
@@ -20,6 +21,7 @@ use crate::published::Published;
 /// The result of a prefix of the log, and so the contents of a snapshot.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Applied {
+    council: Council,
     last: Option<LogIdOf<Types>>,
     membership: StoredMembershipOf<Types>,
     ledger: Ledger,
@@ -45,11 +47,14 @@ pub(crate) struct Machine {
 impl Machine {
     pub async fn open(
         directory: Directory,
+        council: Council,
         first: Arc<ClusterState>,
         published: Arc<Published>,
     ) -> Result<Self, StateFileError> {
         let saved: Option<Applied> = directory.load(SNAPSHOT).await?;
+        let saved = saved.filter(|applied| applied.council == council);
         let applied = saved.clone().unwrap_or_else(|| Applied {
+            council,
             last: None,
             membership: StoredMembership::default(),
             ledger: Ledger::new(first),

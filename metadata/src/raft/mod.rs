@@ -75,9 +75,10 @@ mod tests {
             let directory = Directory::new(computer.platform(), path);
             let first = Arc::new(ClusterState::founded(ClusterId::default(), &[]));
             let published = Arc::new(Published::new(first.clone()));
+            let council = Default::default();
             Log::create(&directory).await.unwrap();
-            let log = Log::open(directory.clone()).await.unwrap();
-            Ok((computer, log, Machine::open(directory, first, published).await.unwrap()))
+            let log = Log::open(directory.clone(), council).await.unwrap();
+            Ok((computer, log, Machine::open(directory, council, first, published).await.unwrap()))
         }
     }
 

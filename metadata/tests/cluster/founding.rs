@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use quoit_metadata::{JoinRefusal, StartError};
+use quoit_metadata::StartError;
 use tokio::time::Instant;
 
 use crate::harness::*;
@@ -64,8 +64,7 @@ async fn m6_wiped_seeds_form_no_second_cluster() {
     let mut cluster = Cluster::with_table().await;
     cluster.wipe(0);
     cluster.wipe(1);
-    let results = cluster.try_start(&[0, 1]).await;
-    assert!(results.iter().all(|result| matches!(result, Some(Err(StartError::Join(_))))));
+    assert!(cluster.try_start(&[0, 1]).await.iter().all(Option::is_none));
     cluster.kill(&[2]);
     assert!(cluster.try_start(&[0, 1]).await.iter().all(Option::is_none));
 }
@@ -76,6 +75,7 @@ async fn nodes_join_a_cluster_of_one_and_five_of_them_vote() {
     cluster.hosts[0].config.seeds.clear();
     cluster.start(&[0, 1, 2, 3, 4, 5, 6]).await;
     cluster[6].change_schema(create_keyspace("a")).await.unwrap();
+    cluster.come_to_rest(6).await;
     cluster.assert_agreed().await;
     let state = cluster[0].state().clone();
     let mut by_age = Vec::from_iter(0..7);

@@ -97,7 +97,7 @@ impl Cluster {
 
     pub fn wipe(&mut self, host: usize) {
         self.kill(&[host]);
-        self.hosts[host].machine = Machine::new(u64::MAX - host as u64);
+        self.hosts[host].machine = Machine::new(self.id(host).0.as_u64_pair().0);
     }
 
     pub fn id(&self, host: usize) -> NodeId {
@@ -108,6 +108,22 @@ impl Cluster {
     pub fn by_role(&self) -> [usize; 3] {
         let leader = (0..3).find(|host| self[0].leader() == Some(self.id(*host))).unwrap();
         [leader, (leader + 1) % 3, (leader + 2) % 3]
+    }
+
+    /// Has a host take every step of every move that is wanted, as if no data had to be copied.
+    pub async fn come_to_rest(&self, host: usize) {
+        let node = &self[host];
+        let steps = async {
+            while !node.state().is_at_rest() {
+                _ = match node.state().moving.clone() {
+                    Some(moving) => node.finish_step(moving.began, moving.step).await,
+                    None => node.begin_move().await,
+                };
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        timeout(Duration::from_secs(30), steps).await.expect("the move does not end");
+        sleep(Duration::from_secs(3)).await;
     }
 
     pub async fn assert_agreed(&self) {

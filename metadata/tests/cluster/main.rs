@@ -5,3 +5,4 @@ mod founding;
 mod full_disk;
 mod harness;
 mod restarts;
+mod ring;

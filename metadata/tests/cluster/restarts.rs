@@ -83,7 +83,7 @@ async fn a_changed_place_on_the_ring_is_refused() {
     let mut cluster = Cluster::with_table().await;
     cluster.kill(&[0]);
     cluster.hosts[0].config.weight = 2.0;
-    assert!(cluster.refusal(0).await.to_string().ends_with("--weight 1"));
+    assert!(cluster.refusal(0).await.to_string().contains("--weight 1,"));
     cluster.hosts[0].config.rack = "another".into();
     assert!(cluster.refusal(0).await.to_string().ends_with("--rack rack"));
     cluster.hosts[0].config.datacenter = "another".into();
