@@ -4,11 +4,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use chitchat::{ChitchatConfig, ChitchatId, FailureDetectorConfig};
-use quoit_model::{ClusterId, Epoch, NodeId};
+use quoit_model::{ClusterId, Epoch, NodeId, Origin};
 
 pub(crate) const ROUND: Duration = Duration::from_millis(500);
 
-/// chitchat gossips about a dead life for half this long. Its messages overflow at about 850 lives,
+/// chitchat gossips about a dead life for half this long. Its messages overflow at about 1,450 lives,
 /// so they must not pile up. The roster remembers a node for longer.
 const FORGET_DEAD_AFTER: Duration = Duration::from_secs(60);
 
@@ -16,6 +16,8 @@ const FORGET_DEAD_AFTER: Duration = Duration::from_secs(60);
 pub struct GossipConfig {
     pub cluster_id: ClusterId,
     pub id: NodeId,
+    /// Its name in gossip. A message names every node, and ids would be too long.
+    pub origin: Origin,
     /// Where other nodes reach this one.
     pub cluster_address: SocketAddr,
     /// Where clients do.
@@ -39,7 +41,7 @@ pub struct KnownMember {
 
 impl GossipConfig {
     pub(crate) fn for_chitchat(&self) -> ChitchatConfig {
-        let name = self.id.to_string();
+        let name = format!("{:x}", self.origin.0);
         ChitchatConfig {
             chitchat_id: ChitchatId::new(name, self.incarnation, self.cluster_address),
             cluster_id: self.cluster_id.to_string(),

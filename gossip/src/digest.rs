@@ -7,13 +7,14 @@
 use std::collections::BTreeMap;
 
 use chitchat::{ChitchatId, ChitchatMessage, Deserializable, Serializable};
-use quoit_model::NodeId;
+use quoit_model::Origin;
 
 use crate::delta;
 
 /// The largest that chitchat writes, with room for its header.
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
-const MAX_NODES: usize = 500;
+/// A full cluster, and some that have just left it.
+const MAX_NODES: usize = 1050;
 /// The last byte of a message's header is its type. These two go on with a digest.
 const SYN: u8 = 0;
 const SYN_ACK: u8 = 1;
@@ -23,8 +24,8 @@ const ACK: u8 = 2;
 /// A heartbeat and two versions.
 type Progress = [u8; 24];
 
-pub(crate) fn node_of(life: &ChitchatId) -> Option<NodeId> {
-    life.node_id.parse().ok().map(NodeId)
+fn node_of(life: &ChitchatId) -> Option<Origin> {
+    u32::from_str_radix(&life.node_id, 16).ok().map(Origin)
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
@@ -48,7 +49,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
     ChitchatMessage::deserialize(&mut &pruned[..]).ok()
 }
 
-fn latest_lives(digest: &mut &[u8]) -> Option<BTreeMap<NodeId, (ChitchatId, Progress)>> {
+fn latest_lives(digest: &mut &[u8]) -> Option<BTreeMap<Origin, (ChitchatId, Progress)>> {
     let mut lives = BTreeMap::new();
     for _ in 0..u16::deserialize(digest).ok()? {
         let life = ChitchatId::deserialize(digest).ok()?;
@@ -62,15 +63,14 @@ fn latest_lives(digest: &mut &[u8]) -> Option<BTreeMap<NodeId, (ChitchatId, Prog
 mod tests {
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
-    use uuid::Uuid;
 
     use super::*;
 
-    fn syn(lives: &[(u128, u64)]) -> Vec<u8> {
+    fn syn(lives: &[(u32, u64)]) -> Vec<u8> {
         let mut bytes = vec![0x53, 0xb0, 0, SYN];
         (lives.len() as u16).serialize(&mut bytes);
         for &(node, generation) in lives {
-            let (name, address) = (Uuid::from_u128(node).to_string(), ([10, 0, 0, 1], 1).into());
+            let (name, address) = (format!("{node:x}"), ([10, 0, 0, 1], 1).into());
             ChitchatId::new(name, generation, address).serialize(&mut bytes);
             [1; 24].serialize(&mut bytes);
         }
@@ -82,6 +82,13 @@ mod tests {
     fn only_the_latest_life_of_each_node_is_kept() {
         let message = decode(&syn(&[(1, 5), (1, 6), (2, 1)])).unwrap();
         assert_eq!(message.serialize_to_vec(), syn(&[(1, 6), (2, 1)]));
+    }
+
+    #[test]
+    fn a_message_can_list_a_thousand_nodes() {
+        let message = syn(&Vec::from_iter((1..=1000).map(|node| (node, 1))));
+        assert_eq!(decode(&message).unwrap().serialize_to_vec(), message);
+        assert_eq!(message.len() / 1000, 43);
     }
 
     #[test]

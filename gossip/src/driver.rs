@@ -12,10 +12,10 @@ use tokio::time::Instant;
 
 use crate::carrier::{Carrier, Goodbye};
 use crate::config::ROUND;
-use crate::digest::node_of;
 use crate::roster::{Roster, Sighting};
-use crate::{GossipConfig, NodeInfo, Peers};
+use crate::{GossipConfig, KnownMember, NodeInfo, Peers};
 
+const ID: &str = "id";
 const CQL_ADDRESS: &str = "cql";
 const SCHEMA_EPOCH: &str = "schema";
 
@@ -23,9 +23,10 @@ const SCHEMA_EPOCH: &str = "schema";
 const SCHEMA_FANOUT: usize = 8;
 
 /// What the rest of the node asks of gossip.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Wishes {
     pub schema_epoch: Epoch,
+    pub members: Arc<[KnownMember]>,
     pub stop: bool,
 }
 
@@ -62,7 +63,7 @@ impl Driver {
             tokio::select! {
                 biased;
                 changed = wishes.changed() => {
-                    let Wishes { schema_epoch, stop } = *wishes.borrow_and_update();
+                    let Wishes { schema_epoch, members, stop } = wishes.borrow_and_update().clone();
                     if stop || changed.is_err() {
                         self.chitchat.abort();
                         if stop {
@@ -70,7 +71,11 @@ impl Driver {
                         }
                         return;
                     }
-                    self.announce_schema(schema_epoch).await;
+                    let others = members.iter().filter(|member| member.id != self.config.id);
+                    self.roster.set_members(others, Instant::now());
+                    if schema_epoch != self.config.schema_epoch {
+                        self.announce_schema(schema_epoch).await;
+                    }
                 }
                 Some(goodbye) = self.goodbyes.recv() => {
                     self.roster.end_life(goodbye.node, goodbye.incarnation);
@@ -154,6 +159,7 @@ impl Driver {
 
 async fn start_chitchat(config: &GossipConfig, carrier: &Carrier) -> ChitchatHandle {
     let keys = vec![
+        (ID.to_owned(), config.id.to_string()),
         (CQL_ADDRESS.to_owned(), config.cql_address.to_string()),
         (SCHEMA_EPOCH.to_owned(), config.schema_epoch.to_string()),
     ];
@@ -168,7 +174,8 @@ fn sightings(chitchat: &Chitchat) -> BTreeMap<NodeId, Sighting> {
     let mut latest = BTreeMap::new();
     // These are sorted, so a node's later life replaces its earlier one.
     for (life, state) in chitchat.node_states().iter().filter(|(life, _)| !fading.contains(life)) {
-        latest.extend(node_of(life).zip(sighting(life, state, live.contains(life))));
+        let node = state.get(ID).and_then(|id| id.parse().ok()).map(NodeId);
+        latest.extend(node.zip(sighting(life, state, live.contains(life))));
     }
     latest
 }

@@ -32,7 +32,8 @@ impl Gossip {
     /// When it returns, `peers` holds this node and the known members, and the network knows the
     /// cluster and their addresses.
     pub async fn start(config: GossipConfig, network: Arc<dyn Network>, peers: Peers) -> Self {
-        let wishes = watch::Sender::new(Wishes { schema_epoch: config.schema_epoch, stop: false });
+        let (schema_epoch, members) = (config.schema_epoch, config.members.as_slice().into());
+        let wishes = watch::Sender::new(Wishes { schema_epoch, members, stop: false });
         let driver = Driver::start(config, network.clone(), peers.clone()).await;
         tokio::spawn(driver.run(wishes.subscribe()));
         Self { wishes, network, peers }
@@ -51,6 +52,11 @@ impl Gossip {
             wishes.schema_epoch = wishes.schema_epoch.max(epoch);
             newer
         });
+    }
+
+    /// Says who the members are now. A node that has left is forgotten.
+    pub fn set_members(&self, members: Vec<KnownMember>) {
+        self.wishes.send_modify(|wishes| wishes.members = members.into());
     }
 
     /// Tells the peers that this node is down. Call it before shutting the network down.

@@ -4,7 +4,7 @@
 //! every message is a heartbeat, a burst of gossip shrinks its patience to milliseconds. So a node is
 //! down only when phi condemns it and it has also been silent for [`MIN_SILENCE`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -35,16 +35,35 @@ struct Entry {
 
 pub(crate) struct Roster {
     nodes: BTreeMap<NodeId, Entry>,
+    members: BTreeSet<NodeId>,
+    /// Former members, of which others may still gossip. An id never comes back.
+    departed: BTreeSet<NodeId>,
     updated: Instant,
 }
 
 impl Roster {
     pub fn new(members: &[KnownMember], now: Instant) -> Self {
-        let entry = |&KnownMember { id, cluster_address, cql_address }| {
+        let (nodes, departed) = Default::default();
+        let mut roster = Self { nodes, members: BTreeSet::new(), departed, updated: now };
+        roster.set_members(members.iter(), now);
+        roster
+    }
+
+    pub fn set_members<'a>(
+        &mut self,
+        members: impl Iterator<Item = &'a KnownMember>,
+        now: Instant,
+    ) {
+        let mut former = std::mem::take(&mut self.members);
+        for &KnownMember { id, cluster_address, cql_address } in members {
             let schema_epoch = Epoch::default();
-            (id, Entry::new(NodeInfo { up: true, cluster_address, cql_address, schema_epoch }, now))
-        };
-        Self { nodes: members.iter().map(entry).collect(), updated: now }
+            let info = NodeInfo { up: true, cluster_address, cql_address, schema_epoch };
+            self.nodes.entry(id).or_insert_with(|| Entry::new(info, now));
+            self.members.insert(id);
+            former.remove(&id);
+        }
+        self.nodes.retain(|id, _| !former.contains(id));
+        self.departed.append(&mut former);
     }
 
     /// Returns the nodes that are new, or in a new life, and their addresses.
@@ -61,7 +80,7 @@ impl Roster {
         }
 
         let mut newcomers = Vec::new();
-        for (&id, sighting) in sightings {
+        for (&id, sighting) in sightings.iter().filter(|(id, _)| !self.departed.contains(id)) {
             let unknown = || Entry::new(NodeInfo { up: false, ..sighting.info }, now);
             if self.nodes.entry(id).or_insert_with(unknown).record(sighting, now) {
                 newcomers.push((id, sighting.info.cluster_address));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chitchat::{ChitchatId, Serializable};
 use quoit_gossip::{Gossip, GossipConfig, KnownMember, NodeInfo, Peers};
-use quoit_model::{ClusterId, Epoch, NodeId};
+use quoit_model::{ClusterId, Epoch, NodeId, Origin};
 use quoit_transport::simulated::Hub;
 use quoit_transport::{Destination, Service};
 use tokio::time::{Instant, sleep};
@@ -52,6 +52,7 @@ impl Cluster {
         let config = GossipConfig {
             cluster_id: ClusterId(Uuid::from_u128(7)),
             id,
+            origin: Origin(node.into()),
             cluster_address,
             cql_address,
             schema_epoch: Epoch(1),
@@ -221,8 +222,7 @@ async fn a_roll_call_ends_when_the_peers_that_are_up_know_of_a_restart_or_a_heal
 async fn a_delta_whose_versions_go_backwards_is_ignored() {
     let cluster = Cluster::of(2).await;
     let mut operations = vec![0];
-    ChitchatId::new(id(2).to_string(), 100, member(2, 2).cluster_address)
-        .serialize(&mut operations);
+    ChitchatId::new("2", 100, member(2, 2).cluster_address).serialize(&mut operations);
     operations.extend([0; 16]);
     // A key at version 9, and then a last version of 8.
     operations.extend([1, 1, 0, b'k', 1, 0, b'v', 9, 0, 0, 0, 0, 0, 0, 0, 0]);
@@ -234,4 +234,16 @@ async fn a_delta_whose_versions_go_backwards_is_ignored() {
     let to = Destination::Address(member(1, 1).cluster_address);
     let _ = peer.call(to, Service::Gossip, &ack, seconds(1)).await;
     cluster.expect_no_news(seconds(10)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_member_that_has_left_is_forgotten_and_one_that_never_speaks_is_down() {
+    let mut cluster = Cluster::of(3).await;
+    cluster.kill(3);
+    for (gossip, _) in cluster.running.values() {
+        gossip.set_members([1, 2, 4].map(|node| member(node, node)).to_vec());
+    }
+    sleep(DETECTION).await;
+    assert!(cluster.running.values().all(|(_, peers)| !peers.snapshot().contains_key(&id(3))));
+    assert!(cluster.all_see(4, |info| !info.up));
 }
