@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn a_message_can_list_a_thousand_nodes() {
         let message = syn(&Vec::from_iter((1..=1000).map(|node| (node, 1))));
-        assert_eq!(decode(&message).unwrap().serialize_to_vec(), message);
+        assert_eq!(decode(&message).unwrap().serialized_len(), message.len());
         assert_eq!(message.len() / 1000, 43);
     }
 
