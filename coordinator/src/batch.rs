@@ -4,6 +4,7 @@
 //! again, which is harmless. Once a write is on any replica, anti-entropy takes it to the others.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
@@ -13,6 +14,7 @@ use quoit_replica::{BatchId, BatchNote, Hold};
 use tokio::time::{Instant, sleep};
 
 use crate::exchange::{Inbox, Letdown, Operation, WRITE_TIMEOUT};
+use crate::plan::{is_living, is_settled};
 use crate::write::PATIENCE;
 use crate::{Coordinator, RequestError, Shortfall};
 
@@ -82,12 +84,21 @@ impl Coordinator {
     ) -> Result<Vec<NodeId>, RequestError> {
         let (mut keepers, inbox, started) = (self.keepers(), Inbox::default(), Instant::now());
         let required = COPIES.min(keepers.len());
+        if required == 0 {
+            return Err(RequestError::Unavailable {
+                consistency,
+                required: 1,
+                alive: 0,
+                datacenter: None,
+            });
+        }
+        let epoch = self.metadata.state().epoch;
         let (mut asked, mut wanted, mut kept, mut failures) = (0, required, 0, 0);
         let mut wait = PATIENCE;
         while kept < required {
             while asked < wanted.min(keepers.len()) {
                 let note = BatchNote::Keep(id, mutations.clone());
-                self.ask(keepers[asked], note, WRITE_TIMEOUT, inbox.slot(asked));
+                self.ask((keepers[asked], epoch), note, WRITE_TIMEOUT, inbox.slot(asked));
                 asked += 1;
             }
             let shortfall =
@@ -110,13 +121,18 @@ impl Coordinator {
         Ok(keepers)
     }
 
-    /// The nodes that are up: this one, then those that are near but would not fail with it.
+    /// The nodes that are up: this one, then those that are near but would not fail with it. Those
+    /// that are joining or leaving serve only if there is no other.
     fn keepers(&self) -> Vec<NodeId> {
-        let state = self.metadata.state();
-        let (local, own) = (self.local.id, &state.members[&self.local.id]);
-        let mut members: Vec<_> = state.members.iter().filter(|(id, _)| self.is_up(**id)).collect();
+        let (state, local) = (self.metadata.state(), self.local.id);
+        let rack = state.members.get(&local).map(|own| &own.rack);
+        let mut members = Vec::from_iter(&state.members);
+        members.retain(|(id, _)| is_living(&state, **id) && self.is_up(**id));
+        if members.iter().any(|(id, _)| is_settled(&state, **id)) {
+            members.retain(|(id, _)| is_settled(&state, **id));
+        }
         members.sort_by_cached_key(|&(&id, member)| {
-            let place = (member.datacenter != own.datacenter, member.rack == own.rack);
+            let place = (*member.datacenter != *self.local.datacenter, Some(&member.rack) == rack);
             let turn = id.0.as_u128().wrapping_sub(local.0.as_u128());
             (id != local, self.latencies.is_slow(id), place, turn)
         });
@@ -144,7 +160,7 @@ impl Coordinator {
     }
 
     fn forget_batch(&self, keeper: NodeId, id: BatchId) {
-        self.ask(keeper, BatchNote::Forget(id), WRITE_TIMEOUT, drop);
+        self.ask((keeper, self.metadata.state().epoch), BatchNote::Forget(id), WRITE_TIMEOUT, drop);
     }
 
     /// `search` keeps the marks still until the batches on the disk have their own holds.
@@ -157,6 +173,7 @@ impl Coordinator {
             }
             sleep(REPLAY_AFTER).await;
         }
+        self.knows_its_batches.store(true, Release);
         loop {
             sleep(REPLAY_INTERVAL).await;
             let Some(time) = Instant::now().checked_sub(REPLAY_AFTER) else { continue };

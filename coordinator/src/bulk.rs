@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use quoit_model::NodeId;
 use quoit_model::data::Mutation;
+use quoit_model::{Epoch, NodeId};
 use quoit_replica::index::{POSTING_BYTES_PER_PIECE, pieces};
 use quoit_replica::message::{Purpose, Reply};
 use quoit_transport::CallError;
 use tokio::time::Instant;
 
 use crate::Coordinator;
-use crate::exchange::{Inbox, Response, is_table_changed};
+use crate::exchange::{Inbox, Response, is_table_changed, moved_by};
 
 const WRITES_IN_FLIGHT: usize = 1024;
 
@@ -25,10 +25,34 @@ impl Coordinator {
         writes: &[Write],
         timeout: Duration,
     ) -> Result<(), (NodeId, Response)> {
+        loop {
+            let planned = self.metadata.state().epoch;
+            let outcome = self.write_all_as_planned(planned, writes, timeout).await;
+            // They rest on no plan: each receiver judges for itself whether a token is its own.
+            match outcome.as_ref().err().and_then(|(_, response)| moved_by(response)) {
+                Some(epoch) if epoch > planned && self.metadata.catch_up(epoch).await.is_ok() => {}
+                _ => return outcome,
+            }
+        }
+    }
+
+    /// As [`Self::write_all`], but it fails if replicas have moved since the nodes were chosen.
+    pub(crate) async fn write_all_as_planned(
+        &self,
+        planned: Epoch,
+        writes: &[Write],
+        timeout: Duration,
+    ) -> Result<(), (NodeId, Response)> {
         for writes in self.in_waves(writes) {
             let (inbox, deadline) = (Inbox::default(), Instant::now() + timeout);
             for (number, (node, mutation, purpose)) in writes.iter().enumerate() {
-                self.ask_to_write(*node, mutation, *purpose, timeout, inbox.slot(number));
+                self.ask_to_write(
+                    (*node, planned),
+                    mutation,
+                    *purpose,
+                    timeout,
+                    inbox.slot(number),
+                );
             }
             let mut pending = BTreeSet::from_iter(0..writes.len());
             while let Some(&first) = pending.first() {

@@ -10,6 +10,7 @@ use quoit_model::{Chore, Generation, NodeId};
 use quoit_replica::{AdminReply, AdminRequest, NodeReport};
 use quoit_transport::{Destination, Service};
 
+use crate::plan::is_living;
 use crate::{Coordinator, RequestError};
 
 const REPORT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -27,8 +28,9 @@ impl Coordinator {
             error => RequestError::Cluster(error.to_string()),
         })?;
         let replies = self.ask_all(AdminRequest::Install(epoch), INSTALL_TIMEOUT).await;
+        let has_dead = self.metadata.state().members.values().any(|member| member.is_dead());
         // A table that is dropped or truncated needs no such step: its generation gives a node away.
-        if is_alteration && replies.iter().any(|(_, reply)| reply.is_err()) {
+        if is_alteration && (has_dead || replies.iter().any(|(_, reply)| reply.is_err())) {
             self.ask_all(AdminRequest::Insist(epoch), REPORT_TIMEOUT).await;
         }
         Ok(())
@@ -75,15 +77,20 @@ impl Coordinator {
             .map_or_else(|| node.to_string(), |member| member.name.clone())
     }
 
+    /// It leaves out the dead, and those that die or leave meanwhile.
     async fn ask_all(&self, request: AdminRequest, timeout: Duration) -> Vec<(NodeId, AdminReply)> {
         let nodes: Vec<NodeId> = self.metadata.state().members.keys().copied().collect();
         let request = &request;
-        join_all(
-            nodes
-                .into_iter()
-                .map(|node| async move { (node, self.ask_admin(node, request, timeout).await) }),
-        )
-        .await
+        let ask = |node| async move {
+            let mut states = self.metadata.subscribe();
+            let death = async { states.wait_for(|state| !is_living(state, node)).await.map(drop) };
+            tokio::select! {
+                biased;
+                Ok(()) = death => None,
+                reply = self.ask_admin(node, request, timeout) => Some((node, reply)),
+            }
+        };
+        join_all(nodes.into_iter().map(ask)).await.into_iter().flatten().collect()
     }
 
     async fn ask_admin(

@@ -34,13 +34,13 @@ impl Coordinator {
     /// Sends a write through the first of some replicas to all of them. Each has a callback.
     pub(crate) fn ask_to_relay(
         &self,
-        write: &Accepted,
+        (write, planned): (&Accepted, Epoch),
         replicas: Vec<(NodeId, impl FnOnce(Response) + Send + 'static)>,
         wanted: usize,
     ) {
         let errand = Errand::Relay { replicas: replicas.iter().map(|it| it.0).collect(), wanted };
         let (hints, hint) = (self.hints.clone(), write.clone());
-        self.send_errand(replicas[0].0, errand, write, move |done| {
+        self.send_errand((replicas[0].0, planned), errand, write, move |done| {
             for (node, deliver) in replicas {
                 if !matches!(done, Ok(Ok(_))) {
                     hints.keep_if_room(node, &hint);
@@ -52,7 +52,7 @@ impl Coordinator {
 
     pub(crate) fn ask_to_keep(
         &self,
-        keeper: NodeId,
+        (keeper, planned): (NodeId, Epoch),
         replica: NodeId,
         write: &Accepted,
         deliver: impl FnOnce(Response) + Send + 'static,
@@ -61,7 +61,7 @@ impl Coordinator {
             return self.keep(replica, write, deliver);
         }
         let on_done = move |done| deliver(response_for(replica, &done));
-        self.send_errand(keeper, Errand::Keep { replica }, write, on_done);
+        self.send_errand((keeper, planned), Errand::Keep { replica }, write, on_done);
     }
 
     fn keep(
@@ -77,13 +77,12 @@ impl Coordinator {
 
     fn send_errand(
         &self,
-        node: NodeId,
+        (node, planned): (NodeId, Epoch),
         errand: Errand,
         write: &Accepted,
         on_done: impl FnOnce(Result<Done, CallError>) + Send + 'static,
     ) {
-        let message = (self.metadata.state().epoch, errand, write);
-        let message = postcard::to_stdvec(&message).expect("a plain value");
+        let message = postcard::to_stdvec(&(planned, errand, write)).expect("a plain value");
         let unreadable = |cause| Err(Refusal::Failed(format!("its reply cannot be read: {cause}")));
         let on_reply = Box::new(move |reply: Result<Bytes, _>| {
             on_done(reply.map(|bytes| postcard::from_bytes(&bytes).unwrap_or_else(unreadable)))
@@ -105,6 +104,7 @@ impl Coordinator {
             return Err(Refusal::TableChanged(self.metadata.state().epoch));
         }
         self.replica.check_epoch(epoch)?;
+        self.replica.check_plan(epoch)?;
         let inbox = Inbox::default();
         let (replicas, wanted) = match errand {
             Errand::Keep { replica } => {
@@ -114,7 +114,7 @@ impl Coordinator {
             Errand::Relay { replicas, wanted } => {
                 self.replica.activity().writes_relayed.add(1);
                 for (number, &node) in replicas.iter().enumerate() {
-                    self.write_or_hint(node, &write, inbox.slot(number));
+                    self.write_or_hint((node, epoch), &write, inbox.slot(number));
                 }
                 (replicas, wanted.max(1))
             }

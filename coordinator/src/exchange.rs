@@ -7,16 +7,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use quoit_metadata::Policy;
 use quoit_model::data::{Mutation, ReadRequest};
-use quoit_model::schema::Replication;
-use quoit_model::{Consistency, Generation, NodeId, Token};
+use quoit_model::{Epoch, NodeId};
 use quoit_replica::message::{self, Detail, Purpose, Reply};
 use quoit_replica::{Question, Refusal};
 use quoit_transport::{CallError, Destination, Service};
 use tokio::time::{Instant, timeout_at};
 
-use crate::quorum::{Health, Quorum};
 use crate::{Coordinator, RequestError, Shortfall};
 
 /// Cassandra's defaults, which drivers' own timeouts are set to outlast.
@@ -83,86 +80,42 @@ pub enum Operation {
 }
 
 impl Coordinator {
-    #[inline]
-    pub(crate) fn plan(
-        &self,
-        operation: Operation,
-        policy: &Policy,
-        token: Token,
-        consistency: Consistency,
-    ) -> Result<Quorum, RequestError> {
-        let health = |node| match operation {
-            _ if !self.is_up(node) => Health::Down,
-            Operation::Read if self.latencies.is_shunned(node) => Health::Slow,
-            Operation::Write if self.latencies.is_slow(node) => Health::Slow,
-            _ => Health::Good,
-        };
-        let (replication, replicas) =
-            (policy.placement.replication(), policy.placement.replicas(token));
-        Quorum::plan(consistency, replication, replicas, &self.local, health)
-    }
-
-    /// Refuses a request to a table if the seats that `can_answer` are too few.
-    #[inline]
-    pub(crate) fn require(
-        &self,
-        quorum: &Quorum,
-        table: Generation,
-        can_answer: impl Fn(usize) -> bool,
-    ) -> Result<(), RequestError> {
-        let Some(group) = quorum.short_group(&can_answer) else { return Ok(()) };
-        let Shortfall { consistency, received, required } = quorum.shortfall(can_answer);
-        let state = self.metadata.state();
-        let datacenter = match (consistency, state.placement(table).map(|it| it.replication())) {
-            (Consistency::LocalOne | Consistency::LocalQuorum | Consistency::LocalSerial, _) => {
-                Some(self.local.datacenter.to_string())
-            }
-            (Consistency::EachQuorum, Some(Replication::ByDatacenter(counts))) => {
-                counts.keys().nth(group).cloned()
-            }
-            _ => None,
-        };
-        Err(RequestError::Unavailable { consistency, required, alive: received, datacenter })
-    }
-
-    #[inline]
-    pub fn is_up(&self, node: NodeId) -> bool {
-        node == self.local.id || self.peers.is_up(node)
-    }
-
     pub(crate) fn ask_to_write(
         &self,
-        node: NodeId,
+        (node, planned): (NodeId, Epoch),
         mutation: &Mutation,
         purpose: Purpose,
         timeout: Duration,
         deliver: impl FnOnce(Response) + Send + 'static,
     ) {
         if node == self.local.id {
-            return self.replica.write(mutation, purpose, |reply| deliver(Ok(reply)));
+            return self
+                .replica
+                .write_as_planned(planned, mutation, purpose, |reply| deliver(Ok(reply)));
         }
-        let head = message::write_head(self.metadata.state().epoch, mutation, purpose);
+        let head = message::write_head(planned, mutation, purpose);
         self.send(node, &[&head, mutation.run.bytes()], timeout, deliver);
     }
 
     /// Returns the reply if there is one at once. Otherwise it goes to the inbox, made if need be.
     pub(crate) fn ask_to_read(
         &self,
-        node: NodeId,
+        (node, planned): (NodeId, Epoch),
         (request, detail): (&ReadRequest, Detail),
         inbox: &mut Option<Inbox>,
         number: usize,
     ) -> Option<Reply> {
         if node == self.local.id
-            && let Some(reply) = self.replica.read_from_memory(request, detail)
+            && let Some(reply) = self.replica.read_from_memory_as_planned(planned, request, detail)
         {
             return Some(reply);
         }
         let deliver = inbox.get_or_insert_default().slot(number);
         if node == self.local.id {
-            self.replica.read_from_disk(request.clone(), detail, |reply| deliver(Ok(reply)));
+            let deliver = |reply| deliver(Ok(reply));
+            self.replica.read_from_disk_as_planned(planned, request.clone(), detail, deliver);
         } else {
-            let message = message::encode_read(self.metadata.state().epoch, request, detail);
+            let message = message::encode_read(planned, request, detail);
             self.send(node, &[&message], READ_TIMEOUT, deliver);
         }
         None
@@ -171,17 +124,17 @@ impl Coordinator {
     /// Asks a replica, which may be this node's own. `deliver` is called once, on any thread.
     pub(crate) fn ask<Q: Question>(
         &self,
-        node: NodeId,
+        (node, planned): (NodeId, Epoch),
         question: Q,
         timeout: Duration,
         deliver: impl FnOnce(Outcome<Q::Answer>) + Send + 'static,
     ) {
         let refused = |refusal| Ok(Reply::Refused(refusal));
         if node == self.local.id {
-            return question.answer(&self.replica, move |answer| deliver(answer.map_err(refused)));
+            let deliver = move |answer: Result<_, _>| deliver(answer.map_err(refused));
+            return self.replica.answer_as_planned(planned, question, deliver);
         }
-        let message = (self.metadata.state().epoch, question);
-        let message = postcard::to_stdvec(&message).expect("a plain value");
+        let message = postcard::to_stdvec(&(planned, question)).expect("a plain value");
         let on_reply = Box::new(move |reply: Result<Bytes, CallError>| {
             deliver(reply.map_err(Err).and_then(|bytes| {
                 let answer = postcard::from_bytes(&bytes).map_err(Refusal::unreadable);
@@ -211,7 +164,8 @@ impl Coordinator {
         );
     }
 
-    /// What the client is told.
+    /// What the client is told, unless the request is planned again. It first fetches any newer
+    /// epoch that the replica named.
     pub(crate) async fn explain(&self, operation: Operation, letdown: Letdown) -> RequestError {
         let Letdown { node, response, failures, shortfall } = letdown;
         let name = self.name_of(node);
@@ -229,6 +183,10 @@ impl Coordinator {
                     (Ok(()), Operation::Write) => return operation.timeout(shortfall),
                     (Err(error), _) => error.to_string(),
                 }
+            }
+            Ok(Reply::Refused(Refusal::Moved(epoch))) => {
+                _ = self.metadata.catch_up(epoch).await;
+                return operation.timeout(shortfall);
             }
             Ok(Reply::Refused(Refusal::Overloaded)) | Err(CallError::Overloaded) => {
                 return RequestError::Overloaded(format!(
@@ -260,7 +218,20 @@ impl Operation {
     }
 }
 
-/// Whether a replica knows that the table is gone, which no other's answer can outweigh.
+/// Whether a replica knows that the table is gone or has moved. No other's answer is then worth
+/// waiting for.
+pub fn is_obsolete(response: &Response) -> bool {
+    is_table_changed(response) || moved_by(response).is_some()
+}
+
+/// The epoch that a replica had when it refused a request for where it was sent.
+pub fn moved_by(response: &Response) -> Option<Epoch> {
+    match response {
+        Ok(Reply::Refused(Refusal::Moved(epoch))) => Some(*epoch),
+        _ => None,
+    }
+}
+
 pub fn is_table_changed(response: &Response) -> bool {
     matches!(response, Ok(Reply::Refused(Refusal::TableChanged(_))))
 }

@@ -12,18 +12,23 @@ mod exchange;
 mod hints;
 mod index;
 mod latency;
+mod leave;
+mod level;
 mod paxos;
+mod plan;
 mod quorum;
 mod read;
 mod read_tally;
 mod repair;
+mod routes;
+mod scan;
 mod timestamps;
 mod update;
 mod write;
 mod write_tally;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicI64;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use parking_lot::Mutex;
 use quoit_gossip::Peers;
@@ -56,6 +61,8 @@ pub struct Coordinator {
     latencies: Latencies,
     hints: Arc<Hints>,
     proposer: Proposer,
+    /// Whether the batches that were open when the node stopped have been found.
+    knows_its_batches: AtomicBool,
     tasks: Mutex<Vec<Task<()>>>,
 }
 
@@ -69,18 +76,20 @@ impl Coordinator {
         replica: Arc<Replica>,
         hints: HintConfig,
     ) -> Result<Arc<Self>, StateFileError> {
-        let (opener, activity, floor) =
-            (platform.clone(), replica.activity().clone(), replica.marks().drained);
-        let hints = platform.blocking(move || Hints::open(&opener, hints, activity, floor)).await?;
+        let (opener, owner) = (platform.clone(), replica.clone());
+        let hints = platform.blocking(move || Hints::open(&opener, hints, owner)).await?;
         let (id, state) = (metadata.local_id(), metadata.state());
-        let member = &state.members[&id];
+        // A node that was removed while it started is about to stop.
+        let member = state.members.get(&id);
+        let datacenter = member.map_or("", |it| &it.datacenter).into();
         let this = Arc::new(Self {
-            local: quoit_ring::Replica { id, datacenter: member.datacenter.as_str().into() },
-            origin: member.origin,
+            local: quoit_ring::Replica { id, datacenter },
+            origin: member.map_or(Origin::CLIENT, |it| it.origin),
             last_timestamp: AtomicI64::new(0),
             latencies: Latencies::new(),
             hints: Arc::new(hints),
             proposer: Proposer::default(),
+            knows_its_batches: AtomicBool::new(false),
             tasks: Mutex::default(),
             platform,
             network,

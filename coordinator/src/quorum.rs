@@ -1,10 +1,14 @@
 //! Which replicas a request goes to, and how many of them must answer.
+//!
+//! During a move a quorum may be joint: the level must then be met among the old replicas and among
+//! the new, each by itself. A replica that is in both sets has one seat, which counts twice.
 
 use quoit_model::schema::Replication;
-use quoit_model::{Consistency, NodeId};
+use quoit_model::{Consistency, Epoch, NodeId};
 use quoit_ring::Replica;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
+use crate::level::{group_of, needs};
 use crate::{RequestError, Shortfall};
 
 /// What is known of a replica before it is asked, best first.
@@ -13,6 +17,8 @@ pub enum Health {
     Good,
     Slow,
     Down,
+    /// It will not be back.
+    Dead,
 }
 
 /// One replica's place in a request.
@@ -22,48 +28,107 @@ pub struct Seat {
     pub health: Health,
     /// 0 in the coordinator's datacentre. The seats of each other one share another number.
     pub site: u16,
-    /// Which of the quorum's needs its answer counts toward, if any.
-    pub group: Option<u16>,
+    /// Whether it is sure to have the data, which one that is only gaining it is not.
+    pub is_placed: bool,
+    /// Which of the quorum's needs its answer counts toward, as an old replica and as a new one.
+    groups: [Option<u16>; 2],
+}
+
+impl Seat {
+    #[inline]
+    pub fn groups(&self) -> impl Iterator<Item = usize> + use<> {
+        self.groups.into_iter().flatten().map(usize::from)
+    }
+
+    #[inline]
+    pub fn counts(&self) -> bool {
+        self.groups != [None; 2]
+    }
+
+    #[inline]
+    fn is_in(&self, group: usize) -> bool {
+        self.groups.contains(&Some(group as u16))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quorum {
     pub consistency: Consistency,
+    /// Every request carries it, for replicas to refuse if they have moved since.
+    pub planned: Epoch,
     /// Every replica, in the order in which to ask them.
     pub seats: SmallVec<[Seat; 3]>,
-    /// How many must answer in each group. Only EACH_QUORUM has several: one for each datacentre.
+    /// How many must answer in each group. A set of replicas is one group, but for EACH_QUORUM it
+    /// has one for each datacentre.
     needs: SmallVec<[usize; 1]>,
+    /// If it is joint, the first group of the new replicas.
+    pub first_new_group: Option<u16>,
 }
+
+/// One set of a token's replicas, and the replication that it follows from.
+pub type Side<'a> = (&'a Replication, &'a [Replica]);
 
 impl Quorum {
     pub fn plan(
-        consistency: Consistency,
-        replication: &Replication,
-        replicas: &[Replica],
+        (consistency, planned): (Consistency, Epoch),
+        (replication, replicas): Side,
         local: &Replica,
         health_of: impl Fn(NodeId) -> Health,
     ) -> Result<Self, RequestError> {
         let needs = needs(consistency, replication, &local.datacenter)?;
         let seat = |replica: &Replica| {
-            let is_here = |other: &Replica| other.datacenter == replica.datacenter;
-            let site = match is_here(local) {
-                true => 0,
-                false => 1 + replicas.iter().take_while(|other| !is_here(other)).count() as u16,
-            };
-            let group = match (consistency, replication) {
-                (Consistency::LocalOne | Consistency::LocalQuorum, _) => (site == 0).then_some(0),
-                (Consistency::EachQuorum, Replication::ByDatacenter(counts)) => {
-                    counts.keys().position(|name| **name == *replica.datacenter).map(|it| it as u16)
-                }
-                _ => Some(0),
-            };
-            Seat { node: replica.id, health: health_of(replica.id), site, group }
+            let site = site_of(replica, replicas, local);
+            let groups = [group_of(replica, site, consistency, replication), None];
+            Seat { node: replica.id, health: health_of(replica.id), site, is_placed: true, groups }
         };
         let mut seats: SmallVec<[Seat; 3]> = replicas.iter().map(seat).collect();
-        // Each node has its own fixed order: load spreads, and its requests to a peer coalesce.
-        let turn = |seat: &Seat| seat.node.0.as_u128().wrapping_sub(local.id.0.as_u128());
-        seats.sort_unstable_by_key(|seat| (seat.health, seat.site != 0, turn(seat)));
-        Ok(Self { consistency, seats, needs })
+        put_in_order(&mut seats, local);
+        Ok(Self { consistency, planned, seats, needs, first_new_group: None })
+    }
+
+    /// Makes joint a quorum that was planned among `old`.
+    pub fn join(
+        &mut self,
+        old: &[Replica],
+        (replication, new): Side,
+        local: &Replica,
+        health_of: impl Fn(NodeId) -> Health,
+    ) -> Result<(), RequestError> {
+        // What is written in a datacentre that is giving its replicas up must outlast them.
+        let is_left = new.iter().all(|replica| replica.datacenter != local.datacenter);
+        let level = match self.consistency {
+            Consistency::LocalOne if is_left => Consistency::One,
+            Consistency::LocalQuorum if is_left => Consistency::Quorum,
+            level => level,
+        };
+        let (first, all) = (self.needs.len() as u16, [old, new].concat());
+        self.needs.extend(needs(level, replication, &local.datacenter)?);
+        self.first_new_group = Some(first);
+        for replica in new {
+            let (node, site) = (replica.id, site_of(replica, &all, local));
+            let group = group_of(replica, site, level, replication).map(|it| first + it);
+            match self.seats.iter_mut().find(|seat| seat.node == node) {
+                Some(seat) => seat.groups[1] = group,
+                None => {
+                    let (health, groups) = (health_of(node), [None, group]);
+                    self.seats.push(Seat { node, health, site, is_placed: false, groups });
+                }
+            }
+        }
+        put_in_order(&mut self.seats, local);
+        Ok(())
+    }
+
+    pub fn is_joint(&self) -> bool {
+        self.first_new_group.is_some()
+    }
+
+    /// Does without the groups that reach outside the coordinator's datacentre.
+    pub fn confine(&mut self) {
+        for seat in self.seats.iter_mut().filter(|seat| seat.site != 0) {
+            seat.groups().for_each(|group| self.needs[group] = 0);
+            seat.groups = [None; 2];
+        }
     }
 
     /// Whether the seats that `counts` picks, by index, are enough.
@@ -72,22 +137,34 @@ impl Quorum {
         self.short_group(counts).is_none()
     }
 
-    /// Whether the group of the seat `index` needs more than the seats that `counts` picks.
+    /// Whether a group of the seat `index` needs more than the seats that `counts` picks.
     #[inline]
     pub fn is_short_at(&self, index: usize, counts: impl Fn(usize) -> bool) -> bool {
-        self.seats[index].group.is_some_and(|group| self.missing(group, counts) > 0)
+        self.seats[index].groups().any(|group| self.count(group, &counts) < self.needs[group])
     }
 
-    /// How many more a group needs.
-    #[inline]
-    pub fn missing(&self, group: u16, counts: impl Fn(usize) -> bool) -> usize {
-        self.needs[usize::from(group)].saturating_sub(self.count(group.into(), counts))
+    /// Whether two seats count toward one need.
+    pub fn are_rivals(&self, one: usize, other: usize) -> bool {
+        self.seats[one].groups().any(|group| self.seats[other].is_in(group))
+    }
+
+    /// How many of the seats `among` must answer, whichever they are, to give their groups what
+    /// the seats that `counts` picks do not.
+    pub fn wanted_of(&self, among: &[usize], counts: impl Fn(usize) -> bool) -> usize {
+        let wanted = |group: usize| {
+            let outsiders = among.iter().filter(|&&seat| !self.seats[seat].is_in(group)).count();
+            match self.needs[group].saturating_sub(self.count(group, &counts)) {
+                0 => 0,
+                missing => missing + outsiders,
+            }
+        };
+        among.iter().flat_map(|&seat| self.seats[seat].groups()).map(wanted).max().unwrap_or(0)
     }
 
     #[inline]
     fn count(&self, group: usize, counts: impl Fn(usize) -> bool) -> usize {
         let seats = self.seats.iter().enumerate();
-        seats.filter(|(index, seat)| seat.group == Some(group as u16) && counts(*index)).count()
+        seats.filter(|(index, seat)| seat.is_in(group) && counts(*index)).count()
     }
 
     /// The first group that needs more.
@@ -104,13 +181,13 @@ impl Quorum {
 
     #[inline]
     pub fn is_up(&self, index: usize) -> bool {
-        self.seats[index].health != Health::Down
+        self.seats[index].health < Health::Down
     }
 
-    /// Whether it takes every seat that counts.
+    /// Whether it is sure to take every seat that counts.
     pub fn needs_all(&self) -> bool {
         let needed: usize = self.needs.iter().sum();
-        self.seats.iter().filter(|seat| seat.group.is_some()).count() == needed
+        !self.is_joint() && self.seats.iter().filter(|seat| seat.counts()).count() == needed
     }
 
     /// The same quorum among the others, if enough of them are up.
@@ -121,86 +198,21 @@ impl Quorum {
     }
 }
 
-/// They follow from the replication that was asked for, even where there are too few nodes.
-fn needs(
-    consistency: Consistency,
-    replication: &Replication,
-    datacenter: &str,
-) -> Result<SmallVec<[usize; 1]>, RequestError> {
-    let count_in = |datacenter: Option<&str>| match replication {
-        Replication::Simple(count) => usize::from(*count),
-        Replication::ByDatacenter(counts) => {
-            let wanted = counts.iter().filter(|(name, _)| datacenter.is_none_or(|it| it == *name));
-            wanted.map(|(_, &count)| usize::from(count)).sum()
-        }
-    };
-    let majority = |count: usize| count / 2 + 1;
-    let required = match (consistency, replication) {
-        (Consistency::Any | Consistency::One | Consistency::LocalOne, _) => 1,
-        (Consistency::Two, _) => 2,
-        (Consistency::Three, _) => 3,
-        (Consistency::EachQuorum, Replication::ByDatacenter(counts)) if count_in(None) > 0 => {
-            let need = |&count: &u16| if count == 0 { 0 } else { majority(count.into()) };
-            return Ok(counts.values().map(need).collect());
-        }
-        (Consistency::Quorum | Consistency::EachQuorum, _) => majority(count_in(None)),
-        (Consistency::LocalQuorum, _) => majority(count_in(Some(datacenter))),
-        (Consistency::All, _) => count_in(None).max(1),
-        (Consistency::Serial | Consistency::LocalSerial, _) => {
-            return Err(RequestError::Invalid(format!(
-                "consistency {consistency} is for reads of one partition: a write takes it only as \
-                 its serial consistency"
-            )));
-        }
-    };
-    Ok(smallvec![required])
+#[inline]
+fn site_of(replica: &Replica, replicas: &[Replica], local: &Replica) -> u16 {
+    let is_there = |other: &Replica| other.datacenter == replica.datacenter;
+    match is_there(local) {
+        true => 0,
+        false => 1 + replicas.iter().take_while(|other| !is_there(other)).count() as u16,
+    }
+}
+
+/// Each node has its own fixed order: load spreads, and its requests to a peer coalesce.
+#[inline]
+fn put_in_order(seats: &mut [Seat], local: &Replica) {
+    let turn = |seat: &Seat| seat.node.0.as_u128().wrapping_sub(local.id.0.as_u128());
+    seats.sort_unstable_by_key(|seat| (seat.health, seat.site != 0, turn(seat)));
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn replica(number: u128, datacenter: &str) -> Replica {
-        Replica { id: NodeId(uuid::Uuid::from_u128(number)), datacenter: datacenter.into() }
-    }
-
-    /// Node 2 coordinates, with nodes 1 to 3 in its datacentre and 4 and 5 in another.
-    fn plan(consistency: Consistency, down: &[u128], slow: &[u128]) -> Quorum {
-        let replication =
-            Replication::ByDatacenter([("east".into(), 3), ("west".into(), 2)].into());
-        let replicas: Vec<_> =
-            (1..=5).map(|n| replica(n, if n <= 3 { "east" } else { "west" })).collect();
-        let health = |id: NodeId| match id.0.as_u128() {
-            number if down.contains(&number) => Health::Down,
-            number if slow.contains(&number) => Health::Slow,
-            _ => Health::Good,
-        };
-        Quorum::plan(consistency, &replication, &replicas, &replicas[1], health).unwrap()
-    }
-
-    /// How many were required and how many are up, if that is too few.
-    fn lack(consistency: Consistency, down: &[u128]) -> Option<(u32, u32)> {
-        let quorum = plan(consistency, down, &[]);
-        let Shortfall { required, received, .. } = quorum.shortfall(|index| quorum.is_up(index));
-        (received < required).then_some((required, received))
-    }
-
-    #[test]
-    fn asks_itself_first_then_its_datacentre_and_the_slow_last() {
-        let order =
-            |quorum: Quorum| Vec::from_iter(quorum.seats.iter().map(|it| it.node.0.as_u128()));
-        assert_eq!(order(plan(Consistency::Quorum, &[], &[])), [2, 3, 1, 4, 5]);
-        assert_eq!(order(plan(Consistency::Two, &[4], &[3])), [2, 1, 5, 3, 4]);
-    }
-
-    #[test]
-    fn each_level_counts_the_replicas_that_it_names() {
-        assert_eq!(lack(Consistency::Quorum, &[1, 3]), None);
-        assert_eq!(lack(Consistency::Quorum, &[1, 3, 4]), Some((3, 2)));
-        assert_eq!(lack(Consistency::LocalQuorum, &[1, 4, 5]), None);
-        assert_eq!(lack(Consistency::LocalQuorum, &[1, 3]), Some((2, 1)));
-        assert_eq!(lack(Consistency::EachQuorum, &[1]), None);
-        assert_eq!(lack(Consistency::EachQuorum, &[5]), Some((2, 1)));
-        assert_eq!(lack(Consistency::All, &[5]), Some((5, 4)));
-    }
-}
+mod tests;

@@ -1,9 +1,9 @@
 use quoit_model::data::{Answer, ReadRequest};
-use quoit_model::key::{Key, token_of};
 use quoit_model::{Consistency, Token};
 use tokio::time::Instant;
 
 use crate::exchange::{Operation, READ_TIMEOUT};
+use crate::plan::MAX_PLANS;
 use crate::quorum::Quorum;
 use crate::read_tally::{ReadTally, Step};
 use crate::{Coordinator, RequestError};
@@ -17,7 +17,9 @@ impl Coordinator {
         request: &ReadRequest,
         consistency: Consistency,
     ) -> Result<Answer, RequestError> {
-        let Some(range) = request.ranges.first() else { return Ok(Answer::default()) };
+        if request.ranges.is_empty() {
+            return Ok(Answer::default());
+        }
         match consistency {
             Consistency::Any => {
                 return Err(RequestError::Invalid("consistency ANY is only for writes".into()));
@@ -27,43 +29,38 @@ impl Coordinator {
             }
             _ => {}
         }
-        let first = token_of(&range.start);
-        let (quorum, grace, stretch_end) = {
-            let state = self.metadata.state();
-            let policy = state.policy(request.generation).ok_or(RequestError::TableChanged)?;
-            let placement = Some(&policy.placement).filter(|_| request.single_token().is_none());
-            let last = placement.map(|placement| placement.same_replicas_through(first));
-            // `Key::after` would lie in the last token, so the next read would ask its replicas.
-            let end = last.and_then(|last| last.0.checked_add(1)).map(|it| Key::token(Token(it)));
-            (self.plan(Operation::Read, policy, first, consistency)?, policy.gc_grace_seconds, end)
-        };
-        self.require(&quorum, request.generation, |index| quorum.is_up(index))?;
-        match stretch_end {
-            None => self.read_from(&quorum, request, grace).await,
-            Some(end) => Box::pin(self.read_stretch(&quorum, request, grace, end)).await,
+        let mut plans = 1;
+        loop {
+            let (planned, outcome) = match request.single_token() {
+                Some(token) => {
+                    let (quorum, grace) = self.plan_read(request, token, consistency)?;
+                    (quorum.planned, self.read_from(&quorum, request, grace).await)
+                }
+                None => {
+                    let state = self.metadata.state().clone();
+                    (state.epoch, Box::pin(self.scan(&state, request, consistency)).await)
+                }
+            };
+            if outcome.is_ok() || plans == MAX_PLANS || !self.has_moved_since(planned) {
+                return outcome;
+            }
+            plans += 1;
         }
     }
 
-    /// Reads as much of a scan as lies before `end`, where other replicas take over.
-    async fn read_stretch(
+    /// Also gives the table's `gc_grace_seconds`.
+    #[inline]
+    fn plan_read(
         &self,
-        quorum: &Quorum,
-        scan: &ReadRequest,
-        grace: u32,
-        end: Key,
-    ) -> Result<Answer, RequestError> {
-        let mut stretch = scan.clone();
-        let count = 1 + scan.ranges[1..].partition_point(|range| range.start < end);
-        stretch.ranges.truncate(count);
-        let is_clipped = stretch.ranges[count - 1].end > end;
-        if is_clipped {
-            stretch.ranges[count - 1].end = end.clone();
-        }
-        let mut answer = self.read_from(quorum, &stretch, grace).await?;
-        if is_clipped && answer.runs.len() == count {
-            answer.cut.get_or_insert(end);
-        }
-        Ok(answer)
+        request: &ReadRequest,
+        token: Token,
+        consistency: Consistency,
+    ) -> Result<(Quorum, u32), RequestError> {
+        let state = self.metadata.state();
+        let policy = state.policy(request.generation).ok_or(RequestError::TableChanged)?;
+        let quorum = self.plan(Operation::Read, (&state, policy), token, consistency)?;
+        self.require(&quorum, request.generation, |index| quorum.is_up(index))?;
+        Ok((quorum, policy.gc_grace_seconds))
     }
 
     /// `grace` is the table's `gc_grace_seconds`.
@@ -83,9 +80,11 @@ impl Coordinator {
                 Step::Differing(answers) => {
                     return self.repair(quorum, request, (grace, marks.settled), answers).await;
                 }
-                Step::Ask { index, detail } => self
-                    .ask_to_read(quorum.seats[index].node, (request, detail), &mut inbox, index)
-                    .map(|reply| (index, Ok(reply))),
+                Step::Ask { index, detail } => {
+                    let to = (quorum.seats[index].node, quorum.planned);
+                    let reply = self.ask_to_read(to, (request, detail), &mut inbox, index);
+                    reply.map(|reply| (index, Ok(reply)))
+                }
                 Step::Wait => {
                     let now = Instant::now();
                     let started = *started.get_or_insert(now);

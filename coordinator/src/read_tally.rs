@@ -9,7 +9,7 @@ use quoit_replica::message::{Detail, Reply};
 use smallvec::SmallVec;
 
 use crate::Shortfall;
-use crate::exchange::{Letdown, Response, is_table_changed};
+use crate::exchange::{Letdown, Response, is_obsolete};
 use crate::quorum::Quorum;
 
 pub struct ReadTally<'a> {
@@ -137,7 +137,7 @@ impl<'a> ReadTally<'a> {
             response => {
                 self.states[index] = State::Out;
                 self.failures += 1;
-                let is_final = is_table_changed(&response)
+                let is_final = is_obsolete(&response)
                     || !self.quorum.is_met(|it| self.states[it] != State::Out);
                 let telling = match self.refusal.take() {
                     Some(earlier) if response.is_err() => *earlier,
@@ -168,8 +168,8 @@ impl State {
 
 #[cfg(test)]
 mod tests {
-    use quoit_model::Consistency;
     use quoit_model::schema::Replication;
+    use quoit_model::{Consistency, Epoch};
     use quoit_replica::Refusal;
     use quoit_ring::Replica;
     use quoit_transport::CallError;
@@ -182,11 +182,13 @@ mod tests {
         let replica =
             |number| Replica { id: NodeId(uuid::Uuid::from_u128(number)), datacenter: "a".into() };
         let (replicas, replication) = ([1, 2, 3].map(replica), Replication::Simple(3));
-        let quorum =
-            Quorum::plan(Consistency::Quorum, &replication, &replicas, &replicas[0], |_| {
-                Health::Good
-            })
-            .unwrap();
+        let quorum = Quorum::plan(
+            (Consistency::Quorum, Epoch(1)),
+            (&replication, &replicas),
+            &replicas[0],
+            |_| Health::Good,
+        )
+        .unwrap();
         let damaged = || Ok(Reply::Refused(Refusal::Failed("damaged".into())));
 
         let mut tally = ReadTally::new(&quorum, 0);

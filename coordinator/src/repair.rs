@@ -5,10 +5,11 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use quoit_model::NodeId;
 use quoit_model::data::{Answer, Mutation, ReadRequest, difference};
+use quoit_model::key::token_of;
 use quoit_replica::Refusal;
 use quoit_replica::message::{Purpose, Reply};
 
-use crate::exchange::{Letdown, Operation, WRITE_TIMEOUT};
+use crate::exchange::{Letdown, Operation, WRITE_TIMEOUT, is_obsolete};
 use crate::quorum::Quorum;
 use crate::{Coordinator, RequestError};
 
@@ -28,6 +29,12 @@ impl Coordinator {
         answers: Vec<(NodeId, Answer)>,
     ) -> BoxFuture<'a, Result<Answer, RequestError>> {
         Box::pin(async move {
+            // If the new replicas cannot be repaired, a later step of the move does it.
+            if let Some(joint) = self.with_new_replicas(quorum, request)
+                && let Ok(answer) = self.read_from(&joint, request, grace).await
+            {
+                return Ok(answer);
+            }
             self.replica.activity().read_repairs.add(1);
             let (nodes, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
             let merged = request.reconcile(&answers);
@@ -43,16 +50,15 @@ impl Coordinator {
 
             let has_choice = nodes.iter().all(|&node| quorum.without(node).is_some());
             let timeout = if has_choice { PATIENCE } else { WRITE_TIMEOUT };
-            let Err((node, response)) = self.write_all(&repairs, timeout).await else {
-                return Ok(merged);
-            };
+            let outcome = self.write_all_as_planned(quorum.planned, &repairs, timeout).await;
+            let Err((node, response)) = outcome else { return Ok(merged) };
             if response == Ok(Reply::Refused(Refusal::Stale))
                 && settled < self.replica.marks().settled
             {
                 return self.read_from(quorum, request, grace).await;
             }
             // A replica may serve reads and refuse writes, as when its disk is full.
-            if let Some(others) = quorum.without(node) {
+            if let Some(others) = quorum.without(node).filter(|_| !is_obsolete(&response)) {
                 return self.read_from(&others, request, grace).await;
             }
             let is_repaired =
@@ -61,5 +67,18 @@ impl Coordinator {
                 Letdown { node, response, failures: 1, shortfall: quorum.shortfall(is_repaired) };
             Err(self.explain(Operation::Read, letdown).await)
         })
+    }
+
+    /// A repair is a write, so it is joint in the steps in which only writes are.
+    fn with_new_replicas(&self, quorum: &Quorum, request: &ReadRequest) -> Option<Quorum> {
+        let state = self.metadata.state();
+        let is_single = !quorum.is_joint() && quorum.planned >= state.placed_at;
+        let policy = state
+            .policy(request.generation)
+            .filter(|it| is_single && it.also_written().is_some())?;
+        let token = token_of(&request.ranges.first()?.start);
+        let joint =
+            self.plan(Operation::Write, (&state, policy), token, quorum.consistency).ok()?;
+        (joint.is_joint() && joint.is_met(|seat| joint.is_up(seat))).then_some(joint)
     }
 }

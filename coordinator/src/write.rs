@@ -1,15 +1,16 @@
 use std::time::Duration;
 
 use quoit_model::data::Mutation;
-use quoit_model::{Consistency, Generation, NodeId, Token};
+use quoit_model::{Consistency, Epoch, Generation, NodeId, Token};
 use quoit_replica::Refusal;
 use quoit_replica::message::{Purpose, Reply};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use tokio::time::Instant;
 
 use crate::exchange::{Inbox, Operation, Response, WRITE_TIMEOUT};
+use crate::plan::MAX_PLANS;
 use crate::quorum::Quorum;
+use crate::routes::{Delivery, Recipients};
 use crate::write_tally::{Route, WriteTally};
 use crate::{Coordinator, RequestError};
 
@@ -34,23 +35,6 @@ pub(crate) enum Counting {
     Sloppy,
 }
 
-/// Whom a write goes to.
-#[derive(Clone, Copy)]
-struct Recipients<'a> {
-    coordinator: &'a Coordinator,
-    token: Token,
-    quorum: &'a Quorum,
-    counting: Counting,
-}
-
-/// One write on its way.
-struct Delivery<'a> {
-    to: Recipients<'a>,
-    write: Accepted,
-    tally: WriteTally<'a>,
-    inbox: Inbox,
-}
-
 impl Coordinator {
     /// Sends a mutation to every replica that is up, and returns once enough have synced it. Each
     /// of the others gets a hint.
@@ -73,7 +57,34 @@ impl Coordinator {
         let Some(token) = mutation.token() else { return Ok(()) };
         let (quorum, counting) =
             self.plan_feasible_write(mutation.generation, token, consistency)?;
-        self.deliver(Accepted { mutation, at }, token, &quorum, counting).await
+        let write = Accepted { mutation, at };
+        match self.deliver(&write, token, &quorum, counting).await {
+            Err(_) if self.has_moved_since(quorum.planned) => {
+                Box::pin(self.deliver_anew(&write, token, &quorum, counting)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Sends a write again, as replicas have moved since it was planned for `former`.
+    pub(crate) async fn deliver_anew(
+        &self,
+        write: &Accepted,
+        token: Token,
+        former: &Quorum,
+        counting: Counting,
+    ) -> Result<(), RequestError> {
+        let (table, shortfall) = (write.mutation.generation, former.shortfall(|_| false));
+        for _ in 1..MAX_PLANS {
+            let (quorum, _) = self.plan_write(table, token, former.consistency)?;
+            let to = Recipients { coordinator: self, token, quorum: &quorum, counting };
+            to.check(table).map_err(|error| error.once_begun(shortfall))?;
+            match self.deliver(write, token, &quorum, counting).await {
+                Err(_) if self.has_moved_since(quorum.planned) => {}
+                outcome => return outcome,
+            }
+        }
+        Err(RequestError::WriteTimeout(shortfall))
     }
 
     /// Fails, before anything is sent, if too few nodes are up to take the write.
@@ -104,12 +115,12 @@ impl Coordinator {
         let state = self.metadata.state();
         let policy = state.policy(table).ok_or(RequestError::TableChanged)?;
         let counting = if policy.sloppy_quorum { Counting::Sloppy } else { Counting::Replicas };
-        Ok((self.plan(Operation::Write, policy, token, consistency)?, counting))
+        Ok((self.plan(Operation::Write, (&state, policy), token, consistency)?, counting))
     }
 
     pub(crate) async fn deliver(
         &self,
-        write: Accepted,
+        write: &Accepted,
         token: Token,
         quorum: &Quorum,
         counting: Counting,
@@ -149,128 +160,23 @@ impl Coordinator {
     /// Sends a client's write to one replica, and keeps a hint if that fails, however late.
     pub(crate) fn write_or_hint(
         &self,
-        node: NodeId,
+        (node, planned): (NodeId, Epoch),
         write: &Accepted,
         deliver: impl FnOnce(Response) + Send + 'static,
     ) {
         // A disk that refuses this node's own write is no place for a hint of it.
         let hint = (node != self.local.id).then(|| (self.hints.clone(), write.clone()));
         let purpose = Purpose::Client { accepted_at: write.at };
-        self.ask_to_write(node, &write.mutation, purpose, WRITE_TIMEOUT, move |response| {
-            let is_settled = matches!(
+        let to = (node, planned);
+        self.ask_to_write(to, &write.mutation, purpose, WRITE_TIMEOUT, move |response| {
+            let is_done = matches!(
                 response,
                 Ok(Reply::Written | Reply::Refused(Refusal::TableChanged(_) | Refusal::Stale))
             );
-            if let Some((hints, write)) = hint.filter(|_| !is_settled) {
+            if let Some((hints, write)) = hint.filter(|_| !is_done) {
                 hints.keep_if_room(node, &write);
             }
             deliver(response);
         });
-    }
-}
-
-impl Recipients<'_> {
-    fn may_count_hints(&self) -> bool {
-        self.counting == Counting::Sloppy || self.quorum.consistency == Consistency::Any
-    }
-
-    /// Refuses the write, before anything is sent, if too few nodes are up to take it.
-    fn check(&self, table: Generation) -> Result<(), RequestError> {
-        let mut covered = SmallVec::<[(usize, NodeId); 2]>::new();
-        if self.may_count_hints() && !self.quorum.is_met(|seat| self.quorum.is_up(seat)) {
-            for seat in (0..self.quorum.seats.len()).filter(|&seat| !self.quorum.is_up(seat)) {
-                let is_taken = |node| covered.iter().any(|&(_, other)| other == node);
-                covered.extend(self.stand_in(seat, is_taken).map(|node| (seat, node)));
-            }
-        }
-        let can_answer = |seat| self.quorum.is_up(seat) || covered.iter().any(|it| it.0 == seat);
-        self.coordinator.require(self.quorum, table, can_answer)
-    }
-
-    /// A node whose hint would count in place of a seat. None stands in twice, so that a level of W
-    /// still means W disks.
-    fn stand_in(&self, seat: usize, is_taken: impl Fn(NodeId) -> bool) -> Option<NodeId> {
-        let (coordinator, seats) = (self.coordinator, &self.quorum.seats);
-        if self.quorum.consistency == Consistency::Any && !is_taken(coordinator.local.id) {
-            return Some(coordinator.local.id);
-        }
-        let state = (self.counting == Counting::Sloppy).then(|| coordinator.metadata.state())?;
-        let datacenter = |node| state.members.get(&node).map(|member| &member.datacenter);
-        state.ring().walk_from(self.token).find(|&node| {
-            seats.iter().all(|seat| seat.node != node)
-                && datacenter(node) == datacenter(seats[seat].node)
-                && coordinator.is_up(node)
-                && !is_taken(node)
-        })
-    }
-}
-
-impl Delivery<'_> {
-    fn send_to_all(&mut self) {
-        let quorum = self.to.quorum;
-        for (index, seat) in quorum.seats.iter().enumerate() {
-            if self.tally.routes().any(|(other, _)| other == index) {
-                continue;
-            }
-            if !quorum.is_up(index) {
-                self.to.coordinator.hints.keep_if_room(seat.node, &self.write);
-            } else if seat.site == 0 {
-                self.send(index, Route::Direct);
-            } else {
-                self.send_to_site(index);
-            }
-        }
-    }
-
-    /// Sends the write once to the datacentre of the seat `relay`, for all its replicas that are up.
-    fn send_to_site(&mut self, relay: usize) {
-        let quorum = self.to.quorum;
-        let is_up_in =
-            |site| move |seat: usize| quorum.seats[seat].site == site && quorum.is_up(seat);
-        let is_there = is_up_in(quorum.seats[relay].site);
-        let seats: Vec<_> = (relay..quorum.seats.len()).filter(|&seat| is_there(seat)).collect();
-        if seats.len() == 1 {
-            return self.send(relay, Route::Direct);
-        }
-        let wanted =
-            quorum.seats[relay].group.map_or(0, |group| quorum.missing(group, is_up_in(0)));
-        let slot = |seat: usize| {
-            (quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, Route::Relayed)))
-        };
-        self.to.coordinator.ask_to_relay(
-            &self.write,
-            seats.into_iter().map(slot).collect(),
-            wanted,
-        );
-    }
-
-    fn send(&mut self, seat: usize, route: Route) {
-        let (node, deliver) =
-            (self.to.quorum.seats[seat].node, self.inbox.slot(self.tally.begin(seat, route)));
-        match route {
-            Route::StandIn(keeper) => {
-                self.to.coordinator.ask_to_keep(keeper, node, &self.write, deliver)
-            }
-            _ => self.to.coordinator.write_or_hint(node, &self.write, deliver),
-        }
-    }
-
-    /// Tries other routes to the replicas that the level needs, and that are down or slow.
-    fn reinforce(&mut self) {
-        loop {
-            let next =
-                self.tally.doubtful_seats().find_map(|seat| Some((seat, self.next_route(seat)?)));
-            let Some((seat, route)) = next else { return };
-            self.send(seat, route);
-        }
-    }
-
-    fn next_route(&self, seat: usize) -> Option<Route> {
-        if self.to.quorum.is_up(seat) && !self.tally.routes().any(|it| it == (seat, Route::Direct))
-        {
-            return Some(Route::Direct);
-        }
-        let is_taken = |node| self.tally.routes().any(|(_, route)| route == Route::StandIn(node));
-        self.to.stand_in(seat, is_taken).map(Route::StandIn)
     }
 }

@@ -5,7 +5,7 @@ use quoit_replica::message::Reply;
 use smallvec::SmallVec;
 
 use crate::Shortfall;
-use crate::exchange::{Letdown, Response, is_table_changed};
+use crate::exchange::{Letdown, Response, is_obsolete};
 use crate::quorum::{Health, Quorum};
 
 /// One way to get a write to its replica.
@@ -103,9 +103,7 @@ impl<'a> WriteTally<'a> {
     /// Why the level is out of reach of the attempts that have been made, if it is.
     pub fn letdown(&mut self) -> Option<Box<Letdown>> {
         let (_, response) = &**self.last_failure.as_ref()?;
-        if self.quorum.is_met(self.has(|it| it.state != State::Failed))
-            && !is_table_changed(response)
-        {
+        if self.quorum.is_met(self.has(|it| it.state != State::Failed)) && !is_obsolete(response) {
             return None;
         }
         let (attempt, response) = *self.last_failure.take()?;

@@ -42,6 +42,7 @@ pub(crate) struct OpenBatches(Mutex<BTreeMap<BatchId, (Instant, Hold)>>);
 
 impl Question for BatchNote {
     const SERVICE: Service = Service::BatchLog;
+    const IS_FENCED: bool = false;
     type Answer = ();
 
     fn answer(
@@ -65,7 +66,12 @@ impl Replica {
     fn open_batch(&self, id: BatchId, mutations: &[Mutation]) -> Result<Mutation, Refusal> {
         let row = id.row(Life::Forever, &postcard::to_stdvec(mutations).expect("a plain value"))?;
         let hold = self.holds().take(id.accepted_at).ok_or(Refusal::Stale)?;
-        self.open_batches.0.lock().insert(id, (Instant::now(), hold));
+        // Under the lock, so that none slips in once a leaver has found that it has none.
+        let mut open = self.open_batches.0.lock();
+        if self.is_departing() {
+            return Err(Refusal::departing());
+        }
+        open.insert(id, (Instant::now(), hold));
         Ok(row)
     }
 

@@ -36,10 +36,14 @@ fn serve(
         return send(Reply::Refused(refusal));
     }
     match request {
-        Request::Write(mutation, purpose) => replica.write(&mutation, purpose, send),
-        Request::Read(request, detail) => match replica.read_from_memory(&request, detail) {
-            Some(reply) => send(reply),
-            None => replica.read_from_disk(request, detail, send),
-        },
+        Request::Write(mutation, purpose) => {
+            replica.write_as_planned(epoch, &mutation, purpose, send)
+        }
+        Request::Read(request, detail) => {
+            match replica.read_from_memory_as_planned(epoch, &request, detail) {
+                Some(reply) => send(reply),
+                None => replica.read_from_disk_as_planned(epoch, request, detail, send),
+            }
+        }
     }
 }

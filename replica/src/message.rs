@@ -63,11 +63,17 @@ pub enum Refusal {
     Overloaded,
     #[error("the write was on its way for too long, and might bring back deleted data")]
     Stale,
+    #[error("replicas had moved by epoch {0}, which the request did not know of")]
+    Moved(Epoch),
     #[error("{0}")]
     Failed(String),
 }
 
 impl Refusal {
+    pub fn departing() -> Self {
+        Self::Failed("it is leaving the cluster".into())
+    }
+
     pub fn unreadable(cause: impl Display) -> Self {
         Self::Failed(format!("a message cannot be read: {cause}"))
     }
@@ -87,6 +93,7 @@ const OVERLOADED: u8 = 4;
 const FAILED: u8 = 5;
 const STALE: u8 = 6;
 const OUTDATED: u8 = 7;
+const MOVED: u8 = 8;
 
 /// What goes before a mutation's run, which is sent as it is.
 pub fn write_head(epoch: Epoch, mutation: &Mutation, purpose: Purpose) -> Vec<u8> {
@@ -127,7 +134,7 @@ fn head(kind: u8, epoch: Epoch, generation: Generation) -> Vec<u8> {
 }
 
 impl Request {
-    /// The request, and its sender's epoch.
+    /// The request, and the epoch at which it was planned.
     pub fn decode(bytes: &Bytes) -> Result<(Epoch, Self), Malformed> {
         let mut reader = Reader(bytes);
         let (kind, epoch, generation) =
@@ -200,6 +207,10 @@ impl Reply {
                 out.push(OUTDATED);
                 put_varint(&mut out, epoch.0);
             }
+            Self::Refused(Refusal::Moved(epoch)) => {
+                out.push(MOVED);
+                put_varint(&mut out, epoch.0);
+            }
             Self::Refused(Refusal::Overloaded) => out.push(OVERLOADED),
             Self::Refused(Refusal::Stale) => out.push(STALE),
             Self::Refused(Refusal::Failed(cause)) => out = [&[FAILED], cause.as_bytes()].concat(),
@@ -222,6 +233,7 @@ impl Reply {
             }
             TABLE_CHANGED => Self::Refused(Refusal::TableChanged(Epoch(reader.varint()?))),
             OUTDATED => Self::Refused(Refusal::Outdated(Epoch(reader.varint()?))),
+            MOVED => Self::Refused(Refusal::Moved(Epoch(reader.varint()?))),
             OVERLOADED => Self::Refused(Refusal::Overloaded),
             STALE => Self::Refused(Refusal::Stale),
             FAILED => {
@@ -273,6 +285,7 @@ mod tests {
                 Refusal::Overloaded,
                 Refusal::Stale,
                 Refusal::Outdated(epoch),
+                Refusal::Moved(epoch),
                 Refusal::TableChanged(epoch),
                 Refusal::Failed("why".into()),
             ];

@@ -11,10 +11,12 @@ use serde::de::DeserializeOwned;
 
 use crate::{Refusal, Replica};
 
-/// It travels as `(epoch, question)`, and its answer as `Result<Answer, Refusal>`, in postcard.
+/// It travels as `(epoch of its plan, question)`, and its answer as `Result<Answer, Refusal>`, in postcard.
 pub trait Question: Serialize + DeserializeOwned + Send + 'static {
     /// No two types share one.
     const SERVICE: Service;
+    /// Whether it is asked of a node because of where replicas are.
+    const IS_FENCED: bool = true;
     type Answer: Serialize + DeserializeOwned + Send + 'static;
 
     /// It must not block. The replica's epoch is at least the asker's. `reply` may be called on
@@ -24,6 +26,11 @@ pub trait Question: Serialize + DeserializeOwned + Send + 'static {
         replica: &Arc<Replica>,
         reply: impl FnOnce(Result<Self::Answer, Refusal>) + Send + 'static,
     );
+
+    /// What to say in place of a refusal, if replicas moved while it was being answered.
+    fn overtaken(_: Self::Answer) -> Option<Self::Answer> {
+        None
+    }
 }
 
 impl Replica {
@@ -58,7 +65,7 @@ impl<Q: Question> Handler for Answerer<Q> {
         match postcard::from_bytes::<(Epoch, Q)>(&request) {
             Ok((epoch, question)) => self.0.at_epoch(epoch, move |replica| {
                 match replica.and_then(|it| it.check_epoch(epoch).map(|()| it)) {
-                    Ok(replica) => question.answer(replica, reply),
+                    Ok(replica) => replica.answer_as_planned(epoch, question, reply),
                     Err(refusal) => reply(Err(refusal)),
                 }
             }),

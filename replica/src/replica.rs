@@ -171,7 +171,14 @@ impl Replica {
         purpose: Purpose,
         reply: impl FnOnce(Reply) + Send + 'static,
     ) {
-        match self.admit(mutation.generation, purpose) {
+        // A client's write is planned. Others may have waited while their range moved away.
+        let is_placed = match purpose {
+            Purpose::Client { .. } => Ok(()),
+            _ => mutation
+                .token()
+                .map_or(Ok(()), |it| self.check_written_here(mutation.generation, it)),
+        };
+        match is_placed.and_then(|()| self.admit(mutation.generation, purpose)) {
             Ok(sync) => self.log(std::slice::from_ref(mutation), sync, |outcome| {
                 reply(outcome.map_or_else(Reply::Refused, |()| Reply::Written));
             }),
@@ -199,7 +206,12 @@ impl Replica {
         purpose: Purpose,
     ) -> Result<SyncMode, Refusal> {
         let state = self.metadata.state();
-        let policy = state.policy(generation).ok_or(Refusal::TableChanged(state.epoch))?;
+        let policy = match purpose {
+            // A move also carries the tables that are only kept.
+            Purpose::Repair { .. } => state.stored_policy(generation),
+            _ => state.policy(generation),
+        };
+        let policy = policy.ok_or(Refusal::TableChanged(state.epoch))?;
         match purpose {
             _ if !self.marks.load().admit(purpose) => Err(Refusal::Stale),
             Purpose::Client { .. } => Ok(policy.sync),

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use quoit_model::Generation;
+use quoit_metadata::Step;
+use quoit_model::{Epoch, Generation, NodeId};
 use quoit_storage::{PageReads, TableStats};
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,32 @@ pub struct Healing {
     pub held_back_by: Option<String>,
     /// How far a repair that an operator asked for has come, from 0 to 1.
     pub repair_progress: Option<f64>,
+    pub moving: Moving,
+}
+
+/// What a node knows of the changes to the ring. Its words name nodes, and are for operators.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Moving {
+    /// Its own part of the present step, if it has one.
+    pub part: Option<MovePart>,
+    /// From Raft's leader: the nodes that the step waits for, and why.
+    pub awaited: BTreeMap<NodeId, String>,
+    /// From Raft's leader: why a move cannot begin or go on, although it waits for no node's part.
+    pub hindrance: Option<String>,
+    /// From Raft's leader: why nodes that have been down for the set time are not removed.
+    pub not_removed: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MovePart {
+    pub began: Epoch,
+    pub step: Step,
+    pub is_done: bool,
+    /// Of the files that it has to fetch in this move. The total is an estimate.
+    pub bytes_done: u64,
+    pub bytes_total: u64,
+    /// What holds it up, as in "node2 does not answer".
+    pub waits_for: Option<String>,
 }
 
 #[derive(Default)]
@@ -65,6 +92,8 @@ macro_rules! activity {
 activity! {
     hints_stored,
     hints_delivered,
+    /// Those of them that followed their range to other nodes.
+    hints_redirected,
     /// For want of room. Anti-entropy brings those writes instead.
     hints_dropped,
     /// Other nodes' hints that were delivered here.
@@ -74,6 +103,8 @@ activity! {
     /// Writes that were passed on here for another datacentre.
     writes_relayed,
     hedges,
+    /// Requests that were refused here, as replicas had moved since they were planned.
+    requests_fenced,
     read_repairs,
     /// Rows and deletions that anti-entropy brought here.
     rows_repaired,
@@ -87,4 +118,6 @@ activity! {
     /// Each time that this node has given up data that it may have written.
     actors_taken,
     indexes_built,
+    /// Of the files that moves brought here.
+    bytes_moved_in,
 }

@@ -5,22 +5,28 @@ use std::sync::Arc;
 use quoit_model::data::{Author, Direction, Mutation, ReadRequest, Run, Update, UpdateRefused};
 use quoit_transport::Service;
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
 
 use crate::authorship::Lease;
 use crate::message::Purpose;
 use crate::modify::Writes;
 use crate::{Question, Refusal, Replica};
 
-/// Each time that it is asked, it counts.
+/// Each time that it is asked, it counts, unless it is refused as [`Refusal::Moved`].
 #[derive(Serialize, Deserialize)]
 pub struct Apply {
     pub update: Update,
     pub accepted_at: u32,
 }
 
-/// The state that results, which is durable on the replica that says so.
-type Applied = Result<Mutation, UpdateRefused>;
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    /// It is durable on the replica that says so.
+    pub state: Mutation,
+    /// Replicas moved meanwhile, so that copy counts toward no level.
+    pub is_overtaken: bool,
+}
+
+type Applied = Result<Outcome, UpdateRefused>;
 
 impl Question for Apply {
     const SERVICE: Service = Service::Update;
@@ -44,6 +50,10 @@ impl Question for Apply {
                 Err(error) => reply(Err(Refusal::Failed(error.to_string()))),
             }
         });
+    }
+
+    fn overtaken(applied: Applied) -> Option<Applied> {
+        Some(applied.map(|outcome| Outcome { is_overtaken: true, ..outcome }))
     }
 }
 
@@ -73,18 +83,22 @@ impl Apply {
     ) -> Result<(Writes, Applied), Refusal> {
         let Self { update, accepted_at } = self;
         replica.admit(update.generation, Purpose::Client { accepted_at: *accepted_at })?;
+        if let Some(token) = update.token() {
+            replica.check_placed_here(update.generation, token)?;
+        }
         // What was read may lack what an actor that has just retired wrote.
+        if !replica.authorship.is_current(lease.actor) {
+            return Err(Refusal::Moved(replica.metadata.state().epoch));
+        }
         let sequence = lease.take(update.changes.len());
-        let sequence = sequence.filter(|_| replica.authorship.is_current(lease.actor));
         let author = Author {
             actor: lease.actor,
             sequence: sequence.ok_or(Refusal::Stale)?,
             timestamp: replica.platform.clock.unix_micros(),
             accepted_at: *accepted_at,
         };
-        Ok(match update.apply(held, author) {
-            Ok(state) if !state.run.is_empty() => (smallvec![state.clone()], Ok(state)),
-            nothing => (Writes::new(), nothing),
-        })
+        let applied = update.apply(held, author);
+        let writes = applied.iter().filter(|state| !state.run.is_empty()).cloned().collect();
+        Ok((writes, applied.map(|state| Outcome { state, is_overtaken: false })))
     }
 }

@@ -8,14 +8,14 @@ mod delivery;
 mod files;
 mod keeper;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use quoit_model::NodeId;
 use quoit_platform::{Platform, StateFileError};
-use quoit_replica::{Activity, Refusal};
+use quoit_replica::{Activity, Refusal, Replica};
 use tokio::sync::Notify;
 
 use crate::write::Accepted;
@@ -38,6 +38,7 @@ type OnKept = Box<dyn FnOnce(Result<(), Refusal>) + Send>;
 pub struct Hints {
     directory: Directory,
     max_bytes: u64,
+    owner: Arc<Replica>,
     activity: Arc<Activity>,
     state: Mutex<State>,
     to_write: Notify,
@@ -69,11 +70,10 @@ impl Hints {
     pub(crate) fn open(
         platform: &Platform,
         config: HintConfig,
-        activity: Arc<Activity>,
-        floor: u32,
+        owner: Arc<Replica>,
     ) -> Result<Self, StateFileError> {
         let directory = Directory { files: platform.files.clone(), path: config.path };
-        let mut state = State { floor, ..State::default() };
+        let mut state = State { floor: owner.marks().drained, ..State::default() };
         for file in directory.list()? {
             state.next_file = file.number + 1;
             state.file_bytes += file.size;
@@ -83,7 +83,8 @@ impl Hints {
         Ok(Self {
             directory,
             max_bytes: config.max_bytes,
-            activity,
+            activity: owner.activity().clone(),
+            owner,
             state: state.into(),
             to_write,
             to_deliver,
@@ -93,6 +94,13 @@ impl Hints {
     pub fn bytes(&self) -> u64 {
         let state = self.state.lock();
         state.file_bytes + state.queued_bytes
+    }
+
+    /// The nodes for which there are hints.
+    pub(crate) fn addressees(&self) -> BTreeSet<NodeId> {
+        let state = self.state.lock();
+        let written = state.files.iter().filter(|(_, files)| !files.is_empty());
+        written.map(|(node, _)| node).chain(state.queues.keys()).copied().collect()
     }
 
     /// Promises to take no more hints of writes before `time`. Returns a time before which there
@@ -133,6 +141,10 @@ impl Hints {
         let mut state = self.state.lock();
         if write.at < state.floor {
             return Err(Refusal::Stale);
+        }
+        // Under the lock, so that none slips in once a leaver has found that it has none.
+        if self.owner.is_departing() {
+            return Err(Refusal::departing());
         }
         if state.file_bytes + state.queued_bytes + write.mutation.run.bytes().len() as u64
             > max_bytes

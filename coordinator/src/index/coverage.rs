@@ -112,8 +112,8 @@ fn state_of(asked: &[(NodeId, State)], quorum: &Quorum, seat: usize) -> State {
 
 #[cfg(test)]
 mod tests {
-    use quoit_model::Consistency;
     use quoit_model::schema::Replication;
+    use quoit_model::{Consistency, Epoch};
     use quoit_ring::Replica;
 
     use super::*;
@@ -126,7 +126,12 @@ mod tests {
         let sets = (0u32..64).filter(|set| set.count_ones() == 3);
         let quorum = |set: u32| {
             let replicas = Vec::from_iter((0..6).filter(|it| set >> it & 1 == 1).map(replica));
-            Quorum::plan(level, &Replication::Simple(3), &replicas, &replica(0), |_| Health::Good)
+            Quorum::plan(
+                (level, Epoch(1)),
+                (&Replication::Simple(3), &replicas),
+                &replica(0),
+                |_| Health::Good,
+            )
         };
         Coverage::new(sets.map(|set| quorum(set).unwrap()).collect())
     }

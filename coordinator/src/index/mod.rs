@@ -7,19 +7,20 @@
 mod coverage;
 mod limits;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use quoit_model::key::{Key, token_of};
-use quoit_model::{Consistency, Generation, NodeId};
+use quoit_model::{Consistency, Epoch, Generation, NodeId, Token};
 use quoit_replica::Refusal;
 pub use quoit_replica::index::{Candidates, Lookup, Wanted};
 use quoit_replica::message::Reply;
 use quoit_transport::CallError;
+use smallvec::SmallVec;
 use tokio::time::{Instant, sleep};
 
-use crate::exchange::{
-    Inbox, Letdown, Operation, Outcome, READ_TIMEOUT, Response, is_table_changed,
-};
+use crate::exchange::{Inbox, Letdown, Operation, Outcome, READ_TIMEOUT, Response, is_obsolete};
+use crate::plan::{MAX_PLANS, same_quorum_through};
 use crate::{Coordinator, RequestError};
 use coverage::Coverage;
 pub use limits::{check_indexed_values, check_wanted_value};
@@ -44,37 +45,58 @@ impl Coordinator {
         if consistency == Consistency::Any {
             return Err(RequestError::Invalid("consistency ANY is only for writes".into()));
         }
-        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+        let (started, mut pause, mut plans) = (Instant::now(), FIRST_PAUSE, 1);
         loop {
-            let mut coverage = self.plan_lookup(lookup, consistency)?;
-            let letdown = match self.gather(lookup, &mut coverage, started + READ_TIMEOUT).await {
+            let (mut coverage, planned) = self.plan_lookup(lookup, consistency)?;
+            let gathering = self.gather((lookup, planned), &mut coverage, started + READ_TIMEOUT);
+            let letdown = match gathering.await {
                 Ok(answers) => return Ok(unite(answers)),
                 Err(letdown) => *letdown,
             };
             if !coverage.awaits_build() || started.elapsed() >= BUILD_TIMEOUT {
-                return Err(Box::pin(self.explain(Operation::Read, letdown)).await);
+                let error = Box::pin(self.explain(Operation::Read, letdown)).await;
+                if plans == MAX_PLANS || !self.has_moved_since(planned) {
+                    return Err(error);
+                }
+                plans += 1;
+                continue;
             }
             sleep(pause).await;
             pause = MAX_PAUSE.min(pause * 2);
         }
     }
 
-    fn plan_lookup(&self, lookup: &Lookup, level: Consistency) -> Result<Coverage, RequestError> {
+    fn plan_lookup(
+        &self,
+        lookup: &Lookup,
+        level: Consistency,
+    ) -> Result<(Coverage, Epoch), RequestError> {
         let state = self.metadata.state();
         let policy = state.policy(lookup.table).ok_or(RequestError::TableChanged)?;
         let [first, last] = [&lookup.within.start, &lookup.within.end].map(|it| token_of(it));
-        let starts = policy.placement.stretches_from(first).map(|(tokens, _)| *tokens.start());
-        let quorums = starts.take_while(|&token| token <= last).map(|token| {
-            let quorum = self.plan(Operation::Read, policy, token, level)?;
+        let next = |token: &Token| same_quorum_through(policy, *token).0.checked_add(1).map(Token);
+        let starts = std::iter::successors(Some(first), next).take_while(|&token| token <= last);
+        // Many stretches have the same replicas, and one quorum stands for them all.
+        let mut seen = BTreeSet::new();
+        let is_new = |&token: &Token| {
+            seen.insert([Some(&policy.placement), policy.also_read()].map(|side| {
+                let replicas = side.into_iter().flat_map(|it| it.replicas(token));
+                let mut nodes = SmallVec::<[NodeId; 3]>::from_iter(replicas.map(|it| it.id));
+                nodes.sort_unstable();
+                nodes
+            }))
+        };
+        let quorums = starts.filter(is_new).map(|token| {
+            let quorum = self.plan(Operation::Read, (&state, policy), token, level)?;
             self.require(&quorum, lookup.table, |seat| quorum.is_up(seat)).map(|()| quorum)
         });
-        quorums.collect::<Result<_, _>>().map(Coverage::new)
+        Ok((Coverage::new(quorums.collect::<Result<_, _>>()?), state.epoch))
     }
 
     /// Asks replicas until those that have answered cover the keys, or none are left to.
     async fn gather(
         &self,
-        lookup: &Lookup,
+        (lookup, planned): (&Lookup, Epoch),
         coverage: &mut Coverage,
         deadline: Instant,
     ) -> Result<Vec<Candidates>, Box<Letdown>> {
@@ -83,7 +105,7 @@ impl Coordinator {
         let mut telling = None;
         while !coverage.is_met() {
             for (number, node) in coverage.choose() {
-                self.ask(node, lookup.clone(), READ_TIMEOUT, inbox.slot(number));
+                self.ask((node, planned), lookup.clone(), READ_TIMEOUT, inbox.slot(number));
             }
             let patience = coverage.awaited().map(|node| self.latencies.patience(node)).max();
             let wake = patience.map_or(deadline, |it| deadline.min(Instant::now() + it));
@@ -102,7 +124,7 @@ impl Coordinator {
                 None => (self.local.id, Err(CallError::TimedOut)),
             };
             failures += 1;
-            let is_final = is_table_changed(&response) || Instant::now() >= deadline;
+            let is_final = is_obsolete(&response) || Instant::now() >= deadline;
             // A refusal says more than another's silence.
             let (node, response): (NodeId, _) =
                 telling.take().filter(|_| response.is_err()).unwrap_or((node, response));

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::tally::{Tally, Verdict};
 use crate::exchange::{Inbox, Operation, Outcome, READ_TIMEOUT, WRITE_TIMEOUT};
-use crate::quorum::Quorum;
+use crate::quorum::{Health, Quorum};
 use crate::write::Accepted;
 use crate::{Coordinator, RequestError, Shortfall};
 
@@ -45,9 +45,10 @@ impl<'a> Canvass<'a> {
     /// Asks every replica whose vote counts, and that is up.
     pub fn ask(mut self, voters: &Quorum, request: impl Fn() -> Request) -> Self {
         for (index, seat) in voters.seats.iter().enumerate() {
-            if seat.group.is_some() && voters.is_up(index) {
+            if seat.counts() && voters.is_up(index) {
                 let deliver = self.inbox.slot(self.tally.begin(seat.node));
-                self.coordinator.ask(seat.node, request(), self.time.max(READ_TIMEOUT), deliver);
+                let (to, time) = ((seat.node, voters.planned), self.time.max(READ_TIMEOUT));
+                self.coordinator.ask(to, request(), time, deliver);
             }
         }
         self
@@ -60,12 +61,13 @@ impl<'a> Canvass<'a> {
         let write = || Accepted { mutation: proposal.mutation.clone(), at: proposal.accepted_at() };
         for (index, seat) in voters.seats.iter().enumerate() {
             let (node, is_up) = (seat.node, voters.is_up(index));
-            if is_up && seat.group.is_some() {
+            let to = (node, voters.planned);
+            if is_up && seat.counts() {
                 let deliver = self.inbox.slot(self.tally.begin(node));
                 let is_owed_hint = proposal.is_write() && node != coordinator.local.id;
                 let hint = is_owed_hint.then(|| (coordinator.hints.clone(), write()));
                 let request = Request::Commit(subject, proposal.clone(), assent);
-                coordinator.ask(node, request, self.time.max(WRITE_TIMEOUT), move |vote| {
+                coordinator.ask(to, request, self.time.max(WRITE_TIMEOUT), move |vote| {
                     let is_settled =
                         matches!(vote, Ok(_) | Err(Ok(Reply::Refused(Refusal::TableChanged(_)))));
                     if let Some((hints, write)) = hint.filter(|_| !is_settled) {
@@ -76,14 +78,14 @@ impl<'a> Canvass<'a> {
             } else if is_up && proposal.is_write() {
                 // Another datacentre may have rounds of its own, whose state must be left alone.
                 let deliver = self.inbox.slot(self.tally.begin(node));
-                coordinator.write_or_hint(node, &write(), |response| {
+                coordinator.write_or_hint(to, &write(), |response| {
                     deliver(if response == Ok(Reply::Written) {
                         Ok(Vote::Done)
                     } else {
                         Err(response)
                     })
                 });
-            } else if proposal.is_write() {
+            } else if proposal.is_write() && seat.health != Health::Dead {
                 coordinator.hints.keep_if_room(node, &write());
             }
         }

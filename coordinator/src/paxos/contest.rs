@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use quoit_model::Consistency;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
-use quoit_replica::paxos::{BallotNumber, Request, Scope, Subject, Vote};
+use quoit_replica::paxos::{BallotNumber, Proposal, Request, Scope, Subject, Vote};
 use tokio::time::{Instant, sleep};
 
 use super::backoff::Backoff;
 use super::canvass::{Canvass, Setback};
+use super::electorate::Electorate;
 use super::line::{Notes, Place, Snapshot};
 use super::round::{Decision, Doubts, Ending};
 use super::survey::Survey;
 use super::{Ballot, rows, subject_of};
 use crate::exchange::{Operation, READ_TIMEOUT, WRITE_TIMEOUT};
-use crate::quorum::Quorum;
+use crate::plan::MAX_PLANS;
 use crate::{Coordinator, RequestError};
 
 /// From the rows, what to write if anything, and the request's result.
@@ -27,9 +28,7 @@ pub struct Contest<'a> {
     pub subject: Subject,
     pub read: &'a ReadRequest,
     pub scope: Scope,
-    pub voters: Quorum,
-    /// The table's `gc_grace_seconds`.
-    pub grace: u32,
+    pub electorate: Electorate,
     /// For the decision. The commit has a time of its own.
     pub deadline: Instant,
     /// Its rounds have higher ballots.
@@ -44,28 +43,19 @@ impl<'a> Contest<'a> {
         coordinator: &'a Coordinator,
         operation: Operation,
         read: &'a ReadRequest,
-        scope: Scope,
+        (scope, commit): (Scope, Option<Consistency>),
     ) -> Result<Self, RequestError> {
         let subject = subject_of(read)?;
-        let (majority, serial) = match scope {
-            Scope::Cluster => (Consistency::Quorum, Consistency::Serial),
-            Scope::Datacenter => (Consistency::LocalQuorum, Consistency::LocalSerial),
-        };
-        let state = coordinator.metadata.state();
-        let policy = state.policy(subject.table).ok_or(RequestError::TableChanged)?;
-        let mut voters = coordinator.plan(Operation::Write, policy, subject.token, majority)?;
-        voters.consistency = serial;
-        coordinator.require(&voters, subject.table, |seat| voters.is_up(seat))?;
+        let electorate = coordinator.electorate(subject, (scope, commit))?;
         let deadline = Instant::now() + timeout_of(operation);
-        let (grace, floor, allowance) = (policy.gc_grace_seconds, BallotNumber::NONE, None);
+        let (floor, allowance) = (BallotNumber::NONE, None);
         Ok(Self {
             coordinator,
             operation,
             subject,
             read,
             scope,
-            voters,
-            grace,
+            electorate,
             deadline,
             floor,
             allowance,
@@ -77,13 +67,14 @@ impl<'a> Contest<'a> {
         Self { floor: ballot, deadline: Instant::now() + time, allowance: Some(time), ..self }
     }
 
-    /// The replicas that must have the commit. Fails if too few are up.
-    pub fn quorum_at(&self, level: Consistency) -> Result<Quorum, RequestError> {
-        let (coordinator, Subject { table, token }) = (self.coordinator, self.subject);
-        let state = coordinator.metadata.state();
-        let policy = state.policy(table).ok_or(RequestError::TableChanged)?;
-        let quorum = coordinator.plan(Operation::Write, policy, token, level)?;
-        coordinator.require(&quorum, table, |seat| quorum.is_up(seat)).map(|()| quorum)
+    fn has_moved(&self) -> bool {
+        self.coordinator.has_moved_since(self.electorate.voters.planned)
+    }
+
+    fn plan_again(&mut self) -> Result<(), RequestError> {
+        let commit = self.electorate.commit.as_ref().map(|it| it.consistency);
+        self.electorate = self.coordinator.electorate(self.subject, (self.scope, commit))?;
+        Ok(())
     }
 
     /// The rows, if a quorum agrees on them and knows of no write that is under way.
@@ -100,16 +91,13 @@ impl<'a> Contest<'a> {
                 Ok(survey.into_rows().filter(|rows| rows::is_complete(rows, self.read)))
             }
             Ok(()) | Err(Setback::Outbid(_)) => Ok(None),
+            Err(Setback::Failed(_)) if self.has_moved() => Ok(None),
             Err(Setback::Failed(error)) => Err(error),
         }
     }
 
-    /// Returns the result of the call of `decide` that took effect, once `level` has its write.
-    pub async fn run<T>(
-        &self,
-        level: Option<&Quorum>,
-        decide: &mut impl Decide<T>,
-    ) -> Result<T, RequestError> {
+    /// Returns the result of the call of `decide` that took effect, once its write is committed.
+    pub async fn run<T>(&mut self, decide: &mut impl Decide<T>) -> Result<T, RequestError> {
         let place = self.coordinator.proposer.lines.join(self.subject)?;
         let mut notes = place.turn(self.deadline).await.ok_or_else(|| self.timeout())?;
         if let Some(snapshot) = notes.snapshot.as_mut().filter(|it| it.is_of(self.read, self.scope))
@@ -120,12 +108,13 @@ impl<'a> Contest<'a> {
 
         let (Decision { proposal, result, rows }, arrivals) =
             self.run_rounds(&place, &mut notes, decide).await?;
-        let mut commit = self.canvass().commit(&self.voters, self.subject, &proposal);
+        let mut commit = self.canvass().commit(&self.electorate.voters, self.subject, &proposal);
         let deadline = Instant::now() + WRITE_TIMEOUT;
         let rows = match rows.filter(|_| place.followers() > 0) {
             Some(rows) if proposal.is_write() => {
                 // A plain quorum read must then find what the others are told.
-                let is_on_quorum = commit.carry(&self.voters, deadline, drop).await.is_ok();
+                let is_on_quorum =
+                    commit.carry(&self.electorate.voters, deadline, drop).await.is_ok();
                 rows::after_write(rows, self.read, &proposal.mutation.run).filter(|_| is_on_quorum)
             }
             rows => rows,
@@ -137,13 +126,35 @@ impl<'a> Contest<'a> {
         drop(notes);
         drop(place);
 
-        let Some(level) = level.filter(|_| proposal.is_write()) else { return Ok(result) };
-        match commit.carry(level, deadline, drop).await {
-            // It was applied, and then the table went.
-            Ok(()) | Err(Setback::Failed(RequestError::TableChanged)) => Ok(result),
-            Err(Setback::Failed(error @ RequestError::WriteFailure { .. })) => Err(error),
-            Err(_) => Err(RequestError::WriteTimeout(commit.shortfall(level))),
+        if proposal.is_write() {
+            self.await_commit(commit, &proposal, deadline).await?;
         }
+        Ok(result)
+    }
+
+    /// The write is decided, so no error may say that it was not applied.
+    async fn await_commit(
+        &mut self,
+        mut commit: Canvass<'a>,
+        proposal: &Proposal,
+        deadline: Instant,
+    ) -> Result<(), RequestError> {
+        for _ in 0..MAX_PLANS {
+            let Some(level) = &self.electorate.commit else { return Ok(()) };
+            let outcome = commit.carry(level, deadline, drop).await;
+            let timeout = RequestError::WriteTimeout(commit.shortfall(level));
+            match outcome {
+                // It was applied, and then the table went.
+                Ok(()) | Err(Setback::Failed(RequestError::TableChanged)) => return Ok(()),
+                Err(_) if self.has_moved() => self.plan_again().map_err(|_| timeout)?,
+                Err(Setback::Failed(error @ RequestError::WriteFailure { .. })) => {
+                    return Err(error);
+                }
+                Err(_) => return Err(timeout),
+            }
+            commit = self.canvass().commit(&self.electorate.voters, self.subject, proposal);
+        }
+        Err(self.timeout())
     }
 
     /// The result, if the rows that the last turn left call for no write. If they are from before
@@ -170,7 +181,7 @@ impl<'a> Contest<'a> {
 
     /// Also says how many requests had joined the line when the deciding round began.
     async fn run_rounds<T>(
-        &self,
+        &mut self,
         place: &Place<'_>,
         notes: &mut Notes,
         decide: &mut impl Decide<T>,
@@ -182,7 +193,11 @@ impl<'a> Contest<'a> {
                 return Err(self.timeout());
             }
             notes.highest = self.ballot_above(notes.highest);
-            match self.round(notes.highest, &mut doubts, decide).await {
+            let ending = match if self.has_moved() { self.plan_again() } else { Ok(()) } {
+                Ok(()) => self.round(notes.highest, &mut doubts, decide).await,
+                Err(error) => return Err(if doubts.is_empty() { error } else { self.timeout() }),
+            };
+            match ending {
                 Ok(Ending::Decided(decision)) => return Ok((decision, arrivals)),
                 Ok(Ending::Spent) => {}
                 Ok(Ending::Refused(ballot)) if backoff.may_retry_at_once() => {
@@ -197,6 +212,7 @@ impl<'a> Contest<'a> {
                     let (round, left) = (now - began, self.deadline - now);
                     sleep(backoff.pause(round, left, place.followers(), random)).await;
                 }
+                Err(Setback::Failed(_)) if self.has_moved() => {}
                 Err(Setback::Failed(error)) => {
                     let is_true =
                         doubts.is_empty() || matches!(error, RequestError::WriteTimeout(_));
@@ -221,7 +237,7 @@ impl<'a> Contest<'a> {
     /// might name a proposal, and a later one have purged what superseded it.
     pub fn survey(&self) -> (BallotNumber, Survey) {
         let (spent, marks) = (self.spent(), self.coordinator.replica.marks());
-        (spent, Survey::new(spent, marks.purge_horizon(self.grace)))
+        (spent, Survey::new(spent, marks.purge_horizon(self.electorate.grace)))
     }
 
     /// Returns once a quorum of the voters is in favour, and shows `take` their votes.
@@ -230,7 +246,10 @@ impl<'a> Contest<'a> {
         request: impl Fn() -> Request,
         take: impl FnMut(Vote),
     ) -> Result<(), Setback> {
-        self.canvass().ask(&self.voters, request).carry(&self.voters, self.deadline, take).await
+        self.canvass()
+            .ask(&self.electorate.voters, request)
+            .carry(&self.electorate.voters, self.deadline, take)
+            .await
     }
 
     pub fn canvass(&self) -> Canvass<'a> {
@@ -238,7 +257,7 @@ impl<'a> Contest<'a> {
     }
 
     pub fn timeout(&self) -> RequestError {
-        self.operation.timeout(self.voters.shortfall(|_| false))
+        self.operation.timeout(self.electorate.voters.shortfall(|_| false))
     }
 }
 

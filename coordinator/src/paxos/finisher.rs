@@ -80,7 +80,7 @@ impl Coordinator {
             now: 0,
             focus: None,
         };
-        let contest = Contest::new(self, Operation::Write, &no_rows, scope)?;
-        contest.finishing(ballot, allowance).run(None, &mut |_: &Answer, _| (None, ())).await
+        let contest = Contest::new(self, Operation::Write, &no_rows, (scope, None))?;
+        contest.finishing(ballot, allowance).run(&mut |_: &Answer, _| (None, ())).await
     }
 }

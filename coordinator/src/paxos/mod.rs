@@ -14,10 +14,13 @@
 //!    supersedes it. Meanwhile the only error is a timeout.
 //! 5. A node runs one round at a time for a partition (`line`), so a lineage needs only its last
 //!    write.
+//! 6. A round has one set of voters, which is joint while replicas move. It then holds a quorum of
+//!    those that are sure to have the rows, so a new replica's can only make them differ.
 
 mod backoff;
 mod canvass;
 mod contest;
+mod electorate;
 mod finisher;
 mod line;
 mod round;
@@ -76,9 +79,8 @@ impl Coordinator {
                  such as QUORUM, and set the serial consistency apart"
             )));
         }
-        let contest = Contest::new(self, Operation::Write, read, scope_of(serial)?)?;
-        let commit = contest.quorum_at(commit)?;
-        contest.run(Some(&commit), &mut decide).await
+        let levels = (scope_of(serial)?, Some(commit));
+        Contest::new(self, Operation::Write, read, levels)?.run(&mut decide).await
     }
 
     /// Reads rows that hold every conditional write that has been decided, and settles any that is
@@ -88,10 +90,10 @@ impl Coordinator {
         read: &ReadRequest,
         serial: Consistency,
     ) -> Result<Answer, RequestError> {
-        let contest = Contest::new(self, Operation::Read, read, scope_of(serial)?)?;
+        let mut contest = Contest::new(self, Operation::Read, read, (scope_of(serial)?, None))?;
         match contest.peek().await? {
             Some(rows) => Ok(rows),
-            None => contest.run(None, &mut |rows: &Answer, _| (None, rows.clone())).await,
+            None => contest.run(&mut |rows: &Answer, _| (None, rows.clone())).await,
         }
     }
 

@@ -94,8 +94,8 @@ impl Contest<'_> {
     }
 
     async fn commit(&self, proposal: &Proposal) -> Result<(), Setback> {
-        let mut commit = self.canvass().commit(&self.voters, self.subject, proposal);
-        commit.carry(&self.voters, self.deadline, drop).await
+        let mut commit = self.canvass().commit(&self.electorate.voters, self.subject, proposal);
+        commit.carry(&self.electorate.voters, self.deadline, drop).await
     }
 
     async fn finish(&self, undecided: &Proposal, ballot: BallotNumber) -> Result<(), Setback> {
@@ -126,7 +126,8 @@ impl Contest<'_> {
 
     /// A plain quorum read, which also repairs.
     async fn read_again(&self) -> Result<Answer, RequestError> {
-        let reading = self.coordinator.read_on(&self.voters, self.read, self.grace);
+        let reading =
+            self.coordinator.read_on(&self.electorate.voters, self.read, self.electorate.grace);
         match (timeout_at(self.deadline, reading).await, self.operation) {
             (Ok(Ok(rows)), Operation::Write) if !rows::is_complete(&rows, self.read) => {
                 Err(RequestError::Invalid(format!(

@@ -14,6 +14,8 @@ pub struct Survey {
     first: Option<((BallotNumber, bool), Answer)>,
     is_one_state: bool,
     is_one_answer: bool,
+    /// Whether some report names a proposal that its replica never voted for.
+    has_copy: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,13 +29,22 @@ pub enum Arrears<'a> {
 
 impl Survey {
     pub fn new(spent: BallotNumber, horizon: u32) -> Self {
-        Self { spent, horizon, latest: None, first: None, is_one_state: true, is_one_answer: true }
+        Self {
+            spent,
+            horizon,
+            latest: None,
+            first: None,
+            is_one_state: true,
+            is_one_answer: true,
+            has_copy: false,
+        }
     }
 
     pub fn add_promise(&mut self, Report { latest, rows }: Report) {
         let latest = latest.filter(|it| it.proposal.ballot > self.spent);
         let ballot = latest.as_ref().map_or(BallotNumber::NONE, |it| it.proposal.ballot);
         let is_finished = !latest.as_ref().is_some_and(Latest::is_unfinished);
+        self.has_copy |= latest.as_ref().is_some_and(|it| it.is_copy);
         self.is_one_answer &= rows.is_some();
         self.compare((ballot, is_finished), rows.unwrap_or_default());
         // A commit may have let go of the write that another replica has yet to apply.
@@ -60,10 +71,11 @@ impl Survey {
 
     pub fn arrears(&self) -> Arrears<'_> {
         match &self.latest {
-            Some(Latest { proposal, is_committed }) if proposal.is_write() => {
-                // Reports name only what is durable, so what all of them name is decided.
+            Some(Latest { proposal, is_committed, .. }) if proposal.is_write() => {
+                // Reports name only what is durable, so what all of them voted for is decided.
                 match (*is_committed, self.is_one_state) {
                     (true, true) => Arrears::None,
+                    (false, true) if self.has_copy => Arrears::Undecided(proposal),
                     (false, false) => Arrears::Undecided(proposal),
                     _ => Arrears::Uncommitted(proposal),
                 }

@@ -5,7 +5,7 @@ use quoit_replica::paxos::{BallotNumber, Vote};
 use smallvec::SmallVec;
 
 use crate::Shortfall;
-use crate::exchange::{Letdown, Outcome, Response, is_table_changed};
+use crate::exchange::{Letdown, Outcome, Response, is_obsolete};
 use crate::quorum::Quorum;
 
 #[derive(Default)]
@@ -70,14 +70,14 @@ impl Tally {
         if quorum.is_met(self.seats_that(quorum, &[Stand::For])) {
             return Some(Verdict::Carried);
         }
-        let is_table_gone = self.failure.as_ref().is_some_and(|it| is_table_changed(&it.1));
-        if !is_table_gone && quorum.is_met(self.seats_that(quorum, &[Stand::For, Stand::Awaited])) {
+        let is_void = self.failure.as_ref().is_some_and(|it| is_obsolete(&it.1));
+        if !is_void && quorum.is_met(self.seats_that(quorum, &[Stand::For, Stand::Awaited])) {
             return None;
         }
         let could_be_won =
             quorum.is_met(self.seats_that(quorum, &[Stand::For, Stand::Awaited, Stand::Against]));
         match self.outbid {
-            Some(ballot) if could_be_won && !is_table_gone => Some(Verdict::Outbid(ballot)),
+            Some(ballot) if could_be_won && !is_void => Some(Verdict::Outbid(ballot)),
             _ => {
                 let (node, response) = *self.failure.clone()?;
                 let failures = self.voters.iter().filter(|it| it.1 == Stand::Failed).count() as u32;

@@ -6,7 +6,7 @@ use quoit_coordinator::{Ballot, RequestError};
 use quoit_model::Consistency::{One, Serial};
 use quoit_model::Origin;
 use quoit_model::data::{Answer, Cell, Life, MutationBuilder, Stamp};
-use quoit_model::schema::{ColumnId, Replication, SchemaChange};
+use quoit_model::schema::ColumnId;
 use quoit_replica::paxos::{Proposal, Request, Vote};
 use tokio::time::sleep;
 
@@ -18,15 +18,7 @@ const MIB: usize = 1 << 20;
 
 impl World {
     async fn with_one_replica() -> Self {
-        let world = Self::start_with(1, 0, Setup::default()).await;
-        let change = SchemaChange::AlterKeyspace {
-            name: "app".into(),
-            replication: Some(Replication::Simple(1)),
-            sloppy_quorum: None,
-            durable_writes: None,
-        };
-        world.nodes[0].change_schema(change).await.unwrap();
-        world
+        Self::start_with(1, 0, Setup { copies: Some(1), ..Setup::default() }).await
     }
 
     /// Leaves a write of 7 to row 0 accepted by every node, with no proposer.

@@ -33,6 +33,8 @@ pub struct Setup {
     pub sloppy_quorum: bool,
     /// Whether each three nodes are a datacentre, with replicas of its own.
     pub has_datacenters: bool,
+    /// How many replicas there are otherwise, if not three.
+    pub copies: Option<u16>,
 }
 
 impl Setup {
@@ -96,7 +98,7 @@ impl Cluster {
             true => {
                 Replication::ByDatacenter((0..size).map(|it| (setup.datacenter(it), 3)).collect())
             }
-            false => Replication::Simple(3),
+            false => Replication::Simple(setup.copies.unwrap_or(3)),
         };
         let (hub, nodes, replicas) = (setup.hub.clone(), Vec::new(), Vec::new());
         let mut cluster = Self { hub, nodes, replicas, machines, setup };

@@ -14,7 +14,10 @@
 //! 4. No ballot from before the marks gets a vote, so a purged promise is still kept.
 //! 5. State that cannot be read gives no vote. A damaged file is given up only once all that it
 //!    held could have been purged (`upkeep`).
+//! 6. State follows its range (`handover`). A proposal that was copied here is reported like any
+//!    other, but is no vote for it: this node may have promised a higher ballot first.
 
+mod handover;
 mod message;
 mod proposal;
 mod state;
@@ -32,6 +35,7 @@ use quoit_transport::Network;
 use crate::Replica;
 use undecided::Undecided;
 
+pub use handover::PaxosPage;
 pub use message::{Assent, MAX_PROPOSAL_BYTES, Report, Request, Subject, Vote};
 pub use proposal::{BallotNumber, Latest, Lineage, Proposal, Scope};
 pub use undecided::Overdue;
@@ -56,8 +60,13 @@ impl Replica {
     /// The partitions whose latest proposal was already undecided here at the last call. Someone
     /// must run a round for each, or the purge horizon stops.
     pub fn overdue_proposals(&self) -> Vec<Overdue> {
-        self.acceptor.undecided.retain(|subject| self.check_table(subject.table).is_ok());
+        // Those of a range that has moved away are held by its new replicas.
+        self.acceptor.undecided.retain(|&subject| self.votes_on(subject));
         self.acceptor.undecided.overdue()
+    }
+
+    fn votes_on(&self, Subject { table, token }: Subject) -> bool {
+        self.check_table(table).and_then(|()| self.check_written_here(table, token)).is_ok()
     }
 
     /// A partition's latest proposal, if it is undecided here.

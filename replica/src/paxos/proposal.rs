@@ -65,6 +65,8 @@ impl Proposal {
 pub struct Latest {
     pub proposal: Proposal,
     pub is_committed: bool,
+    /// It came with a range that moved, and was not accepted here.
+    pub is_copy: bool,
 }
 
 impl Latest {

@@ -51,10 +51,10 @@ impl<'a> State<'a> {
 
     pub fn latest(&self) -> Result<Option<Latest>, Refusal> {
         let Some(cell) = self.latest else { return Ok(None) };
-        let (scope, lineage, mutation) = postcard::from_bytes(cell.value)
+        let (scope, lineage, mutation, is_copy) = postcard::from_bytes(cell.value)
             .map_err(|cause| Refusal::Failed(format!("its Paxos state cannot be read: {cause}")))?;
         let proposal = Proposal { ballot: self.latest_ballot(), scope, lineage, mutation };
-        Ok(Some(Latest { proposal, is_committed: !self.is_undecided() }))
+        Ok(Some(Latest { proposal, is_committed: !self.is_undecided(), is_copy }))
     }
 }
 
@@ -79,11 +79,15 @@ impl Subject {
     }
 
     pub(super) fn acceptance(self, proposal: &Proposal) -> Mutation {
-        self.put(LATEST, proposal.ballot, Life::Forever, &value_of(proposal))
+        self.put(LATEST, proposal.ballot, Life::Forever, &value_of(proposal, false))
+    }
+
+    pub(super) fn copy(self, proposal: &Proposal) -> Mutation {
+        self.put(LATEST, proposal.ballot, Life::Forever, &value_of(proposal, true))
     }
 
     pub(super) fn commitment(self, proposal: &Proposal) -> Mutation {
-        self.put(LATEST, proposal.ballot, purgeable(proposal.ballot), &value_of(proposal))
+        self.put(LATEST, proposal.ballot, purgeable(proposal.ballot), &value_of(proposal, false))
     }
 
     /// The one row of a partition that has this token and an empty key.
@@ -107,7 +111,7 @@ fn purgeable(ballot: BallotNumber) -> Life {
     Life::Deleted { accepted_at: ballot.seconds() }
 }
 
-fn value_of(Proposal { scope, lineage, mutation, .. }: &Proposal) -> Vec<u8> {
+fn value_of(Proposal { scope, lineage, mutation, .. }: &Proposal, is_copy: bool) -> Vec<u8> {
     let value = Vec::with_capacity(mutation.run.bytes().len() + 64);
-    postcard::to_extend(&(scope, lineage, mutation), value).expect("a plain value")
+    postcard::to_extend(&(scope, lineage, mutation, is_copy), value).expect("a plain value")
 }

@@ -33,7 +33,7 @@ impl Undecided {
         self.note(subject, proposal, hold, false);
     }
 
-    /// For one that is found after a restart, and so came before any that is here.
+    /// For one that is found after a restart, or copied, and so may be older than any that is here.
     pub fn restore(&self, subject: Subject, proposal: &Proposal, hold: Hold) {
         self.note(subject, proposal, hold, true);
     }
@@ -43,7 +43,11 @@ impl Undecided {
         let latest = Overdue { subject, ballot, scope, bytes: proposal.mutation.run.bytes().len() };
         match self.0.lock().entry(subject) {
             Entry::Vacant(entry) => _ = entry.insert(Open { latest, hold, was_listed: false }),
-            Entry::Occupied(entry) if is_first => entry.into_mut().hold = hold,
+            Entry::Occupied(entry) if is_first => {
+                let open = entry.into_mut();
+                open.hold = hold;
+                open.latest = std::cmp::max_by_key(open.latest, latest, |it| it.ballot);
+            }
             Entry::Occupied(entry) => {
                 let open = entry.into_mut();
                 (open.latest, open.was_listed) = (latest, false);

@@ -18,7 +18,7 @@ use super::{BallotNumber, Subject};
 use crate::{Hold, Refusal, Replica};
 
 const INTERVAL: Duration = Duration::from_secs(1);
-const EXCERPT: ExcerptOptions =
+pub(super) const EXCERPT: ExcerptOptions =
     ExcerptOptions { entries: 4096, expired_by: 0, may_use_cache: false };
 
 impl Replica {

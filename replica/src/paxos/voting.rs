@@ -145,8 +145,7 @@ impl Replica {
         if let Err(refusal) = self.check_table(subject.table) {
             return reply(Err(refusal));
         }
-        // This node has every older write already. Applied again, one might outlive its deletion.
-        let is_needed = proposal.is_write() && proposal.accepted_at() >= self.marks().complete;
+        let is_needed = self.may_lack(&proposal);
         let write = proposal.mutation.clone();
         if assent == Assent::All {
             proposal.mutation.run = Run::default();
@@ -159,6 +158,11 @@ impl Replica {
             }
             reply(outcome.map(|()| Vote::Done));
         });
+    }
+
+    /// This node has every older write already. Applied again, one might outlive its deletion.
+    pub(super) fn may_lack(&self, decided: &Proposal) -> bool {
+        decided.is_write() && decided.accepted_at() >= self.marks().complete
     }
 
     /// State up to this ballot may be purged before a round at it could end.

@@ -1,0 +1,121 @@
+//! Keeps out requests that were planned before replicas last moved.
+//!
+//! A request is checked again when its work is durable, or has been read. So whatever this node
+//! acknowledged under an older plan could be read here before it had the newer epoch, and a step of
+//! a move need wait for nothing more than that epoch.
+
+use std::sync::Arc;
+
+use quoit_model::data::{Mutation, ReadRequest};
+use quoit_model::{Epoch, Generation, Token};
+use quoit_ring::Placement;
+
+use crate::message::{Detail, Purpose, Reply};
+use crate::{Question, Refusal, Replica};
+
+impl Replica {
+    #[inline]
+    pub fn check_plan(&self, planned: Epoch) -> Result<(), Refusal> {
+        let state = self.metadata.state();
+        if planned >= state.placed_at {
+            return Ok(());
+        }
+        self.activity.requests_fenced.add(1);
+        Err(Refusal::Moved(state.epoch))
+    }
+
+    #[inline]
+    fn fenced(&self, planned: Epoch, reply: Reply) -> Reply {
+        self.check_plan(planned).map_or_else(Reply::Refused, |()| reply)
+    }
+
+    /// [`Self::write`], behind the fence. A write that it refuses may be applied all the same.
+    #[inline]
+    pub fn write_as_planned(
+        self: &Arc<Self>,
+        planned: Epoch,
+        mutation: &Mutation,
+        purpose: Purpose,
+        reply: impl FnOnce(Reply) + Send + 'static,
+    ) {
+        if let Err(refusal) = self.check_plan(planned) {
+            return reply(Reply::Refused(refusal));
+        }
+        let this = self.clone();
+        self.write(mutation, purpose, move |outcome| reply(this.fenced(planned, outcome)));
+    }
+
+    /// [`Self::read_from_memory`], behind the fence.
+    #[inline]
+    pub fn read_from_memory_as_planned(
+        &self,
+        planned: Epoch,
+        request: &ReadRequest,
+        detail: Detail,
+    ) -> Option<Reply> {
+        self.read_from_memory(request, detail).map(|reply| self.fenced(planned, reply))
+    }
+
+    /// [`Self::read_from_disk`], behind the fence.
+    pub fn read_from_disk_as_planned(
+        self: &Arc<Self>,
+        planned: Epoch,
+        request: ReadRequest,
+        detail: Detail,
+        reply: impl FnOnce(Reply) + Send + 'static,
+    ) {
+        let this = self.clone();
+        self.read_from_disk(request, detail, move |outcome| reply(this.fenced(planned, outcome)));
+    }
+
+    /// [`Question::answer`], behind the fence.
+    pub fn answer_as_planned<Q: Question>(
+        self: &Arc<Self>,
+        planned: Epoch,
+        question: Q,
+        reply: impl FnOnce(Result<Q::Answer, Refusal>) + Send + 'static,
+    ) {
+        if !Q::IS_FENCED {
+            return question.answer(self, reply);
+        } else if let Err(refusal) = self.check_plan(planned) {
+            return reply(Err(refusal));
+        }
+        let this = self.clone();
+        question.answer(self, move |answer| {
+            reply(answer.and_then(|answer| match this.check_plan(planned) {
+                Ok(()) => Ok(answer),
+                Err(refusal) => Q::overtaken(answer).ok_or(refusal),
+            }))
+        });
+    }
+
+    /// Refuses a token whose writes do not come to this node.
+    pub(crate) fn check_written_here(
+        &self,
+        table: Generation,
+        token: Token,
+    ) -> Result<(), Refusal> {
+        let state = self.metadata.state();
+        let policy = state.stored_policy(table).ok_or(Refusal::TableChanged(state.epoch))?;
+        let mut sides = [&policy.placement].into_iter().chain(policy.also_written());
+        sides.any(|it| self.is_in(it, token)).then_some(()).ok_or(Refusal::Moved(state.epoch))
+    }
+
+    /// Refuses a token of which this node is not sure to have the data.
+    pub(crate) fn check_placed_here(&self, table: Generation, token: Token) -> Result<(), Refusal> {
+        let state = self.metadata.state();
+        let placement = state.placement(table).ok_or(Refusal::TableChanged(state.epoch))?;
+        self.is_in(placement, token).then_some(()).ok_or(Refusal::Moved(state.epoch))
+    }
+
+    fn is_in(&self, placement: &Placement, token: Token) -> bool {
+        placement.replicas(token).iter().any(|replica| replica.id == self.metadata.local_id())
+    }
+
+    /// Whether this node is off the ring, and not to stay. It then takes on no duty that could
+    /// outlast it: no hint, and no logged batch.
+    pub fn is_departing(&self) -> bool {
+        let (state, id) = (self.metadata.state(), self.metadata.local_id());
+        !state.is_on_ring(id) && !state.members.get(&id).is_some_and(|it| it.is_staying())
+    }
+}
