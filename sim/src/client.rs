@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use quoit_coordinator::{Coordinator, RequestError};
+use quoit_metadata::Metadata;
 use quoit_model::data::{Answer, Direction, ReadRequest};
 use quoit_model::key::Key;
 use quoit_model::testing::live_cells;
@@ -20,6 +21,7 @@ pub struct Client {
     pub node: usize,
     pub datacenter: usize,
     pub coordinator: Arc<Coordinator>,
+    pub metadata: Arc<Metadata>,
     pub subject: Subject,
     pub history: Arc<Mutex<History>>,
     pub journal: Arc<Journal>,
@@ -86,7 +88,7 @@ impl Client {
         level: Consistency,
     ) -> Result<Vec<(Spot, WriteId)>, RequestError> {
         let Self { node, subject, .. } = self;
-        let began = self.history.lock().now();
+        let (began, before) = (self.history.lock().now(), self.metadata.state().clone());
         let now = self.coordinator.platform().clock.unix_seconds();
         let mut pages = Pages::new(read.request(subject.generation, now));
         let mut outcome = Ok(());
@@ -108,8 +110,10 @@ impl Client {
         // Even a read that failed is held to the pages that it got.
         let (mut history, reach) = (self.history.lock(), self.reach(level));
         history.note_clocks(&self.clocks);
-        let duty = Duty::Overlapping(reach, began);
-        match pages.sight().and_then(|sight| history.judge(subject, &sight, duty)) {
+        let after = self.metadata.state();
+        let in_force = history.copies.in_force(subject.keyspace, Some(&before), Some(&after));
+        let duty = Duty::Overlapping(reach, began, in_force);
+        match pages.sight().and_then(|sight| history.judge(subject, &sight, &duty)) {
             Ok(reached) => reached.into_iter().for_each(|(spot, timestamp)| {
                 history.prove(subject, spot, timestamp, reach, began)
             }),
@@ -119,7 +123,7 @@ impl Client {
     }
 
     fn reach(&self, level: Consistency) -> Reach {
-        Reach::of(level, self.subject.spec.replicas, self.datacenter)
+        Reach::of(level, self.datacenter)
     }
 }
 

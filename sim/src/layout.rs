@@ -1,9 +1,13 @@
 //! A cluster's nodes, tables and sizes.
 
+use std::sync::Arc;
+
+use quoit_metadata::ClusterState;
 use quoit_model::schema::{
     MIN_GRACE_SECONDS, Replication, SchemaChange, SyncMode, Table, TableOptions,
 };
 use quoit_model::{Consistency, Generation};
+use quoit_ring::Placement;
 use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -14,7 +18,10 @@ const TABLE_NAME: &str = "rows";
 
 #[derive(Clone, Debug)]
 pub struct Layout {
+    /// Of the founders.
     pub sites: Vec<Site>,
+    /// Of machines that may join later. They are numbered after the founders.
+    pub spares: Vec<Site>,
     /// Each is alone in its keyspace.
     pub tables: Vec<TableSpec>,
     /// The replication of the keyspace that CQL statements use.
@@ -32,11 +39,36 @@ pub struct Site {
 
 #[derive(Clone, Copy, Debug)]
 pub struct TableSpec {
-    /// How many in each datacentre.
+    /// How many in each datacentre, at first.
     pub replicas: [usize; 2],
     pub is_sloppy: bool,
     pub sync: SyncMode,
     pub gc_grace_seconds: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keyspace {
+    /// That of one of a layout's tables.
+    Of(usize),
+    Cql,
+}
+
+impl Keyspace {
+    pub fn name(self) -> String {
+        match self {
+            Self::Of(table) => format!("space{table}"),
+            Self::Cql => CQL_KEYSPACE.into(),
+        }
+    }
+
+    /// Where its tables are, and the other side of a move.
+    pub(crate) fn placements(self, state: &ClusterState) -> impl Iterator<Item = &Arc<Placement>> {
+        let tables = state.schema.keyspaces.get(&self.name()).map(|it| &it.tables);
+        let first = tables.and_then(|it| state.policy(it.values().next()?.generation));
+        first.into_iter().flat_map(|policy| {
+            [&policy.placement].into_iter().chain(policy.moving.as_ref().map(|it| &it.1))
+        })
+    }
 }
 
 impl Layout {
@@ -44,6 +76,7 @@ impl Layout {
     pub fn plain(nodes: usize) -> Self {
         Self {
             sites: vec![Site { datacenter: 0, rack: 0 }; nodes],
+            spares: Vec::new(),
             tables: vec![TableSpec::strict([3, 0])],
             cql: TableSpec::strict([3, 0]),
             storage: quoit_storage::Config {
@@ -57,6 +90,21 @@ impl Layout {
         }
     }
 
+    /// Adds machines, in the first rack, that may join.
+    pub fn with_spares(self, count: usize) -> Self {
+        Self { spares: vec![Site { datacenter: 0, rack: 0 }; count], ..self }
+    }
+
+    /// Of the founders, and then of the spares.
+    pub fn machines(&self) -> impl Iterator<Item = Site> {
+        self.sites.iter().chain(&self.spares).copied()
+    }
+
+    pub(crate) fn keyspaces(&self) -> impl Iterator<Item = (Keyspace, &TableSpec)> {
+        let own = self.tables.iter().enumerate().map(|(table, spec)| (Keyspace::Of(table), spec));
+        own.chain([(Keyspace::Cql, &self.cql)])
+    }
+
     pub(crate) fn random(random: &mut SmallRng, may_be_sloppy: bool) -> Self {
         let nodes = random.random_range(3..=7);
         let west = if random.random_ratio(1, 3) { random.random_range(1..=nodes / 2) } else { 0 };
@@ -64,6 +112,10 @@ impl Layout {
         let site = |node| Site { datacenter: usize::from(node < west), rack: node % racks };
 
         let mut layout = Self { sites: (0..nodes).map(site).collect(), ..Self::plain(nodes) };
+        let has_west = west > 0 || random.random_ratio(1, 4);
+        layout.spares = (nodes..(nodes + 3).min(8))
+            .map(|node| Site { datacenter: usize::from(has_west && random.random()), ..site(node) })
+            .collect();
         layout.tables = (0..random.random_range(2..=3))
             .map(|_| TableSpec::random(random, [nodes - west, west], may_be_sloppy))
             .collect();
@@ -106,18 +158,32 @@ impl Layout {
         SchemaChange::CreateKeyspace { name, replication, sloppy_quorum, durable_writes: true }
     }
 
-    fn replication(&self, spec: &TableSpec) -> Replication {
-        if self.sites.iter().all(|site| (site.datacenter, site.rack) == (0, 0)) {
-            return Replication::Simple(spec.replicas[0] as u16);
+    pub(crate) fn replication(&self, spec: &TableSpec) -> Replication {
+        match self.machines().all(|site| (site.datacenter, site.rack) == (0, 0)) {
+            true => Replication::Simple(spec.replicas[0] as u16),
+            false => by_datacenter(spec.replicas),
         }
-        let counts = DATACENTERS.into_iter().zip(spec.replicas).filter(|(_, count)| *count > 0);
-        Replication::ByDatacenter(counts.map(|(name, count)| (name.into(), count as u16)).collect())
+    }
+}
+
+pub fn by_datacenter(replicas: [usize; 2]) -> Replication {
+    let counts = DATACENTERS.into_iter().zip(replicas).filter(|(_, count)| *count > 0);
+    Replication::ByDatacenter(counts.map(|(name, count)| (name.into(), count as u16)).collect())
+}
+
+/// How many in each datacentre. Only a cluster that has just the first uses the simple strategy.
+pub fn counts_of(replication: &Replication) -> [usize; 2] {
+    match replication {
+        Replication::Simple(count) => [usize::from(*count), 0],
+        Replication::ByDatacenter(counts) => {
+            DATACENTERS.map(|name| counts.get(name).copied().unwrap_or(0).into())
+        }
     }
 }
 
 /// The keyspace and the name of one of a layout's tables.
 pub fn names_of(table: usize) -> (String, String) {
-    (format!("space{table}"), TABLE_NAME.into())
+    (Keyspace::Of(table).name(), TABLE_NAME.into())
 }
 
 impl TableSpec {
@@ -126,9 +192,8 @@ impl TableSpec {
     }
 
     fn random(random: &mut SmallRng, nodes: [usize; 2], may_be_sloppy: bool) -> Self {
-        let mut count = |nodes: usize| nodes.min(pick(random, &[1, 2, 3, 3, 3, 3, 4, 5]));
         Self {
-            replicas: nodes.map(&mut count),
+            replicas: nodes.map(|nodes| random_count(random, nodes)),
             is_sloppy: may_be_sloppy && random.random_ratio(1, 3),
             sync: if random.random_ratio(1, 6) { SyncMode::Periodic } else { SyncMode::Always },
             gc_grace_seconds: pick(random, &[0, 3600, 7200, 86_400, 864_000]),
@@ -149,6 +214,11 @@ impl TableSpec {
     pub(crate) fn grace(&self) -> u32 {
         self.gc_grace_seconds.max(MIN_GRACE_SECONDS)
     }
+}
+
+/// How many replicas to keep on so many nodes.
+pub fn random_count(random: &mut SmallRng, nodes: usize) -> usize {
+    nodes.min(pick(random, &[1, 2, 3, 3, 3, 3, 4, 5]))
 }
 
 pub fn pick<T: Copy>(random: &mut SmallRng, choices: &[T]) -> T {

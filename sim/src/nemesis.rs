@@ -3,17 +3,19 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use quoit_metadata::Step;
 use quoit_model::Chore;
+use quoit_transport::Service;
 use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use strum::IntoEnumIterator;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::cluster::Cluster;
 use crate::journal::Event;
 use crate::layout::pick;
-use crate::weather::Climate;
+use crate::weather::{Climate, Jam};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// A command that is stuck is left running, so that it does not draw out a storm.
@@ -27,7 +29,9 @@ enum Fault {
     OneWayPartition,
     TwoWayPartition,
     BadWeather,
+    Jam,
     SlowDisk,
+    FullDisk,
     ClockStep,
     ClockLeap,
     FalseGossip,
@@ -56,12 +60,12 @@ impl<'a> Nemesis<'a> {
         let is_chosen = |fault: &Fault| match fault {
             Fault::Chore => true,
             Fault::Rot => has_copies && random.random_ratio(1, 3),
-            Fault::Truncation | Fault::Blackout => random.random_ratio(1, 3),
+            Fault::Truncation | Fault::Blackout | Fault::FullDisk => random.random_ratio(1, 3),
             _ => random.random_ratio(2, 3),
         };
         let faults = Fault::iter().filter(is_chosen).collect();
         let max_skew_micros = pick(&mut random, &[1, 50, 2_000, 100_000, 7_200_000]) * 1000;
-        for node in cluster.everyone() {
+        for node in cluster.machines_but(&[]) {
             cluster.shift_clock(node, random.random_range(-max_skew_micros..max_skew_micros));
         }
         let rotten = pick(&mut random, &cluster.everyone());
@@ -69,10 +73,17 @@ impl<'a> Nemesis<'a> {
         Self { cluster, random, faults, may_destroy_hints, rotten, max_skew_micros, absentee }
     }
 
+    pub fn rotten(&self) -> Option<usize> {
+        self.faults.contains(&Fault::Rot).then_some(self.rotten)
+    }
+
     /// Inflicts one fault, and returns when it has ended.
     pub async fn strike(&self) {
         let (cluster, present) = (self.cluster, self.present());
         let (fault, node) = self.draw(|it| (pick(it, &self.faults), pick(it, &present)));
+        if matches!(fault, Fault::Crash | Fault::Blackout | Fault::Pause | Fault::TwoWayPartition) {
+            cluster.step().into_iter().for_each(|step| cluster.journal.count(fault_in(step)));
+        }
         match fault {
             Fault::Crash => self.crash(&[node]).await,
             Fault::Blackout => {
@@ -101,6 +112,12 @@ impl<'a> Nemesis<'a> {
                 cluster.weather.set_climate(self.draw(Climate::random));
                 self.linger().await;
                 cluster.weather.set_climate(Climate::default());
+            }
+            Fault::Jam => self.jam(),
+            Fault::FullDisk => {
+                cluster.fill_disk(node, self.draw(|it| pick(it, &[0, 500, 20_000])));
+                self.linger().await;
+                cluster.free_disk(node);
             }
             Fault::SlowDisk => {
                 cluster.journal.count(Event::SlowDisk);
@@ -136,6 +153,35 @@ impl<'a> Nemesis<'a> {
                 _ = timeout(COMMAND_PATIENCE, cluster.truncate(node, table)).await;
             }
             Fault::Truncation => {}
+        }
+    }
+
+    /// Holds up some kinds of message, on their way to some nodes.
+    pub fn jam(&self) {
+        use Service::*;
+        let (until, is_lossy) = (Instant::now() + self.duration(), self.chance(1, 2));
+        let kinds: [&[Service]; 6] = [
+            &[Data, Errand, Healing],
+            &[Data, Paxos, Update],
+            &[Paxos],
+            &[Healing],
+            &[Metadata],
+            &[Bulk],
+        ];
+        let (services, count) = self.draw(|it| (pick(it, &kinds), it.random_range(1..=2)));
+        for &node in self
+            .draw(|it| self.cluster.everyone().sample(it, count).copied().collect::<Vec<_>>())
+            .iter()
+        {
+            self.cluster.journal.tell(format_args!("{services:?} to node{node} jam"));
+            for &service in services {
+                self.cluster.weather.jam(Jam {
+                    to: self.cluster.id(node),
+                    service,
+                    until,
+                    is_lossy,
+                });
+            }
         }
     }
 
@@ -190,23 +236,31 @@ impl<'a> Nemesis<'a> {
         if self.chance(1, 8) {
             self.cluster.destroy_actor(nodes[0]);
         }
+        if nodes.len() > 1 && self.chance(1, 2) {
+            self.cluster.swap_addresses(nodes);
+        }
         self.linger().await;
         self.cluster.boot(nodes);
     }
 
     async fn linger(&self) {
+        sleep(self.duration()).await;
+    }
+
+    fn duration(&self) -> Duration {
         let millis = self.draw(|it| {
             let most = pick(it, &[100, 1000, 3000, 6000]);
             it.random_range(most / 10..most)
         });
-        sleep(Duration::from_millis(millis)).await;
+        Duration::from_millis(millis)
     }
 
-    /// Two groups that have every node between them.
+    /// Two groups that have every machine between them, and each some node.
     fn split(&self) -> (Vec<usize>, Vec<usize>) {
         let mut nodes = self.cluster.everyone();
         self.draw(|it| nodes.shuffle(it));
-        let rest = nodes.split_off(self.draw(|it| it.random_range(1..nodes.len())));
+        nodes.truncate(self.draw(|it| it.random_range(1..nodes.len())));
+        let rest = self.cluster.machines_but(&nodes);
         (nodes, rest)
     }
 
@@ -216,5 +270,16 @@ impl<'a> Nemesis<'a> {
 
     pub fn draw<T>(&self, draw: impl FnOnce(&mut SmallRng) -> T) -> T {
         draw(&mut self.random.borrow_mut())
+    }
+}
+
+fn fault_in(step: Step) -> Event {
+    match step {
+        Step::WriteBoth => Event::FaultInWriteBoth,
+        Step::Copy => Event::FaultInCopy,
+        Step::ReadBoth => Event::FaultInReadBoth,
+        Step::CatchUp => Event::FaultInCatchUp,
+        Step::Switch => Event::FaultInSwitch,
+        Step::Drop => Event::FaultInDrop,
     }
 }

@@ -7,19 +7,19 @@ use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use quoit_gossip::Peers;
-use quoit_metadata::{Identity, NodeConfig};
-use quoit_platform::simulated::Machine;
+use quoit_metadata::{ClusterState, Identity, NodeConfig};
+use quoit_platform::simulated::{Disk, Machine};
 use quoit_platform::{FileFormat, FileSystem};
 use quoit_query::Engine;
 use quoit_replica::{AdminRequest, NodeReport};
-use quoit_server::{Core, CoreConfig, Paths};
+use quoit_server::{Core, CoreConfig, Paths, StartError};
 use quoit_storage::Storage;
 use quoit_transport::simulated::Hub;
 use tokio::time::Instant;
 
 use crate::history::PERIODIC_SYNC_WITHIN;
 use crate::journal::{Event, Tally};
-use crate::layout::{DATACENTERS, Layout};
+use crate::layout::{DATACENTERS, Layout, Site};
 
 const QUERY_MEMORY_BYTES: usize = 64 << 20;
 
@@ -27,13 +27,16 @@ pub struct Node {
     pub machine: Machine,
     pub identity: Identity,
     pub config: CoreConfig,
+    pub site: Site,
+    /// If not, it is a spare with an empty disk.
+    pub is_in_service: bool,
     life: Option<Life>,
 }
 
 struct Life {
     peers: Peers,
     /// Set once it has started, or failed to.
-    core: Arc<OnceLock<Result<Arc<Core>, String>>>,
+    core: Arc<OnceLock<Result<Arc<Core>, StartError>>>,
     engine: OnceLock<Arc<Engine>>,
     is_disk_failing: bool,
     /// From when it was last frozen, to when it will have caught up with its periodic syncs.
@@ -41,28 +44,42 @@ struct Life {
 }
 
 impl Node {
-    pub fn new(layout: &Layout, index: usize, seed: u64) -> Self {
-        let address = |index| SocketAddr::from(([127, 0, 0, index as u8 + 1], 7042));
+    pub fn new(layout: &Layout, index: usize, site: Site, seed: u64) -> Self {
         let node = NodeConfig {
             name: format!("node{index}"),
-            datacenter: DATACENTERS[layout.sites[index].datacenter].into(),
-            rack: format!("rack{}", layout.sites[index].rack),
+            datacenter: DATACENTERS[site.datacenter].into(),
+            rack: format!("rack{}", site.rack),
             weight: 1.0,
             cluster_address: address(index),
             cql_address: address(index),
             seeds: (0..layout.sites.len()).map(address).collect(),
         };
         let (machine, paths) = (Machine::new(seed), Paths::under(Path::new("/data")));
-        let identity = Identity::load_or_create(&machine.platform(), &paths.metadata);
-        Storage::create(&machine.platform(), &paths.tables).expect("a fresh disk");
+        let identity = format(&machine, &paths);
         let Layout { storage, hint_bytes, .. } = *layout;
         let config = CoreConfig { node, paths, storage, hint_bytes };
-        Self { machine, identity: identity.expect("a fresh disk"), config, life: None }
+        let is_in_service = index < layout.sites.len();
+        Self { machine, identity, config, site, is_in_service, life: None }
+    }
+
+    /// Makes it a spare, with an empty disk. It must be off.
+    pub fn wipe(&mut self) {
+        let seed = u128::from_le_bytes(self.machine.platform().random.bytes16());
+        self.machine.disk = Disk::new(seed as u64);
+        self.identity = format(&self.machine, &self.config.paths);
+        self.is_in_service = false;
+    }
+
+    /// Gives it an address, and as its seeds those of all the other machines.
+    pub fn move_to(&mut self, own: SocketAddr, machines: usize) {
+        let node = &mut self.config.node;
+        (node.cluster_address, node.cql_address) = (own, own);
+        node.seeds = (0..machines).map(address).filter(|seed| *seed != own).collect();
     }
 
     /// Begins to start, unless it has already.
     pub fn boot(&mut self, hub: &Hub) {
-        if self.life.is_some() {
+        if self.life.is_some() || !self.is_in_service {
             return;
         }
         let (platform, peers) = (self.machine.platform(), Peers::new());
@@ -83,7 +100,7 @@ impl Node {
             stall: None,
         });
         platform.spawn(start.map(move |outcome| {
-            _ = core.set(outcome.map(Arc::new).map_err(|error| error.to_string()));
+            _ = core.set(outcome.map(Arc::new));
         }));
     }
 
@@ -127,7 +144,20 @@ impl Node {
     }
 
     pub fn core(&self) -> Option<Arc<Core>> {
-        self.life.as_ref()?.core.get()?.clone().ok()
+        self.life.as_ref()?.core.get()?.as_ref().ok().cloned()
+    }
+
+    pub fn state(&self) -> Option<Arc<ClusterState>> {
+        Some(self.core()?.metadata.state().clone())
+    }
+
+    /// Whether it knows that it is no longer a member.
+    pub fn has_departed(&self) -> bool {
+        match self.life.as_ref().and_then(|life| life.core.get()) {
+            Some(Ok(core)) => !core.metadata.state().members.contains_key(&self.identity.id()),
+            Some(Err(StartError::Metadata(quoit_metadata::StartError::Departed))) => true,
+            _ => false,
+        }
     }
 
     pub fn engine(&self) -> Option<Arc<Engine>> {
@@ -143,10 +173,10 @@ impl Node {
     /// A panic, or a failure to start that no fault explains.
     pub fn defect(&self) -> Option<String> {
         let life = self.life.as_ref()?;
-        let error =
-            life.core.get().and_then(|it| it.as_ref().err()).filter(|_| !life.is_disk_failing);
+        let error = life.core.get().and_then(|it| it.as_ref().err());
+        let error = error.filter(|_| !life.is_disk_failing && !self.has_departed());
         let panic = self.machine.panic().map(|text| format!("panicked: {text}"));
-        panic.or(error.map(|error| format!("cannot start: {error}")))
+        panic.or(error.map(|error| format!("cannot start: {error:?}")))
     }
 
     pub fn report(&self) -> Option<NodeReport> {
@@ -198,4 +228,14 @@ impl Node {
         };
         disk.files_under(&self.config.paths.tables).into_iter().filter_map(pages).collect()
     }
+}
+
+fn address(machine: usize) -> SocketAddr {
+    SocketAddr::from(([127, 0, 0, machine as u8 + 1], 7042))
+}
+
+fn format(machine: &Machine, paths: &Paths) -> Identity {
+    let identity = Identity::load_or_create(&machine.platform(), &paths.metadata);
+    Storage::create(&machine.platform(), &paths.tables).expect("a fresh disk");
+    identity.expect("a fresh disk")
 }

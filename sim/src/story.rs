@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use quoit_coordinator::RequestError;
 use quoit_model::Chore;
 use quoit_model::Consistency::{All, Any};
@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use crate::cluster::{Cluster, LateWrites};
 use crate::layout::pick;
 use crate::nemesis::Nemesis;
+use crate::operator::Operator;
 use crate::request::{Read, Write};
 use crate::workload::{Kind, Session, Workload};
 
@@ -30,10 +31,13 @@ const CLIENT_PATIENCE: Duration = Duration::from_millis(700);
 const LULL: Duration = Duration::from_secs(10);
 /// A message that is held for this long usually arrives after the purge of what deleted it.
 const STORM_AND_LULL: Duration = Duration::from_secs(32);
+/// So many times slower, the clients of a storm last for a move or two.
+const PACE_OF_MOVES: u32 = 2;
 
 pub struct Story<'a> {
     cluster: &'a Cluster,
     nemesis: Nemesis<'a>,
+    operator: Operator<'a>,
     /// Whether a hint may be a write's only copy. If not, hints may be destroyed.
     counts_hints: bool,
     workloads: Vec<Box<dyn Workload>>,
@@ -45,6 +49,7 @@ impl<'a> Story<'a> {
         let nemesis = Nemesis::new(cluster, random, !counts_hints);
         Self {
             cluster,
+            operator: nemesis.draw(|it| Operator::new(cluster, it, nemesis.rotten())),
             nemesis,
             counts_hints,
             workloads: kinds.iter().map(|it| it.start()).collect(),
@@ -55,16 +60,18 @@ impl<'a> Story<'a> {
         let Self { cluster, nemesis, .. } = self;
         cluster.define(&Vec::from_iter(self.workloads.iter().flat_map(|it| it.schema()))).await?;
         for _ in 0..STORMS {
-            let (has_absentee, has_lull) = (nemesis.chance(1, 3), nemesis.chance(2, 3));
+            let is_for_moves = self.operator.is_at_work() && nemesis.chance(2, 3);
+            let (has_absentee, has_lull) =
+                (!is_for_moves && nemesis.chance(1, 2), nemesis.chance(2, 3));
             if has_absentee {
                 nemesis.begin_absence();
             }
             let has_stragglers = has_lull && !has_absentee && nemesis.chance(1, 2);
             let stragglers_arrive = has_stragglers.then(|| Instant::now() + STORM_AND_LULL);
             cluster.weather.hold_some_until(stragglers_arrive);
-            self.storm().await;
+            self.storm(is_for_moves).await;
             cluster.weather.hold_some_until(None);
-            cluster.restart(&nemesis.present()).await;
+            self.restart(nemesis.present()).await;
             cluster.verdict()?;
             if has_lull {
                 self.lull().await;
@@ -86,43 +93,99 @@ impl<'a> Story<'a> {
         Ok(())
     }
 
+    /// Does not wait for a node that is joining, which may need one that is absent.
+    async fn restart(&self, mut nodes: Vec<usize>) {
+        let (cluster, state) = (self.cluster, self.cluster.state());
+        cluster.boot(&nodes);
+        nodes.retain(|&node| state.is_on_ring(cluster.id(node)));
+        cluster.restart(&nodes).await;
+    }
+
     async fn heal(&self) -> Result<(), String> {
         let cluster = self.cluster;
-        cluster.restart(&cluster.everyone()).await;
+        self.restart(cluster.everyone()).await;
+        self.operator.finish().await?;
+        let began = cluster.history.lock().now();
         cluster.settle().await?;
         // A replica that has lost Paxos state abstains until the horizon has passed its ballots.
-        if cluster.history.lock().has_rot() {
+        if cluster.history.lock().copies.has_rot() {
             cluster.move_horizon().await?;
         }
         for workload in &self.workloads {
             cluster.eventually(async || workload.audit(cluster).await).await?;
         }
+        cluster.eventually(async || cluster.check_no_strays()).await?;
+        cluster.history.lock().copies.note_healed(began);
         Ok(())
     }
 
     /// Returns once the clients have made their requests, and every fault has ended.
-    async fn storm(&self) {
+    async fn storm(&self, is_for_moves: bool) {
+        let pace = if is_for_moves { PACE_OF_MOVES } else { 1 };
         let requests_left = Cell::new(REQUESTS_PER_STORM);
-        let clients = join_all((0..CLIENTS).map(|_| self.client(&requests_left)));
+        let clients = join_all((0..CLIENTS).map(|_| self.client(&requests_left, pace)));
         let steps_left = Vec::from_iter(self.workloads.iter().map(|_| Cell::new(STEPS_PER_STORM)));
         let workloads = self.workloads.iter().zip(&steps_left);
-        let workloads = join_all(workloads.map(|(workload, left)| self.drive(&**workload, left)));
-        let faults = async {
-            let mut faults = FuturesUnordered::new();
-            while steps_left.iter().chain([&requests_left]).any(|left| left.get() > 0) {
-                faults.push(self.nemesis.strike());
-                let gap = Duration::from_millis(self.nemesis.draw(|it| it.random_range(1..700)));
-                run_for(gap, &mut faults).await;
-                if self.nemesis.chance(1, 2) {
-                    self.cluster.gossip();
-                }
-            }
-            faults.count().await;
-        };
-        futures::join!(clients, workloads, faults);
+        let workloads = join_all(workloads.map(|(it, left)| self.drive(&**it, left, pace)));
+        let is_on = || steps_left.iter().chain([&requests_left]).any(|left| left.get() > 0);
+        if is_for_moves {
+            futures::join!(clients, workloads, self.keep_moving(is_on), self.ambush(is_on));
+        } else {
+            futures::join!(clients, workloads, self.rage(is_on));
+        }
     }
 
-    async fn client(&self, requests_left: &Cell<usize>) {
+    /// Piles fault upon fault. A move gets nowhere meanwhile, and its wishes pile up too.
+    async fn rage(&self, is_on: impl Fn() -> bool) {
+        let mut faults = FuturesUnordered::new();
+        while is_on() {
+            faults.push(self.nemesis.strike().boxed_local());
+            if self.nemesis.chance(1, 6) {
+                faults.push(self.operator.act(self.fresh_random()).boxed_local());
+            }
+            let gap = Duration::from_millis(self.nemesis.draw(|it| it.random_range(1..700)));
+            run_for(gap, &mut faults).await;
+            if self.nemesis.chance(1, 2) {
+                self.cluster.gossip();
+            }
+        }
+        faults.count().await;
+    }
+
+    /// Asks for another change whenever there is no move, and now and then while there is one.
+    async fn keep_moving(&self, is_on: impl Fn() -> bool) {
+        let (mut requests, random) = (FuturesUnordered::new(), &mut self.fresh_random());
+        while is_on() {
+            let is_idle = requests.is_empty() && self.cluster.state().is_at_rest();
+            if is_idle || random.random_ratio(1, 20) {
+                requests.push(self.operator.act(self.fresh_random()));
+            }
+            run_for(random_gap(random, 800), &mut requests).await;
+            if random.random() {
+                self.cluster.gossip();
+            }
+        }
+        requests.count().await;
+    }
+
+    /// Strikes just as a step begins, and seldom enough for moves to end.
+    async fn ambush(&self, is_on: impl Fn() -> bool) {
+        let (mut faults, mut last_step) = (FuturesUnordered::new(), None);
+        while is_on() {
+            let step = self.cluster.step();
+            let is_time =
+                step != std::mem::replace(&mut last_step, step) || self.nemesis.chance(1, 300);
+            if is_time && self.nemesis.chance(1, 4) {
+                faults.push(self.nemesis.strike());
+            } else if is_time && self.nemesis.chance(1, 3) {
+                self.nemesis.jam();
+            }
+            run_for(Duration::from_millis(3), &mut faults).await;
+        }
+        faults.count().await;
+    }
+
+    async fn client(&self, requests_left: &Cell<usize>, pace: u32) {
         let cluster = self.cluster;
         let random = &mut self.fresh_random();
         while requests_left.get() > 0 {
@@ -141,12 +204,12 @@ impl<'a> Story<'a> {
                     _ = timeout(CLIENT_PATIENCE, read).await;
                 }
             }
-            sleep(random_gap(random, 200)).await;
+            sleep(random_gap(random, 200) * pace).await;
         }
     }
 
     /// Starts a workload's steps at random times, however many are still running.
-    async fn drive(&self, workload: &dyn Workload, steps_left: &Cell<usize>) {
+    async fn drive(&self, workload: &dyn Workload, steps_left: &Cell<usize>, pace: u32) {
         let (cluster, random) = (self.cluster, &mut self.fresh_random());
         let mut steps = FuturesUnordered::new();
         while steps_left.get() > 0 {
@@ -162,7 +225,7 @@ impl<'a> Story<'a> {
                     }
                 });
             }
-            run_for(random_gap(random, 500), &mut steps).await;
+            run_for(random_gap(random, 500) * pace, &mut steps).await;
         }
         steps.count().await;
     }
@@ -181,19 +244,19 @@ impl<'a> Story<'a> {
     /// Nothing holds the purge horizon back. After a repair nothing is damaged, the replicas are
     /// equal in all things, and requests work.
     async fn audit(&self) -> Result<(), String> {
-        let cluster = self.cluster;
+        let (cluster, node) = (self.cluster, self.cluster.everyone()[0]);
         let healed = |error| format!("after healing, {error}");
         // The first of these finds the rot that no read has met.
-        _ = cluster.maintain(0, Chore::Verify).await;
+        _ = cluster.maintain(node, Chore::Verify).await;
         cluster.move_horizon().await?;
-        cluster.maintain(0, Chore::Repair).await.map_err(healed)?;
+        cluster.maintain(node, Chore::Repair).await.map_err(healed)?;
         cluster.converge(LateWrites::MustAgree).await?;
-        cluster.maintain(0, Chore::Verify).await.map_err(healed)?;
+        cluster.maintain(node, Chore::Verify).await.map_err(healed)?;
         for table in 0..cluster.layout.tables.len() {
             let mut outcome = Err(RequestError::TableChanged);
             // A TRUNCATE that a fault held up may take effect only now.
             while outcome == Err(RequestError::TableChanged) {
-                outcome = cluster.read(0, Read::scan(table), All).await;
+                outcome = cluster.read(node, Read::scan(table), All).await;
             }
             outcome.map_err(healed)?;
         }

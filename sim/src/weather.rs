@@ -39,6 +39,16 @@ impl Climate {
     }
 }
 
+/// Holds up one service's messages to one node. Unlike a partition, it lets a move go on.
+#[derive(Clone, Copy, Debug)]
+pub struct Jam {
+    pub to: NodeId,
+    pub service: Service,
+    pub until: Instant,
+    /// If not, they all arrive when it ends.
+    pub is_lossy: bool,
+}
+
 /// A script's say in how long a message takes.
 pub type Rule = Box<dyn FnMut(&Message) -> Option<Duration> + Send>;
 
@@ -52,6 +62,8 @@ struct State {
     climate: Climate,
     rule: Rule,
     held_until: Option<Instant>,
+    silenced: Option<Service>,
+    jams: Vec<Jam>,
     last_arrivals: BTreeMap<(NodeId, NodeId), Instant>,
 }
 
@@ -62,6 +74,8 @@ impl Weather {
             climate: Climate::default(),
             rule: Box::new(|_| None),
             held_until: None,
+            silenced: None,
+            jams: Vec::new(),
             last_arrivals: BTreeMap::new(),
         };
         Self { journal, state: Mutex::new(state) }
@@ -77,6 +91,18 @@ impl Weather {
         self.state.lock().held_until = time;
     }
 
+    /// Loses every message of a service.
+    pub fn silence(&self, service: Option<Service>) {
+        self.state.lock().silenced = service;
+    }
+
+    pub fn jam(&self, jam: Jam) {
+        self.journal.count(Event::ServiceJammed);
+        let jams = &mut self.state.lock().jams;
+        jams.retain(|it| it.until > Instant::now());
+        jams.push(jam);
+    }
+
     pub fn set_rule(&self, rule: Rule) {
         self.state.lock().rule = rule;
     }
@@ -90,7 +116,16 @@ impl Courier for Weather {
     fn delays(&self, message: &Message) -> Vec<Duration> {
         let Message { from, to, service, bytes } = message;
         self.journal.trace((from, to, service, bytes));
-        let State { random, climate, rule, held_until, last_arrivals } = &mut *self.state.lock();
+        let State { random, climate, rule, held_until, silenced, jams, last_arrivals } =
+            &mut *self.state.lock();
+        if *silenced == Some(*service) {
+            return Vec::new();
+        }
+        let is_in_the_way =
+            |it: &&Jam| (it.to, it.service) == (*to, *service) && it.until > Instant::now();
+        if let Some(jam) = jams.iter().find(is_in_the_way) {
+            return Vec::from_iter((!jam.is_lossy).then(|| jam.until - Instant::now()));
+        }
         if let Some(delay) = rule(message) {
             return vec![delay];
         }

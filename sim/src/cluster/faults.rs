@@ -17,6 +17,7 @@ impl Cluster {
     pub fn crash(&self, nodes: &[usize]) {
         for &index in nodes {
             self.inspect(index);
+            self.note_state(index);
             let mut node = self.nodes[index].borrow_mut();
             self.journal.absorb(&node.tally());
             if let Some(synced_at) = node.cut_power(&self.hub) {
@@ -37,7 +38,11 @@ impl Cluster {
     pub async fn restart(&self, nodes: &[usize]) {
         self.boot(nodes);
         let deadline = Instant::now() + PATIENCE;
-        while let Some(late) = nodes.iter().find(|&&node| self.core(node).is_err()) {
+        let is_late = |&&node: &&usize| {
+            let node = self.node(node);
+            node.is_in_service && node.core().is_none() && !node.has_departed()
+        };
+        while let Some(late) = nodes.iter().find(is_late) {
             if self.verdict().is_err() || Instant::now() > deadline {
                 return self.history.lock().report(format!("node{late} does not start"));
             }
@@ -49,6 +54,19 @@ impl Cluster {
     pub(crate) fn doom_disk(&self, node: usize, changes: Option<u64>) {
         self.journal.tell(format_args!("node{node}'s disk will die, after {changes:?} changes"));
         self.nodes[node].borrow_mut().doom_disk(changes);
+    }
+
+    /// Leaves a node's disk only so many bytes of room.
+    pub fn fill_disk(&self, node: usize, room: usize) {
+        self.journal.tell(format_args!("node{node}'s disk has {room} bytes left"));
+        self.journal.count(Event::DiskFull);
+        let disk = &self.node(node).machine.disk;
+        disk.set_capacity(disk.used_bytes() + room);
+    }
+
+    pub fn free_disk(&self, node: usize) {
+        self.journal.tell(format_args!("node{node}'s disk has room"));
+        self.node(node).machine.disk.set_capacity(usize::MAX);
     }
 
     pub fn freeze(&self, node: usize) {
@@ -76,13 +94,13 @@ impl Cluster {
     /// Cuts these nodes off from the rest, both ways.
     pub fn isolate(&self, nodes: &[usize]) {
         self.journal.count(Event::TwoWayPartition);
-        self.cut(nodes, &self.all_but(nodes));
-        self.cut(&self.all_but(nodes), nodes);
+        self.cut(nodes, &self.machines_but(nodes));
+        self.cut(&self.machines_but(nodes), nodes);
     }
 
     pub fn rejoin(&self, nodes: &[usize]) {
-        self.reconnect(nodes, &self.all_but(nodes));
-        self.reconnect(&self.all_but(nodes), nodes);
+        self.reconnect(nodes, &self.machines_but(nodes));
+        self.reconnect(&self.machines_but(nodes), nodes);
     }
 
     fn change_cuts(&self, senders: &[usize], receivers: &[usize], change: fn(u32) -> u32) {
@@ -92,6 +110,12 @@ impl Cluster {
             *count = change(*count);
         }
         cuts.retain(|_, count| *count > 0);
+        drop(cuts);
+        self.apply_cuts();
+    }
+
+    pub(super) fn apply_cuts(&self) {
+        let cuts = self.cuts.borrow();
         self.hub.heal_all();
         cuts.keys().for_each(|&(from, to)| self.hub.cut_one_way(self.id(from), self.id(to)));
     }
@@ -106,8 +130,10 @@ impl Cluster {
         self.weather.set_climate(Climate::echoing());
     }
 
-    /// Tells each node which others are running, and can be heard from.
+    /// Tells each node which others are running, and can be heard from. Those that know
+    /// that they have left the cluster stop first.
     pub fn gossip(&self) {
+        self.retire_departed();
         let cuts = self.cuts.borrow();
         for node in self.everyone() {
             self.advise(node, |peer| {
@@ -180,7 +206,7 @@ impl Cluster {
     pub(crate) fn rot(&self, node: usize, path: &Path, offset: usize) {
         self.journal.tell(format_args!("byte {offset} of node{node}'s {} rots", path.display()));
         self.journal.count(Event::Rot);
-        self.history.lock().note_rot();
+        self.history.lock().copies.note_rot();
         self.node(node).machine.disk.rot(path, offset);
     }
 }

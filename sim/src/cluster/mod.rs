@@ -1,8 +1,10 @@
 //! Real nodes on simulated machines, and the requests that can be made of them.
 
 mod faults;
+mod moves;
 mod settle;
 mod statements;
+mod strays;
 
 use std::cell::{Ref, RefCell};
 use std::collections::BTreeMap;
@@ -11,6 +13,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_coordinator::RequestError;
+use quoit_metadata::ClusterState;
 use quoit_model::schema::SchemaChange;
 use quoit_model::{Chore, Consistency, Generation, NodeId, Token};
 use quoit_platform::Clock;
@@ -26,7 +29,7 @@ use crate::client::Client;
 use crate::grid::Spot;
 use crate::history::{History, Subject, WriteId};
 use crate::journal::{Event, Journal, Tally};
-use crate::layout::{Layout, names_of};
+use crate::layout::{Keyspace, Layout, names_of};
 use crate::node::Node;
 use crate::request::{Read, Write};
 use crate::weather::Weather;
@@ -45,6 +48,8 @@ pub struct Cluster {
     wire: Machine,
     /// How many faults have cut each link, from one node to another.
     cuts: RefCell<BTreeMap<(usize, usize), u32>>,
+    /// The latest that any node is known to have had.
+    state: RefCell<Option<Arc<ClusterState>>>,
     /// For each table, the latest generation that a truncation is known to have ended.
     truncated: RefCell<BTreeMap<usize, Generation>>,
     pub(crate) weather: Arc<Weather>,
@@ -57,15 +62,20 @@ impl Cluster {
         let mut random = SmallRng::seed_from_u64(seed);
         let (journal, wire) = (Arc::new(Journal::new()), Machine::new(random.random()));
         let weather = Arc::new(Weather::new(random.random(), journal.clone()));
-        let node = |index| RefCell::new(Node::new(&layout, index, random.random()));
-        let nodes: Vec<_> = (0..layout.sites.len()).map(node).collect();
+        let node = |(index, site)| RefCell::new(Node::new(&layout, index, site, random.random()));
+        let nodes: Vec<_> = layout.machines().enumerate().map(node).collect();
+        let mut history = History::new();
+        for (keyspace, spec) in layout.keyspaces() {
+            history.copies.note_replication(keyspace, layout.replication(spec));
+        }
         journal.tell(format_args!("{layout:?}"));
         Self {
             clocks: nodes.iter().map(|node| node.borrow().machine.platform().clock).collect(),
             hub: Hub::with_courier(weather.clone(), &wire.platform()),
             cuts: RefCell::default(),
+            state: RefCell::default(),
             truncated: RefCell::default(),
-            history: Arc::new(Mutex::new(History::new())),
+            history: Arc::new(Mutex::new(history)),
             layout,
             nodes,
             wire,
@@ -85,14 +95,27 @@ impl Cluster {
         Ok(())
     }
 
+    /// The nodes that are in service: neither spares, nor wiped, nor departed.
     pub fn everyone(&self) -> Vec<usize> {
-        (0..self.nodes.len()).collect()
+        self.all_but(&[])
     }
 
     pub fn all_but(&self, some: &[usize]) -> Vec<usize> {
+        let mut nodes = self.machines_but(some);
+        nodes.retain(|&node| self.node(node).is_in_service);
+        nodes
+    }
+
+    pub fn spares(&self) -> Vec<usize> {
+        self.machines_but(&self.everyone())
+    }
+
+    /// Spares too.
+    pub(crate) fn machines_but(&self, some: &[usize]) -> Vec<usize> {
         (0..self.nodes.len()).filter(|node| !some.contains(node)).collect()
     }
 
+    /// It changes when the node is wiped, or departs.
     pub fn id(&self, node: usize) -> NodeId {
         self.node(node).identity.id()
     }
@@ -102,15 +125,14 @@ impl Cluster {
         self.node(node).report().expect("a node that has started")
     }
 
-    /// The nodes that hold a partition. Panics unless some node has started.
+    /// The nodes that hold a partition.
     pub fn replicas(&self, table: usize, partition: u8) -> Vec<usize> {
         let (keyspace, name) = names_of(table);
         self.replicas_in(&keyspace, &name, partition)
     }
 
     fn replicas_in(&self, keyspace: &str, table: &str, partition: u8) -> Vec<usize> {
-        let core = self.nodes.iter().find_map(|node| node.borrow().core()).expect("a node");
-        let state = core.metadata.state();
+        let state = self.state();
         let generation = state.schema.table(keyspace, table).expect("a table").generation;
         let placement = state.placement(generation).expect("a live table");
         let replicas = placement.replicas(Token::of(&[partition]));
@@ -122,6 +144,11 @@ impl Cluster {
     /// How many a node has on its disk.
     pub fn sstables(&self, node: usize) -> usize {
         self.node(node).sstables().len()
+    }
+
+    /// Of the blocks and sections in them.
+    pub fn sstable_bytes(&self, node: usize) -> usize {
+        self.node(node).sstables().iter().map(|(_, pages)| pages.len()).sum()
     }
 
     /// All that has happened so far.
@@ -229,7 +256,8 @@ impl Cluster {
     fn client(&self, node: usize, core: &Core, table: usize) -> Client {
         Client {
             node,
-            datacenter: self.layout.sites[node].datacenter,
+            datacenter: self.node(node).site.datacenter,
+            metadata: core.metadata.clone(),
             coordinator: core.coordinator.clone(),
             subject: self.subject(core, table),
             history: self.history.clone(),
@@ -242,7 +270,7 @@ impl Cluster {
     fn subject(&self, core: &Core, table: usize) -> Subject {
         let ((keyspace, name), state) = (names_of(table), core.metadata.state());
         let generation = state.schema.table(&keyspace, &name).expect("a table").generation;
-        Subject { generation, spec: self.layout.tables[table] }
+        Subject { generation, keyspace: Keyspace::Of(table), spec: self.layout.tables[table] }
     }
 
     fn core(&self, node: usize) -> Result<Arc<Core>, RequestError> {

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::channel::oneshot;
-use quoit_model::Consistency;
 use quoit_model::data::{Item, Run};
 use quoit_replica::message::{Detail, Reply};
 use tokio::time::{Instant, sleep};
@@ -16,7 +15,7 @@ use crate::history::{Duty, Reach, Sight, Subject, WriteId};
 use crate::request::Read;
 
 /// How long replicas may take to agree.
-const SETTLE_WITHIN: Duration = Duration::from_secs(90);
+pub(super) const SETTLE_WITHIN: Duration = Duration::from_secs(90);
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// What to make of a write that came after the tombstone that covers it may have been purged.
@@ -27,9 +26,10 @@ pub enum LateWrites {
 }
 
 impl Cluster {
-    /// Gives no command, but waits until the replicas are equal, and hold all that was promised.
-    /// Every node must be running and connected.
+    /// Gives no command, but waits until no move is left, and the replicas are equal and hold all
+    /// that was promised. Every node must be running and connected.
     pub async fn settle(&self) -> Result<(), String> {
+        self.rest().await?;
         self.converge(LateWrites::MayDiffer).await
     }
 
@@ -78,6 +78,7 @@ impl Cluster {
     }
 
     async fn compare_replicas(&self, table: usize, late_writes: LateWrites) -> Result<(), String> {
+        self.check_rest()?;
         let (subject, began) = (self.agreed_subject(table)?, self.history.lock().now());
         let mut copies = BTreeMap::<Spot, BTreeMap<usize, Option<WriteId>>>::new();
         let mut reached = BTreeMap::new();
@@ -111,8 +112,9 @@ impl Cluster {
             }
         }
         // From now on, not even a read at ONE may return less.
-        let all = Reach::of(Consistency::All, subject.spec.replicas, 0);
-        reached.into_iter().for_each(|(spot, time)| history.prove(subject, spot, time, all, began));
+        for (spot, time) in reached {
+            history.prove(subject, spot, time, Reach::ALL, began);
+        }
         Ok(())
     }
 
@@ -120,7 +122,7 @@ impl Cluster {
     fn judge(&self, subject: Subject, holding: &Holding) -> Result<Vec<(Spot, i64)>, String> {
         let horizons = self.everyone().into_iter().map(|node| self.report(node).healing.horizon);
         let (horizon, history) = (horizons.max().unwrap_or(0), self.history.lock());
-        let reached = history.judge(subject, &holding.sight, Duty::Everything)?;
+        let reached = history.judge(subject, &holding.sight, &Duty::Everything)?;
         let is_missing = |&&(spot, timestamp): &&(Spot, i64)| {
             holding.sight[&spot].is_none()
                 && holding.latest_timestamp(spot) < Some(timestamp)

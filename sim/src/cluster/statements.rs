@@ -45,7 +45,7 @@ impl Cluster {
         i64::from(self.latest_clock()) * 1_000_000 + self.history.lock().now().order() * 10
     }
 
-    /// The nodes that hold a partition. Panics unless some node has started.
+    /// The nodes that hold a partition.
     pub fn holders(&self, table: &str, id: u8) -> Vec<usize> {
         self.replicas_in(CQL_KEYSPACE, table, id)
     }

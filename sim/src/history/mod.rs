@@ -5,6 +5,7 @@
 //! read-your-writes and monotonic reads and, once every replica has to answer, durability.
 
 mod cell;
+mod copies;
 mod reach;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,14 +13,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use quoit_model::Generation;
-use quoit_model::schema::SyncMode;
+use quoit_model::schema::{Replication, SyncMode};
 use quoit_platform::Clock;
 use tokio::time::Instant;
 
 use crate::grid::{COLUMNS, Spot};
-use crate::layout::TableSpec;
+use crate::layout::{Keyspace, TableSpec};
 pub use cell::Version;
 use cell::{CellHistory, Proof, Terms};
+use copies::Copies;
 pub use reach::Reach;
 
 /// Writes are numbered from 1, as they begin.
@@ -32,7 +34,7 @@ pub const PERIODIC_SYNC_WITHIN: Duration = Duration::from_secs(2);
 pub type Sight = BTreeMap<Spot, Option<WriteId>>;
 
 /// A time, with a count that orders the events within it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment(Duration, u64);
 
 impl Moment {
@@ -44,31 +46,41 @@ impl Moment {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
-    began: Moment,
-    ended: Moment,
+    pub began: Moment,
+    pub ended: Moment,
+}
+
+impl Span {
+    fn meets(self, other: Self) -> bool {
+        self.began <= other.ended && other.began <= self.ended
+    }
 }
 
 /// One generation of a table.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject {
     pub generation: Generation,
+    pub keyspace: Keyspace,
     pub spec: TableSpec,
 }
 
 /// Which earlier proofs bind a read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Duty {
-    /// Those that ended before it began, and whose replicas must overlap its own.
-    Overlapping(Reach, Moment),
+    /// Those that ended before it began, and whose replicas must overlap its own by each
+    /// replication that it may have been planned by.
+    Overlapping(Reach, Moment, Vec<Replication>),
     /// All of them, as the cluster has healed.
     Everything,
 }
 
 impl Duty {
-    /// Whether it takes in a proof that `reach` of these replicas held something by then.
-    pub fn includes(self, reach: Reach, by: Moment, replicas: [usize; 2]) -> bool {
+    /// Whether it takes in a proof that `reach` held something by then.
+    pub fn includes(&self, reach: Reach, by: Moment) -> bool {
         match self {
-            Self::Overlapping(own, began) => by < began && reach.overlaps(own, replicas),
+            Self::Overlapping(own, began, replications) => {
+                by < *began && replications.iter().all(|it| reach.overlaps(*own, it))
+            }
             Self::Everything => true,
         }
     }
@@ -81,7 +93,7 @@ pub struct History {
     cells: BTreeMap<(Generation, Spot), CellHistory>,
     /// From the last sure sync of each node that crashed, to its crash.
     crashes: Vec<Span>,
-    has_rot: bool,
+    pub copies: Copies,
     latest_clock: u32,
     violation: Option<String>,
 }
@@ -94,7 +106,7 @@ impl History {
             timestamps: BTreeSet::new(),
             cells: BTreeMap::new(),
             crashes: Vec::new(),
-            has_rot: false,
+            copies: Copies::default(),
             latest_clock: 0,
             violation: None,
         }
@@ -140,14 +152,6 @@ impl History {
         self.crashes.push(Span { began, ended });
     }
 
-    pub fn note_rot(&mut self) {
-        self.has_rot = true;
-    }
-
-    pub fn has_rot(&self) -> bool {
-        self.has_rot
-    }
-
     /// Returns the latest time that any clock has shown.
     pub fn note_clocks(&mut self, clocks: &[Arc<dyn Clock>]) -> u32 {
         let times = clocks.iter().map(|clock| clock.unix_seconds());
@@ -160,17 +164,15 @@ impl History {
         &self,
         subject: Subject,
         sight: &Sight,
-        duty: Duty,
+        duty: &Duty,
     ) -> Result<Vec<(Spot, i64)>, String> {
         let (blank, mut reached) = (CellHistory::default(), Vec::new());
         for (&spot, &seen) in sight {
             let cell = self.cells.get(&(subject.generation, spot)).unwrap_or(&blank);
-            let binds = |proof: &&Proof| {
-                duty.includes(proof.reach, proof.span.ended, subject.spec.replicas)
-            };
+            let binds = |proof: &&Proof| duty.includes(proof.reach, proof.span.ended);
             let proven = self.proofs(subject, spot).filter(binds).map(|proof| proof.timestamp);
             // A row never shows one part of a write without the rest, unless rot took that.
-            let beside = (0..COLUMNS).filter(|_| !self.has_rot).filter_map(|column| {
+            let beside = (0..COLUMNS).filter(|_| !self.copies.has_rot()).filter_map(|column| {
                 Some(cell.version((*sight.get(&Spot { column, ..spot })?)?)?.timestamp)
             });
             let floor = proven.chain(beside).max();
@@ -217,14 +219,11 @@ impl History {
     fn proofs(&self, subject: Subject, spot: Spot) -> impl Iterator<Item = &Proof> {
         let cell = self.cells.get(&(subject.generation, spot));
         cell.into_iter().flat_map(|cell| &cell.proofs).filter(
-            move |Proof { reach, span, .. }| {
-                let may_have_rotted = self.has_rot && reach.is_single();
+            move |&&Proof { reach, span, .. }| {
                 let may_be_unsynced = subject.spec.sync == SyncMode::Periodic
-                    && self
-                        .crashes
-                        .iter()
-                        .any(|it| it.began <= span.ended && span.began <= it.ended);
-                !may_have_rotted && !may_be_unsynced
+                    && self.crashes.iter().any(|crash| crash.meets(span));
+                !may_be_unsynced
+                    && !self.copies.may_be_gone((subject.keyspace, &[spot.partition]), reach, span)
             },
         )
     }

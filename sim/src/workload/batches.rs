@@ -1,7 +1,7 @@
 //! Logged batches, each of which posts an entry to several pages of a ledger or takes it off them.
 //! In the end an entry is on all of its pages, or on none.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -17,8 +17,9 @@ use tokio::time::sleep;
 use super::fate::Fate;
 use super::{GRACE_OF_A_DAY, Session, Workload, require};
 use crate::cluster::Cluster;
+use crate::history::{Moment, Reach, Span};
 use crate::journal::Event;
-use crate::layout::pick;
+use crate::layout::{Keyspace, counts_of, pick};
 
 /// A table, and a partition of it.
 type Page = (&'static str, u8);
@@ -37,8 +38,8 @@ struct Entry {
     pages: Vec<Page>,
     posting: Fate,
     removal: OnceCell<Fate>,
-    /// Whether one of its batches asked for so few copies that rot may take a part of it.
-    is_frail: Cell<bool>,
+    /// Of each of its batches, how many copies it asked for, and when.
+    sendings: RefCell<Vec<(Reach, Moment)>>,
 }
 
 #[derive(Deserialize)]
@@ -77,10 +78,10 @@ impl Batches {
             let (is_here, removal) = (pages.contains(&page), removal.get());
             let fault = match seen.contains(number) {
                 true if !is_here || !posting.is_possible() => "was refused, and is",
-                true if removal.is_some_and(|it| view.must_meet(it)) => "has returned",
+                true if removal.is_some_and(|it| view.must_meet(page.1, it)) => "has returned",
                 false
                     if is_here
-                        && view.must_meet(posting)
+                        && view.must_meet(page.1, posting)
                         && !removal.is_some_and(Fate::is_possible) =>
                 {
                     "was lost"
@@ -94,8 +95,20 @@ impl Batches {
 
     /// Fails if some entry is on only a part of its pages.
     fn judge(&self, cluster: &Cluster, ledger: &Ledger) -> Result<(), String> {
-        let has_rot = cluster.history.lock().has_rot();
-        for entry in self.entries.borrow().iter().filter(|it| !(has_rot && it.is_frail.get())) {
+        let mut history = cluster.history.lock();
+        let ended = history.now();
+        // A batch that asked for one copy may lose a part with a disk, even if it is replayed later.
+        let is_frail = |entry: &Entry| {
+            let partitions = Vec::from_iter(entry.pages.iter().map(|page| page.1));
+            entry.sendings.borrow().iter().any(|&(reach, began)| {
+                history.copies.may_be_gone(
+                    (Keyspace::Cql, &partitions),
+                    reach,
+                    Span { began, ended },
+                )
+            })
+        };
+        for entry in self.entries.borrow().iter().filter(|it| !is_frail(it)) {
             let Entry { number, pages, .. } = &**entry;
             let found = Vec::from_iter(pages.iter().filter(|it| ledger[*it].contains(number)));
             require(found.is_empty() || found.len() == pages.len(), || {
@@ -115,7 +128,7 @@ async fn send(
     statement: impl Fn(&Page) -> String,
 ) -> Result<(), String> {
     let (session, timestamp) = (session.counting_hints(), session.cluster.timestamp());
-    entry.is_frail.update(|was| was || session.write_reach().is_single());
+    entry.sendings.borrow_mut().push((session.write_reach(), session.now()));
     let statements = String::from_iter(entry.pages.iter().map(statement));
     let text = format!("BEGIN BATCH USING TIMESTAMP {timestamp} {statements} APPLY BATCH");
     if session.write(text, fate).await? {
@@ -157,9 +170,10 @@ impl Workload for Batches {
 
     /// A coordinator dies amid some batches, with its last messages, and stays dead.
     async fn provoke(&self, cluster: &Cluster, random: &mut SmallRng) -> Result<(), String> {
-        let spec = cluster.layout.cql;
+        let state = cluster.state();
+        let keyspace = &state.schema.keyspaces[&Keyspace::Cql.name()];
         // With fewer, or with hints that count, it may take the only copy of some write with it.
-        if spec.replica_count() < 3 || spec.is_sloppy {
+        if counts_of(&keyspace.replication).iter().sum::<usize>() < 3 || keyspace.sloppy_quorum {
             return Ok(());
         }
         let (node, life) = (pick(random, &cluster.everyone()), random.random_range(4..14));

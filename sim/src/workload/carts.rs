@@ -81,7 +81,7 @@ impl Cart {
         write
     }
 
-    fn judge(&self, reading: &Reading, view: &View) -> Result<(), String> {
+    fn judge(&self, id: u8, reading: &Reading, view: &View) -> Result<(), String> {
         for items in reading.values() {
             let write = items.last().and_then(|&number| self.writes.get(number));
             let is_known = write
@@ -91,7 +91,7 @@ impl Cart {
         let (seen, merged) = (reading.writes(), reading.merged());
         let siblings = || seen.iter().map(|&number| &self.writes[number]);
         let deletes = || self.writes.iter().filter(|it| it.is_delete && it.fate.is_possible());
-        let due = || self.writes.iter().enumerate().filter(|(_, it)| view.must_meet(&it.fate));
+        let due = || self.writes.iter().enumerate().filter(|(_, it)| view.must_meet(id, &it.fate));
 
         for (number, _) in due().filter(|(_, it)| !it.is_delete) {
             let is_kept =
@@ -128,7 +128,7 @@ impl Carts {
         let text = format!("SELECT {columns} FROM carts WHERE id = {id}");
         let Some((mut rows, view)) = session.read::<Reading>(text).await? else { return Ok(None) };
         let reading = rows.pop().unwrap_or_default();
-        let verdict = self.carts[usize::from(id)].borrow().judge(&reading, &view);
+        let verdict = self.carts[usize::from(id)].borrow().judge(id, &reading, &view);
         verdict.map_err(|fault| format!("{fault}, in cart {id}: {reading:?}"))?;
         Ok(Some(reading))
     }

@@ -36,11 +36,11 @@ struct Row {
     total: i64,
 }
 
-fn judge(total: i64, increments: &[Rc<Fate>], view: &View) -> Result<(), String> {
+fn judge(id: u8, total: i64, increments: &[Rc<Fate>], view: &View) -> Result<(), String> {
     require(total >> (2 * increments.len()) == 0, || "it counts what was never added".into())?;
     for (number, fate) in increments.iter().enumerate() {
         match total >> (2 * number) & 3 {
-            0 => require(!view.must_meet(fate), || format!("increment {number} was lost"))?,
+            0 => require(!view.must_meet(id, fate), || format!("increment {number} was lost"))?,
             1 if fate.is_possible() => view.shows(fate),
             1 => return Err(format!("increment {number} was refused, and is counted")),
             times => return Err(format!("increment {number} is counted {times} times")),
@@ -55,7 +55,7 @@ impl Counters {
         let Some((rows, view)) = session.read::<Row>(text).await? else { return Ok(None) };
         for sign in SIGNS {
             let total = rows.iter().find(|row| row.sign == sign).map_or(0, |row| row.total * sign);
-            judge(total, self.increments.borrow_mut().entry((id, sign)).or_default(), &view)
+            judge(id, total, self.increments.borrow_mut().entry((id, sign)).or_default(), &view)
                 .map_err(|fault| format!("{fault}, in counter {sign} of {id}: {total:#b}"))?;
         }
         Ok(Some(rows))

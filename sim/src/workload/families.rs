@@ -79,7 +79,7 @@ struct Row<T> {
 }
 
 impl Sighting<'_> {
-    fn judge(&self, writes: &[Rc<Write>], view: &View) -> Result<(), String> {
+    fn judge(&self, id: u8, writes: &[Rc<Write>], view: &View) -> Result<(), String> {
         let Self { family, qualifier, versions, limit, clocks: [earliest, latest] } = *self;
         let applies = |it: &&Rc<Write>| {
             it.family.is_none_or(|it| it == family) && it.qualifier.is_none_or(|it| it == qualifier)
@@ -91,7 +91,7 @@ impl Sighting<'_> {
 
         require(versions.len() <= limit, || "it has too many versions".into())?;
         require(versions.is_sorted_by(|a, b| a.0 > b.0), || "it is out of order".into())?;
-        for write in possible().filter(|it| it.value.is_some() && view.must_meet(&it.fate)) {
+        for write in possible().filter(|it| it.value.is_some() && view.must_meet(id, &it.fate)) {
             let time = write.timestamp;
             let is_explained = versions.iter().any(|version| version.0 == time)
                 || versions.get(limit - 1).is_some_and(|oldest| oldest.0 > time)
@@ -103,7 +103,7 @@ impl Sighting<'_> {
             let write = possible().find(|it| (it.timestamp, it.value) == (time, Some(value)));
             let write =
                 write.ok_or(format!("the version of {time} was refused, or never written"))?;
-            let is_gone = deletes(time).any(|it| view.must_meet(&it.fate))
+            let is_gone = deletes(time).any(|it| view.must_meet(id, &it.fate))
                 || family.is_too_old(time, earliest);
             require(!is_gone, || format!("the version of {time} should be gone"))?;
             view.shows(&write.fate);
@@ -139,7 +139,7 @@ impl Families {
             let versions = found.get(&qualifier).map_or(&[][..], |it: &Vec<_>| it);
             let limit = focus.map_or(usize::MAX, |it| it.1).min(family.max_versions);
             Sighting { family, qualifier, versions, limit, clocks }
-                .judge(&self.0[usize::from(id)].borrow(), &view)
+                .judge(id, &self.0[usize::from(id)].borrow(), &view)
                 .map_err(|fault| {
                     format!("{fault}, in {}['{qualifier}'] of {id}: {versions:?}", family.name)
                 })?;

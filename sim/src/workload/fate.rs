@@ -1,15 +1,19 @@
 //! What is known of a write, and so what a read may and must show of it.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
-use crate::history::{Duty, Moment, Reach};
+use parking_lot::Mutex;
+
+use crate::history::{Duty, History, Reach, Span};
+use crate::layout::Keyspace;
 
 /// A write is in doubt from when it begins until it is refused, acknowledged or seen.
 #[derive(Debug, Default)]
 pub struct Fate {
     is_refused: Cell<bool>,
-    /// Each says that so many replicas held it by then.
-    proofs: RefCell<Vec<(Reach, Moment)>>,
+    /// Each is a request that found or left it on so many replicas.
+    proofs: RefCell<Vec<(Reach, Span)>>,
 }
 
 impl Fate {
@@ -26,35 +30,36 @@ impl Fate {
         super::require(!self.is_proven(), || "a write that has been read is refused".into())
     }
 
-    pub fn prove(&self, reach: Reach, by: Moment) {
-        let mut proofs = self.proofs.borrow_mut();
-        if !proofs.iter().any(|(earlier, _)| earlier.includes(reach)) {
-            proofs.push((reach, by));
-        }
+    pub fn prove(&self, reach: Reach, span: Span) {
+        self.proofs.borrow_mut().push((reach, span));
     }
 }
 
 /// The standing of a read that has been answered.
-#[derive(Clone, Copy, Debug)]
 pub struct View {
     pub duty: Duty,
     pub reach: Reach,
-    pub ended: Moment,
-    pub replicas: [usize; 2],
-    pub has_rot: bool,
+    pub span: Span,
+    pub history: Arc<Mutex<History>>,
 }
 
 impl View {
-    /// Whether it must have met the write, or something that replaces it.
-    pub fn must_meet(&self, fate: &Fate) -> bool {
-        let binds = |&(reach, by): &(Reach, Moment)| {
-            !(self.has_rot && reach.is_single()) && self.duty.includes(reach, by, self.replicas)
+    /// Whether it must have met a write to this partition, or something that replaces it.
+    pub fn must_meet(&self, partition: u8, fate: &Fate) -> bool {
+        let copies = &self.history.lock().copies;
+        let binds = |&(reach, span): &(Reach, Span)| {
+            self.duty.includes(reach, span.ended)
+                && !copies.may_be_gone((Keyspace::Cql, &[partition]), reach, span)
         };
         fate.proofs.borrow().iter().any(binds)
     }
 
     /// Records that it showed the write, which binds the reads that follow.
     pub fn shows(&self, fate: &Fate) {
-        fate.prove(self.reach, self.ended);
+        fate.prove(self.reach, self.span);
+    }
+
+    pub fn has_rot(&self) -> bool {
+        self.history.lock().copies.has_rot()
     }
 }

@@ -114,7 +114,7 @@ impl Indexes {
         index: Index,
         colour: u8,
     ) -> Result<Result<BTreeSet<Place>, Setback>, String> {
-        let (text, began) = (index.lookup(colour), session.now());
+        let (text, outset) = (index.lookup(colour), session.outset());
         let rows =
             match session.cluster.execute(session.node, session.statement(text.clone())).await {
                 Ok(rows) => rows,
@@ -124,14 +124,14 @@ impl Indexes {
             };
         let found = BTreeSet::from_iter(rows.iter().copied());
         require(found.len() == rows.len(), || format!("`{text}` repeats a row: {rows:?}"))?;
-        self.judge(colour, &found, &session.view(began))
+        self.judge(colour, &found, &session.view(outset))
             .map_err(|fault| format!("`{text}` {fault}"))?;
         Ok(Ok(found))
     }
 
     fn judge(&self, colour: u8, found: &BTreeSet<Place>, view: &View) -> Result<(), String> {
         for (place, writes) in self.writes.borrow().iter() {
-            let floor = writes.iter().rposition(|it| view.must_meet(&it.fate));
+            let floor = writes.iter().rposition(|it| view.must_meet(place.id, &it.fate));
             let recent = || writes[floor.unwrap_or(0)..].iter().filter(|it| it.fate.is_possible());
             if found.contains(place) {
                 let may_match = recent().any(|it| it.colour == Some(colour));
@@ -139,7 +139,7 @@ impl Indexes {
             } else if floor.is_some() {
                 // Rot may take a set's new element, and leave the deletion of the old.
                 let may_differ = recent().any(|it| it.colour != Some(colour))
-                    || (view.has_rot && recent().count() > 1);
+                    || (view.has_rot() && recent().count() > 1);
                 require(may_differ, || format!("misses {place:?}"))?;
             }
         }
@@ -186,7 +186,7 @@ impl Workload for Indexes {
 
     /// A lookup at ONE uses its coordinator's own index wherever that is a replica.
     async fn audit(&self, cluster: &Cluster) -> Result<(), String> {
-        let scanner = Session::auditor(cluster, 0, All);
+        let scanner = Session::auditor(cluster, cluster.everyone()[0], All);
         let scan = scanner.read::<Scanned>("SELECT * FROM things".into()).await?;
         let (rows, _) = scan.ok_or("things cannot be scanned")?;
         for index in [Index::Plain, Index::Elements, Index::Ranges] {

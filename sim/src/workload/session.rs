@@ -1,15 +1,21 @@
 //! A client with a coordinator and a level, which keeps account of what its statements prove.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
+use quoit_metadata::ClusterState;
 use quoit_model::Consistency;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::fate::{Fate, View};
 use crate::cluster::Cluster;
 use crate::cql::{Setback, Statement};
-use crate::history::{Duty, Moment, Reach};
+use crate::history::{Duty, Moment, Reach, Span};
 use crate::journal::Event;
+use crate::layout::Keyspace;
+
+/// When a read began, and what its coordinator then knew of the cluster.
+pub struct Outset(Moment, Option<Arc<ClusterState>>);
 
 #[derive(Clone, Copy)]
 pub struct Session<'a> {
@@ -61,7 +67,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn datacenter(&self) -> usize {
-        self.cluster.layout.sites[self.node].datacenter
+        self.cluster.node(self.node).site.datacenter
     }
 
     /// The replicas that an acknowledged write is sure to be on.
@@ -95,9 +101,10 @@ impl<'a> Session<'a> {
 
     /// Says whether it was acknowledged.
     pub async fn write(&self, text: String, fate: &Fate) -> Result<bool, String> {
+        let began = self.now();
         let outcome = self.ask::<IgnoredAny>(self.statement(text)).await?;
         match outcome {
-            Ok(_) => fate.prove(self.write_reach(), self.now()),
+            Ok(_) => fate.prove(self.write_reach(), Span { began, ended: self.now() }),
             Err(Setback::Unavailable(_)) => fate.refuse()?,
             Err(_) => {}
         }
@@ -109,19 +116,29 @@ impl<'a> Session<'a> {
         &self,
         text: String,
     ) -> Result<Option<(Vec<T>, View)>, String> {
-        let began = self.now();
-        Ok(self.ask(self.statement(text)).await?.ok().map(|rows| (rows, self.view(began))))
+        let outset = self.outset();
+        Ok(self.ask(self.statement(text)).await?.ok().map(|rows| (rows, self.view(outset))))
+    }
+
+    pub fn outset(&self) -> Outset {
+        Outset(self.now(), self.cluster.node(self.node).state())
     }
 
     /// Of a read that ends now.
-    pub fn view(&self, began: Moment) -> View {
-        let (reach, ended) = (self.reach(self.level), self.now());
-        let duty = if self.is_audit { Duty::Everything } else { Duty::Overlapping(reach, began) };
-        let has_rot = self.cluster.history.lock().has_rot();
-        View { duty, reach, ended, replicas: self.cluster.layout.cql.replicas, has_rot }
+    pub fn view(&self, Outset(began, before): Outset) -> View {
+        let (reach, span) = (self.reach(self.level), Span { began, ended: self.now() });
+        let (history, after) = (self.cluster.history.clone(), self.cluster.node(self.node).state());
+        let in_force =
+            history.lock().copies.in_force(Keyspace::Cql, before.as_deref(), after.as_deref());
+        let duty = if self.is_audit {
+            Duty::Everything
+        } else {
+            Duty::Overlapping(reach, began, in_force)
+        };
+        View { duty, reach, span, history }
     }
 
     fn reach(&self, level: Consistency) -> Reach {
-        Reach::of(level, self.cluster.layout.cql.replicas, self.datacenter())
+        Reach::of(level, self.datacenter())
     }
 }

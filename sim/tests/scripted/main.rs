@@ -6,8 +6,14 @@ mod counters;
 mod cql;
 mod damage;
 mod deletes;
+mod fence;
 mod hints;
+mod identity;
+mod moves;
 mod reads;
+mod removal;
+mod returns;
+mod ring;
 mod sites;
 
 use std::time::Duration;

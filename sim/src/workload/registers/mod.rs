@@ -16,7 +16,7 @@ use super::fate::{Fate, View};
 use super::{Session, Workload, require};
 use crate::cluster::Cluster;
 use crate::cql::{Setback, Statement};
-use crate::history::Moment;
+use crate::history::{Moment, Span};
 use crate::journal::Event;
 use model::{Change, Sequential, State, Step, Value, is_linearizable, operation};
 
@@ -57,9 +57,9 @@ impl Partition {
     }
 
     /// A plain read is no snapshot, but no part of it may be older than an acknowledged write.
-    fn judge_plain(&self, seen: &State, view: &View) -> Result<(), String> {
+    fn judge_plain(&self, id: u8, seen: &State, view: &View) -> Result<(), String> {
         let possible = || self.writes.iter().filter(|it| it.fate.is_possible());
-        let due = || self.writes.iter().filter(|it| view.must_meet(&it.fate));
+        let due = || self.writes.iter().filter(|it| view.must_meet(id, &it.fate));
         let misses =
             |write: &&Rc<Write>| write.change.logged().is_some_and(|it| !seen.log.contains(&it));
         due().find(misses).map_or(Ok(()), |it| Err(format!("the list lacks {:?}", it.change)))?;
@@ -86,7 +86,6 @@ impl Registers {
 
     async fn read(&self, session: Session<'_>, id: u8) -> Result<Option<State>, String> {
         let text = format!("SELECT n, value, log FROM registers WHERE id = {id}");
-        let began = session.now();
         let Some((rows, view)) = session.read::<Row>(text).await? else { return Ok(None) };
         let mut seen = State::default();
         for Row { n, value, log, .. } in rows {
@@ -97,9 +96,13 @@ impl Registers {
         if session.level == serial_level(id) {
             session.count(Event::SerialRead);
             let step = Step::Read(seen.clone());
-            partition.history.push(operation(step, began.order(), view.ended.order()));
+            partition.history.push(operation(
+                step,
+                view.span.began.order(),
+                view.span.ended.order(),
+            ));
         } else {
-            let verdict = partition.judge_plain(&seen, &view);
+            let verdict = partition.judge_plain(id, &seen, &view);
             verdict.map_err(|fault| format!("{fault}, in registers {id}: {seen:?}"))?;
         }
         partition.guess = seen.clone();
@@ -117,7 +120,7 @@ impl Registers {
         let (ended, mut partition) = (session.now(), self.partition(id));
         let (step, event, return_time) = match outcome.as_deref() {
             Ok([Row { is_applied: true, .. }]) => {
-                write.fate.prove(session.write_reach(), ended);
+                write.fate.prove(session.write_reach(), Span { began, ended });
                 write.acknowledged.set(Some(ended));
                 change.apply(&mut partition.guess);
                 (Step::Applied(change), Event::ConditionMet, ended.order())
@@ -172,7 +175,8 @@ impl Workload for Registers {
     }
 
     async fn audit(&self, cluster: &Cluster) -> Result<(), String> {
-        let node = cluster.layout.sites.iter().position(|it| it.datacenter == 0).expect("a node");
+        let node = cluster.everyone().into_iter().find(|&it| cluster.node(it).site.datacenter == 0);
+        let node = node.expect("a node in the first datacentre");
         for id in 0..PARTITIONS {
             let last = self.read(Session::new(cluster, node, serial_level(id)), id).await?;
             let last = last.ok_or(format!("a serial read of registers {id} fails"))?;
