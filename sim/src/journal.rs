@@ -69,6 +69,7 @@ pub enum Event {
     NodesJoinedAtOnce,
     NodeDecommissioned,
     NodeRemoved,
+    NodeRemovedAndRestarted,
     NodeReplaced,
     NodeDeparted,
     WeightChanged,
@@ -100,6 +101,9 @@ pub enum Event {
     ProposalFinished,
     BatchReplayed,
     IndexBuilt,
+    RequestFenced,
+    ByteCopied,
+    HintRedirected,
 }
 
 /// How often each event occurred.

@@ -203,6 +203,9 @@ impl Node {
         tally.add(Event::ProposalFinished, activity.proposals_finished);
         tally.add(Event::BatchReplayed, activity.batches_replayed);
         tally.add(Event::IndexBuilt, activity.indexes_built);
+        tally.add(Event::RequestFenced, activity.requests_fenced);
+        tally.add(Event::ByteCopied, activity.bytes_moved_in);
+        tally.add(Event::HintRedirected, activity.hints_redirected);
         tally
     }
 

@@ -3,7 +3,7 @@
 //! It is reckless in all but this: it keeps three nodes, for Raft's sake, and destroys a disk only
 //! when every table has a second copy and the cluster has healed since the last.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use strum::IntoEnumIterator;
 use tokio::time::sleep;
 
 use crate::cluster::Cluster;
+use crate::history::Moment;
 use crate::journal::Event;
 use crate::layout::{DATACENTERS, Keyspace, by_datacenter, counts_of, pick, random_count};
 
@@ -27,6 +28,8 @@ enum Operation {
     Join,
     Decommission,
     Remove,
+    /// Removes a node that is only switched off, and then starts it again.
+    Banish,
     Replace,
     Weigh,
     Replicate,
@@ -40,13 +43,20 @@ pub struct Operator<'a> {
     rotten: Option<usize>,
     /// Those that have been asked to leave. Even a request that failed may yet take effect.
     dismissed: RefCell<BTreeSet<NodeId>>,
+    banished: Cell<Option<usize>>,
 }
 
 impl<'a> Operator<'a> {
     pub fn new(cluster: &'a Cluster, random: &mut SmallRng, rotten: Option<usize>) -> Self {
         let is_at_work = random.random_ratio(4, 5);
         let operations = Operation::iter().filter(|_| is_at_work && random.random_ratio(2, 3));
-        Self { cluster, operations: operations.collect(), rotten, dismissed: RefCell::default() }
+        let (dismissed, banished) = Default::default();
+        Self { cluster, operations: operations.collect(), rotten, dismissed, banished }
+    }
+
+    /// The nodes that clients use. One that does not know of its removal promises nothing.
+    pub fn doors(&self) -> Vec<usize> {
+        self.cluster.all_but(self.banished.get().as_slice())
     }
 
     pub fn is_at_work(&self) -> bool {
@@ -71,6 +81,9 @@ impl<'a> Operator<'a> {
                 self.ask(random, RingChange::Remove { node, force: false }, Event::NodeRemoved)
                     .await;
             }
+            Operation::Banish if self.may_destroy(victim, FEWEST_NODES) => {
+                self.banish(victim, random).await
+            }
             Operation::Replace if self.may_destroy(victim, FEWEST_NODES - 1) => {
                 cluster.wipe(victim);
                 dawdle(random).await;
@@ -86,7 +99,7 @@ impl<'a> Operator<'a> {
                 self.replicate(node, pick(random, &[any, Keyspace::Cql]), random).await;
             }
             Operation::Cancel => self.ask(random, RingChange::Cancel, Event::MoveCancelled).await,
-            Operation::Decommission | Operation::Remove | Operation::Replace => {}
+            _ => {}
         }
     }
 
@@ -99,7 +112,9 @@ impl<'a> Operator<'a> {
             cluster.check_rest()?;
             self.fill_datacentres()
         };
-        cluster.eventually(step).await
+        cluster.eventually(step).await?;
+        self.banished.set(None);
+        Ok(())
     }
 
     fn join(&self, random: &mut SmallRng) {
@@ -111,6 +126,18 @@ impl<'a> Operator<'a> {
             _ => self.cluster.journal.count(Event::NodesJoinedAtOnce),
         }
         self.cluster.begin_join(&nodes);
+    }
+
+    async fn banish(&self, node: usize, random: &mut SmallRng) {
+        let (cluster, id) = (self.cluster, self.cluster.id(node));
+        self.banished.set(Some(node));
+        self.dismissed.borrow_mut().insert(id);
+        cluster.write_off(node, Moment::NEVER);
+        cluster.crash(&[node]);
+        let removal = RingChange::Remove { node: id, force: false };
+        self.ask(random, removal, Event::NodeRemovedAndRestarted).await;
+        dawdle(random).await;
+        cluster.boot(&[node]);
     }
 
     fn replace(&self, node: usize) {

@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::Cluster;
 use super::settle::SETTLE_WITHIN;
 use crate::grid::PARTITIONS;
+use crate::history::Moment;
 use crate::journal::Event;
 use crate::layout::Keyspace;
 
@@ -72,6 +73,16 @@ impl Cluster {
 
     /// Destroys a node's disk, which leaves a spare of the same name. Returns the id that is lost.
     pub fn wipe(&self, node: usize) -> NodeId {
+        let (id, now) = (self.id(node), self.history.lock().now());
+        self.journal.tell(format_args!("node{node}'s disk is destroyed"));
+        self.journal.count(Event::DiskDestroyed);
+        self.write_off(node, now);
+        self.retire(node);
+        id
+    }
+
+    /// Has the checker excuse what only this node has taken by then.
+    pub(crate) fn write_off(&self, node: usize, until: Moment) {
         let (id, state, mut held) = (self.id(node), self.state(), BTreeSet::new());
         for (keyspace, _) in self.layout.keyspaces() {
             for placement in keyspace.placements(&state) {
@@ -81,13 +92,7 @@ impl Cluster {
                 held.extend((0..PARTITIONS).filter(is_held).map(|it| (keyspace, it)));
             }
         }
-        self.journal.tell(format_args!("node{node}'s disk is destroyed"));
-        self.journal.count(Event::DiskDestroyed);
-        self.retire(node);
-        let mut history = self.history.lock();
-        let now = history.now();
-        history.copies.note_loss(now, held);
-        id
+        self.history.lock().copies.note_loss(until, held);
     }
 
     /// The checker excuses nothing for these: they have handed over all that they had.

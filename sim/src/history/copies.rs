@@ -18,9 +18,9 @@ pub struct Copies {
     healed_at: Moment,
 }
 
-/// A disk that was destroyed.
+/// A disk that was destroyed, or given up.
 struct Loss {
-    /// From the last time that it had nothing of its own.
+    /// From the last time that it had nothing of its own, to the last that it may have taken a write.
     span: Span,
     /// The partitions that its node was a replica of, or was about to be.
     held: BTreeSet<(Keyspace, u8)>,
@@ -37,6 +37,7 @@ impl Copies {
 
     pub fn note_healed(&mut self, as_of: Moment) {
         self.healed_at = as_of;
+        self.losses.iter_mut().for_each(|loss| loss.span.ended = loss.span.ended.min(as_of));
     }
 
     pub fn note_loss(&mut self, at: Moment, held: BTreeSet<(Keyspace, u8)>) {

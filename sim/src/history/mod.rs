@@ -38,6 +38,8 @@ pub type Sight = BTreeMap<Spot, Option<WriteId>>;
 pub struct Moment(Duration, u64);
 
 impl Moment {
+    pub const NEVER: Self = Self(Duration::MAX, 0);
+
     /// It is greater for each later one.
     pub fn order(self) -> i64 {
         self.1 as i64
