@@ -1,6 +1,6 @@
 //! Sends requests, as fast as they are answered or at a fixed rate, and counts how they end.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -55,12 +55,12 @@ impl Faults {
 }
 
 impl Tally {
-    fn new(window: Duration) -> Self {
+    fn new(windows: Windows) -> Self {
         Self {
             started: Timestamp::now(),
             elapsed: Duration::ZERO,
             latencies: latency_histogram(),
-            windows: Windows::new(window),
+            windows,
             rows: 0,
             errors: Faults::default(),
             wrong_reads: Faults::default(),
@@ -88,15 +88,31 @@ struct Run {
     rate: Option<u32>,
     started: Instant,
     next_number: AtomicI64,
+    is_interrupted: AtomicBool,
     tally: Mutex<Tally>,
 }
 
-pub async fn drive(workload: Workload, limit: Limit, pace: Pace, window: Duration) -> Tally {
+/// Once `interruption` ends, no more requests begin.
+pub async fn drive(
+    workload: Workload,
+    limit: Limit,
+    pace: Pace,
+    windows: Windows,
+    interruption: impl Future,
+) -> Tally {
     let Pace { concurrency, rate } = pace;
-    let tally = Mutex::new(Tally::new(window));
+    let (tally, (next_number, is_interrupted)) = (Tally::new(windows).into(), Default::default());
     let started = Instant::now();
-    let run = Arc::new(Run { workload, limit, rate, started, next_number: 0.into(), tally });
-    (0..concurrency).map(|_| run.clone().work()).collect::<JoinSet<()>>().join_all().await;
+    let run = Arc::new(Run { workload, limit, rate, started, next_number, is_interrupted, tally });
+    let workers: JoinSet<()> = (0..concurrency).map(|_| run.clone().work()).collect();
+    let mut finished = std::pin::pin!(workers.join_all());
+    tokio::select! {
+        _ = &mut finished => {}
+        _ = interruption => {
+            run.is_interrupted.store(true, Ordering::Relaxed);
+            finished.await;
+        }
+    }
     let mut tally = run.tally.lock().expect("no worker panicked").clone();
     tally.elapsed = started.elapsed();
     tally.windows.close_until(tally.elapsed);
@@ -105,7 +121,7 @@ pub async fn drive(workload: Workload, limit: Limit, pace: Pace, window: Duratio
 
 impl Run {
     async fn work(self: Arc<Self>) {
-        loop {
+        while !self.is_interrupted.load(Ordering::Relaxed) {
             let number = self.next_number.fetch_add(1, Ordering::Relaxed);
             let now = self.started.elapsed();
             let due = self.rate.map_or(now, |rate| Duration::from_secs(number as u64) / rate);

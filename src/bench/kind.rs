@@ -53,6 +53,11 @@ impl Kind {
         }
     }
 
+    /// Whether a driver may send its write again when the outcome is unknown.
+    pub fn has_idempotent_write(self) -> bool {
+        matches!(self.loader(), Write | WriteSlices | WriteIndexed)
+    }
+
     /// Its name, and the statements that create it.
     pub fn table(self) -> (&'static str, &'static [&'static str]) {
         macro_rules! table {

@@ -10,6 +10,7 @@ mod setup;
 mod windows;
 mod workload;
 
+use std::future::pending;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ use self::data::{Data, SLICE_ROWS};
 use self::drive::{Limit, Pace, drive};
 use self::kind::Kind;
 use self::report::Report;
+use self::windows::Windows;
 use self::workload::Workload;
 use crate::client::{Target, parse_consistency};
 
@@ -63,6 +65,9 @@ pub struct Args {
     /// Also measure throughput and p99 in each span of this length
     #[arg(long, default_value = "10s", value_parser = parse_window)]
     window: Duration,
+    /// With --json, also give each window's latencies in full
+    #[arg(long, requires = "json")]
+    histograms: bool,
     /// Send requests only to the nodes that --host names
     #[arg(long)]
     only_hosts: bool,
@@ -128,12 +133,14 @@ async fn measure(args: &Args) -> Result<Report> {
     let server = ServerCpu::watch(&args.server_pids)?;
     let session = setup::connect(args).await?;
     let pace = Pace { concurrency: args.concurrency, rate: args.rate };
+    let windows = || Windows::new(args.window, args.histograms);
 
     if args.load {
         let loader =
             Workload::prepare(session.clone(), args.workload.loader(), data, false).await?;
         let flat_out = Pace { rate: None, ..pace };
-        let tally = drive(loader, Limit::Requests(data.rows), flat_out, args.window).await;
+        let tally =
+            drive(loader, Limit::Requests(data.rows), flat_out, windows(), pending::<()>()).await;
         Report::new(args, tally, None).verdict().context("cannot load the rows")?;
     }
 
@@ -143,7 +150,7 @@ async fn measure(args: &Args) -> Result<Report> {
         None => Limit::Requests(args.requests.unwrap_or(workload.requests_in_a_pass())),
     };
     let cpu_before = server.used();
-    let tally = drive(workload, limit, pace, args.window).await;
+    let tally = drive(workload, limit, pace, windows(), tokio::signal::ctrl_c()).await;
     let cpu = server.used().zip(cpu_before).map(|(after, before)| after.saturating_sub(before));
     Ok(Report::new(args, tally, cpu))
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Args;
 use super::drive::Tally;
+use super::windows::Buckets;
 use crate::client::consistency_name;
 
 /// The field names are those of `--json`.
@@ -23,6 +24,8 @@ pub struct Report {
     window_seconds: f64,
     window_requests_per_second: Vec<f64>,
     window_p99_us: Vec<Option<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    window_histograms: Option<Vec<Buckets>>,
     rows: u64,
     p50_us: u64,
     p99_us: u64,
@@ -50,6 +53,7 @@ impl Report {
             window_seconds: tally.windows.length.as_secs_f64(),
             window_requests_per_second: tally.windows.requests_per_second(),
             window_p99_us: tally.windows.p99_us(),
+            window_histograms: tally.windows.buckets(),
             rows: tally.rows,
             p50_us: tally.latencies.value_at_quantile(0.5),
             p99_us: tally.latencies.value_at_quantile(0.99),

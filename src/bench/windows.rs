@@ -11,13 +11,19 @@ pub struct Windows {
     closed: Vec<Window>,
     /// The latencies of the one that is running.
     open: Histogram<u64>,
+    keeps_buckets: bool,
 }
 
 #[derive(Clone)]
 struct Window {
     requests: u64,
     p99_us: Option<u64>,
+    buckets: Buckets,
 }
+
+/// Ascending latencies in microseconds, each with the requests that took up to that long, and
+/// longer than the one before.
+pub type Buckets = Vec<(u64, u64)>;
 
 /// For microseconds, up to an hour.
 pub fn latency_histogram() -> Histogram<u64> {
@@ -25,8 +31,8 @@ pub fn latency_histogram() -> Histogram<u64> {
 }
 
 impl Windows {
-    pub fn new(length: Duration) -> Self {
-        Self { length, closed: Vec::new(), open: latency_histogram() }
+    pub fn new(length: Duration, keeps_buckets: bool) -> Self {
+        Self { length, closed: Vec::new(), open: latency_histogram(), keeps_buckets }
     }
 
     /// `ended` is the time since the start of the run, and never goes back.
@@ -39,7 +45,8 @@ impl Windows {
         while self.length * (self.closed.len() as u32 + 1) <= time {
             let requests = self.open.len();
             let p99_us = (requests > 0).then(|| self.open.value_at_quantile(0.99));
-            self.closed.push(Window { requests, p99_us });
+            let buckets = if self.keeps_buckets { buckets(&self.open) } else { Vec::new() };
+            self.closed.push(Window { requests, p99_us, buckets });
             self.open.reset();
         }
     }
@@ -51,6 +58,16 @@ impl Windows {
     pub fn p99_us(&self) -> Vec<Option<u64>> {
         self.closed.iter().map(|it| it.p99_us).collect()
     }
+
+    pub fn buckets(&self) -> Option<Vec<Buckets>> {
+        self.keeps_buckets.then(|| self.closed.iter().map(|it| it.buckets.clone()).collect())
+    }
+}
+
+fn buckets(latencies: &Histogram<u64>) -> Buckets {
+    let steps = latencies.iter_log(100, 1.05);
+    let buckets = steps.map(|step| (step.value_iterated_to(), step.count_since_last_iteration()));
+    buckets.filter(|(_, count)| *count > 0).collect()
 }
 
 #[cfg(test)]
@@ -59,12 +76,13 @@ mod tests {
 
     #[test]
     fn a_stall_is_a_window_of_nothing_and_a_partial_window_is_left_out() {
-        let mut windows = Windows::new(Duration::from_secs(10));
+        let mut windows = Windows::new(Duration::from_secs(10), true);
         for (ended, latency) in [(2, 900), (3, 100), (21, 300), (41, 500)] {
             windows.record(Duration::from_secs(ended), Duration::from_micros(latency));
         }
         windows.close_until(Duration::from_secs(45));
         assert_eq!(windows.requests_per_second(), [0.2, 0.0, 0.1, 0.0]);
         assert_eq!(windows.p99_us(), [Some(900), None, Some(300), None]);
+        assert!(matches!(windows.buckets().unwrap()[0][..], [(99..=105, 1), (900..=945, 1)]));
     }
 }

@@ -45,8 +45,10 @@ impl Workload {
         data: Data,
         reversed: bool,
     ) -> Result<Self> {
-        let insert = session.prepare(kind.write_statement()).await?;
+        let mut insert = session.prepare(kind.write_statement()).await?;
+        insert.set_is_idempotent(kind.has_idempotent_write());
         let mut select = session.prepare(kind.read_statement(reversed)).await?;
+        select.set_is_idempotent(true);
         select.set_use_cached_result_metadata(true);
         let range_rows = if kind == Kind::Scan { count_by_range(&insert, data)? } else { vec![] };
         let (seed, race) = (rand::random(), Race::default());
