@@ -18,7 +18,7 @@ enum Command {
     Serve(serve::Args),
     /// Open a CQL shell, or run a script
     Shell(shell::Args),
-    /// Show the nodes of a cluster, or flush, compact or verify it
+    /// Show a cluster, change its ring, or maintain its data
     Admin(admin::Args),
     /// Load-test any CQL server
     Bench(bench::Args),

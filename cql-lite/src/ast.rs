@@ -42,5 +42,7 @@ pub(crate) enum Body {
     Use(String),
     Define(Definition),
     Describe(Describe),
+    Backup(crate::Backup),
+    Ring(crate::RingOrder),
     Maintain { chore: Chore, keyspace: Option<String>, table: Option<String> },
 }

@@ -4,23 +4,27 @@
 //! schema, and gives a [`Plan`](plan::Plan) in which no name is left to look up.
 
 mod ast;
+mod backup;
 mod describe;
 mod error;
 mod lexer;
 mod parser;
 pub mod plan;
 mod planner;
+mod ring_order;
 mod suggest;
 #[cfg(test)]
 mod tests;
 
 pub use ast::{Length, Statement};
+pub use backup::{Backup, DroppedName, Restored};
 pub use describe::{Describe, DescribeTarget, QualifiedName, identifier};
 pub use error::{CqlError, SyntaxError};
 pub use lexer::{MAX_STATEMENT_BYTES, MAX_TOKENS};
 pub use parser::{is_reserved, parse};
 pub use plan::ColumnSpec;
 pub use planner::{Context, plan};
+pub use ring_order::RingOrder;
 pub use suggest::{did_you_mean, explain};
 
 /// The longest time to live, in seconds: twenty years.

@@ -45,6 +45,8 @@ pub enum Action {
     Use(String),
     Define(Definition),
     Describe(Describe),
+    Backup(crate::Backup),
+    Ring(crate::RingOrder),
     Maintain(Chore, Vec<Generation>),
 }
 

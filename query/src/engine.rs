@@ -185,10 +185,12 @@ impl Engine {
             Action::Define(definition) => {
                 Box::pin(schema_change::run(definition, coordinator)).await
             }
+            Action::Backup(_) => Err(Error::invalid("this node makes no backups")),
             Action::Describe(request) => {
                 describe::describe(request, client.keyspace, &coordinator.metadata().state())
                     .map(Outcome::Rows)
             }
+            Action::Ring(order) => Box::pin(crate::ring_order::run(order, coordinator)).await,
             Action::Maintain(chore, tables) => {
                 Box::pin(coordinator.maintain(*chore, tables.clone())).await?;
                 Ok(Outcome::Void)

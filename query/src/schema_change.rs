@@ -1,11 +1,17 @@
 //! CREATE, ALTER, DROP and TRUNCATE.
 
+use std::time::Duration;
+
 use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::explain;
 use quoit_cql_lite::plan::Definition;
+use quoit_metadata::ClusterState;
 use quoit_model::schema::{Schema, SchemaChange, SchemaError, TableChange};
 
 use crate::{Change, Error, Outcome, SchemaEvent, Target};
+
+/// How long ALTER KEYSPACE waits for its move. The Java driver gives a statement two seconds.
+const MOVE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) async fn run(
     definition: &Definition,
@@ -28,7 +34,15 @@ pub(crate) async fn run(
     }
     let outcome = outcome(&change, &coordinator.metadata().state().schema);
     let error = match coordinator.change_schema(change).await {
-        Ok(()) => return Ok(outcome.with_warnings(definition.warnings.clone())),
+        Ok(()) => {
+            let mut warnings = definition.warnings.clone();
+            if let SchemaChange::AlterKeyspace { name, replication: Some(_), .. } =
+                &definition.change
+            {
+                warnings.extend(wait_for_replicas(name, coordinator).await);
+            }
+            return Ok(outcome.with_warnings(warnings));
+        }
         Err(RequestError::Schema(error)) => error,
         Err(error) => return Err(error.into()),
     };
@@ -44,6 +58,23 @@ pub(crate) async fn run(
         }
         _ => Err(explain(&error, &[&coordinator.metadata().state().schema]).into()),
     }
+}
+
+/// Gives a warning, unless the keyspace soon has the replication that it asks for.
+async fn wait_for_replicas(name: &str, coordinator: &Coordinator) -> Option<String> {
+    let is_granted = |state: &ClusterState| {
+        let Some(keyspace) = state.schema.keyspaces.get(name) else { return true };
+        let mut placements = keyspace.tables.values().flat_map(|it| state.placement(it.generation));
+        placements.all(|placement| *placement.replication() == keyspace.replication)
+    };
+    let mut states = coordinator.metadata().subscribe();
+    let granted = tokio::time::timeout(MOVE_PATIENCE, states.wait_for(|it| is_granted(it)));
+    granted.await.is_err().then(|| {
+        format!(
+            "keyspace {name} is moving to its new replicas, and until then requests meet their \
+             level among the old ones: `quoit admin wait` follows the move"
+        )
+    })
 }
 
 /// Whether `IF EXISTS` or `IF NOT EXISTS` covers the error.

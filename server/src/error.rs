@@ -31,3 +31,10 @@ pub enum StartError {
     #[error(transparent)]
     File(#[from] quoit_platform::StateFileError),
 }
+
+impl StartError {
+    /// Whether the node has left its cluster.
+    pub fn is_departure(&self) -> bool {
+        matches!(self, Self::Metadata(quoit_metadata::StartError::Departed))
+    }
+}

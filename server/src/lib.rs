@@ -2,6 +2,7 @@
 
 mod core;
 mod data_dir;
+mod door;
 mod error;
 mod native;
 mod node;

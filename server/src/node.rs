@@ -1,24 +1,22 @@
-use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use quoit_gossip::{Gossip, GossipConfig, KnownMember, Peers};
 use quoit_metadata::{ClusterState, NodeConfig};
 use quoit_model::NodeId;
 use quoit_platform::Platform;
-use quoit_query::Engine;
+use quoit_query::describe_progress;
 use quoit_transport::{ClusterSecret, QuicConfig, QuicNetwork};
-use tokio::net::TcpSocket;
-use tokio::sync::watch;
-use tokio::task::JoinHandle;
 
 use crate::data_dir::DataDir;
-use crate::{Core, CoreConfig, StartError, native};
+use crate::door::Door;
+use crate::{Core, CoreConfig, StartError};
 
 /// The code, its threads and its fixed buffers.
 const PROGRAM_BYTES: usize = 24 << 20;
-const CONNECTION_BACKLOG: u32 = 4096;
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Config {
     pub data_dir: PathBuf,
@@ -35,14 +33,12 @@ pub struct Node {
     network: Arc<QuicNetwork>,
     core: Core,
     gossip: Arc<Gossip>,
-    stop_door: watch::Sender<bool>,
-    door: JoinHandle<()>,
+    door: Door,
     _data_dir: DataDir,
 }
 
 impl Node {
-    /// Returns once clients are being served and the peers that are up know it, so that another
-    /// node may then be stopped. A fresh node first waits for its seeds.
+    /// Returns once it is a member that serves its peers. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
         let Config { data_dir, listen, node, secret, memory_bytes } = config;
         let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
@@ -51,12 +47,7 @@ impl Node {
         let id = identity.id();
 
         // Bound now, to report a busy port at once; clients are refused until it listens.
-        let cql_address = SocketAddr::new(listen, node.cql_address.port());
-        let port_error = |error: io::Error| match error.kind() {
-            io::ErrorKind::AddrInUse => StartError::PortInUse(cql_address),
-            _ => StartError::Listen(cql_address, error),
-        };
-        let socket = bind(cql_address).map_err(port_error)?;
+        let door = Door::bind(SocketAddr::new(listen, node.cql_address.port()), memory_bytes)?;
         let listen = SocketAddr::new(listen, node.cluster_address.port());
         let network =
             QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
@@ -70,7 +61,9 @@ impl Node {
         let peers = Peers::new();
         let core =
             Core::start(platform.clone(), network.clone(), peers.clone(), identity, config).await?;
-        let listener = socket.listen(CONNECTION_BACKLOG).map_err(port_error)?;
+        if core.metadata.state().is_on_ring(id) {
+            door.open(&core)?;
+        }
 
         // Gossip starts last, so that a node that is said to be up can serve.
         let mut states = core.metadata.subscribe();
@@ -79,22 +72,42 @@ impl Node {
         let announcer = gossip.clone();
         tokio::spawn(async move {
             while states.changed().await.is_ok() {
-                announcer.announce_schema(states.borrow_and_update().schema_epoch);
+                let state = states.borrow_and_update().clone();
+                announcer.announce_schema(state.schema_epoch);
+                announcer.set_members(known_members(&state));
             }
         });
 
-        // Storage leaves a quarter of the memory.
-        let engine = Arc::new(Engine::new(core.coordinator.clone(), memory_bytes / 8));
-        let stop_door = watch::Sender::new(false);
-        let door = tokio::spawn(native::serve(
-            listener,
-            engine,
-            core.coordinator.clone(),
-            memory_bytes / 8,
-            stop_door.subscribe(),
-        ));
-        gossip.roll_call().await;
-        Ok(Self { network, core, gossip, stop_door, door, _data_dir: data_dir })
+        Ok(Self { network, core, gossip, door, _data_dir: data_dir })
+    }
+
+    /// Serves clients, and returns when the node is no longer a member. It should then be shut down.
+    ///
+    /// A joiner first waits for its data, and so for its place on the ring. `on_ready` is called
+    /// once the peers that are up know that it serves, so that another node may then be stopped.
+    pub async fn serve(&self, on_ready: impl FnOnce()) -> Result<(), StartError> {
+        let metadata = &self.core.metadata;
+        let mut states = metadata.subscribe();
+        let placed = async { _ = states.wait_for(|it| it.is_on_ring(metadata.local_id())).await };
+        tokio::select! {
+            biased;
+            () = placed => {}
+            () = metadata.departure() => return Ok(()),
+            () = self.log_progress() => {}
+        }
+        self.door.open(&self.core)?;
+        self.gossip.roll_call().await;
+        on_ready();
+        metadata.departure().await;
+        Ok(())
+    }
+
+    async fn log_progress(&self) {
+        tracing::info!("this node is not on the ring, and serves no clients until it is");
+        loop {
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
+            tracing::info!("moving: {}", describe_progress(&self.core.coordinator).await);
+        }
     }
 
     /// See [`Gossip::roll_call`].
@@ -108,21 +121,12 @@ impl Node {
     }
 
     /// Answers the requests that it has taken, tells its peers, and stops.
-    pub async fn shutdown(self) {
-        self.stop_door.send_replace(true);
-        _ = self.door.await;
+    pub async fn shutdown(&self) {
+        self.door.close().await;
         self.gossip.shutdown().await;
         self.core.shutdown().await;
         self.network.shutdown().await;
     }
-}
-
-fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // Otherwise connections that a killed node left behind would hold the port for a minute.
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    Ok(socket)
 }
 
 fn gossip_config(
@@ -131,19 +135,24 @@ fn gossip_config(
     state: &ClusterState,
     platform: &Platform,
 ) -> GossipConfig {
-    let members = state.members.iter().map(|(&id, member)| KnownMember {
-        id,
-        cluster_address: member.cluster_address,
-        cql_address: member.cql_address,
-    });
     GossipConfig {
         cluster_id: state.cluster_id,
         id,
+        origin: state.members.get(&id).map(|member| member.origin).unwrap_or_default(),
         cluster_address: node.cluster_address,
         cql_address: node.cql_address,
         schema_epoch: state.schema_epoch,
         incarnation: platform.clock.unix_micros() as u64,
         seeds: node.seeds,
-        members: members.collect(),
+        members: known_members(state),
     }
+}
+
+fn known_members(state: &ClusterState) -> Vec<KnownMember> {
+    let members = state.members.iter().map(|(&id, member)| KnownMember {
+        id,
+        cluster_address: member.cluster_address,
+        cql_address: member.cql_address,
+    });
+    members.collect()
 }

@@ -1,13 +1,18 @@
 //! `quoit admin`: operations on a whole cluster. Each travels as CQL.
 
+mod moves;
+mod overview;
 mod progress;
+mod ring;
 mod status;
+mod text;
 
 use std::io::{self, Write};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use self::ring::Ring;
 use self::status::Status;
 use crate::client::{Client, Target, printable};
 
@@ -25,8 +30,16 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Operation {
-    /// List the nodes, as the one asked sees them, and each table's size
+    /// List the nodes, each table's size, what is moving, and what needs a person
     Status,
+    /// Show how much of each keyspace each node holds, against its fair share
+    Ring {
+        /// Only this one. As in CQL, a name keeps its case only in double quotes
+        #[arg(value_parser = fold_name)]
+        keyspace: Option<String>,
+    },
+    #[command(flatten)]
+    Move(moves::Operation),
     /// Write memtables to SSTables on every node, and return when done
     Flush(Scope),
     /// Merge SSTables on every node, and return when done
@@ -51,6 +64,8 @@ pub fn run(args: Args) -> Result<()> {
         let client = &mut Client::connect(contacts.clone()).await?;
         match args.operation {
             Operation::Status => status(client, args.json).await,
+            Operation::Ring { keyspace } => ring(client, keyspace, args.json).await,
+            Operation::Move(operation) => moves::run(client, operation, args.json).await,
             Operation::Flush(scope) => maintain(client, "flush", scope, args.json).await,
             Operation::Compact(scope) => maintain(client, "compact", scope, args.json).await,
             Operation::Verify(scope) => maintain(client, "verify", scope, args.json).await,
@@ -65,6 +80,11 @@ pub fn run(args: Args) -> Result<()> {
 async fn status(client: &mut Client, json: bool) -> Result<String> {
     let status = Status::fetch(client).await?;
     Ok(if json { serde_json::to_string_pretty(&status)? } else { status.into_text() })
+}
+
+async fn ring(client: &mut Client, keyspace: Option<String>, json: bool) -> Result<String> {
+    let ring = Ring::fetch(client, keyspace).await?;
+    Ok(if json { serde_json::to_string_pretty(&ring)? } else { ring.into_text() })
 }
 
 async fn maintain(client: &mut Client, chore: &str, scope: Scope, json: bool) -> Result<String> {
@@ -84,15 +104,18 @@ async fn maintain(client: &mut Client, chore: &str, scope: Scope, json: bool) ->
 
 /// Quotes the names, so that whatever they hold stays a name.
 fn quote_scope(scope: &str) -> Result<String> {
-    let names = scope.splitn(2, '.').map(|name| {
-        let name = match name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(quoted) => quoted.replace("\"\"", "\""),
-            None => name.to_lowercase(),
-        };
-        ensure!(!name.is_empty(), "a name is empty");
-        Ok(format!("\"{}\"", name.replace('"', "\"\"")))
-    });
+    let quote = |name| Ok(format!("\"{}\"", fold_name(name)?.replace('"', "\"\"")));
+    let names = scope.splitn(2, '.').map(quote);
     Ok(names.collect::<Result<Vec<_>>>()?.join("."))
+}
+
+fn fold_name(name: &str) -> Result<String> {
+    let name = match name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(quoted) => quoted.replace("\"\"", "\""),
+        None => name.to_lowercase(),
+    };
+    ensure!(!name.is_empty(), "a name is empty");
+    Ok(name)
 }
 
 #[cfg(test)]

@@ -59,6 +59,21 @@ impl Client {
         self.session = None;
     }
 
+    /// They are tried after the others.
+    pub fn add_contacts(&mut self, contacts: impl IntoIterator<Item = SocketAddr>) {
+        for contact in contacts {
+            if !self.contacts.contains(&contact) {
+                self.contacts.push(contact);
+            }
+        }
+    }
+
+    /// The next statement goes to the next contact point that answers.
+    pub fn move_on(&mut self) {
+        self.disconnect();
+        self.contacts.rotate_left(1);
+    }
+
     /// Runs a statement as its pages are asked for. With no size, there is one page.
     pub fn pages<'a>(&'a mut self, cql: &'a str, size: Option<i32>) -> Pages<'a> {
         Pages::new(self, cql, size)

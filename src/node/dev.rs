@@ -8,14 +8,14 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail};
 use tokio::signal::unix::SignalKind;
 
-use super::dev_cluster::{DevCluster, Ports};
+use super::dev_cluster::{DevCluster, MOST_NODES, Ports};
 use super::{CLUSTER_PORT, CQL_PORT, either_signal, log_to, log_to_stderr, resources};
 use crate::shell;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// How many nodes to run [default: as many as the data directory has, or else 3]
-    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=30))]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_NODES)))]
     nodes: Option<u8>,
     /// Where the nodes keep their data
     #[arg(long, value_name = "DIR", default_value = "quoit-data")]
@@ -109,12 +109,13 @@ struct Controls(Arc<Mutex<DevCluster>>);
 impl shell::Extension for Controls {
     fn help(&self) -> &str {
         "NODES                 List the nodes of this cluster\n\
+         JOIN                  Start one more node\n\
          STOP n, START n       Stop node n, or start it again\n\
          ISOLATE n, HEAL n     Cut node n off from the others, or let it back"
     }
 
     fn verbs(&self) -> &'static [&'static str] {
-        &["HEAL", "ISOLATE", "NODES", "START", "STOP"]
+        &["HEAL", "ISOLATE", "JOIN", "NODES", "START", "STOP"]
     }
 
     fn run(&mut self, words: &[&str]) -> Result<String> {
@@ -124,6 +125,8 @@ impl shell::Extension for Controls {
             "START" => DevCluster::start_node,
             "ISOLATE" => |cluster, node| cluster.set_isolated(node, true),
             "HEAL" => |cluster, node| cluster.set_isolated(node, false),
+            "JOIN" if words.len() > 1 => bail!("JOIN takes nothing more"),
+            "JOIN" => return cluster.add_node().map(|()| cluster.describe()),
             _ => return Ok(cluster.describe()),
         };
         match words.get(1).and_then(|word| word.parse().ok()) {

@@ -1,19 +1,16 @@
-//! Several nodes in one process. Each has its own runtime, so that stopping it leaves nothing.
+//! Several nodes in one process.
 
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use futures::future::{join_all, try_join_all};
+use futures::future::try_join_all;
 use quoit_server::{Config, Node, NodeConfig};
-use tokio::runtime::Runtime;
-use tokio::time::{sleep, timeout};
 
+use super::dev_node::{DevNode, Phase};
 use super::{DATACENTER, RACK, resources};
 
-const REJOIN_PATIENCE: Duration = Duration::from_secs(15);
-const REJOIN_RETRY: Duration = Duration::from_millis(20);
+pub const MOST_NODES: u8 = 30;
 
 #[derive(Clone, Copy)]
 pub struct Ports {
@@ -27,13 +24,40 @@ pub struct DevCluster {
     /// Whether nodes differ by address, as drivers prefer, or must differ by port, as on macOS.
     has_addresses: bool,
     memory_each: usize,
-    nodes: Vec<Option<Running>>,
+    /// A node that has left keeps its number and its directory.
+    nodes: Vec<Slot>,
 }
 
-struct Running {
-    node: Node,
-    runtime: Runtime,
-    is_isolated: bool,
+#[derive(Default)]
+enum Slot {
+    #[default]
+    Stopped,
+    Started(DevNode),
+    /// It would not start, having left the cluster.
+    Departed,
+}
+
+impl Slot {
+    fn running(&self) -> Option<&DevNode> {
+        match self {
+            Self::Started(node) if node.phase() != Phase::Ended => Some(node),
+            _ => None,
+        }
+    }
+
+    fn state(&self) -> &'static str {
+        match (self, self.running()) {
+            (Self::Stopped, _) => "stopped",
+            (_, None) => "left",
+            (_, Some(node)) if node.is_isolated => "isolated",
+            (_, Some(node)) if node.phase() == Phase::Joining => "joining",
+            (_, Some(_)) => "running",
+        }
+    }
+
+    fn take(&mut self) -> Option<DevNode> {
+        if let Self::Started(node) = std::mem::take(self) { Some(node) } else { None }
+    }
 }
 
 fn name_of(index: usize) -> String {
@@ -64,7 +88,7 @@ impl DevCluster {
             ports,
             has_addresses: (0..size).all(|index| UdpSocket::bind((loopback(index), 0)).is_ok()),
             memory_each: memory / size,
-            nodes: (0..size).map(|_| None).collect(),
+            nodes: (0..size).map(|_| Slot::Stopped).collect(),
         };
         cluster.start_together(0..size)?;
         Ok(cluster)
@@ -75,59 +99,60 @@ impl DevCluster {
     }
 
     pub fn cql_addresses(&self) -> Vec<SocketAddr> {
-        (0..self.size()).map(|index| self.address(index, self.ports.cql)).collect()
+        let running = (0..self.size()).filter(|&index| self.nodes[index].running().is_some());
+        running.map(|index| self.address(index, self.ports.cql)).collect()
+    }
+
+    /// Starts a new node, which joins.
+    pub fn add_node(&mut self) -> Result<()> {
+        ensure!(self.size() < MOST_NODES.into(), "a dev cluster has {MOST_NODES} nodes at most");
+        let is_serving = |slot: &Slot| slot.state() == "running";
+        let members = self.nodes.iter().filter(|slot| slot.state() != "left");
+        ensure!(members.clone().all(is_serving), "a join needs every other node to be running");
+        self.nodes.push(Slot::Stopped);
+        self.start_node(self.size() - 1)
     }
 
     pub fn start_node(&mut self, index: usize) -> Result<()> {
-        ensure!(self.nodes[index].is_none(), "{} is already running", name_of(index));
+        self.expect(index, |state| state == "stopped")?;
         self.start_together(index..index + 1)?;
         self.wait_until_rejoined(index)
     }
 
     pub fn stop_node(&mut self, index: usize) -> Result<()> {
-        let running = self.nodes[index]
-            .take()
-            .with_context(|| format!("{} is already stopped", name_of(index)))?;
-        running.runtime.block_on(running.node.shutdown());
+        self.expect(index, |state| !["stopped", "left"].contains(&state))?;
+        DevNode::stop(Vec::from_iter(self.nodes[index].take()));
         Ok(())
     }
 
     pub fn stop_all(&mut self) {
-        let running = self.nodes.iter_mut().filter_map(Option::take);
-        let (stops, _runtimes): (Vec<_>, Vec<_>) =
-            running.map(|it| (it.runtime.spawn(it.node.shutdown()), it.runtime)).unzip();
-        futures::executor::block_on(join_all(stops));
+        DevNode::stop(self.nodes.iter_mut().filter_map(Slot::take).collect());
     }
 
     pub fn set_isolated(&mut self, index: usize, isolated: bool) -> Result<()> {
-        let running =
-            self.nodes[index].as_mut().with_context(|| format!("{} is stopped", name_of(index)))?;
-        running.runtime.block_on(async { running.node.set_isolated(isolated) });
-        running.is_isolated = isolated;
+        self.expect(index, |state| !["stopped", "left"].contains(&state))?;
+        if let Slot::Started(node) = &mut self.nodes[index] {
+            node.set_isolated(isolated);
+        }
         if isolated { Ok(()) } else { self.wait_until_rejoined(index) }
     }
 
-    /// Waits for every node that can hear this one to count it as up, so that the next statement
-    /// may rely on it.
+    fn expect(&self, index: usize, is_fit: impl Fn(&str) -> bool) -> Result<()> {
+        let (name, state) = (name_of(index), self.nodes[index].state());
+        ensure!(state != "left", "{name} has left the cluster");
+        ensure!(is_fit(state), "{name} is already {state}");
+        Ok(())
+    }
+
     fn wait_until_rejoined(&self, index: usize) -> Result<()> {
-        let Some(Running { node, runtime, .. }) = &self.nodes[index] else { return Ok(()) };
-        let others = self.nodes.iter().flatten().filter(|it| !it.is_isolated).count() - 1;
-        let rejoined = async {
-            while node.roll_call().await < others {
-                sleep(REJOIN_RETRY).await;
-            }
-        };
-        runtime.block_on(async { timeout(REJOIN_PATIENCE, rejoined).await }).with_context(|| {
-            format!("{} is running, but the other nodes do not yet see it", name_of(index))
-        })
+        let Some(node) = self.nodes[index].running() else { return Ok(()) };
+        let heard = self.nodes.iter().filter_map(Slot::running).filter(|it| !it.is_isolated);
+        node.wait_until_seen_by(heard.count().saturating_sub(1)).with_context(|| name_of(index))
     }
 
     pub fn describe(&self) -> String {
-        let line = |(index, node): (usize, &Option<Running>)| {
-            let state = node
-                .as_ref()
-                .map_or("stopped", |it| if it.is_isolated { "isolated" } else { "running" });
-            format!("{}  {}  {state}", name_of(index), self.address(index, self.ports.cql))
+        let line = |(index, slot): (usize, &Slot)| {
+            format!("{}  {}  {}", name_of(index), self.address(index, self.ports.cql), slot.state())
         };
         self.nodes.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
     }
@@ -140,12 +165,21 @@ impl DevCluster {
             .collect::<Result<Vec<_>, _>>()?;
         let starts = indexes.clone().zip(&runtimes).map(|(index, runtime)| {
             let start = runtime.spawn(Node::start(self.config(index)));
-            async move { start.await?.with_context(|| format!("{} cannot start", name_of(index))) }
+            async move {
+                match start.await? {
+                    Err(error) if error.is_departure() => Ok(None),
+                    other => {
+                        other.map(Some).with_context(|| format!("{} cannot start", name_of(index)))
+                    }
+                }
+            }
         });
         let nodes = futures::executor::block_on(try_join_all(starts));
-        for ((index, node), runtime) in indexes.zip(nodes?).zip(runtimes) {
-            self.nodes[index] = Some(Running { node, runtime, is_isolated: false });
+        for ((index, node), runtime) in indexes.clone().zip(nodes?).zip(runtimes) {
+            self.nodes[index] =
+                node.map_or(Slot::Departed, |node| Slot::Started(DevNode::run(node, runtime)));
         }
+        self.nodes[indexes].iter().filter_map(Slot::running).for_each(DevNode::wait_until_joined);
         Ok(())
     }
 

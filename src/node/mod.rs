@@ -2,6 +2,7 @@
 
 pub mod dev;
 mod dev_cluster;
+mod dev_node;
 mod resources;
 pub mod serve;
 

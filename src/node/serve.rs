@@ -20,7 +20,7 @@ pub struct Args {
     /// The address at which others reach this node [default: --listen]
     #[arg(long, env = "QUOIT_ADVERTISE", value_name = "IP")]
     advertise: Option<IpAddr>,
-    /// The cluster's founders, as HOST or HOST:PORT, separated by commas [default: a cluster of one]
+    /// The cluster's founders, or for a node that joins any members, as HOST or HOST:PORT, separated by commas [default: a cluster of one]
     #[arg(long, env = "QUOIT_SEEDS", value_delimiter = ',')]
     seeds: Vec<String>,
     /// A file of at least 32 random bytes, the same on every node
@@ -35,7 +35,7 @@ pub struct Args {
     /// The UDP port for other nodes
     #[arg(long, env = "QUOIT_CLUSTER_PORT", default_value_t = CLUSTER_PORT, value_parser = clap::value_parser!(u16).range(1..))]
     cluster_port: u16,
-    /// What status and errors call this node [default: its first address]
+    /// What status and errors call this node. An empty node with a dead member's name replaces it [default: its first address]
     #[arg(long, env = "QUOIT_NODE_NAME", value_name = "NAME")]
     node_name: Option<String>,
     /// The datacentre that NetworkTopologyStrategy and the LOCAL levels take it to be in
@@ -65,11 +65,15 @@ pub fn run(args: Args) -> Result<()> {
             node = Node::start(config) => node?,
             () = &mut stop => return Ok(()),
         };
-        tracing::info!("Ready for CQL clients at {address}");
-        stop.await;
-        tracing::info!("stopping");
+        let departed = "this node is no longer in the cluster, and stops. Its data may be deleted";
+        let served = node.serve(|| tracing::info!("Ready for CQL clients at {address}"));
+        let outcome = tokio::select! {
+            outcome = served => outcome.map(|()| departed),
+            () = stop => Ok("stopping"),
+        };
+        let outcome = outcome.map(|reason| tracing::info!("{reason}"));
         node.shutdown().await;
-        Ok(())
+        Ok(outcome?)
     })
 }
 

@@ -45,9 +45,11 @@ SELECT max(partitions_count) AS most FROM system.table_estimates WHERE keyspace_
 --> ------
 -->     0
 
--- What is left out is refused by name.
+-- No change of replication may leave a table's rows without a node.
 ALTER KEYSPACE {keyspace} WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 0};
---> error: Invalid: moving data
+--> error: Invalid: lose their data
+
+-- What is left out is refused by name.
 CREATE OR REPLACE FUNCTION f (a int) CALLED ON NULL INPUT RETURNS int LANGUAGE java AS 'return a;';
 --> error: Invalid: user-defined functions
 CREATE AGGREGATE total (int) SFUNC f STYPE int;

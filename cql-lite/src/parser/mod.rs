@@ -1,5 +1,6 @@
 //! A recursive-descent parser. Each method reads the piece of grammar that it is named after.
 
+mod backup;
 mod condition;
 mod cursor;
 mod definition;
@@ -8,6 +9,7 @@ mod hints;
 mod index;
 mod options;
 mod relation;
+mod ring_order;
 mod select;
 mod types;
 mod write;
@@ -37,6 +39,9 @@ pub fn parse(text: &str) -> std::result::Result<Statement, CqlError> {
 
 impl Parser<'_> {
     fn body(&mut self) -> Result<Body> {
+        if let Some(backup) = self.optional_backup()? {
+            return Ok(Body::Backup(backup));
+        }
         self.refuse(MISSING_STATEMENTS)?;
         if self.eat("SELECT") {
             self.select().map(Body::Select)
@@ -49,7 +54,10 @@ impl Parser<'_> {
         } else if self.eat("CREATE") {
             self.create().map(Body::Define)
         } else if self.eat("ALTER") {
-            self.alter().map(Body::Define)
+            match self.optional_ring_setting()? {
+                Some(order) => Ok(Body::Ring(order)),
+                None => self.alter().map(Body::Define),
+            }
         } else if self.eat("DROP") {
             self.drop().map(Body::Define)
         } else if self.eat("TRUNCATE") {
@@ -64,6 +72,8 @@ impl Parser<'_> {
             self.maintain(Chore::Verify)
         } else if self.eat("REPAIR") {
             self.maintain(Chore::Repair)
+        } else if let Some(order) = self.optional_ring_order()? {
+            Ok(Body::Ring(order))
         } else {
             Err(self.missing_statement())
         }

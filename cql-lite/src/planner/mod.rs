@@ -1,5 +1,6 @@
 //! Checks a statement against a schema.
 
+mod backup;
 mod definition;
 mod family_options;
 mod index;
@@ -52,7 +53,9 @@ pub fn plan(statement: &Statement, context: &Context<'_>) -> std::result::Result
         Body::Batch(batch) => return write::batch::plan(batch, statement, context),
         Body::Use(name) => Action::Use(context.find_keyspace(name)?.name.clone()),
         Body::Define(written) => Action::Define(definition::plan(written, context)?),
+        Body::Backup(written) => Action::Backup(backup::plan(written, context)?),
         Body::Describe(describe) => Action::Describe(describe.clone()),
+        Body::Ring(order) => Action::Ring(order.clone()),
         Body::Maintain { chore, keyspace, table } => {
             Action::Maintain(*chore, context.generations(keyspace, table)?)
         }

@@ -56,6 +56,12 @@ const ACCEPTED: &[&str] = &[
     "DROP TYPE IF EXISTS k.home",
     "DESC ONLY KEYSPACE k WITH INTERNALS",
     "DESCRIBE TYPE home",
+    "DECOMMISSION NODE 'a'",
+    "REMOVE NODE 13814000-1dd2-11b2-8080-808080808080 FORCE",
+    "ALTER NODE 'a' WITH weight = 1.5",
+    "ALTER CLUSTER WITH remove_dead_after = 1h",
+    "CANCEL MOVE",
+    "RECOVER WITHOUT 'a', 'b'",
     "FLUSH k.t",
     "VERIFY k",
 ];

@@ -85,9 +85,18 @@ const DEFINITIONS: &[Definition] = &[
     ("system_views", "nodes", 0, &[
         "id uuid, name text, address inet, cql_port int, datacenter text, rack text, up boolean",
         "tokens int, share double, disk_bytes bigint, uptime_seconds bigint, version text",
+        "state text, replaces uuid, weight double, voter boolean, bytes_moved_in bigint",
         "data_blocks_read bigint, index_pages_read bigint",
         "hint_bytes bigint, hints_delivered bigint, behind_seconds int, rows_repaired bigint",
         "ranges_mended bigint, repair_progress double, purge_horizon timestamp, purge_held_by text",
+    ]),
+    ("system_views", "cluster", 0, &[
+        "name text, epoch bigint, leader uuid, remove_dead_after_seconds bigint, at_rest boolean",
+        "changes frozen<list<text>>, move_step text, move_abandoned boolean, move_bytes_done bigint",
+        "move_bytes_total bigint, waiting_for frozen<list<text>>, problems frozen<list<text>>",
+    ]),
+    ("system_views", "ring", 1, &[
+        "keyspace_name text, node_id uuid, node_name text, owns double, fair_share double, will_own double",
     ]),
     ("system_views", "tables", 2, &[
         "keyspace_name text, table_name text, node_id uuid, node_name text, bytes bigint, files int",

@@ -91,11 +91,11 @@ fn add_ranges(
     local: NodeId,
 ) {
     let has_kinds = contents.table.column("range_type").is_some();
-    let datacenter = |id| state.members.get(id).map(|member| &member.datacenter);
+    let datacenter = |id: &NodeId| state.members.get(id).map(|member| &member.datacenter);
     for kind in if has_kinds { &["local_primary", "primary"][..] } else { &["primary"] } {
-        let owners = state.members.keys();
-        let owners = owners.filter(|id| *kind == "primary" || datacenter(id) == datacenter(&local));
-        let ring: BTreeSet<_> = owners.flat_map(|id| state.ring().tokens_of(*id)).collect();
+        let is_counted = |id| *kind == "primary" || datacenter(&id) == datacenter(&local);
+        let ring = state.ring().tokens().filter(|(_, id)| is_counted(*id));
+        let ring: BTreeSet<_> = ring.map(|(token, _)| token).collect();
         for end in state.ring().tokens_of(local) {
             let start = *ring.range(..end).next_back().or(ring.last()).unwrap_or(&end);
             let mut key: Vec<Datum> = vec![(&table.keyspace).into(), (&table.name).into()];

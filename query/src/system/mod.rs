@@ -7,7 +7,11 @@ mod catalog;
 mod contents;
 mod definitions;
 mod estimates;
+mod naming;
 mod nodes;
+mod problems;
+mod progress;
+mod shares;
 #[cfg(test)]
 pub(crate) mod tests;
 mod topology;
@@ -25,6 +29,7 @@ use crate::{Client, Error};
 pub(crate) use catalog::{replication_of, target_of};
 use contents::Contents;
 pub(crate) use definitions::{is_system, schema};
+pub use progress::describe_progress;
 pub use topology::{Node, Topology};
 
 /// The version of CQL that drivers are told: Cassandra 5's.
@@ -62,7 +67,13 @@ pub(crate) async fn rows(
         ("system", "local") => nodes::fill_local(&mut contents, &topology, client.local_address),
         ("system", "peers" | "peers_v2") => nodes::fill_peers(&mut contents, &topology),
         ("system_views", "nodes") => {
-            nodes::fill_nodes(&mut contents, &topology, &coordinator.reports().await)
+            let voters = coordinator.metadata().voters();
+            nodes::fill_nodes(&mut contents, &topology, &voters, &coordinator.reports().await)
+        }
+        ("system_views", "cluster") => progress::fill(&mut contents, &topology, coordinator).await,
+        ("system_views", "ring") => {
+            let is_wanted = wanted(plan, bindings)?;
+            shares::fill(&mut contents, &topology, |keyspace| is_wanted(0, keyspace))
         }
         ("system_views", "tables") => {
             nodes::fill_tables(&mut contents, &topology, &coordinator.reports().await)

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
 use quoit_coordinator::NodeReport;
-use quoit_model::NodeId;
+use quoit_metadata::Standing;
 use quoit_model::value::serialize_list;
+use quoit_model::{NodeId, Token};
 
 use super::contents::{Contents, Datum};
 use super::topology::{Node, Topology};
@@ -16,8 +17,8 @@ const RELEASE_VERSION: &str = "5.0.0";
 
 pub(super) fn fill_local(contents: &mut Contents, topology: &Topology, local_address: SocketAddr) {
     let Some(local) = topology.local() else { return };
-    let token_owners =
-        if topology.stands_alone() { &topology.nodes } else { std::slice::from_ref(local) };
+    let stands_alone = topology.stands_alone();
+    let owned = topology.state.ring().tokens().filter(|it| stands_alone || it.1 == local.id);
     let cql_address =
         if local.cql_address.ip().is_unspecified() { local_address } else { local.cql_address };
     let values = [
@@ -34,7 +35,7 @@ pub(super) fn fill_local(contents: &mut Contents, topology: &Topology, local_add
         ("rpc_address", cql_address.ip().into()),
         ("rpc_port", cql_address.port().into()),
         ("schema_version", topology.state.schema_version().into()),
-        ("tokens", tokens(topology, token_owners)),
+        ("tokens", token_set(owned.map(|(token, _)| token))),
     ];
     contents.add(&["local".into()], values.into_iter().chain(identity(local)));
 }
@@ -42,6 +43,7 @@ pub(super) fn fill_local(contents: &mut Contents, topology: &Topology, local_add
 /// Fills `system.peers`, or `system.peers_v2`, which has the ports too.
 pub(super) fn fill_peers(contents: &mut Contents, topology: &Topology) {
     let key_columns = 1 + contents.table.clustering().len();
+    let tokens = topology.tokens();
     for peer in topology.peers() {
         let key = [peer.cluster_address.ip().into(), peer.cluster_address.port().into()];
         let values = [
@@ -49,7 +51,7 @@ pub(super) fn fill_peers(contents: &mut Contents, topology: &Topology) {
             ("native_address", peer.cql_address.ip().into()),
             ("native_port", peer.cql_address.port().into()),
             ("schema_version", topology.state.schema_version_at(peer.schema_epoch).into()),
-            ("tokens", tokens(topology, std::slice::from_ref(peer))),
+            ("tokens", token_set(tokens.get(&peer.id).into_iter().flatten().copied())),
         ];
         contents.add(&key[..key_columns], values.into_iter().chain(identity(peer)));
     }
@@ -58,9 +60,10 @@ pub(super) fn fill_peers(contents: &mut Contents, topology: &Topology) {
 pub(super) fn fill_nodes(
     contents: &mut Contents,
     topology: &Topology,
+    voters: &BTreeSet<NodeId>,
     reports: &BTreeMap<NodeId, NodeReport>,
 ) {
-    let ring = topology.state.ring();
+    let (ring, tokens) = (topology.state.ring(), topology.tokens());
     for node in &topology.nodes {
         let mut values = vec![
             ("name", (&node.member.name).into()),
@@ -69,9 +72,12 @@ pub(super) fn fill_nodes(
             ("datacenter", (&node.member.datacenter).into()),
             ("rack", (&node.member.rack).into()),
             ("up", node.up.into()),
-            ("tokens", (ring.tokens_of(node.id).count() as u32).into()),
+            ("tokens", (tokens.get(&node.id).map_or(0, Vec::len) as u32).into()),
             ("share", ring.share_of(node.id).into()),
+            ("voter", voters.contains(&node.id).into()),
+            ("weight", node.member.weight.into()),
         ];
+        values.extend(standing(node, topology));
         if let Some(report) = reports.get(&node.id) {
             values.push(("disk_bytes", report.disk_bytes.into()));
             values.push(("uptime_seconds", report.uptime_seconds.into()));
@@ -84,6 +90,19 @@ pub(super) fn fill_nodes(
     }
 }
 
+/// What is becoming of a node.
+fn standing(node: &Node, topology: &Topology) -> impl Iterator<Item = (&'static str, Datum)> {
+    let is_replaced_by_it = |other: &&Node| matches!(other.member.standing, Standing::Dead { replacement, .. } if replacement == Some(node.id));
+    let replaced = topology.nodes.iter().find(is_replaced_by_it);
+    let (state, replaced) = match node.member.standing {
+        Standing::Dead { .. } => ("dead", None),
+        Standing::Leaving => ("leaving", None),
+        Standing::Staying if topology.state.is_on_ring(node.id) => ("normal", None),
+        Standing::Staying => (if replaced.is_some() { "replacing" } else { "joining" }, replaced),
+    };
+    [("state", state.into())].into_iter().chain(replaced.map(|it| ("replaces", it.id.0.into())))
+}
+
 fn healing(report: &NodeReport) -> impl Iterator<Item = (&'static str, Datum)> {
     let (healing, activity) = (&report.healing, &report.activity);
     let horizon_millis = Some(u64::from(healing.horizon) * 1000).filter(|&it| it > 0);
@@ -93,6 +112,7 @@ fn healing(report: &NodeReport) -> impl Iterator<Item = (&'static str, Datum)> {
         ("behind_seconds", Some(healing.behind_seconds.into())),
         ("rows_repaired", Some(activity.rows_repaired.into())),
         ("ranges_mended", Some(activity.ranges_mended.into())),
+        ("bytes_moved_in", Some(activity.bytes_moved_in.into())),
         ("repair_progress", healing.repair_progress.map(Datum::from)),
         ("purge_horizon", horizon_millis.map(Datum::from)),
         ("purge_held_by", healing.held_back_by.as_ref().map(Datum::from)),
@@ -134,7 +154,6 @@ fn identity(node: &Node) -> [(&'static str, Datum); 4] {
 }
 
 /// A set of text, and so in the order of text.
-fn tokens(topology: &Topology, owners: &[Node]) -> Datum {
-    let tokens = owners.iter().flat_map(|owner| topology.state.ring().tokens_of(owner.id));
+fn token_set(tokens: impl Iterator<Item = Token>) -> Datum {
     Datum(serialize_list(tokens.map(|token| token.0.to_string()).collect::<BTreeSet<_>>()))
 }

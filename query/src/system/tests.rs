@@ -112,7 +112,7 @@ fn a_node_that_shares_its_address_poses_as_the_whole_cluster() {
     assert_eq!(list_elements(local(&topology).row(&[b"local"])["tokens"]).unwrap().len(), all);
 
     let nodes = filled("system_views", "nodes", |contents| {
-        nodes::fill_nodes(contents, &topology, &BTreeMap::new())
+        nodes::fill_nodes(contents, &topology, &[].into(), &BTreeMap::new())
     });
     let other = nodes.row(&[id(1).0.as_bytes()]);
     assert_eq!((other["name"], other["up"], other.get("version")), (&b"node1"[..], &[1][..], None));

@@ -209,7 +209,10 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     fn announce(&mut self, events: &[Event]) {
         let terms = self.terms;
         for event in events.iter().filter(|event| terms.wants(event.topic())) {
-            self.send(Some(Reply::unasked(Response::Event(event.clone()))));
+            match event {
+                Event::Moved(_) if terms.reloads_ring_on_reconnecting() => self.is_reading = false,
+                _ => self.send(Some(Reply::unasked(Response::Event(event.clone())))),
+            }
         }
     }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use quoit_coordinator::Coordinator;
 use quoit_model::schema::{Keyspace, Schema, Table};
-use quoit_query::{Change, SchemaEvent, Target, Topology};
+use quoit_model::{NodeId, Token};
+use quoit_query::{Change, Node, SchemaEvent, Target, Topology};
 use tokio::sync::broadcast;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +15,8 @@ pub(super) enum Event {
     Schema(SchemaEvent),
     Added(SocketAddr),
     Removed(SocketAddr),
+    /// The node at this address has other tokens, or is another node. See [`node_events`].
+    Moved(SocketAddr),
     Up(SocketAddr),
     Down(SocketAddr),
 }
@@ -42,14 +45,29 @@ impl Event {
     pub fn topic(&self) -> Topic {
         match self {
             Self::Schema(_) => Topic::Schema,
-            Self::Added(_) | Self::Removed(_) => Topic::Topology,
+            Self::Added(_) | Self::Removed(_) | Self::Moved(_) => Topic::Topology,
             Self::Up(_) | Self::Down(_) => Topic::Status,
         }
     }
 }
 
-/// Whether the peer at each address is up.
-pub(super) type Statuses = BTreeMap<SocketAddr, bool>;
+/// What drivers know of the node at an address.
+#[derive(Clone)]
+pub(super) struct Host {
+    pub id: NodeId,
+    pub up: bool,
+    pub tokens: Vec<Token>,
+}
+
+pub(super) type Hosts = BTreeMap<SocketAddr, Host>;
+
+fn hosts(topology: &Topology) -> Hosts {
+    let mut tokens = topology.tokens();
+    let host = |&Node { id, up, cql_address, .. }| {
+        (cql_address, Host { id, up, tokens: tokens.remove(&id).unwrap_or_default() })
+    };
+    topology.shown().into_iter().map(host).collect()
+}
 
 /// Sends the events of each change as one message, however many they are.
 pub(super) async fn publish(
@@ -61,10 +79,9 @@ pub(super) async fn publish(
     let mut before = None;
     loop {
         let state = states.borrow_and_update().clone();
-        let topology = Topology::new(&state, &coordinator);
-        let statuses: Statuses = topology.peers().map(|peer| (peer.cql_address, peer.up)).collect();
-        if let Some((old_state, old_statuses)) = before.replace((state.clone(), statuses.clone())) {
-            let mut events = node_events(&old_statuses, &statuses);
+        let hosts = hosts(&Topology::new(&state, &coordinator));
+        if let Some((old_state, old_hosts)) = before.replace((state.clone(), hosts.clone())) {
+            let mut events = node_events(&old_hosts, &hosts);
             if old_state.schema_epoch != state.schema_epoch {
                 events.extend(schema_events(&old_state.schema, &state.schema));
             }
@@ -81,15 +98,28 @@ pub(super) async fn publish(
     }
 }
 
-pub(super) fn node_events(old: &Statuses, new: &Statuses) -> Vec<Event> {
-    let event = |(&address, old, new)| match (old, new) {
-        (None, _) => Some(Event::Added(address)),
-        (_, None) => Some(Event::Removed(address)),
-        (Some(&false), Some(&true)) => Some(Event::Up(address)),
-        (Some(&true), Some(&false)) => Some(Event::Down(address)),
-        _ => None,
-    };
-    pairs(old, new).filter_map(event).collect()
+/// One `Moved` stands for all nodes whose tokens changed: a driver that heeds it reads them all.
+pub(super) fn node_events(old: &Hosts, new: &Hosts) -> Vec<Event> {
+    let (mut events, mut moved) = (Vec::new(), None);
+    for (&address, old, new) in pairs(old, new) {
+        match (old, new) {
+            (None, _) => events.push(Event::Added(address)),
+            (_, None) => events.push(Event::Removed(address)),
+            (Some(old), Some(new)) => {
+                if old.id != new.id {
+                    events.extend([Event::Removed(address), Event::Added(address)]);
+                }
+                if old.up != new.up {
+                    events.push(if new.up { Event::Up(address) } else { Event::Down(address) });
+                }
+                if (old.id, &old.tokens) != (new.id, &new.tokens) {
+                    moved.get_or_insert(Event::Moved(address));
+                }
+            }
+        }
+    }
+    events.extend(moved);
+    events
 }
 
 fn schema_events(old: &Schema, new: &Schema) -> Vec<Event> {

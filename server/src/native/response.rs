@@ -162,7 +162,8 @@ fn put_event(out: &mut Vec<u8>, event: &Event) {
     out.put_string(event.topic().name());
     let (change, address) = match *event {
         Event::Schema(ref change) => return put_schema_change(out, change),
-        Event::Added(address) => ("NEW_NODE", address),
+        // MOVED_NODE is not in version 4, and the Rust driver takes it for a broken connection.
+        Event::Added(address) | Event::Moved(address) => ("NEW_NODE", address),
         Event::Removed(address) => ("REMOVED_NODE", address),
         Event::Up(address) => ("UP", address),
         Event::Down(address) => ("DOWN", address),

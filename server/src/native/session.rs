@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -25,6 +25,7 @@ pub(super) struct Terms {
     compression: OnceLock<Option<Compression>>,
     /// A bit for each [`Topic`].
     topics: AtomicU8,
+    is_java: AtomicBool,
 }
 
 impl Terms {
@@ -38,6 +39,12 @@ impl Terms {
 
     pub fn wants_events(&self) -> bool {
         self.topics.load(Ordering::Relaxed) != 0
+    }
+
+    /// The Java driver reads a known node's tokens only when it opens the connection on which it
+    /// hears events. It sends no application's request there, so closing that costs nothing.
+    pub fn reloads_ring_on_reconnecting(&self) -> bool {
+        self.is_java.load(Ordering::Relaxed)
     }
 
     pub fn start(&self, options: &[(&str, &str)]) -> Result<Response, Error> {
@@ -56,6 +63,8 @@ impl Terms {
                 Compression::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
             known.ok_or_else(|| Error::Protocol(format!("{name} compression is not supported")))
         });
+        let is_java = option("DRIVER_NAME").is_some_and(|name| name.contains("Java "));
+        self.is_java.store(is_java, Ordering::Relaxed);
         match self.compression.set(compression.transpose()?) {
             // Asking for credentials would turn away the clients that have none.
             Ok(()) => Ok(Response::Ready),

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use quoit_coordinator::{RequestError, Shortfall};
-use quoit_model::Consistency;
+use quoit_model::{Consistency, NodeId, Token};
 use quoit_query::{BatchKind, Batched, Outcome, Reference, Rows, Value, WriteKind};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use super::compression::Compression;
 use super::connection::{self, Commons, MAX_REQUESTS, STALL};
 use super::error::Error;
-use super::events::{Event, node_events};
+use super::events::{Event, Host, node_events};
 use super::frame::{Frame, HEADER_BYTES, Header, flag};
 use super::inbox::{Allowance, Inbox, LARGE_BODY_BYTES, MAX_BODY_BYTES};
 use super::ledger::Ledger;
@@ -474,11 +474,28 @@ async fn only_registered_events_are_sent() {
     client.expect(1, READY).await;
     let [a, b, c] =
         ["127.0.0.1:1", "127.0.0.2:1", "127.0.0.3:9042"].map(|text| text.parse().unwrap());
-    let events = node_events(&[(a, true), (c, true)].into(), &[(b, true), (c, false)].into());
+    let (up, down) = (host(1, true, 0), host(1, false, 0));
+    let before = [(a, up.clone()), (c, up.clone())];
+    let events = node_events(&before.into(), &[(b, up), (c, down)].into());
     assert_eq!(events, [Event::Removed(a), Event::Added(b), Event::Down(c)]);
     node.commons.events.send(events.into()).unwrap();
     assert_eq!(
         client.expect(-1, EVENT).await,
         b"\0\x0dSTATUS_CHANGE\0\x04DOWN\x04\x7f\0\0\x03\0\0\x23\x52"
     );
+}
+
+fn host(id: u128, up: bool, token: i64) -> Host {
+    Host { id: NodeId(format!("{id:032x}").parse().unwrap()), up, tokens: vec![Token(token)] }
+}
+
+#[test]
+fn drivers_hear_of_new_tokens_and_of_a_new_node_at_an_old_address() {
+    use Event::*;
+    let at = "127.0.0.1:1".parse().unwrap();
+    let events = |old, new| node_events(&[(at, old)].into(), &[(at, new)].into());
+    assert_eq!(events(host(1, true, 0), host(1, true, 0)), []);
+    assert_eq!(events(host(1, true, 0), host(1, true, 5)), [Moved(at)]);
+    let replaced = events(host(1, false, 0), host(2, true, 0));
+    assert_eq!(replaced, [Removed(at), Added(at), Up(at), Moved(at)]);
 }

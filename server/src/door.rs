@@ -1,0 +1,91 @@
+//! The CQL port, which is open only while the node is on the ring.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use quoit_metadata::Metadata;
+use quoit_query::Engine;
+use tokio::net::TcpSocket;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use crate::{Core, StartError, native};
+
+const CONNECTION_BACKLOG: u32 = 4096;
+
+/// Drivers gather events for a second or two before they act on them.
+const NOTICE: Duration = Duration::from_millis(2500);
+
+pub struct Door {
+    address: SocketAddr,
+    /// Bound, but refusing clients, until the door is opened.
+    socket: Mutex<Option<TcpSocket>>,
+    /// Of the whole node.
+    memory_bytes: usize,
+    stop: watch::Sender<bool>,
+    task: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Door {
+    pub fn bind(address: SocketAddr, memory_bytes: usize) -> Result<Self, StartError> {
+        let socket = Some(bind(address).map_err(|error| port_error(address, error))?).into();
+        let (stop, task) = Default::default();
+        Ok(Self { address, socket, memory_bytes, stop, task })
+    }
+
+    /// Serves clients, if it does not already, until it is closed or the node has left the ring.
+    pub fn open(&self, core: &Core) -> Result<(), StartError> {
+        let Some(socket) = self.socket.lock().take() else { return Ok(()) };
+        let listener =
+            socket.listen(CONNECTION_BACKLOG).map_err(|error| port_error(self.address, error))?;
+        // Storage leaves a quarter of the memory.
+        let (coordinator, memory_bytes) = (core.coordinator.clone(), self.memory_bytes / 8);
+        let engine = Arc::new(Engine::new(coordinator.clone(), memory_bytes));
+        let serving =
+            native::serve(listener, engine, coordinator, memory_bytes, self.stop.subscribe());
+        let (metadata, stop) = (core.metadata.clone(), self.stop.clone());
+        *self.task.lock() = Some(tokio::spawn(async move {
+            tokio::select! {
+                () = serving => {}
+                () = stop_once_off_the_ring(&metadata, &stop) => {}
+            }
+        }));
+        Ok(())
+    }
+
+    /// Answers the requests that it has taken.
+    pub async fn close(&self) {
+        self.stop.send_replace(true);
+        let task = self.task.lock().take();
+        if let Some(task) = task {
+            _ = task.await;
+        }
+    }
+}
+
+/// Never returns.
+async fn stop_once_off_the_ring(metadata: &Metadata, stop: &watch::Sender<bool>) {
+    _ = metadata.subscribe().wait_for(|state| !state.is_on_ring(metadata.local_id())).await;
+    tokio::time::sleep(NOTICE).await;
+    tracing::info!("this node has left the ring, and takes no more clients");
+    stop.send_replace(true);
+    std::future::pending().await
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // Otherwise connections that a killed node left behind would hold the port for a minute.
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+fn port_error(address: SocketAddr, error: io::Error) -> StartError {
+    match error.kind() {
+        io::ErrorKind::AddrInUse => StartError::PortInUse(address),
+        _ => StartError::Listen(address, error),
+    }
+}
