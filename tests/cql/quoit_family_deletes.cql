@@ -53,15 +53,13 @@ FLUSH {keyspace};
 SELECT c, f['a'], g FROM t;
 --> (0 rows)
 
--- Of queries, only one that reads the whole family can tell that its last qualifier is gone.
+-- A row goes with its last qualifier, whatever is selected.
 UPDATE t SET f['a'] = 1 WHERE k = 2 AND c = 1;
 DELETE f['a'] FROM t WHERE k = 2 AND c = 1;
 SELECT c, f FROM t WHERE k = 2;
 --> (0 rows)
 SELECT c, f['a'] AS a FROM t WHERE k = 2;
--->  c |    a
---> ---+------
--->  1 | null
+--> (0 rows)
 
 -- One timestamp has one value.
 UPDATE t USING TIMESTAMP 5 SET f['a'] = 2 WHERE k = 3 AND c = 1;

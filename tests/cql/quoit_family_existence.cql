@@ -32,3 +32,34 @@ INSERT INTO t (k, v) VALUES (4, 1) IF NOT EXISTS;
 -->  [applied] | k |    v
 --> -----------+---+------
 -->  false     | 4 | null
+
+-- Nor does a query that selects none of its families see a row that has lost its last version.
+CREATE TABLE wide (k int, c int, f family<int>, g family<int>, PRIMARY KEY (k, c))
+  WITH FAMILY g = {'locality_group': 'apart'};
+UPDATE wide SET f['a'] = 1 WHERE k = 1 AND c IN (1, 2, 3);
+UPDATE wide SET g['a'] = 1 WHERE k IN (1, 2) AND c = 3;
+UPDATE wide SET g['a'] = 1 WHERE k = 3 AND c = 1;
+DELETE f['a'] FROM wide WHERE k = 1 AND c IN (1, 3);
+DELETE g['a'] FROM wide WHERE k = 2 AND c = 3;
+SELECT count(*) FROM wide;
+-->  count
+--> -------
+-->      3
+SELECT DISTINCT k FROM wide;
+-->  k
+--> ---
+-->  1
+-->  3
+SELECT c, f['b'] FROM wide WHERE k IN (1, 2) LIMIT 1;
+-->  c | f['b']
+--> ---+--------
+-->  2 |   null
+SELECT c FROM wide WHERE k = 1 ORDER BY c DESC;
+-->  c
+--> ---
+-->  3
+-->  2
+SELECT count(*) FROM t WHERE k = 2;
+-->  count
+--> -------
+-->      0

@@ -23,13 +23,15 @@ pub(super) struct Wanted {
 }
 
 impl Wanted {
+    /// With `at_once`, one read also tells for certain which rows exist.
     #[inline]
-    pub fn new(plan: &Select, bindings: &Bindings) -> Result<Self, Error> {
+    pub fn new(plan: &Select, bindings: &Bindings, at_once: bool) -> Result<Self, Error> {
         let mut wants = Vec::with_capacity(plan.families.len());
         for part in &plan.families {
             wants.push(want(part, plan, bindings)?);
         }
-        Ok(Self { focus: Focus::new(&plan.table, wants.iter().cloned()), wants })
+        let firsts = Want::first_of_each(&plan.table).filter(|_| at_once);
+        Ok(Self { focus: Focus::new(&plan.table, wants.iter().cloned().chain(firsts)), wants })
     }
 }
 

@@ -1,8 +1,9 @@
 //! Feeds a page with answers, until what was asked for ends or the page wants no more.
 
 use futures::future::try_join_all;
-use quoit_model::data::ReadRequest;
+use quoit_model::data::{Answer, ReadRequest};
 
+use super::existence::emptied_rows;
 use super::page::Page;
 use super::{Room, Source};
 use crate::Error;
@@ -28,7 +29,7 @@ impl Feed<'_, '_> {
                 overread = MAX_OVERREAD.min(overread * 2);
             }
             self.room.note(&answer);
-            if self.page.take(request, answer)? {
+            if self.take(request, answer).await? {
                 if self.page.has_read_in_vain() {
                     overread = 1;
                 }
@@ -43,7 +44,20 @@ impl Feed<'_, '_> {
         self.room.enter().await;
         let answer = self.source.read(request).await?;
         self.room.note(&answer);
-        self.page.take(request, answer)
+        self.take(request, answer).await
+    }
+
+    #[inline]
+    async fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
+        let lens = self.page.lens;
+        lens.prepare(&mut answer)?;
+        let has_doubts = lens.focus.is_some()
+            && answer.runs.iter().any(|run| run.whole_rows().any(|row| lens.doubts(&row)));
+        let emptied = match has_doubts {
+            true => Box::pin(emptied_rows(&lens, self.source, (request, &answer))).await?,
+            false => Vec::new(),
+        };
+        self.page.take(request, &answer, &emptied)
     }
 
     /// Asks for the start of several requests at once, and takes them in order.
@@ -66,7 +80,7 @@ impl Feed<'_, '_> {
             let answers = try_join_all(reads).await?;
             answers.iter().for_each(|answer| self.room.note(answer));
             for (mut request, answer) in batch.into_iter().zip(answers) {
-                self.page.take(&mut request, answer)?;
+                self.take(&mut request, answer).await?;
                 self.drain(&mut request).await?;
             }
             self.pause().await?;

@@ -50,6 +50,13 @@ impl<'a> Lens<'a> {
         row.is_live_in(self.focus, self.now, self.table)
     }
 
+    /// Whether it sees the row only by a presence, which may have outlasted the last version.
+    #[inline]
+    pub fn doubts(&self, row: &WholeRow) -> bool {
+        self.focus
+            .is_some_and(|it| !row.is_surely_live_in(it, self.now, self.table) && self.sees(row))
+    }
+
     pub fn versions<'r>(
         &'r self,
         row: WholeRow<'r>,

@@ -5,6 +5,7 @@
 //! indexed    narrows them to the rows that an index names
 //! source     answers for those ranges, each merged from a quorum and at most about 1 MiB
 //! feed       asks for more of them until the page is full
+//! existence  checks that rows which show nothing have a version in some family
 //! lens       sees a stored row as columns: siblings, counters and versions become values
 //! page       joins each live row with its partition's static row
 //! filter     drops the rows that ALLOW FILTERING rules out
@@ -17,6 +18,7 @@
 //! met, however few rows of an answer turn out to count.
 
 mod causal;
+mod existence;
 mod family;
 mod feed;
 mod filter;
@@ -64,7 +66,7 @@ pub(crate) async fn run(
     let state = parameters.paging_state.filter(|state| !state.is_empty());
     let bookmark = state.map(|state| Bookmark::decode(state, plan)).transpose()?;
     let mut bookmark = bookmark.as_ref();
-    let wanted = &Wanted::new(plan, bindings)?;
+    let wanted = &Wanted::new(plan, bindings, source.is_serial())?;
     let new_page = move || Page::new(plan, wanted, bindings, parameters.page_size, bookmark);
     let mut feed = Feed { page: new_page()?, source, room };
     match Reads::new(&feed.page, parameters.page_size, bookmark)? {

@@ -25,7 +25,7 @@ pub(super) struct Page<'a> {
     pub plan: &'a Select,
     pub bindings: &'a Bindings<'a>,
     wanted: &'a Wanted,
-    lens: Lens<'a>,
+    pub lens: Lens<'a>,
     /// `None` if it makes no difference where one partition ends and the next starts.
     partition: Option<Box<Partition>>,
     decoder: Decoder,
@@ -122,22 +122,27 @@ impl<'a> Page<'a> {
         self.partition.as_ref().filter(|it| it.is_done)?.key.as_ref()
     }
 
-    /// Takes an answer, and leaves in `request` what is still to be read. Says whether anything is.
+    /// Takes a prepared answer but for its `emptied` rows, and leaves in `request` what is still to
+    /// be read. Says whether anything is.
     #[inline]
-    pub fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
-        self.lens.prepare(&mut answer)?;
+    pub fn take(
+        &mut self,
+        request: &mut ReadRequest,
+        answer: &Answer,
+        emptied: &[Key],
+    ) -> Result<bool, Error> {
         for run in &answer.runs {
             self.results.reserve(run.bytes().len());
             match request.direction {
-                Direction::Forward => self.take_rows(run.whole_rows())?,
+                Direction::Forward => self.take_rows(run.whole_rows(), emptied)?,
                 Direction::Backward => {
-                    self.take_rows(Vec::from_iter(run.whole_rows()).into_iter().rev())?
+                    self.take_rows(Vec::from_iter(run.whole_rows()).into_iter().rev(), emptied)?
                 }
             }
         }
         if self.rows_left() == 0 {
             request.ranges.clear();
-        } else if request.advance(&answer)
+        } else if request.advance(answer)
             && let Some(done) = self.finished_partition()
         {
             request.ranges.retain(|range| {
@@ -151,9 +156,15 @@ impl<'a> Page<'a> {
     }
 
     #[inline]
-    fn take_rows<'r>(&mut self, rows: impl Iterator<Item = WholeRow<'r>>) -> Result<(), Error> {
+    fn take_rows<'r>(
+        &mut self,
+        rows: impl Iterator<Item = WholeRow<'r>>,
+        emptied: &[Key],
+    ) -> Result<(), Error> {
         let lens = self.lens;
-        for row in rows.filter(|row| lens.sees(row)) {
+        let is_emptied =
+            |row: &WholeRow| emptied.binary_search_by(|it| (**it).cmp(row.key)).is_ok();
+        for row in rows.filter(|row| lens.sees(row) && !is_emptied(row)) {
             if self.rows_left() == 0 {
                 break;
             }

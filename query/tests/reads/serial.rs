@@ -50,3 +50,12 @@ async fn a_page_is_one_read_however_few_of_its_rows_count() {
     };
     tokio::join!(writes, reads);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_serial_read_does_not_see_a_row_that_has_lost_its_last_version() {
+    let database =
+        Database::with_table(3, "t (p int, c int, f family<int>, PRIMARY KEY (p, c))").await;
+    database.write(0, Quorum, "UPDATE t SET f['a'] = 1 WHERE p = 0 AND c IN (0, 1)").await;
+    database.write(0, Quorum, "DELETE f['a'] FROM t WHERE p = 0 AND c = 0").await;
+    assert_eq!(database.read(1, Serial, "SELECT c FROM t WHERE p = 0").await, [["1"]]);
+}

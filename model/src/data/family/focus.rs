@@ -34,6 +34,10 @@ impl Want {
         Self { column, start, end, qualifiers: u32::MAX, from: i64::MIN, to: None, versions: 1 }
     }
 
+    pub fn first_of_each(table: &Table) -> impl Iterator<Item = Self> {
+        table.families.keys().map(|&id| Self::family(id).page(None, 1))
+    }
+
     pub fn only(self, qualifier: &[u8]) -> Self {
         self.between(Some(qualifier), Some(qualifier))
     }
@@ -107,7 +111,7 @@ impl Focus {
 
     /// Takes the first version of each family, which tells for certain whether a row exists.
     pub fn on_existence(table: &Table) -> Option<Arc<Self>> {
-        Self::new(table, table.families.keys().map(|&id| Want::family(id).page(None, 1)))
+        Self::new(table, Want::first_of_each(table))
     }
 
     /// Whether any version of a family is wanted.

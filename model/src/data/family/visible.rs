@@ -66,7 +66,15 @@ impl<'a> WholeRow<'a> {
     pub fn is_live_in(&self, focus: Option<&Focus>, now: u32, table: &Table) -> bool {
         let Some(focus) = focus else { return self.is_live(now, table) };
         let is_whole = |id| focus.wants.iter().any(|want| want.column == id && want.is_whole());
-        self.is_live_with(now, table, |family| !is_whole(family))
-            || focus.wants.iter().any(|want| self.versions(focus, want, now).next().is_some())
+        self.is_live_with(now, table, |family| !is_whole(family)) || self.shows_version(focus, now)
+    }
+
+    /// As [`Self::is_live_in`], but no presence counts.
+    pub fn is_surely_live_in(&self, focus: &Focus, now: u32, table: &Table) -> bool {
+        self.shows_version(focus, now) || self.is_live_with(now, table, |_| false)
+    }
+
+    fn shows_version(&self, focus: &Focus, now: u32) -> bool {
+        focus.wants.iter().any(|want| self.versions(focus, want, now).next().is_some())
     }
 }

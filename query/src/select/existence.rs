@@ -1,0 +1,42 @@
+//! Finds the rows that an answer shows only by a presence, and that have no version left.
+//!
+//! A read takes nothing of the families that it does not select. For a row that shows nothing
+//! else, a second read takes the first version of each.
+
+use quoit_model::data::{Answer, Direction, Focus, ReadRequest};
+use quoit_model::key::{Key, KeyRange};
+
+use super::Source;
+use super::lens::Lens;
+use crate::Error;
+
+/// Returns their keys, ascending.
+pub(super) async fn emptied_rows(
+    lens: &Lens<'_>,
+    source: &Source<'_>,
+    (request, answer): (&ReadRequest, &Answer),
+) -> Result<Vec<Key>, Error> {
+    let rows = answer.runs.iter().flat_map(|run| run.whole_rows());
+    let mut doubted = Vec::from_iter(rows.filter(|it| lens.doubts(it)).map(|it| Key::from(it.key)));
+    doubted.sort_unstable();
+
+    let focus = Focus::on_existence(lens.table);
+    let lens = Lens { focus: focus.as_deref(), select: None, ..*lens };
+    let mut check = ReadRequest {
+        ranges: doubted.iter().cloned().map(KeyRange::under).collect(),
+        direction: Direction::Forward,
+        row_limit: u32::MAX,
+        focus: focus.clone(),
+        ..*request
+    };
+    let mut live = Vec::new();
+    while !check.ranges.is_empty() {
+        let mut answer = source.read(&check).await?;
+        lens.prepare(&mut answer)?;
+        let rows = answer.runs.iter().flat_map(|run| run.whole_rows());
+        live.extend(rows.filter(|it| lens.sees(it)).map(|it| Key::from(it.key)));
+        check.advance(&answer);
+    }
+    doubted.retain(|key| live.binary_search(key).is_err());
+    Ok(doubted)
+}
