@@ -119,6 +119,28 @@ fn a_node_that_shares_its_address_poses_as_the_whole_cluster() {
 }
 
 #[test]
+fn of_two_nodes_at_one_address_drivers_see_the_one_that_is_up_and_operators_must_choose() {
+    let state = cluster_at(&["127.0.0.1:9042", "127.0.0.2:9042", "127.0.0.3:9042"]);
+    let at_second = |up| NodeInfo {
+        up,
+        cluster_address: "127.0.0.2:7042".parse().unwrap(),
+        cql_address: "127.0.0.2:9042".parse().unwrap(),
+        schema_epoch: Epoch(0),
+    };
+    for (up, down) in [(2, 3), (3, 2)] {
+        let heard = [(id(up), at_second(true)), (id(down), at_second(false))].into();
+        let topology = Topology::from_gossip(&state, &heard, id(1));
+        assert_eq!(Vec::from_iter(topology.peers().map(|peer| peer.id)), [id(up)]);
+
+        let refusal = topology.find_silent("127.0.0.2").unwrap_err().to_string();
+        assert!([2, 3].iter().all(|node| refusal.contains(&id(*node).0.to_string())), "{refusal}");
+        for text in ["node1", "127.0.0.1", "127.0.0.1:7042", &id(1).0.to_string()] {
+            assert_eq!(topology.find(text).unwrap(), id(1));
+        }
+    }
+}
+
+#[test]
 fn the_catalog_describes_user_and_system_tables() {
     let mut table = Table::clone(schema().table("system", "size_estimates").unwrap());
     table.keyspace = "k".into();

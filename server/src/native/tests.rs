@@ -499,3 +499,20 @@ fn drivers_hear_of_new_tokens_and_of_a_new_node_at_an_old_address() {
     let replaced = events(host(1, false, 0), host(2, true, 0));
     assert_eq!(replaced, [Removed(at), Added(at), Up(at), Moved(at)]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn new_tokens_are_a_new_node_to_most_drivers_and_a_closed_connection_to_java() {
+    let node = Node::new();
+    let mut clients = [node.connect(), node.connect()];
+    for (client, name) in clients.iter_mut().zip(["Some Rust Driver", "Some Java Driver"]) {
+        let options = b"\0\x02\0\x0bCQL_VERSION\0\x013\0\x0bDRIVER_NAME\0\x10";
+        client.send(&frame(0, 0, STARTUP, &[options, name.as_bytes()].concat())).await;
+        client.expect(0, READY).await;
+        client.send(&frame(0, 1, REGISTER, b"\0\x01\0\x0fTOPOLOGY_CHANGE")).await;
+        client.expect(1, READY).await;
+    }
+    node.commons.events.send([Event::Moved("127.0.0.1:1".parse().unwrap())].into()).unwrap();
+    let [mut rust, java] = clients;
+    assert!(rust.expect(-1, EVENT).await.starts_with(b"\0\x0fTOPOLOGY_CHANGE\0\x08NEW_NODE"));
+    assert_eq!(java.rest().await, b"");
+}
