@@ -122,6 +122,10 @@ impl Coordinator {
         &self.metadata
     }
 
+    pub fn network(&self) -> &Arc<dyn Network> {
+        &self.network
+    }
+
     pub fn peers(&self) -> &Peers {
         &self.peers
     }

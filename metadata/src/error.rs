@@ -111,6 +111,8 @@ pub enum RingRefusal {
     Silent(String),
     #[error("a node that is leaving still votes on changes")]
     StillVotes,
+    #[error("a restore is running, and data moves only once it has ended")]
+    Restoring,
     #[error("the ring has changed meanwhile")]
     Overtaken,
 }

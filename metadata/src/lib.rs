@@ -3,6 +3,7 @@
 //! Only a change needs Raft's quorum. Each node keeps what was agreed on its own disk, and hands it
 //! to any other that is behind. `docs/cluster.md` describes the protocols and the files.
 
+mod aside;
 mod catch_up;
 mod config;
 mod council;
@@ -28,6 +29,7 @@ mod upkeep;
 mod voters;
 mod wishes;
 
+pub use aside::{Aside, AsideChange, DropCause, Dropped, Restore};
 pub use config::NodeConfig;
 pub use error::{CatchUpError, ChangeError, JoinRefusal, RingRefusal, StartError};
 pub use identity::Identity;

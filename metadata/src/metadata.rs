@@ -14,7 +14,9 @@ use crate::discovery::Discovery;
 use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::tasks::Tasks;
-use crate::{CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError};
+use crate::{
+    AsideChange, CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError,
+};
 use crate::{
     RingChange, RingRefusal, Step, catch_up, council, founding, raft, rpc, upkeep, voters,
 };
@@ -100,7 +102,12 @@ impl Metadata {
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
     /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
-        self.change(Command::Schema(change)).await
+        self.change(Command::Schema(change, self.node.local.platform.clock.unix_seconds())).await
+    }
+
+    /// As [`Self::change_schema`], for dropped tables and restores.
+    pub async fn change_aside(&self, change: AsideChange) -> Result<Epoch, ChangeError> {
+        self.change(Command::Aside(change, self.node.local.platform.clock.unix_seconds())).await
     }
 
     /// Records a wish, as [`Self::change_schema`] does. A move then grants it.

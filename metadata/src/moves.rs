@@ -100,7 +100,8 @@ impl ClusterState {
 
     /// Why no move can go on to its switch until a person has acted.
     pub fn obstacle(&self) -> Option<RingRefusal> {
-        self.check_survivors().and_then(|()| self.check_homes()).err()
+        let restore = self.aside.restore.as_ref().map(|_| RingRefusal::Restoring);
+        self.check_survivors().and_then(|()| self.check_homes()).err().or(restore)
     }
 
     /// The ring that the next move should lead to. It may take seconds to work out.

@@ -12,7 +12,7 @@ use quoit_ring::Ring;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{ClusterState, JoinRefusal, NodeConfig, RingChange, RingRefusal, Step};
+use crate::{AsideChange, ClusterState, JoinRefusal, NodeConfig, RingChange, RingRefusal, Step};
 
 /// How many outcomes are kept, to answer proposals that are sent again.
 const REMEMBERED: usize = 2048;
@@ -40,7 +40,9 @@ impl fmt::Display for Proposal {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Command {
-    Schema(SchemaChange),
+    /// With the proposer's time, in Unix seconds.
+    Schema(SchemaChange, u32),
+    Aside(AsideChange, u32),
     Join {
         id: NodeId,
         config: NodeConfig,
@@ -112,7 +114,12 @@ impl Ledger {
     fn run(&mut self, command: Command) -> Result<(), Refusal> {
         let state = &self.state;
         self.state = Arc::new(match command {
-            Command::Schema(change) => state.with_schema_change(change).map_err(Refusal::Schema)?,
+            Command::Schema(change, now) => {
+                state.with_schema_change_at(change, now).map_err(Refusal::Schema)?
+            }
+            Command::Aside(change, now) => {
+                state.with_aside_change(change, now).map_err(Refusal::Schema)?
+            }
             Command::Join { id, .. } if state.members.contains_key(&id) => return Ok(()),
             Command::Join { id, config, silent_namesake } => {
                 state.with_member(id, &config, silent_namesake).map_err(Refusal::Join)?
@@ -150,7 +157,7 @@ mod tests {
             Proposal {
                 id: Uuid::from_u128(number as u128),
                 made_at,
-                command: Command::Schema(change),
+                command: Command::Schema(change, 0),
             }
         };
         let first = create(0, Epoch(1));

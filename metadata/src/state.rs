@@ -12,7 +12,7 @@ use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::council::Council;
-use crate::{Layout, Member, Move, NodeConfig, Policy};
+use crate::{Aside, DropCause, Layout, Member, Move, NodeConfig, Policy};
 
 /// Every node that has an epoch has the same state for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,11 +34,15 @@ pub struct ClusterState {
     pub remove_dead_after: Option<u32>,
     /// A lower generation that no table has is dead for ever.
     pub next_generation: Generation,
+    pub aside: Aside,
     pub(crate) next_origin: Origin,
     pub(crate) council: Council,
     /// Sorted. It follows from the rest, and is filled by `indexed`.
     #[serde(skip)]
     policies: Vec<(Generation, Policy)>,
+    /// The same, of the tables that are aside.
+    #[serde(skip)]
+    aside_policies: Vec<(Generation, Policy)>,
 }
 
 impl ClusterState {
@@ -61,7 +65,9 @@ impl ClusterState {
             next_origin: Origin(members.len() as u32 + 1),
             council: Council::default(),
             members,
+            aside: Aside::default(),
             policies: Vec::new(),
+            aside_policies: Vec::new(),
         }
     }
 
@@ -76,8 +82,7 @@ impl ClusterState {
 
     /// `None` unless this is the generation of a live table.
     pub fn policy(&self, generation: Generation) -> Option<&Policy> {
-        let index = self.policies.binary_search_by_key(&generation, |entry| entry.0).ok()?;
-        Some(&self.policies[index].1)
+        find(&self.policies, generation)
     }
 
     /// Of every live table, ascending by generation.
@@ -87,15 +92,19 @@ impl ClusterState {
 
     /// Of every table whose data nodes keep, and which moves therefore carry.
     pub fn stored(&self) -> impl Iterator<Item = &(Generation, Policy)> {
-        self.policies.iter()
+        self.policies.iter().chain(&self.aside_policies)
     }
 
     pub fn stored_policy(&self, generation: Generation) -> Option<&Policy> {
-        self.policy(generation)
+        self.policy(generation).or_else(|| find(&self.aside_policies, generation))
     }
 
     /// The tables of [`Self::stored`], each with the keyspace that says how it should be replicated.
     pub(crate) fn stored_tables(&self) -> impl Iterator<Item = (&Keyspace, &Arc<Table>)> {
+        self.live_tables().chain(self.aside.tables())
+    }
+
+    fn live_tables(&self) -> impl Iterator<Item = (&Keyspace, &Arc<Table>)> {
         let keyspaces = self.schema.keyspaces.values();
         keyspaces.flat_map(|keyspace| keyspace.tables.values().map(move |it| (keyspace, it)))
     }
@@ -117,13 +126,27 @@ impl ClusterState {
 
     /// The state of the next epoch, if it makes this change.
     pub fn with_schema_change(&self, change: SchemaChange) -> Result<Self, SchemaError> {
+        self.with_schema_change_at(change, 0)
+    }
+
+    /// `now`, in Unix seconds, dates the tables that it drops.
+    pub(crate) fn with_schema_change_at(
+        &self,
+        change: SchemaChange,
+        now: u32,
+    ) -> Result<Self, SchemaError> {
         let mut next = self.successor();
+        let cause = match change {
+            SchemaChange::Truncate { .. } => DropCause::Truncated,
+            _ => DropCause::Dropped,
+        };
         let is_rereplication =
             matches!(change, SchemaChange::AlterKeyspace { replication: Some(_), .. });
         next.schema.apply(change, &mut next.next_generation)?;
         if is_rereplication && self.check_homes().is_ok() {
             next.check_homes().map_err(|refusal| SchemaError::Invalid(refusal.to_string()))?;
         }
+        next.set_aside(self, cause, now);
         next.schema_epoch = next.epoch;
         Ok(next.indexed(Some(self)))
     }
@@ -143,6 +166,7 @@ impl ClusterState {
     /// Brings the layouts and the policies in step with the schema. Placements that `earlier` has
     /// are not worked out again.
     pub(crate) fn indexed(mut self, earlier: Option<&Self>) -> Self {
+        earlier.inspect(|earlier| self.release_homeless(earlier));
         // A new table is empty, so it can begin with the replication that is wanted.
         let wanted = self.wanted_replications();
         let other = self.moving.as_mut().map(|moving| &mut moving.other);
@@ -154,7 +178,7 @@ impl ClusterState {
         }
 
         let mut placements = Placements::known_to(earlier);
-        let policy = |(keyspace, table): (&Keyspace, &Arc<Table>)| {
+        let mut policy = |(keyspace, table): (&Keyspace, &Arc<Table>)| {
             let placement = placements.of(&self.layout, table.generation);
             let moving = self.moving.as_ref();
             let moving = moving.map(|it| (it.step, placements.of(&it.other, table.generation)));
@@ -169,10 +193,18 @@ impl ClusterState {
             };
             (table.generation, policy)
         };
-        let mut policies: Vec<_> = self.stored_tables().map(policy).collect();
+        let mut policies: Vec<_> = self.live_tables().map(&mut policy).collect();
+        let mut aside_policies: Vec<_> = self.aside.tables().map(policy).collect();
         policies.sort_unstable_by_key(|entry| entry.0);
-        Self { policies, ..self }
+        aside_policies.sort_unstable_by_key(|entry| entry.0);
+        Self { policies, aside_policies, ..self }
     }
+}
+
+#[inline]
+fn find(policies: &[(Generation, Policy)], generation: Generation) -> Option<&Policy> {
+    let index = policies.binary_search_by_key(&generation, |entry| entry.0).ok()?;
+    Some(&policies[index].1)
 }
 
 /// One for each ring and replication, however many tables share them.

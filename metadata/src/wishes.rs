@@ -180,7 +180,7 @@ impl ClusterState {
     /// Refuses to go on without data that only dead nodes hold, unless a person has said so.
     pub(crate) fn check_survivors(&self) -> Result {
         let mut seen = BTreeSet::new();
-        for (_, policy) in self.stored() {
+        for (_, policy) in self.policies() {
             if !seen.insert(Arc::as_ptr(&policy.placement)) {
                 continue;
             }
@@ -212,7 +212,7 @@ impl ClusterState {
             let has_data = |policy: &crate::Policy| {
                 !policy.placement.replicas(quoit_model::Token::MIN).is_empty()
             };
-            if !has_home && self.stored_policy(table.generation).is_some_and(has_data) {
+            if !has_home && self.policy(table.generation).is_some_and(has_data) {
                 return Err(RingRefusal::NoHome(keyspace.name.clone()));
             }
         }

@@ -1,5 +1,6 @@
 //! Definitions of keyspaces, tables and user types.
 
+mod adopt;
 mod alter_table;
 mod change;
 mod conflicts;

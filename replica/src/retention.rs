@@ -17,12 +17,13 @@ impl Needs {
     pub fn retention(&self, state: &ClusterState) -> Retention {
         let marks = self.saved_marks;
         let tables = state.policies().iter().map(|(_, policy)| &policy.table);
-        let shared = tables
-            .clone()
-            .map(|it| (it.generation, marks.purge_horizon(it.options.gc_grace_seconds)));
+        let shared = state.stored().map(|(table, policy)| match state.may_purge(*table) {
+            true => (*table, marks.purge_horizon(policy.gc_grace_seconds)),
+            false => (*table, 0),
+        });
         // One that has dropped a column may have dropped its last family.
-        let with_families =
-            tables.clone().filter(|it| !it.families.is_empty() || !it.dropped.is_empty());
+        let stored = state.stored().map(|(_, policy)| &policy.table);
+        let with_families = stored.filter(|it| !it.families.is_empty() || !it.dropped.is_empty());
         // No client writes to a local tree, so none needs a grace period.
         let local = tables.clone().map(|it| it.generation.paxos()).chain([Generation::BATCH_LOG]);
         // Nothing that an index has deleted can come back from another node.

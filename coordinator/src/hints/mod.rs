@@ -5,6 +5,7 @@
 //! acknowledged, and it goes only once it is delivered or its table is gone.
 
 mod delivery;
+mod export;
 mod files;
 mod keeper;
 

@@ -10,7 +10,7 @@ use crate::ast::Options;
 use crate::did_you_mean;
 use crate::error::{Result, excerpt, invalid, misconfigured, unsupported};
 
-const MAX_NAME_LENGTH: usize = 48;
+pub(super) const MAX_NAME_LENGTH: usize = 48;
 const FACTOR: &str = "replication_factor";
 const CLASSES: [&str; 2] = ["SimpleStrategy", "NetworkTopologyStrategy"];
 

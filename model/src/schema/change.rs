@@ -99,6 +99,11 @@ impl Schema {
             self.keyspaces.remove(&name);
             return Ok(());
         };
+        self.put_keyspace(keyspace)
+    }
+
+    pub(super) fn put_keyspace(&mut self, keyspace: Keyspace) -> Result {
+        let name = keyspace.name.clone();
         let others = self.keyspaces.values().filter(|other| other.name != name);
         if others.chain([&keyspace]).map(Keyspace::definition_bytes).sum::<usize>()
             > MAX_SCHEMA_BYTES

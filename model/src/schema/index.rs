@@ -96,7 +96,7 @@ impl Keyspace {
     }
 
     /// Cassandra's, since scripts drop indexes by it.
-    fn default_index_name(&self, table: &str, column: &str) -> String {
+    pub(super) fn default_index_name(&self, table: &str, column: &str) -> String {
         let mut base = format!("{table}_{column}_idx");
         base.retain(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         let mut names = [base.clone()].into_iter().chain((1..).map(|it| format!("{base}_{it}")));

@@ -36,7 +36,7 @@ impl Table {
         self.check_causal()
     }
 
-    fn definition_bytes(&self) -> usize {
+    pub fn definition_bytes(&self) -> usize {
         let columns = self.columns.iter().map(|it| declaration_bytes(&it.name, &it.kind));
         let dropped = self.dropped.iter().map(|(name, it)| declaration_bytes(name, &it.kind) + 12);
         let families = self.families.values().map(|it| 64 + 18 * it.rules.len());
