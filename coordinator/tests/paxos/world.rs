@@ -35,16 +35,25 @@ pub enum Kind {
 /// How long a Paxos message from one node to another takes, or `None` if it is lost.
 type Rule = Box<dyn FnMut(Kind, usize, usize) -> Option<Duration> + Send>;
 
+/// Whether a message of any service, from one node to another, gets through.
+type Filter = Box<dyn FnMut(Service, usize, usize) -> bool + Send>;
+
 #[derive(Default)]
 struct Wire {
     nodes: Mutex<Vec<NodeId>>,
     rule: Mutex<Option<Rule>>,
+    filter: Mutex<Option<Filter>>,
     requests: Mutex<Vec<(Kind, usize)>>,
 }
 
 impl Courier for Wire {
     fn delays(&self, message: &Message) -> Vec<Duration> {
-        if message.service != Service::Paxos {
+        let index = |node| self.nodes.lock().iter().position(|&it| it == node).unwrap();
+        if let Some(passes) = self.filter.lock().as_mut()
+            && !passes(message.service, index(message.from), index(message.to))
+        {
+            return Vec::new();
+        } else if message.service != Service::Paxos {
             return vec![HOP];
         }
         // A vote starts with 0 or 1, and every epoch that has a table is higher.
@@ -55,7 +64,6 @@ impl Courier for Wire {
             Ok((_, Request::Propose(..))) => Kind::Propose,
             Ok((_, Request::Commit(..))) => Kind::Commit,
         };
-        let index = |node| self.nodes.lock().iter().position(|&it| it == node).unwrap();
         let (from, to) = (index(message.from), index(message.to));
         self.requests.lock().extend((kind != Kind::Vote).then_some((kind, to)));
         self.rule
@@ -96,6 +104,11 @@ impl World {
 
     pub fn delay(&self, rule: impl FnMut(Kind, usize, usize) -> Option<Duration> + Send + 'static) {
         *self.wire.rule.lock() = Some(Box::new(rule));
+    }
+
+    #[allow(dead_code)]
+    pub fn filter(&self, passes: impl FnMut(Service, usize, usize) -> bool + Send + 'static) {
+        *self.wire.filter.lock() = Some(Box::new(passes));
     }
 
     /// Loses the messages of these kinds, and no others.

@@ -35,6 +35,8 @@ pub struct Setup {
     pub has_datacenters: bool,
     /// How many replicas there are otherwise, if not three.
     pub copies: Option<u16>,
+    /// For each node, if any, a machine apart for its metadata: that goes on while the rest is frozen.
+    pub annexes: Vec<Machine>,
 }
 
 impl Setup {
@@ -54,7 +56,8 @@ async fn start_node(
     size: usize,
 ) -> (Arc<Coordinator>, Arc<Replica>) {
     let platform = machine.platform();
-    let identity = Identity::load_or_create(&platform, Path::new("/metadata")).unwrap();
+    let annex = setup.annexes.get(index).unwrap_or(machine).platform();
+    let identity = Identity::load_or_create(&annex, Path::new("/metadata")).unwrap();
     let network = setup.hub.join(identity.id(), address(index));
     let config = NodeConfig {
         name: format!("node{index}"),
@@ -65,13 +68,8 @@ async fn start_node(
         cql_address: address(index),
         seeds: (0..size).map(address).collect(),
     };
-    let metadata = Metadata::start(
-        platform.clone(),
-        Path::new("/metadata"),
-        identity,
-        network.clone(),
-        config,
-    );
+    let metadata =
+        Metadata::start(annex, Path::new("/metadata"), identity, network.clone(), config);
     let (metadata, sizes) = (metadata.await.unwrap(), Config::for_node(1 << 20, 1 << 30));
     let replica =
         Replica::start(platform.clone(), Path::new("/tables"), sizes, metadata.clone(), &*network);
