@@ -1,10 +1,11 @@
 //! Scans, which cross the stretches of two rings.
 
-use quoit_metadata::RingChange;
-use quoit_model::Consistency::Quorum;
+use quoit_metadata::{RingChange, Step};
+use quoit_model::Consistency::{One, Quorum};
 use quoit_model::Token;
 use quoit_model::data::ReadRequest;
 use quoit_model::key::{Key, KeyRange};
+use quoit_model::schema::Replication;
 use quoit_model::testing::full_scan;
 
 use crate::cluster::Setup;
@@ -52,4 +53,18 @@ async fn a_narrow_stretch_costs_a_scan_no_round_trip() {
         "{reads}, {wide} of {}",
         stretches.len()
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_joint_scan_stops_where_the_new_replicas_change_though_the_old_do_not() {
+    let (world, all) = (World::start().await, [0, 1, 2]);
+    world.replicate(Replication::Simple(1)).await;
+    world.advance_to(Some(Step::ReadBoth), &all).await;
+    for key in (0..20).map(|it| [it]) {
+        let owner = world.nodes_in(world.policy(0).also_read().unwrap(), &key)[0];
+        world.mark_down(&[(owner + 1) % 3, (owner + 2) % 3]);
+        world.nodes[owner].write(world.row(&key, 1), One).await.unwrap();
+    }
+    world.mark_down(&[]);
+    assert_eq!(world.read(0, &full_scan(world.table(0)), One).await.unwrap().len(), 20);
 }
