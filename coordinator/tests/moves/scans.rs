@@ -1,15 +1,47 @@
-//! Scans, which cross the stretches of two rings.
+//! Scans and index lookups, which cross the stretches of two rings.
 
+use quoit_coordinator::{Lookup, Wanted};
 use quoit_metadata::{RingChange, Step};
 use quoit_model::Consistency::{One, Quorum};
-use quoit_model::Token;
 use quoit_model::data::ReadRequest;
 use quoit_model::key::{Key, KeyRange};
-use quoit_model::schema::Replication;
+use quoit_model::schema::{NewIndex, Replication, SchemaChange, Table};
+use quoit_model::testing::families::web_table;
 use quoit_model::testing::full_scan;
+use quoit_model::value::{Type, sortable};
+use quoit_model::{Generation, Token};
 
 use crate::cluster::Setup;
+use crate::steps::KEY;
 use crate::world::World;
+
+impl World {
+    /// Puts a table with an index in the place of the plain one. Returns a lookup of the value 1.
+    async fn index_values(&self) -> Lookup {
+        let (keyspace, name) = (String::from("app"), String::from("rows"));
+        let table =
+            Table { keyspace: keyspace.clone(), name: name.clone(), ..web_table(Generation(0)) };
+        let index = NewIndex { name: None, column: "c2".into(), target: None, sai_class: None };
+        let changes = [
+            SchemaChange::DropTable { keyspace: keyspace.clone(), name: name.clone() },
+            SchemaChange::CreateTable(table),
+            SchemaChange::CreateIndex { keyspace, table: name, index },
+        ];
+        for change in changes {
+            self.nodes[0].change_schema(change).await.unwrap();
+        }
+        let (table, value) = (self.policy(0).table, sortable(&Type::Blob, &[1]));
+        let (table, index) = (table.generation, table.indexes[0].generation);
+        Lookup {
+            table,
+            index,
+            wanted: Wanted::Equal(value),
+            within: KeyRange::all(),
+            limit: 100,
+            now: 0,
+        }
+    }
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_scan_finds_every_row_once_at_every_step_whatever_its_ranges_and_limit() {
@@ -56,8 +88,9 @@ async fn a_narrow_stretch_costs_a_scan_no_round_trip() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_joint_scan_stops_where_the_new_replicas_change_though_the_old_do_not() {
+async fn a_joint_scan_or_lookup_follows_the_new_replicas_where_the_old_do_not_change() {
     let (world, all) = (World::start().await, [0, 1, 2]);
+    let lookup = world.index_values().await;
     world.replicate(Replication::Simple(1)).await;
     world.advance_to(Some(Step::ReadBoth), &all).await;
     for key in (0..20).map(|it| [it]) {
@@ -67,4 +100,18 @@ async fn a_joint_scan_stops_where_the_new_replicas_change_though_the_old_do_not(
     }
     world.mark_down(&[]);
     assert_eq!(world.read(0, &full_scan(world.table(0)), One).await.unwrap().len(), 20);
+    assert_eq!(world.nodes[0].look_up(&lookup, One).await.unwrap().keys.len(), 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn m1_a_stale_coordinators_lookup_asks_the_new_replicas() {
+    let (world, [a, b, c, _]) = World::with_leaver(Setup::default()).await;
+    let lookup = world.index_values().await;
+    world.advance_without(a, Step::Switch).await;
+    world.mark_down(&[a, b]);
+    world.nodes[c].write(world.row(KEY, 1), Quorum).await.unwrap();
+    world.mark_down(&[c]);
+    assert_eq!(world.step(a), None);
+    let lookup = Lookup { within: KeyRange::under(Key::partition(KEY)), ..lookup };
+    assert_eq!(world.nodes[a].look_up(&lookup, Quorum).await.unwrap().keys.len(), 1);
 }
