@@ -126,7 +126,7 @@ impl Maintenance {
     }
 
     pub(crate) fn grace_of(&self, generation: Generation) -> u32 {
-        self.state().policy(generation).map_or(u32::MAX, |policy| policy.gc_grace_seconds)
+        self.state().stored_policy(generation).map_or(u32::MAX, |policy| policy.gc_grace_seconds)
     }
 
     /// Writes them to this node, as ordinary mutations. `settled` is its mark from before they were read.

@@ -15,6 +15,16 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// The same, said of a node.
+    pub fn of(self, name: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Call(CallError::Unreachable(_) | CallError::TimedOut) => {
+                Self::Other(format!("{name} does not answer"))
+            }
+            error => Self::Other(format!("{name}: {error}")),
+        }
+    }
+
     pub fn other(cause: impl ToString) -> Self {
         Self::Other(cause.to_string())
     }

@@ -6,23 +6,26 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use quoit_metadata::Step;
 use quoit_model::NodeId;
 use quoit_model::data::Fingerprint;
 use quoit_storage::Sequence;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::error::{Error, Result};
 use crate::message::{Polled, Request, Standing, Stretch};
-use crate::sweep::Place;
 use crate::{Maintenance, ROUND};
 
 /// Hints bring a write more cheaply, so fetching waits while they flow in, for up to this long.
 const HINTS_FIRST: Duration = Duration::from_secs(20);
 /// Of the members that share no data with this node, about this many are polled in a round.
 const STRANGERS_PER_ROUND: usize = 8;
+/// Takes the place of a round in a hurry. It is time enough for most writes to reach all replicas.
+const SHORT_ROUND: Duration = Duration::from_millis(10);
+const SHORT_RETRY: Duration = Duration::from_millis(200);
 
 /// What has been learnt of a peer since this node started.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Peer {
     /// Its last answer.
     pub heard: Option<(Instant, Standing)>,
@@ -30,12 +33,18 @@ pub struct Peer {
     pub matched: Option<Moment>,
     /// It has no more use for this node's earlier arrivals.
     pub wants_from: Sequence,
+    /// The last hurry that concerned it.
+    hurry: u64,
+    /// Why the last round failed, if it did.
+    failure: Option<Error>,
 }
 
 /// A peer as it was at one time.
 #[derive(Clone, Copy)]
 pub struct Moment {
     pub at: Instant,
+    /// The last hurry before it.
+    hurry: u64,
     end: Sequence,
     /// Its mark of that name.
     pub sealed: u32,
@@ -61,7 +70,8 @@ impl Maintenance {
             for peer in self.others().into_iter().filter(|&peer| followed.insert(peer)) {
                 let follower =
                     Follower { node: self, peer, goal: None, stalled: None, hints_before: 0 };
-                loops.push(futures::future::join(follower.run(), self.keep_sweeping(peer)));
+                let work = futures::future::join(follower.run(), self.keep_sweeping(peer));
+                loops.push(self.while_member(peer, work));
             }
             tokio::select! {
                 biased;
@@ -72,9 +82,52 @@ impl Maintenance {
         }
     }
 
+    async fn while_member(&self, peer: NodeId, work: impl Future) {
+        let mut states = self.coordinator.metadata().subscribe();
+        tokio::select! {
+            biased;
+            _ = states.wait_for(|state| !state.members.contains_key(&peer)) => {}
+            _ = work => {}
+        }
+    }
+
+    /// Returns once this node has all that these peers had, at the call, of the data that it is to
+    /// have from them. Meanwhile `tell` hears what it waits for.
+    pub(crate) async fn match_with(&self, peers: &BTreeSet<NodeId>, tell: impl Fn(Error)) {
+        let mut hurry = 0;
+        self.hurries.send_modify(|count| {
+            *count += 1;
+            hurry = *count;
+            peers.iter().for_each(|&it| self.peers.lock().entry(it).or_default().hurry = hurry);
+        });
+        for &peer in peers {
+            let mut pause = SHORT_ROUND;
+            while self.peer(peer).matched.is_none_or(|it| it.hurry < hurry)
+                || !self.progress.lock().of(peer).withheld.is_empty()
+            {
+                tell(self.why_unmatched(peers, peer));
+                sleep(pause).await;
+                pause = (pause + pause / 4).min(SHORT_RETRY);
+            }
+        }
+    }
+
+    /// A failure with any peer says more than plain work with the next.
+    fn why_unmatched(&self, peers: &BTreeSet<NodeId>, next: NodeId) -> Error {
+        let failure = |&peer| Some(self.peer(peer).failure?.of(self.coordinator.name_of(peer)));
+        peers.range(next..).find_map(failure).unwrap_or_else(|| {
+            let name = self.coordinator.name_of(next);
+            Error::Other(match self.progress.lock().of(next) {
+                it if it.has_gap => format!("it is comparing all its data with {name}'s"),
+                it if !it.withheld.is_empty() => format!("{name} has a damaged file to mend"),
+                _ => format!("it is catching up with {name}"),
+            })
+        })
+    }
+
     /// How long passes between two polls of a peer.
     pub(crate) fn poll_interval(&self, peer: NodeId) -> Duration {
-        let rounds = match self.partners().contains(&peer) {
+        let rounds = match self.sharing().partners.contains(&peer) {
             true => 1,
             false => self.state().members.len().div_ceil(STRANGERS_PER_ROUND),
         };
@@ -84,21 +137,34 @@ impl Maintenance {
 
 impl Follower<'_> {
     async fn run(mut self) {
+        let (node, peer) = (self.node, self.peer);
+        let mut hurries = node.hurries.subscribe();
         loop {
-            let hints_received = self.hints_received();
-            let outcome = match self.catch_up().await {
-                Ok(()) => self.node.fetch_withheld(self.peer).await,
-                failure => failure,
-            };
-            if let Err(error) = outcome {
-                tracing::debug!(
-                    "cannot follow {}: {error}",
-                    self.node.coordinator.name_of(self.peer)
-                );
+            let (hints_received, hurry) = (self.hints_received(), node.peer(peer).hurry);
+            let failure = self.round().await.err();
+            if let Some(error) = &failure {
+                tracing::debug!("cannot follow {}: {error}", node.coordinator.name_of(peer));
             }
+            let Peer { matched, .. } = node.peer(peer);
+            let is_hurried = hurry > matched.map_or(0, |it| it.hurry) && node.is_living(peer);
+            let pause = match is_hurried {
+                true if failure.is_none() && !node.progress.lock().of(peer).has_gap => SHORT_ROUND,
+                true => SHORT_RETRY,
+                false => node.poll_interval(peer),
+            };
+            node.peers.lock().entry(peer).or_default().failure = failure;
             self.hints_before = hints_received;
-            sleep(self.node.poll_interval(self.peer)).await;
+            _ = timeout(pause, hurries.wait_for(|_| node.peer(peer).hurry > hurry)).await;
         }
+    }
+
+    async fn round(&mut self) -> Result<()> {
+        // What it alone has must not come in behind the back of a move that goes on without it.
+        if !self.node.is_living(self.peer) {
+            return Ok(());
+        }
+        self.catch_up().await?;
+        self.node.fetch_withheld(self.peer).await
     }
 
     async fn catch_up(&mut self) -> Result<()> {
@@ -106,21 +172,22 @@ impl Follower<'_> {
         loop {
             let from = node.progress.lock().of(peer).through;
             let (to, at) = (self.goal.map_or(from, |goal| goal.end), Instant::now());
-            let saved = node.saved_progress.lock().of(peer).through;
-            let Polled { standing, end, page } =
+            let (saved, hurry) =
+                (node.saved_progress.lock().of(peer).through, *node.hurries.borrow());
+            let Polled { standing, end, breaks, page } =
                 node.call(peer, Request::Poll { from, to, saved }).await?;
             node.peers.lock().entry(peer).or_default().heard = Some((Instant::now(), standing));
-            let now = Moment { at, end, sealed: standing.marks.sealed };
+            let now = Moment { at, hurry, end, sealed: standing.marks.sealed };
 
+            self.note_gaps(breaks, page.is_none().then_some(end));
             let Some((ids, next)) = page else {
-                self.skip_to(end);
                 self.goal = Some(now);
                 return Ok(());
             };
             let stalled = self.stalled.get_or_insert(at).elapsed();
             self.fetch_missed(from, next, ids, stalled).await?;
             node.progress.lock().of(peer).through = next;
-            if next >= to {
+            if next >= to.min(end) {
                 let (reached, has_gap) =
                     (self.goal.replace(now), node.progress.lock().of(peer).has_gap);
                 if reached.is_some() && !has_gap {
@@ -132,12 +199,20 @@ impl Follower<'_> {
         }
     }
 
-    /// Leaves the arrivals before `sequence` to a sweep.
-    fn skip_to(&self, sequence: Sequence) {
+    /// Leaves to a sweep what the peer's list cannot tell of: the arrivals before `lost_until`, and
+    /// whatever made it count a break.
+    fn note_gaps(&self, breaks: u64, lost_until: Option<Sequence>) {
+        let step = self.node.state().moving.as_ref().map(|it| it.step);
+        let is_copying = step.is_some_and(|step| step <= Step::Copy);
+        let is_giver = self.node.sharing().givers.contains(&self.peer);
         let mut progress = self.node.progress.lock();
         let progress = progress.of(self.peer);
-        (progress.through, progress.has_gap) = (sequence, true);
-        (progress.sweep, progress.gaps) = (Some(Place::start()), progress.gaps + 1);
+        let is_broken = std::mem::replace(&mut progress.breaks, breaks) != breaks && is_giver;
+        if is_broken || lost_until.is_some() || (progress.has_gap_in_gains && !is_copying) {
+            progress.through = lost_until.unwrap_or(progress.through);
+            progress.has_gap_in_gains = is_copying;
+            progress.note_gap();
+        }
     }
 
     async fn fetch_missed(

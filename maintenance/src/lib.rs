@@ -4,6 +4,7 @@
 //! that it has not `seen`, it `compare`s those rows and fetches what differs. Where the list has a
 //! gap, and once a week anyway, it compares everything in a `sweep`. The `scrub` finds damaged
 //! files, and `mend` makes them good. Out of all nodes' progress comes the purge `horizon`.
+//! When the ring changes, `moves` take the data where it is wanted.
 
 mod compare;
 mod error;
@@ -11,15 +12,17 @@ mod follow;
 mod horizon;
 mod mend;
 mod message;
+mod moves;
 mod progress;
 mod repair;
 mod scrub;
 mod seen;
 mod serve;
+mod sharing;
 mod status;
 mod sweep;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -28,16 +31,19 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use quoit_coordinator::Coordinator;
 use quoit_metadata::ClusterState;
-use quoit_model::{Epoch, Generation, NodeId};
+use quoit_model::{Generation, NodeId};
 use quoit_platform::{Platform, StateFileError, Task};
 use quoit_replica::{Healer, Healing, Replica};
 use quoit_storage::Storage;
 use quoit_transport::{Network, Service};
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::follow::Peer;
+use crate::moves::Moves;
 use crate::progress::Progress;
 use crate::seen::Seen;
+use crate::sharing::Sharing;
 
 /// How often each of the loops here looks for work.
 const ROUND: Duration = Duration::from_secs(1);
@@ -53,7 +59,9 @@ pub struct Maintenance {
     progress: Mutex<Progress>,
     saved_progress: Mutex<Progress>,
     peers: Mutex<BTreeMap<NodeId, Peer>>,
-    partners: Mutex<(Epoch, Arc<BTreeSet<NodeId>>)>,
+    /// Counts the times that this node has been in a hurry to match some of its peers.
+    hurries: watch::Sender<u64>,
+    sharing: Mutex<Arc<Sharing>>,
     seen: Mutex<Seen>,
     /// Held while missed writes are fetched, so that they are not fetched from two peers at once.
     fetching: tokio::sync::Mutex<()>,
@@ -61,6 +69,11 @@ pub struct Maintenance {
     /// Held during a repair that an operator asked for.
     repairing: tokio::sync::Mutex<()>,
     repair_progress: Mutex<Option<f64>>,
+    /// Held while the marks are raised.
+    raising: tokio::sync::Mutex<()>,
+    /// Held while the progress is saved.
+    saving: Arc<tokio::sync::Mutex<()>>,
+    moves: Moves,
     task: OnceLock<Task<()>>,
 }
 
@@ -83,26 +96,37 @@ impl Maintenance {
             saved_progress: progress.clone().into(),
             progress: progress.into(),
             peers: Mutex::default(),
-            partners: Mutex::default(),
+            hurries: Default::default(),
+            sharing: Mutex::default(),
             seen: Seen::new(replica.storage().arrivals_end(), memory_bytes).into(),
             fetching: Default::default(),
             mending: Default::default(),
             repairing: Default::default(),
             repair_progress: Mutex::default(),
+            raising: Default::default(),
+            saving: Default::default(),
+            moves: Moves::default(),
             task: OnceLock::new(),
             coordinator,
             replica,
             network,
             platform,
         });
-        this.network.serve(Service::Healing, Arc::new(serve::HealingHandler(this.clone())));
+        this.serve(Service::Healing, |this, asker, request| Box::pin(this.answer(asker, request)));
+        this.serve_moves();
         this.replica.set_healer(Arc::downgrade(&this) as _);
         _ = this.task.set(this.platform.spawn(this.clone().run()));
         Ok(this)
     }
 
     async fn run(self: Arc<Self>) {
-        futures::join!(self.follow_all(), self.keep_progress(), self.raise_marks(), self.scrub());
+        futures::join!(
+            self.follow_all(),
+            self.keep_progress(),
+            self.keep_raising_marks(),
+            self.scrub(),
+            self.run_moves()
+        );
     }
 
     pub fn shutdown(&self) {
@@ -135,13 +159,17 @@ impl Maintenance {
         self.state().members.keys().copied().filter(|&node| node != self.local).collect()
     }
 
-    /// The other nodes that hold some of the same data.
-    fn partners(&self) -> Arc<BTreeSet<NodeId>> {
-        let (state, mut known) = (self.state(), self.partners.lock());
-        if known.0 != state.epoch {
-            *known = (state.epoch, Arc::new(sweep::partners(&state, self.local)));
+    fn sharing(&self) -> Arc<Sharing> {
+        let mut known = self.sharing.lock();
+        let state = self.state();
+        if known.epoch != state.epoch {
+            *known = Arc::new(Sharing::of(&state, self.local));
         }
-        known.1.clone()
+        known.clone()
+    }
+
+    fn is_living(&self, node: NodeId) -> bool {
+        sharing::is_living(&self.state(), node)
     }
 }
 

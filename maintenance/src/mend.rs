@@ -13,18 +13,19 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use quoit_coordinator::MAX_MICROS_AHEAD;
+use quoit_metadata::{ClusterState, Policy};
 use quoit_model::data::{Run, merge_runs};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, NodeId};
 use quoit_replica::Marks;
-use quoit_ring::Placement;
-use quoit_storage::{ExcerptOptions, TableFile};
+use quoit_storage::{ExcerptOptions, TableFile, TokenRanges};
 use tokio::time::sleep;
 
 use crate::Maintenance;
 use crate::compare::Piece;
 use crate::error::{Error, Result};
 use crate::message::{Request, Summary, Verdict};
+use crate::sharing::{held, is_living};
 
 const PIECE_ENTRIES: usize = 1024;
 /// By then a write that was on its way has reached another replica, or left a hint that is known of.
@@ -57,8 +58,9 @@ impl Maintenance {
         let damaged = file.clone();
         let lost = self.blocking(move |_| damaged.lost_ranges()).await?;
         // The batch log has none. What it lost, another node has logged too.
-        if let Some(policy) = self.state().policy(file.generation) {
-            self.refill_all(file.generation, &policy.placement, &lost).await?;
+        let state = self.state();
+        if let Some(policy) = state.stored_policy(file.generation) {
+            self.refill_all(&state, policy, &lost).await?;
             if policy.table.options.is_causal || policy.table.has_counters() {
                 self.replica.take_new_actor().await.map_err(Error::other)?;
             }
@@ -73,28 +75,39 @@ impl Maintenance {
 
     async fn refill_all(
         self: &Arc<Self>,
-        generation: Generation,
-        placement: &Placement,
+        state: &ClusterState,
+        policy: &Policy,
         lost: &[KeyRange],
     ) -> Result<()> {
+        let sides = [&policy.placement].into_iter().chain(policy.also_written());
+        let own = sides.fold(TokenRanges::default(), |all, it| all.union(&held(it, self.local)));
         for range in lost {
-            let stretches = placement.stretches_from(token_of(&range.start));
+            let stretches = policy.placement.stretches_from(token_of(&range.start));
             let stretches: Vec<_> =
                 stretches.take_while(|it| *it.0.start() <= token_of(&range.end)).collect();
             for (tokens, replicas) in stretches {
-                let whole = KeyRange::tokens(*tokens.start(), *tokens.end());
-                let part = KeyRange {
-                    start: whole.start.max(range.start.clone()),
-                    end: whole.end.min(range.end.clone()),
-                };
-                let (own, others): (Vec<_>, _) =
-                    replicas.iter().map(|it| it.id).partition(|&it| it == self.local);
-                if !own.is_empty() {
-                    self.refill(generation, part, &others).await?;
+                let others = replicas.iter().map(|it| it.id);
+                let others: Vec<_> =
+                    others.filter(|&it| it != self.local && is_living(state, it)).collect();
+                for tokens in own.within(&tokens).iter() {
+                    let whole = KeyRange::tokens(*tokens.start(), *tokens.end());
+                    let part = KeyRange {
+                        start: whole.start.max(range.start.clone()),
+                        end: whole.end.min(range.end.clone()),
+                    };
+                    self.refill(policy, part, &others).await?;
                 }
             }
         }
-        Ok(())
+        self.check_placed_as(policy)
+    }
+
+    /// A node that has given a range up answers as if it had no rows there.
+    fn check_placed_as(&self, policy: &Policy) -> Result<()> {
+        match self.state().placed_at == policy.placed_at {
+            true => Ok(()),
+            false => Err(Error::other("the ring has changed meanwhile")),
+        }
     }
 
     /// The latest timestamp of a suspect value, where tombstones up to `lost` may have been lost.
@@ -109,10 +122,11 @@ impl Maintenance {
 
     async fn refill(
         self: &Arc<Self>,
-        generation: Generation,
+        policy: &Policy,
         mut rest: KeyRange,
         others: &[NodeId],
     ) -> Result<()> {
+        let generation = policy.table.generation;
         while !rest.is_empty() {
             let settled = self.replica.marks().settled;
             // The cache may still have a block that the disk has lost.
@@ -138,6 +152,7 @@ impl Maintenance {
                 }
                 theirs = self.gather(&mut piece, others, options).await?;
             }
+            self.check_placed_as(policy)?;
             let repairs = [piece.lacking(&theirs), strays(&piece, &theirs)];
             // A value that the lost block overwrote may be the newest again.
             self.replica.reindex(generation, &piece.own).await?;

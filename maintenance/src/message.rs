@@ -1,13 +1,16 @@
 //! What a node asks its peers. Each message and each reply starts with its sender's epoch.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
+use futures::future::BoxFuture;
 use quoit_model::data::{Fingerprint, Run};
 use quoit_model::key::{Key, KeyRange};
 use quoit_model::{Epoch, Generation, NodeId};
 use quoit_replica::Marks;
 use quoit_storage::Sequence;
-use quoit_transport::{Destination, Service};
+use quoit_transport::{Destination, Handler, Responder, Service};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +37,8 @@ pub struct Polled {
     pub standing: Standing,
     /// Where its list ended, once it stood so.
     pub end: Sequence,
+    /// See [`Progress::breaks`](crate::progress::Progress::breaks).
+    pub breaks: u64,
     /// The first of the arrivals asked for that the asker should hold too, and where the next
     /// begin. `None` if those are lost.
     pub page: Option<(Vec<Fingerprint>, Sequence)>,
@@ -69,20 +74,68 @@ pub enum Verdict {
 }
 
 impl Maintenance {
-    /// Returns once this node has the peer's epoch too, and so knows every table that it named.
     pub(crate) async fn call<T: DeserializeOwned>(
         &self,
         peer: NodeId,
         request: Request,
     ) -> Result<T> {
+        self.call_on(Service::Healing, peer, request, TIMEOUT).await
+    }
+
+    /// Returns once this node has the peer's epoch too, and so knows every table that it named.
+    pub(crate) async fn call_on<T: DeserializeOwned>(
+        &self,
+        service: Service,
+        peer: NodeId,
+        request: impl Serialize,
+        timeout: Duration,
+    ) -> Result<T> {
         let message = postcard::to_stdvec(&(self.state().epoch, request)).expect("a plain value");
-        let reply = self
-            .network
-            .call(Destination::Node(peer), Service::Healing, &[&message], TIMEOUT)
-            .await?;
+        let reply =
+            self.network.call(Destination::Node(peer), service, &[&message], timeout).await?;
         let (epoch, reply): (Epoch, Result<T, String>) = postcard::from_bytes(&reply)
             .map_err(|cause| Error::Other(format!("its reply cannot be read: {cause}")))?;
         self.coordinator.metadata().catch_up(epoch).await.map_err(Error::other)?;
         reply.map_err(Error::Other)
+    }
+
+    /// Answers each request of a service in a task of its own, once this node has the asker's epoch.
+    pub(crate) fn serve<R: DeserializeOwned + Send + 'static>(
+        self: &Arc<Self>,
+        service: Service,
+        answer: Answer<R>,
+    ) {
+        self.network.serve(service, Arc::new(Server { node: self.clone(), answer }));
+    }
+
+    pub(crate) fn encode(&self, reply: Result<impl Serialize>) -> Vec<u8> {
+        let reply = reply.map_err(|error| error.to_string());
+        postcard::to_stdvec(&(self.state().epoch, reply)).expect("a plain value")
+    }
+}
+
+/// Gives the [encoded](Maintenance::encode) reply to a node's request.
+type Answer<R> = fn(Arc<Maintenance>, NodeId, R) -> BoxFuture<'static, Vec<u8>>;
+
+struct Server<R> {
+    node: Arc<Maintenance>,
+    answer: Answer<R>,
+}
+
+impl<R: DeserializeOwned + Send + 'static> Handler for Server<R> {
+    fn handle(&self, asker: NodeId, request: Bytes, respond: Responder) {
+        let (node, answer) = (self.node.clone(), self.answer);
+        self.node.platform.spawn(async move {
+            let read = async {
+                let (epoch, request): (Epoch, R) = postcard::from_bytes(&request)
+                    .map_err(|it| Error::Other(format!("it cannot read the request: {it}")))?;
+                node.coordinator.metadata().catch_up(epoch).await.map_err(Error::other)?;
+                Ok(request)
+            };
+            respond(&match read.await {
+                Ok(request) => answer(node, asker, request).await,
+                Err(error) => node.encode(Err::<(), _>(error)),
+            });
+        });
     }
 }

@@ -14,6 +14,7 @@ use tokio::time::sleep;
 
 use crate::Maintenance;
 use crate::error::{Error, Result};
+use crate::moves::Copied;
 use crate::sweep::Place;
 
 pub const FORMAT: FileFormat =
@@ -27,6 +28,9 @@ pub struct Progress {
     /// The numbers of the files that the scrub has yet to check, first and last.
     pub scrub: Option<(u64, u64)>,
     pub scrubbed_at: u32,
+    /// How often this node has come by rows that its list does not name, and that its peers may lack.
+    pub breaks: u64,
+    pub copied: Copied,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +41,10 @@ pub struct PeerProgress {
     pub has_gap: bool,
     /// How many gaps its list has had.
     pub gaps: u64,
+    /// Whether one came during a copy, when sweeps leave out the ranges that either node gains.
+    pub has_gap_in_gains: bool,
+    /// Its [`Progress::breaks`].
+    pub breaks: u64,
     pub sweep: Option<Place>,
     pub swept_at: u32,
     /// For each table, a range that includes all those where damage made it hold values back.
@@ -46,6 +54,10 @@ pub struct PeerProgress {
 }
 
 impl PeerProgress {
+    pub fn note_gap(&mut self) {
+        (self.has_gap, self.sweep, self.gaps) = (true, Some(Place::start()), self.gaps + 1);
+    }
+
     pub fn note_withheld(&mut self, generation: Generation, range: &KeyRange) {
         let hull = self.withheld.entry(generation).or_insert_with(|| range.clone());
         hull.start = (&hull.start).min(&range.start).clone();
@@ -69,6 +81,7 @@ impl Maintenance {
         let mut kept_from = Default::default();
         loop {
             sleep(SAVE_INTERVAL).await;
+            self.forget_departed();
             if let Err(error) = self.save_progress().await {
                 tracing::debug!("cannot save the progress of anti-entropy: {error}");
             }
@@ -81,7 +94,14 @@ impl Maintenance {
         }
     }
 
-    async fn save_progress(self: &Arc<Self>) -> Result<()> {
+    fn forget_departed(&self) {
+        let state = self.state();
+        self.progress.lock().peers.retain(|peer, _| state.members.contains_key(peer));
+        self.peers.lock().retain(|peer, _| state.members.contains_key(peer));
+    }
+
+    pub(crate) async fn save_progress(self: &Arc<Self>) -> Result<()> {
+        let turn = self.saving.clone().lock_owned().await;
         let progress = self.progress.lock().clone();
         if progress == *self.saved_progress.lock() {
             return Ok(());
@@ -93,6 +113,7 @@ impl Maintenance {
                 .save(&*this.platform.files, &this.progress_path, &progress)
                 .map_err(Error::other)?;
             *this.saved_progress.lock() = progress;
+            drop(turn);
             Ok(())
         };
         self.blocking(save).await
@@ -108,7 +129,7 @@ impl Maintenance {
                 seen.age();
             }
         };
-        if !self.partners().is_empty() {
+        if !self.sharing().partners.is_empty() {
             self.blocking(age).await;
         }
     }

@@ -8,6 +8,7 @@ use quoit_model::{Generation, NodeId};
 
 use crate::Maintenance;
 use crate::error::{Error, Result};
+use crate::sharing::Channel;
 use crate::sweep::Place;
 
 const MAX_ATTEMPTS: u32 = 4;
@@ -21,7 +22,7 @@ impl Maintenance {
         tables: Vec<Generation>,
     ) -> Result<(), String> {
         let _turn = self.repairing.lock().await;
-        let (stats, partners) = (self.storage().table_stats(), self.partners());
+        let (stats, partners) = (self.storage().table_stats(), self.sharing().partners.clone());
         let size = |table| 1.0 + stats.get(&table).map_or(0.0, |it| it.bytes as f64);
         let total: f64 = tables.iter().copied().map(size).sum();
         let shares: Shares = tables.iter().map(|&table| (table, size(table) / total)).collect();
@@ -62,7 +63,10 @@ impl Maintenance {
             let passed: f64 = shares.range(..place.generation).map(|(_, share)| share).sum();
             let round_the_ring = token_of(&place.key).to_offset() as f64 / u64::MAX as f64;
             show(passed + round_the_ring * shares.get(&place.generation).unwrap_or(&0.0));
-            match self.sweep_some(peer, place, |it| shares.contains_key(&it), usize::MAX).await {
+            match self
+                .sweep_some(peer, place, Channel::Sweep, |it| shares.contains_key(&it), usize::MAX)
+                .await
+            {
                 Ok((place, _)) => (next, attempts) = (place, 0),
                 Err(_) if !self.coordinator.is_up(peer) => return Err(Error::other("it is down")),
                 Err(error) if attempts == MAX_ATTEMPTS => return Err(error),

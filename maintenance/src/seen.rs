@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use quoit_model::data::Fingerprint;
-use quoit_storage::{Sequence, Storage};
+use quoit_storage::{Arrival, Sequence, Storage};
 use rustc_hash::FxHashSet;
 use tokio::time::Instant;
 
@@ -19,6 +19,8 @@ pub struct Seen {
     older: FxHashSet<u64>,
     capacity: usize,
     turned: Instant,
+    /// No id in `older` and in `newer` arrived before these.
+    starts: [Sequence; 2],
     through: Sequence,
 }
 
@@ -26,7 +28,7 @@ impl Seen {
     pub fn new(from: Sequence, memory_bytes: usize) -> Self {
         let (newer, older) = Default::default();
         let capacity = (memory_bytes / BYTES_PER_ID).clamp(1 << 10, 4 << 20);
-        Self { newer, older, capacity, turned: Instant::now(), through: from }
+        Self { newer, older, capacity, turned: Instant::now(), starts: [from; 2], through: from }
     }
 
     /// Takes in what has arrived since the last call. It may wait for the disk.
@@ -34,13 +36,30 @@ impl Seen {
         let end = storage.arrivals_end();
         while self.through < end {
             let page = storage.arrivals(self.through, end);
-            self.through = page.as_ref().map_or(end, |page| page.next);
             for arrival in page.iter().flat_map(|page| page.iter()) {
                 if self.newer.len() >= self.capacity {
                     self.turn();
                 }
                 self.newer.insert(u64::from_le_bytes(arrival.id));
             }
+            self.through = page.map_or(end, |page| page.next);
+        }
+    }
+
+    /// Forgets the writes that have been dropped, so that they are fetched if their range returns.
+    pub fn forget(&mut self, storage: &Storage, is_dropped: impl Fn(&Arrival) -> bool) {
+        self.refresh(storage);
+        let mut from = self.starts[0];
+        while from < self.through {
+            let Some(page) = storage.arrivals(from, self.through) else {
+                self.newer.clear();
+                return self.older.clear();
+            };
+            for id in page.iter().filter(&is_dropped).map(|it| u64::from_le_bytes(it.id)) {
+                self.newer.remove(&id);
+                self.older.remove(&id);
+            }
+            from = page.next;
         }
     }
 
@@ -61,6 +80,6 @@ impl Seen {
         self.newer.clear();
         self.newer.shrink_to(self.older.len());
         self.newer.reserve(self.older.len());
-        self.turned = Instant::now();
+        (self.turned, self.starts) = (Instant::now(), [self.starts[1], self.through]);
     }
 }

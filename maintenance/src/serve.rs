@@ -3,49 +3,34 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use quoit_model::NodeId;
 use quoit_model::data::Fingerprint;
-use quoit_model::{Epoch, NodeId};
 use quoit_storage::{Arrival, Excerpt, ExcerptOptions, Sequence};
-use quoit_transport::{Handler, Responder};
-use serde::Serialize;
 
 use crate::Maintenance;
+use crate::error::Result;
 use crate::message::{Polled, Request, Stretch, Summary, Verdict};
+use crate::sharing::is_listed;
 
 /// A comparison is answered in part once it has read this much.
 const READ_BYTES: usize = 4 << 20;
 
-pub struct HealingHandler(pub Arc<Maintenance>);
-
-impl Handler for HealingHandler {
-    fn handle(&self, from: NodeId, request: Bytes, respond: Responder) {
-        let this = self.0.clone();
-        self.0.platform.spawn(async move {
-            let reply = this.answer(from, &request).await;
-            respond(&reply.unwrap_or_else(|cause| this.encode(Err::<(), _>(cause))));
-        });
-    }
-}
-
 impl Maintenance {
-    async fn answer(self: &Arc<Self>, asker: NodeId, request: &[u8]) -> Result<Vec<u8>, String> {
-        let (epoch, request): (Epoch, Request) = postcard::from_bytes(request)
-            .map_err(|it| format!("it cannot read the request: {it}"))?;
-        self.coordinator.metadata().catch_up(epoch).await.map_err(|error| error.to_string())?;
-        Ok(match request {
+    pub(crate) async fn answer(self: Arc<Self>, asker: NodeId, request: Request) -> Vec<u8> {
+        match request {
             Request::Poll { from, to, saved } => {
                 self.peers.lock().entry(asker).or_default().wants_from = saved;
                 let (standing, end) = (self.standing(), self.storage().arrivals_end());
+                let breaks = self.progress.lock().breaks;
                 let page = match from {
+                    // Whatever it comes to hold of these, a move will bring it.
+                    _ if !self.sharing().takers.contains(&asker) => Some((Vec::new(), end)),
                     // This node's data has been put back to an earlier state.
                     _ if from > end => None,
-                    _ if from >= to || !self.partners().contains(&asker) => {
-                        Some((Vec::new(), to.max(from)))
-                    }
+                    _ if from >= to => Some((Vec::new(), from)),
                     _ => self.blocking(move |this| this.list(asker, from, to)).await,
                 };
-                self.encode(Ok(Polled { standing, end, page }))
+                self.encode(Ok(Polled { standing, end, breaks, page }))
             }
             Request::Locate { from, to, ids } => {
                 self.blocking(move |this| this.encode(Ok(this.locate(from, to, ids)))).await
@@ -53,11 +38,7 @@ impl Maintenance {
             Request::Compare { expired_by, copies } => {
                 self.blocking(move |this| this.encode(this.judge(expired_by, copies))).await
             }
-        })
-    }
-
-    fn encode(&self, reply: Result<impl Serialize, String>) -> Vec<u8> {
-        postcard::to_stdvec(&(self.state().epoch, reply)).expect("a plain value")
+        }
     }
 
     fn list(
@@ -68,9 +49,8 @@ impl Maintenance {
     ) -> Option<(Vec<Fingerprint>, Sequence)> {
         let (page, state) = (self.storage().arrivals(from, to)?, self.state());
         let is_shared = |arrival: &Arrival| {
-            let replicas =
-                state.placement(arrival.generation).map(|it| it.replicas(arrival.token()));
-            replicas.unwrap_or_default().iter().any(|replica| replica.id == asker)
+            let policy = state.stored_policy(arrival.generation);
+            policy.is_some_and(|it| is_listed(it, arrival.token(), self.local, asker))
         };
         Some((page.iter().filter(is_shared).map(|arrival| arrival.id).collect(), page.next))
     }
@@ -82,16 +62,12 @@ impl Maintenance {
         (page.next >= to).then_some(stretches)
     }
 
-    fn judge(
-        &self,
-        expired_by: u32,
-        copies: Vec<(Stretch, Summary)>,
-    ) -> Result<Vec<Verdict>, String> {
+    fn judge(&self, expired_by: u32, copies: Vec<(Stretch, Summary)>) -> Result<Vec<Verdict>> {
         let options = ExcerptOptions { entries: usize::MAX, expired_by, may_use_cache: true };
         let (mut verdicts, mut read_bytes) = (Vec::new(), 0);
         for ((generation, range), summary) in copies {
             let own = self.storage().excerpt(generation, &range, options);
-            let Excerpt { mut run, cut, damage } = own.map_err(|error| error.to_string())?;
+            let Excerpt { mut run, cut, damage } = own?;
             read_bytes += run.bytes().len();
             if let Some(lost) = damage {
                 run = run.without_values_until(self.suspect_until(generation, lost));

@@ -16,7 +16,7 @@ const SLOW_CLOCK_SECONDS: u32 = 300;
 
 impl Maintenance {
     pub(crate) fn peer(&self, peer: NodeId) -> Peer {
-        self.peers.lock().get(&peer).copied().unwrap_or_default()
+        self.peers.lock().get(&peer).cloned().unwrap_or_default()
     }
 
     pub(crate) fn standing(&self) -> Standing {
@@ -29,20 +29,19 @@ impl Maintenance {
     }
 
     pub(crate) fn healing(&self) -> Healing {
-        let causes = self
-            .state()
-            .members
-            .keys()
-            .filter_map(|&node| {
-                Some(format!("{} {}", self.coordinator.name_of(node), self.trouble_of(node)?))
-            })
-            .collect::<Vec<_>>();
+        let state = self.state();
+        let troubles = state.members.keys().filter_map(|&node| {
+            Some(format!("{} {}", self.coordinator.name_of(node), self.trouble_of(node)?))
+        });
+        let moving = state.moving.as_ref().map(|_| "data is being moved".to_owned());
+        let causes = Vec::from_iter(troubles.chain(moving));
         Healing {
             hint_bytes: self.coordinator.hints().bytes(),
             behind_seconds: self.behind_seconds(),
             horizon: self.replica.saved_marks().horizon,
             held_back_by: (!causes.is_empty()).then(|| causes.join("; ")),
             repair_progress: *self.repair_progress.lock(),
+            moving: self.moves.report(),
         }
     }
 
@@ -50,15 +49,14 @@ impl Maintenance {
     pub(crate) fn is_all_current(&self) -> bool {
         let is_current =
             |node| self.standing_of(node).is_some_and(|it| !it.has_hints && !is_behind(&it));
-        self.partners().iter().copied().chain([self.local]).all(is_current)
+        self.sharing().partners.iter().copied().chain([self.local]).all(is_current)
     }
 
-    /// Whether every member has lately said that it holds no hints.
+    /// Whether every living member has lately said that it holds no hints.
     pub(crate) fn is_free_of_hints(&self) -> bool {
-        self.state()
-            .members
-            .keys()
-            .all(|&node| self.standing_of(node).is_some_and(|it| !it.has_hints))
+        let state = self.state();
+        let mut living = state.members.iter().filter(|(_, member)| !member.is_dead());
+        living.all(|(&node, _)| self.standing_of(node).is_some_and(|it| !it.has_hints))
     }
 
     fn behind_seconds(&self) -> u32 {
@@ -69,7 +67,8 @@ impl Maintenance {
             // Even a healthy node's mark trails its clock by up to two steps.
             (None, complete) => self.now().saturating_sub(complete + 2 * STEP_SECONDS).max(uptime),
         };
-        self.partners()
+        self.sharing()
+            .partners
             .iter()
             .filter(|&&peer| self.coordinator.is_up(peer))
             .map(lag)

@@ -1,13 +1,11 @@
 //! Compares all the data that this node shares with a peer: briskly if the peer's list of arrivals
 //! had a gap, and otherwise slowly, once a week, for whatever no list can know of.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::ops::RangeInclusive;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use quoit_metadata::ClusterState;
 use quoit_model::key::{Key, KeyRange};
-use quoit_model::schema::Replication;
 use quoit_model::{Generation, NodeId, Token};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
@@ -17,6 +15,7 @@ use crate::error::Result;
 use crate::message::Stretch;
 use crate::progress::PeerProgress;
 use crate::scrub::is_due;
+use crate::sharing::{Channel, likeness, shared};
 use crate::{Maintenance, ROUND};
 
 /// For all peers together.
@@ -42,8 +41,8 @@ impl Place {
 impl Maintenance {
     pub(crate) async fn keep_sweeping(self: &Arc<Self>, peer: NodeId) {
         loop {
-            let PeerProgress { sweep: Some(place), has_gap, gaps, .. } =
-                self.start_sweep_if_due(peer)
+            let (PeerProgress { sweep: Some(place), has_gap, gaps, .. }, true) =
+                (self.start_sweep_if_due(peer), self.is_living(peer))
             else {
                 sleep(ROUND).await;
                 continue;
@@ -55,9 +54,9 @@ impl Maintenance {
                 }
                 false => USUAL_COMPRESSION * self.scrub_rate(),
             };
-            match self.sweep_some(peer, &place, |_| true, rate as usize).await {
+            match self.sweep_some(peer, &place, Channel::Sweep, |_| true, rate as usize).await {
                 Ok((next, size)) => {
-                    self.note_swept(peer, gaps, next);
+                    self.note_swept(peer, gaps, next, size);
                     sleep(ROUND.mul_f64(size as f64 / rate as f64)).await;
                 }
                 Err(error) => {
@@ -80,7 +79,7 @@ impl Maintenance {
         progress.clone()
     }
 
-    fn note_swept(&self, peer: NodeId, gaps: u64, next: Option<Place>) {
+    fn note_swept(&self, peer: NodeId, gaps: u64, next: Option<Place>, size: usize) {
         let mut progress = self.progress.lock();
         let progress = progress.of(peer);
         // Another gap has sent the sweep back to its start.
@@ -89,7 +88,7 @@ impl Maintenance {
         }
         if next.is_none() {
             (progress.has_gap, progress.swept_at) = (false, self.now());
-            self.replica.activity().sweeps.add(1);
+            self.replica.activity().sweeps.add(usize::from(size > 0));
         }
         progress.sweep = next;
     }
@@ -101,8 +100,9 @@ impl Maintenance {
             let PeerProgress { withheld, withholdings, .. } = self.progress.lock().of(peer).clone();
             let KeyRange { start, end } = withheld[&generation].clone();
             let from = Place { generation, key: start };
-            let (next, _) =
-                self.sweep_some(peer, &from, |it| it == generation, WITHHELD_BYTES).await?;
+            let (next, _) = self
+                .sweep_some(peer, &from, Channel::Arrivals, |it| it == generation, WITHHELD_BYTES)
+                .await?;
             let mut progress = self.progress.lock();
             let progress = progress.of(peer);
             if progress.withholdings == withholdings {
@@ -122,17 +122,18 @@ impl Maintenance {
         self: &Arc<Self>,
         peer: NodeId,
         from: &Place,
+        channel: Channel,
         wanted: impl Fn(Generation) -> bool,
         budget: usize,
     ) -> Result<(Option<Place>, usize)> {
-        if !self.partners().contains(&peer) {
-            return Ok((None, 0));
-        }
         let state = self.state();
-        let stretches = shared_stretches(&state, [self.local, peer], from);
+        let stretches = shared_stretches(&state, channel, [peer, self.local], from);
         // One more than a batch, so that some are left unless these are the last.
         let mut rest: VecDeque<_> =
             stretches.filter(|it| wanted(it.0)).take(BATCH_PIECES + 1).collect();
+        if rest.is_empty() {
+            return Ok((None, 0));
+        }
         let size = self.compare_some(peer, &mut rest, budget).await?;
         Ok((
             rest.pop_front().map(|(generation, range)| Place { generation, key: range.start }),
@@ -141,39 +142,25 @@ impl Maintenance {
     }
 }
 
-/// What two nodes both hold, from a place on.
+/// Where the second node is to have what the first has, from a place on.
 fn shared_stretches(
     state: &ClusterState,
-    nodes: [NodeId; 2],
+    channel: Channel,
+    [giver, taker]: [NodeId; 2],
     from: &Place,
 ) -> impl Iterator<Item = Stretch> {
-    let mut known = BTreeMap::<&Replication, Vec<RangeInclusive<Token>>>::new();
-    let tables = state.policies().iter().filter(|(generation, _)| *generation >= from.generation);
-    tables.flat_map(move |(generation, policy)| {
-        let shared = known.entry(policy.placement.replication()).or_insert_with(|| {
-            let shared = policy.placement.stretches_from(Token::MIN).filter(|(_, replicas)| {
-                nodes.iter().all(|&node| replicas.iter().any(|replica| replica.id == node))
-            });
-            shared.map(|(tokens, _)| tokens).collect()
-        });
+    let mut known = BTreeMap::new();
+    let mut tables = Vec::from_iter(state.stored().filter(|it| it.0 >= from.generation));
+    tables.sort_by_key(|(generation, _)| *generation);
+    tables.into_iter().flat_map(move |(generation, policy)| {
+        let shared =
+            known.entry(likeness(policy)).or_insert_with(|| shared(policy, channel, giver, taker));
         let start =
             if *generation == from.generation { from.key.clone() } else { Place::start().key };
-        let ranges = shared.clone().into_iter().map(move |tokens| {
+        let ranges = Vec::from_iter(shared.iter()).into_iter().map(move |tokens| {
             let range = KeyRange::tokens(*tokens.start(), *tokens.end());
             KeyRange { start: range.start.max(start.clone()), end: range.end }
         });
         ranges.filter(|range| !range.is_empty()).map(|range| (*generation, range))
     })
-}
-
-/// The other nodes that hold some of the same data as `local`.
-pub fn partners(state: &ClusterState, local: NodeId) -> BTreeSet<NodeId> {
-    let placements =
-        state.policies().iter().map(|(_, it)| (it.placement.replication(), &it.placement));
-    let sets =
-        BTreeMap::from_iter(placements).into_values().flat_map(|it| it.stretches_from(Token::MIN));
-    let own_sets = sets
-        .map(|(_, replicas)| replicas)
-        .filter(|it| it.iter().any(|replica| replica.id == local));
-    own_sets.flatten().map(|replica| replica.id).filter(|&node| node != local).collect()
 }

@@ -120,4 +120,7 @@ activity! {
     indexes_built,
     /// Of the files that moves brought here.
     bytes_moved_in,
+    batches_moved_in,
+    /// Each time that it dropped ranges of a table that were no longer its own.
+    tables_trimmed,
 }
