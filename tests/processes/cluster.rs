@@ -90,6 +90,12 @@ impl Cluster {
         self.settle().await;
     }
 
+    /// Starts one more node, whose seeds are the others, and does not wait for it.
+    pub fn spawn_joiner(&self, node: usize) -> Process {
+        assert!(node >= self.nodes.len());
+        Process::spawn(&mut self.command(node))
+    }
+
     /// Waits until every running node knows which nodes are running.
     pub async fn settle(&self) {
         let running = || (0..self.nodes.len()).filter(|&node| self.nodes[node].is_some());
@@ -123,7 +129,6 @@ impl Cluster {
         Client::connect(vec![self.address(node)]).await.unwrap()
     }
 
-    /// The Rust driver, with its default settings.
     pub fn admin(&self, words: &[&str]) -> Process {
         Process::spawn(quoit(&["admin", "--host", &self.host(0)]).args(words))
     }
@@ -132,6 +137,7 @@ impl Cluster {
         serde_json::from_str(&self.admin(&["status", "--json"]).success().await).unwrap()
     }
 
+    /// The Rust driver, with its default settings.
     pub async fn driver(&self) -> Session {
         SessionBuilder::new().known_node_addr(self.address(0)).build().await.unwrap()
     }

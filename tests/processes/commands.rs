@@ -49,6 +49,27 @@ async fn dev_obeys_its_controls_and_keeps_its_data() {
     dev(dir.path(), script).fails_saying(&["alpha", "beta", "gamma", "3 rows", "line 4"]).await;
 }
 
+#[tokio::test]
+async fn dev_gains_and_loses_nodes() {
+    let dir = tempfile::tempdir().unwrap();
+    let table = "CREATE TABLE test.words (word text PRIMARY KEY);";
+    let script = format!("{};\n{table}\n{}\nJOIN", create_keyspace(3), insert("alpha"));
+    assert!(dev(dir.path(), &script).success().await.contains("node4  127.0.0.4"));
+
+    let (mut command, address) = quoit_dev();
+    let mut cluster = Process::spawn(command.arg("--no-shell").arg("--data-dir").arg(dir.path()));
+    cluster.ready().await;
+    let port = address.port().to_string();
+    Process::spawn(&mut quoit(&["admin", "--port", &port, "decommission", "node1"]))
+        .success()
+        .await;
+    cluster.terminate();
+    cluster.success().await;
+
+    let script = "CONSISTENCY ALL\nSELECT * FROM test.words;\nNODES\nSTART 1";
+    dev(dir.path(), script).fails_saying(&["alpha", "node1 has left"]).await;
+}
+
 async fn run(cluster: &Cluster, words: &str) -> String {
     spawn(cluster, words).success().await
 }

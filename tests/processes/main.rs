@@ -10,6 +10,7 @@ mod damage;
 mod driver;
 mod frames;
 mod healing;
+mod moves;
 mod outages;
 mod replays;
 mod rust_driver;
