@@ -16,6 +16,7 @@ mod question;
 mod replica;
 mod report;
 mod retention;
+mod transfer;
 mod update;
 
 pub use admin::{AdminReply, AdminRequest, Healer};

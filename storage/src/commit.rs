@@ -104,6 +104,7 @@ impl Committer {
 
             if writes >= LINGER_FROM_WRITES {
                 self.engine
+                    .platform
                     .background
                     .pause(MAX_LINGER.min(LINGER_PER_WRITE * writes as u32))
                     .await;
@@ -147,12 +148,12 @@ impl Committer {
         self.engine.check_room(2 * group.records().len() as u64)?;
         let delay = self.arrears().delay(group.records().len());
         if delay > MIN_DELAY {
-            self.engine.background.pause(delay).await;
+            self.engine.platform.background.pause(delay).await;
         }
         if self.used_bytes() >= self.engine.config.memtable_bytes {
             self.freeze().await?;
         }
-        self.engine.background.step().await;
+        self.engine.platform.background.step().await;
         let segment = match &mut self.segment {
             Some(segment) => segment,
             none => none.insert(self.engine.start_segment(self.memtable.segment)?),

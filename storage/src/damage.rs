@@ -95,9 +95,13 @@ impl Engine {
             return Ok(false);
         }
         let mut rest = output.finish()?.pop().map(|written| written.file);
+        // Ranges may have been dropped from it since it was read.
+        let mut in_place_of = |old: &SsTable| {
+            rest.take().map(|rest| Arc::new(rest.hiding(old.dropped.within(&rest.info.tokens()))))
+        };
         let replace = |trees: &mut Trees| {
             if let Some(tree) = trees.get_mut(&damaged.generation) {
-                Arc::make_mut(tree).replace(damaged.number(), &mut rest);
+                Arc::make_mut(tree).replace(damaged.number(), &mut in_place_of);
             }
         };
         self.change_files(None, replace)?;

@@ -2,25 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use quoit_model::Generation;
-use quoit_platform::{Background, Clock, Random};
+use quoit_platform::Platform;
 use tokio::sync::{Notify, watch};
 
 use crate::arrivals::Arrivals;
 use crate::cache::PageCache;
 use crate::commit::Queue;
-use crate::compaction::Waiter;
+use crate::compaction::{Errand, Waiter};
 use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::error::{Result, StorageError};
 use crate::log::{Salt, Segment};
 use crate::manifest::Manifest;
+use crate::sstable::FileId;
+use crate::transfer::{Ingests, Pins};
 use crate::version::{Trees, Version};
 
 /// How long a job waits before it tries again what the disk refused.
@@ -29,9 +30,7 @@ pub const RETRY_PAUSE: Duration = Duration::from_secs(1);
 pub struct Engine {
     pub config: Config,
     pub directory: Directory,
-    pub background: Arc<dyn Background>,
-    pub clock: Arc<dyn Clock>,
-    pub random: Arc<dyn Random>,
+    pub platform: Platform,
     pub cache: PageCache,
     pub arrivals: Arrivals,
     pub version: ArcSwap<Version>,
@@ -51,6 +50,9 @@ pub struct Engine {
     pub compaction_wanted: Notify,
     /// Operators' requests to merge all of a table's layers.
     pub demands: Mutex<Vec<(Generation, Waiter)>>,
+    pub errands: Mutex<Vec<(Errand, Waiter)>>,
+    pub pins: Pins,
+    pub ingests: Ingests,
     /// What each table's running compactions have yet to read.
     pub backlogs: Mutex<BTreeMap<Generation, u64>>,
     /// How many bytes all compactions are behind their schedules.
@@ -67,9 +69,22 @@ impl Engine {
     /// Fails unless `bytes` more would leave enough disk to flush all that has been written, and to
     /// go on compacting.
     pub fn check_room(&self, bytes: u64) -> Result<()> {
-        let (version, free) = (self.version.load(), self.directory.free_bytes()?);
-        let kept = version.memtable_bytes() + version.compaction_room + self.config.reserve_bytes;
-        if free < kept + bytes { Err(StorageError::DiskFull(free)) } else { Ok(()) }
+        let free = self.directory.free_bytes()?;
+        if free < self.kept_bytes() + bytes { Err(StorageError::DiskFull(free)) } else { Ok(()) }
+    }
+
+    /// The most that [`Self::check_room`] would allow.
+    pub fn spare_bytes(&self) -> Result<u64> {
+        Ok(self.directory.free_bytes()?.saturating_sub(self.kept_bytes()))
+    }
+
+    fn kept_bytes(&self) -> u64 {
+        let version = self.version.load();
+        version.memtable_bytes() + version.compaction_room + self.config.reserve_bytes
+    }
+
+    pub fn new_file_id(&self) -> FileId {
+        FileId(u128::from_le_bytes(self.platform.random.bytes16()))
     }
 
     pub fn trim_arrivals(&self) {
@@ -127,7 +142,7 @@ impl Engine {
 
     /// Starts a log segment, and lists it in the manifest, so that its loss would be noticed.
     pub fn start_segment(&self, number: u64) -> Result<Segment> {
-        let salt = Salt(u128::from_le_bytes(self.random.bytes16()) as u64);
+        let salt = Salt(u128::from_le_bytes(self.platform.random.bytes16()) as u64);
         let spare = self.spare_segment.lock().take();
         let segment = Segment::start(&self.directory, number, salt, spare)?;
         let mut segments = self.segments.lock();

@@ -26,6 +26,15 @@ pub enum StorageError {
         .0 >> 20
     )]
     DiskFull(u64),
+    #[error(
+        "the incoming files need {} MiB of disk, and only {} MiB can be spared: make room",
+        .needed.div_ceil(1 << 20), .spare >> 20
+    )]
+    NoRoom { needed: u64, spare: u64 },
+    #[error("the transfer of files went wrong: {0}")]
+    BadTransfer(&'static str),
+    #[error("the exported files were let go, since nobody read them or the disk was full")]
+    Lapsed,
     #[error("writes are arriving faster than the disk takes them")]
     Overloaded,
     #[error("the node is stopping")]

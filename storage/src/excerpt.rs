@@ -63,7 +63,7 @@ impl Engine {
             let sources = table.scan(range, wanted).map(|blocks| blocks.filter(counts));
             Merge::new(sources, range, Direction::Forward)
         };
-        let expired_by = options.expired_by.min(self.clock.unix_seconds());
+        let expired_by = options.expired_by.min(self.platform.clock.unix_seconds());
         let retention = self.retention.load_full();
         let families = &retention.layout(generation).families;
         let mut trim = Trim::new(families, expired_by);

@@ -31,7 +31,7 @@ pub async fn run(engine: Arc<Engine>) {
             Err(StorageError::Stopping) => {}
             Err(error) => {
                 tracing::error!("a flush failed, and will be tried again: {error}");
-                engine.background.pause(RETRY_PAUSE).await;
+                engine.platform.background.pause(RETRY_PAUSE).await;
             }
         }
     }
@@ -62,7 +62,7 @@ async fn write_all(engine: &Engine, memtable: &Memtable) -> Result<Outputs> {
     let mut outputs = Outputs::new();
     let retention = engine.retention.load_full();
     for generation in memtable.generations().into_iter().filter(|&it| retention.keeps(it)) {
-        engine.background.step().await;
+        engine.platform.background.step().await;
         if let Err(error) = write_table(engine, memtable, generation, &mut outputs) {
             outputs.iter().for_each(|(_, written)| written.discard(engine));
             return Err(error);

@@ -2,7 +2,8 @@
 //!
 //! A write goes to the commit `log`, then to the `memtable`. A full memtable is flushed to one
 //! `sstable` for each table, and `compaction` merges those. The `manifest` says which files
-//! count. A read merges whatever the current `version` holds.
+//! count. A read merges whatever the current `version` holds. A `transfer` carries token
+//! ranges in or out as files.
 //!
 //! Three background jobs make every change: the committer, the flusher and the compactor.
 
@@ -23,11 +24,13 @@ mod manifest;
 mod memtable;
 mod output;
 mod pacing;
+mod ranges;
 mod recovery;
 mod shadow;
 mod sources;
 mod sstable;
 mod storage;
+mod transfer;
 mod tree;
 mod version;
 
@@ -38,4 +41,7 @@ pub use damage::TableFile;
 pub use error::StorageError;
 pub use excerpt::{Excerpt, ExcerptOptions};
 pub use layout::Layout;
+pub use ranges::TokenRanges;
+pub use sstable::FileId;
 pub use storage::{Storage, TableStats};
+pub use transfer::{Cut, Description, Export, ExportedFile, Ingest, Scrutiny, Staged};

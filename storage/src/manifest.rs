@@ -9,6 +9,7 @@ use quoit_model::{Generation, Token};
 use quoit_platform::FileFormat;
 use serde::{Deserialize, Serialize};
 
+use crate::TokenRanges;
 use crate::directory::Directory;
 use crate::error::Result;
 use crate::layout::Group;
@@ -16,7 +17,7 @@ use crate::sstable::{FileInfo, SsTable};
 use crate::tree::{Layer, Tree};
 use crate::version::Trees;
 
-const FORMAT: FileFormat = FileFormat { name: "manifest", magic: *b"QUOITMAN", version: 1 };
+const FORMAT: FileFormat = FileFormat { name: "manifest", magic: *b"QUOITMAN", version: 2 };
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -31,7 +32,8 @@ struct LayerRecord {
     group: Group,
     families: BTreeSet<ColumnId>,
     start: Token,
-    files: Vec<FileInfo>,
+    /// Each with the ranges that have been dropped from it.
+    files: Vec<(FileInfo, TokenRanges)>,
 }
 
 impl Manifest {
@@ -41,7 +43,7 @@ impl Manifest {
             group: layer.group.clone(),
             families: layer.families.clone(),
             start: layer.start,
-            files: layer.files.iter().map(|file| file.info).collect(),
+            files: layer.files.iter().map(|file| (file.info, file.dropped.clone())).collect(),
         };
         let tables = trees
             .iter()
@@ -59,8 +61,9 @@ impl Manifest {
 
     pub fn open_trees(&self, directory: &Directory) -> Result<Trees> {
         let layer = |record: &LayerRecord| {
-            let files =
-                record.files.iter().map(|&info| SsTable::open(directory, info).map(Arc::new));
+            let files = record.files.iter().map(|(info, dropped)| {
+                Ok(Arc::new(SsTable::open(directory, *info)?.hiding(dropped.clone())))
+            });
             Ok(Layer {
                 id: record.id,
                 group: record.group.clone(),

@@ -89,7 +89,7 @@ impl<'a> Output<'a> {
     pub fn finish(&mut self) -> Result<Vec<Written>> {
         let (engine, mut written) = (self.engine, Vec::new());
         let outcome = self.open.drain(..).try_for_each(|OpenFile { group, families, writer }| {
-            let info = writer.finish()?;
+            let info = writer.finish(engine.new_file_id())?;
             let file = SsTable::open(&engine.directory, info)
                 .inspect_err(|_| engine.directory.discard(FileKind::SsTable, info.number))?;
             written.push(Written { group, families, file: Arc::new(file) });

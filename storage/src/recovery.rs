@@ -71,6 +71,10 @@ pub fn recover(
         directory.discard(FileKind::Log, number);
     }
 
+    // A layer is named after a file, which it may have outlived.
+    let layers = trees.values().flat_map(|tree| &tree.layers).map(|layer| layer.id);
+    let last_number = layers.chain(sstables).max().unwrap_or(0);
+
     let mut version = Version {
         active: Arc::new(Memtable::new(next_segment)),
         // Flushed even when empty, which lets its segments go.
@@ -83,21 +87,22 @@ pub fn recover(
     let engine = Engine {
         config,
         directory,
-        background: platform.background.clone(),
-        clock: platform.clock.clone(),
-        random: platform.random.clone(),
+        platform: platform.clone(),
         arrivals,
         cache: PageCache::new(config.cache_bytes),
         version: ArcSwap::from_pointee(version),
         retention: ArcSwap::from_pointee(retention),
         segments: (floor..next_segment).into(),
-        next_file_number: sstables.last().map_or(1, |last| last + 1).into(),
+        next_file_number: (last_number + 1).into(),
         spare_segment: obsolete.last().copied().into(),
         stopping: false.into(),
         queue: Default::default(),
         commit_wanted: Default::default(),
         flush_wanted: Default::default(),
         flush_outcome: watch::Sender::new(Ok(())),
+        errands: Default::default(),
+        pins: Default::default(),
+        ingests: Default::default(),
         demands: Default::default(),
         compaction_wanted: Default::default(),
         backlogs: Default::default(),

@@ -36,7 +36,7 @@ pub struct TableStats {
 
 /// One node's data. A table's generation needs no declaring: it exists once it is written to.
 pub struct Storage {
-    engine: Arc<Engine>,
+    pub(crate) engine: Arc<Engine>,
     jobs: Vec<Shared<BoxFuture<'static, ()>>>,
 }
 
@@ -150,7 +150,11 @@ impl Storage {
     /// With [`Wait::Never`], see [`StorageError::would_block`].
     pub fn read(&self, request: &ReadRequest, wait: Wait) -> Result<Answer> {
         let access = Access::Cached(&self.engine.cache, wait);
-        self.engine.version.load().read(request, || self.engine.clock.unix_seconds(), access)
+        self.engine.version.load().read(
+            request,
+            || self.engine.platform.clock.unix_seconds(),
+            access,
+        )
     }
 
     /// Returns once all that was acknowledged before the call is in SSTables.
@@ -227,6 +231,7 @@ impl Storage {
 
     fn stop(&self) {
         self.engine.stopping.store(true, Ordering::Relaxed);
+        drop(self.engine.take_errands());
         self.engine.commit_wanted.notify_one();
         self.engine.flush_wanted.notify_one();
         self.engine.compaction_wanted.notify_one();

@@ -1,7 +1,7 @@
 //! One table's files.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use quoit_model::Token;
@@ -9,6 +9,7 @@ use quoit_model::data::{Block, Direction, Families, Focus, Seek, merge_runs};
 use quoit_model::key::{Key, KeyRange, token_of};
 use quoit_model::schema::ColumnId;
 
+use crate::TokenRanges;
 use crate::error::{Result, StorageError};
 use crate::layout::Group;
 use crate::output::Written;
@@ -32,7 +33,7 @@ pub struct Layer {
     pub group: Group,
     /// Those that it has versions of.
     pub families: BTreeSet<ColumnId>,
-    /// What its first file holds below this token has been compacted, and no longer counts.
+    /// What its files hold below this token has been compacted, and no longer counts.
     pub start: Token,
     pub files: Vec<Arc<SsTable>>,
 }
@@ -46,12 +47,18 @@ impl Tree {
         self.layers.iter().map(Layer::size).sum()
     }
 
-    /// Adds a file to the end of its group's layer `id`, which it starts if there is none.
-    pub fn append(&mut self, id: u64, Written { group, families, file }: Written) {
+    /// Adds a file to its group's layer `id`, which it starts if there is none.
+    pub fn append(&mut self, id: u64, written: Written) {
+        self.insert(id, written);
+        self.sort();
+    }
+
+    /// The same, but that the layers may be left out of order.
+    pub fn insert(&mut self, id: u64, Written { group, families, file }: Written) {
         match self.layers.iter_mut().find(|layer| layer.id == id && layer.group == group) {
             Some(layer) => {
                 layer.families.extend(families);
-                layer.files.push(file);
+                layer.files.insert(layer.count_below(file.info.first_token), file);
             }
             None => self.layers.push(Layer {
                 id,
@@ -61,14 +68,64 @@ impl Tree {
                 files: vec![file],
             }),
         }
+    }
+
+    fn sort(&mut self) {
         self.layers.sort_by_cached_key(|layer| Reverse(layer.contents().newest));
     }
 
-    /// Takes out the file `number`, if it is here, and moves `other` into its place.
-    pub fn replace(&mut self, number: u64, other: &mut Option<Arc<SsTable>>) {
+    /// Whether a file could go between those of its group's layer `id`.
+    pub fn has_gap(&self, id: u64, group: &Group, file: &SsTable) -> bool {
+        let layer = self.layers.iter().find(|layer| layer.id == id && layer.group == *group);
+        layer.is_none_or(|layer| {
+            let next = layer.files.get(layer.count_below(file.info.first_token));
+            layer.start == Token::MIN
+                && next.is_none_or(|next| file.info.last_token < next.info.first_token)
+        })
+    }
+
+    /// Takes in layers from elsewhere. Each goes into the gaps of one that is here, if it can, so
+    /// that ranges which arrive one after another need no merging. Large ones are tried first.
+    pub fn adopt(&mut self, layers: &[Layer], is_merging: impl Fn(u64) -> bool) {
+        let mut hosts = ids_by_size(&self.layers);
+        hosts.retain(|&id| !is_merging(id));
+        for own_id in ids_by_size(layers) {
+            let files = layers.iter().filter(|layer| layer.id == own_id);
+            let files = files.flat_map(|layer| layer.files.iter().map(move |file| (layer, file)));
+            let fits =
+                |&id: &u64| files.clone().all(|(it, file)| self.has_gap(id, &it.group, file));
+            let host = hosts.iter().copied().find(fits);
+            hosts.extend(host.is_none().then_some(own_id));
+            for (Layer { group, families, .. }, file) in files {
+                let (group, families, file) = (group.clone(), families.clone(), file.clone());
+                self.insert(host.unwrap_or(own_id), Written { group, families, file });
+            }
+        }
+        self.sort();
+    }
+
+    /// Has every file stop counting in `ranges`, and lets go of those that have nothing else.
+    pub fn hide(&mut self, ranges: &TokenRanges) {
+        for layer in &mut self.layers {
+            for file in layer.files.iter_mut().filter(|it| ranges.meets(&it.info.tokens())) {
+                let dropped = file.dropped.union(&ranges.within(&file.info.tokens()));
+                *file = Arc::new(file.hiding(dropped));
+            }
+            layer.files.retain(|file| !file.dropped.covers(&file.info.tokens()));
+        }
+        self.layers.retain(|layer| !layer.files.is_empty());
+    }
+
+    /// Takes out the file `number`, if it is here, and puts in its place what `other` makes of it.
+    pub fn replace(
+        &mut self,
+        number: u64,
+        mut other: impl FnMut(&SsTable) -> Option<Arc<SsTable>>,
+    ) {
         for layer in &mut self.layers {
             if let Some(index) = layer.files.iter().position(|file| file.info.number == number) {
-                layer.files.splice(index..=index, other.take());
+                let other = other(&layer.files[index]);
+                layer.files.splice(index..=index, other);
             }
         }
         self.layers.retain(|layer| !layer.files.is_empty());
@@ -82,6 +139,14 @@ impl Tree {
         }
         self.layers.retain(|layer| !layer.files.is_empty());
     }
+}
+
+fn ids_by_size(layers: &[Layer]) -> Vec<u64> {
+    let mut sizes = BTreeMap::<u64, u64>::new();
+    layers.iter().for_each(|layer| *sizes.entry(layer.id).or_default() += layer.size());
+    let mut ids = Vec::from_iter(sizes.keys().copied());
+    ids.sort_by_key(|id| Reverse(sizes[id]));
+    ids
 }
 
 impl Layer {
@@ -112,11 +177,22 @@ impl Layer {
             || ((has_versions || self.group == Group::OWN) && self.contents().is_mortal)
     }
 
+    /// The part of `ranges` in which one of its files may have entries that count.
+    pub fn counted_in(&self, file: &SsTable, ranges: &TokenRanges) -> TokenRanges {
+        let tokens = self.start.max(file.info.first_token)..=file.info.last_token;
+        ranges.within(&tokens).without(&file.dropped)
+    }
+
+    /// How many of its files end below a token.
+    #[inline]
+    fn count_below(&self, token: Token) -> usize {
+        self.files.partition_point(|file| file.info.last_token < token)
+    }
+
     /// The one file that may hold a token.
     #[inline]
     pub fn file_for(&self, token: Token) -> Option<&SsTable> {
-        let file =
-            self.files.get(self.files.partition_point(|file| file.info.last_token < token))?;
+        let file = self.files.get(self.count_below(token))?;
         (self.start.max(file.info.first_token) <= token).then_some(file)
     }
 
@@ -125,7 +201,7 @@ impl Layer {
         let start = Key::token(self.start).max(range.start.clone());
         let range = KeyRange { start, end: range.end.clone() };
         let (first, last) = (token_of(&range.start), token_of(&range.end));
-        let files = &self.files[self.files.partition_point(|file| file.info.last_token < first)..];
+        let files = &self.files[self.count_below(first)..];
         let files = &files[..files.partition_point(|file| file.info.first_token <= last)];
         Scan { files: files.iter(), range, access, start: self.start, current: None }
     }

@@ -1,7 +1,9 @@
 //! Which postings a table's entries call for. Writes, builds and cleaning all ask here.
 
 use quoit_model::Generation;
-use quoit_model::data::{CLOCK_SKEW_SECONDS, Direction, Element, Entry, Focus, ReadRequest, Run};
+use quoit_model::data::{
+    Answer, CLOCK_SKEW_SECONDS, Direction, Element, Entry, Focus, ReadRequest, Run,
+};
 use quoit_model::encoding::Reader;
 use quoit_model::key::{Key, KeyRange, RowKey};
 use quoit_model::schema::{Column, Index, IndexTarget, Order, Role, Table};
@@ -40,6 +42,10 @@ impl<'a> Indexer<'a> {
 
     fn column(&self) -> &'a Column {
         &self.table.columns[self.position]
+    }
+
+    pub fn is_on_key(&self) -> bool {
+        self.column().role.is_key()
     }
 
     /// Those of a run of the table, in the order of their sources.
@@ -106,7 +112,7 @@ impl<'a> Indexer<'a> {
         wait: Wait,
     ) -> bool {
         let source = Key::from(source);
-        let range = match self.column().role.is_key() {
+        let range = match self.is_on_key() {
             true => KeyRange::under(source),
             false => KeyRange::only(source),
         };
@@ -126,7 +132,7 @@ impl<'a> Indexer<'a> {
     /// It passes over the table's families, unless they may be all that makes a row exist.
     pub fn scan_table(&self, range: KeyRange) -> Scan {
         let mut scan = Scan::new(self.table.generation, range, self.expired_by);
-        scan.0.focus = Focus::new(self.table, []).filter(|_| !self.column().role.is_key());
+        scan.0.focus = Focus::new(self.table, []).filter(|_| !self.is_on_key());
         scan
     }
 
@@ -146,8 +152,16 @@ impl Scan {
     }
 
     pub fn next(&mut self, storage: &Storage, rows: u32, wait: Wait) -> Result<Run, StorageError> {
+        self.next_by(rows, |request| storage.read(request, wait))
+    }
+
+    pub fn next_by(
+        &mut self,
+        rows: u32,
+        read: impl FnOnce(&ReadRequest) -> Result<Answer, StorageError>,
+    ) -> Result<Run, StorageError> {
         self.0.row_limit = rows;
-        let mut answer = storage.read(&self.0, wait)?;
+        let mut answer = read(&self.0)?;
         self.0.advance(&answer);
         Ok(answer.runs.pop().unwrap_or_default())
     }

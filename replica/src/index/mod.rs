@@ -15,6 +15,7 @@ mod posting;
 mod record;
 mod search;
 mod signals;
+mod staged;
 mod tend;
 mod upkeep;
 mod weight;
@@ -72,6 +73,13 @@ impl Indexes {
         self.signals.load().get(&index).cloned()
     }
 
+    /// Has all of a table's indexes swept soon, since any of their postings may be stale.
+    pub(crate) fn sweep(&self, table: &Table) {
+        let signals = table.indexes.iter().filter_map(|index| self.signals_of(index.generation));
+        signals.for_each(|it| it.note_upheaval());
+        self.wanted.notify_one();
+    }
+
     /// Adds to `out` the postings that a run of a table calls for.
     fn post(&self, table: &Table, run: &Run, era: i64, out: &mut Vec<Mutation>) {
         let signals = self.signals.load();
@@ -123,6 +131,15 @@ impl Replica {
     /// Writes the postings of a part of a table again. A value that a damaged block had replaced
     /// comes back when that block goes, and its posting may have been cleaned away.
     pub async fn reindex(&self, table: Generation, run: &Run) -> Result<(), StorageError> {
+        self.post_run(table, run, SyncMode::Always).await
+    }
+
+    async fn post_run(
+        &self,
+        table: Generation,
+        run: &Run,
+        sync: SyncMode,
+    ) -> Result<(), StorageError> {
         let cut = self.metadata.state().policy(table).map(|it| pieces(&it.table, run));
         for (run, _) in cut.unwrap_or_default() {
             let written = {
@@ -131,7 +148,7 @@ impl Replica {
                 if let Some(policy) = state.policy(table) {
                     self.indexes.post(&policy.table, &run, **era, &mut all);
                 }
-                self.write_postings(&all, SyncMode::Always)
+                self.write_postings(&all, sync)
             };
             written.await?;
         }

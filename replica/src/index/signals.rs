@@ -30,6 +30,11 @@ impl Signals {
         self.changes.fetch_add(count as u64, Ordering::Relaxed);
     }
 
+    /// More changes than any index has postings.
+    pub fn note_upheaval(&self) {
+        self.changes.fetch_add(1 << 40, Ordering::Relaxed);
+    }
+
     pub fn changes(&self) -> u64 {
         self.changes.load(Ordering::Relaxed)
     }

@@ -25,7 +25,7 @@ const INSTANT: Duration = Duration::from_millis(1);
 /// Postings with old stamps would keep compaction from purging other trees' tombstones.
 const MAX_ERA: Duration = Duration::from_secs(600);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
-const ROWS_PER_PIECE: u32 = 1024;
+pub const ROWS_PER_PIECE: u32 = 1024;
 
 type Result<T = ()> = std::result::Result<T, StorageError>;
 /// Every index of the schema, with its table.
@@ -103,6 +103,8 @@ impl Tender {
             let damaged_in = |tree| damaged.iter().find(|file| file.generation == tree);
             let outcome = match (damaged_in(index), self.record.unbuilt[&index].clone()) {
                 (Some(file), _) => self.start_again(file.clone()).await,
+                // Staged rows have postings, but cannot be read yet.
+                (None, _) if self.replica.storage.has_staged(table.generation) => Ok(false),
                 (None, Some(from)) => self.build(table, index, from).await,
                 (None, None) if damaged_in(table.generation).is_some() => Ok(false),
                 (None, None) => self.clean(table, index, ended).await,

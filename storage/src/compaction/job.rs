@@ -61,7 +61,7 @@ impl Compaction {
         let retention = engine.retention.load_full();
         let layout = retention.layout(generation);
         let mut reclaimer = Reclaimer::new(engine, version, generation, &self.inputs);
-        let now = engine.clock.unix_seconds();
+        let now = engine.platform.clock.unix_seconds();
         let mut trim = reclaimer.trim(layout);
 
         let (mut output, mut next_token, mut buffer) =

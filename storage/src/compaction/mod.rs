@@ -1,5 +1,7 @@
-//! The compactor: it runs every table's compactions, and removes the files of dropped tables.
+//! The compactor: it runs every table's compactions, adopts incoming files, and gives back the
+//! space of dropped tables and ranges.
 
+mod errands;
 mod garbage;
 mod job;
 mod reclaimer;
@@ -11,9 +13,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use quoit_model::Generation;
+use tokio::time::Instant;
 
 use crate::engine::{Engine, RETRY_PAUSE};
 use crate::error::{Result, StorageError};
+pub use errands::Errand;
+use errands::{Aftermath, Remainder};
 use job::Step;
 pub use schedule::Waiter;
 use schedule::{Schedule, answer};
@@ -26,11 +31,23 @@ pub struct Compactor {
     schedules: BTreeMap<Generation, Schedule>,
     /// Steps that are written, but not yet in the manifest.
     unsaved: Vec<(Generation, Step)>,
+    /// Likewise, files that have been cut.
+    remainders: Vec<Remainder>,
+    cut_failed_at: Option<Instant>,
+    /// The senders of errands that have been run.
+    waiting: Vec<(Aftermath, Waiter)>,
 }
 
 impl Compactor {
     pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, schedules: BTreeMap::new(), unsaved: Vec::new() }
+        Self {
+            engine,
+            schedules: BTreeMap::new(),
+            unsaved: Vec::new(),
+            remainders: Vec::new(),
+            cut_failed_at: None,
+            waiting: Vec::new(),
+        }
     }
 
     pub async fn run(mut self) {
@@ -38,12 +55,14 @@ impl Compactor {
             let outcome = self.work();
             self.publish_backlog();
             match outcome {
-                Ok(true) => self.engine.background.step().await,
+                Ok(true) => self.engine.platform.background.step().await,
                 Ok(false) => self.engine.compaction_wanted.notified().await,
                 Err(StorageError::Stopping) => {}
                 Err(error) => {
                     tracing::error!("compaction is held up: {error}");
-                    self.engine.background.pause(RETRY_PAUSE).await;
+                    let errands = self.engine.take_errands().into_iter().map(|it| it.1);
+                    answer(errands.chain(self.waiting.drain(..).map(|it| it.1)), Err(error));
+                    self.engine.platform.background.pause(RETRY_PAUSE).await;
                 }
             }
         }
@@ -53,11 +72,16 @@ impl Compactor {
     /// Does about one file's worth of work, if there is any.
     fn work(&mut self) -> Result<bool> {
         self.engine.trim_arrivals();
+        self.engine.lapse_pins();
+        self.save()?;
+        self.run_errands();
+        let has_cut = self.cut_dropped()?;
         self.save()?;
         self.review(self.engine.directory.free_bytes()?);
+        self.end_errands();
         self.publish_backlog();
         let did_work = self.take_steps()?;
-        self.save().map(|()| did_work)
+        self.save().map(|()| did_work || has_cut)
     }
 
     fn review(&mut self, free_bytes: u64) {
@@ -115,14 +139,19 @@ impl Compactor {
     fn save(&mut self) -> Result<()> {
         let retention = self.engine.retention.load_full();
         let has_dropped = !self.engine.version.load().trees.keys().all(|&it| retention.keeps(it));
-        if has_dropped || !self.unsaved.is_empty() {
+        if has_dropped || !self.unsaved.is_empty() || !self.remainders.is_empty() {
             self.engine.change_files(None, |trees| {
+                for Remainder { generation, of, file } in &self.remainders {
+                    let tree = Arc::make_mut(trees.entry(*generation).or_default());
+                    tree.replace(*of, |_| file.clone());
+                }
                 for (generation, step) in &self.unsaved {
                     step.apply(Arc::make_mut(trees.entry(*generation).or_default()));
                 }
             })?;
         }
         self.unsaved.clear();
+        self.discard_unused_remainders();
         for schedule in self.schedules.values_mut() {
             let done = schedule.running.extract_if(.., |it| it.compaction.is_done());
             answer(done.flat_map(|it| it.waiters), Ok(()));

@@ -30,10 +30,12 @@ impl<'a> Reclaimer<'a> {
         let mut layers =
             version.layers(generation).iter().filter(|layer| inputs.contains(&layer.id));
         let is_mortal = layers.any(|layer| layer.contents().is_mortal);
+        // Files on their way in may have anything that a tombstone covers.
+        let may_purge = is_mortal && !engine.ingests.has_open(generation);
         let reclaim = Reclaim {
             // Behind every reader, so that compaction changes no answer.
-            expired_by: engine.clock.unix_seconds().saturating_sub(2 * CLOCK_SKEW_SECONDS),
-            horizon: if is_mortal { engine.retention.load().horizon(generation) } else { 0 },
+            expired_by: engine.platform.clock.unix_seconds().saturating_sub(2 * CLOCK_SKEW_SECONDS),
+            horizon: if may_purge { engine.retention.load().horizon(generation) } else { 0 },
             oldest_elsewhere: i64::MIN,
         };
         Self { engine, version, generation, inputs, token: None, reclaim }

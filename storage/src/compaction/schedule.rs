@@ -29,7 +29,7 @@ const SURVEY_INTERVAL: Duration = Duration::from_secs(600);
 /// then done before the next is, and a full merge frees space faster than writes take it.
 const TIER_PACE: f64 = 1.5;
 const FULL_PACE: f64 = 4.0;
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
+pub const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
 
 pub type Waiter = oneshot::Sender<Result<()>>;
 
@@ -137,7 +137,9 @@ impl Schedule {
         let (layers, flushed) = (version.layers(generation), version.flushed_bytes(generation));
         let retention = engine.retention.load_full();
         let layout = retention.layout(generation);
-        if layers.iter().any(Layer::is_damaged) {
+        // A sample would take dropped ranges for garbage, and cutting them out is far cheaper.
+        let is_uncut = |layer: &Layer| layer.files.iter().any(|file| !file.dropped.is_empty());
+        if layers.iter().any(|layer| layer.is_damaged() || is_uncut(layer)) {
             return false;
         }
         if layers.iter().any(|layer| layout.has_moved_from(layer)) {

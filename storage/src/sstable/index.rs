@@ -1,6 +1,6 @@
 //! Which page holds which keys: the same for a section's blocks and for a file's sections.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use quoit_model::Token;
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
@@ -23,7 +23,7 @@ impl Extent {
 }
 
 /// Each page holds the keys from its fence up to the next page's.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Index {
     /// The fences' tokens, which settle most comparisons, kept apart to be searched quickly.
     tokens: Vec<Token>,
@@ -31,6 +31,7 @@ pub struct Index {
     fences: Vec<u8>,
 }
 
+#[derive(Clone)]
 struct IndexedPage {
     extent: Extent,
     fence: Range<u32>,
@@ -53,9 +54,13 @@ impl Index {
     }
 
     /// The page that `offset` lies in or before, or else the last.
-    pub fn page_at(&self, offset: u64) -> Extent {
-        let page = self.pages.partition_point(|page| page.extent.end() <= offset);
-        self.extent(page.min(self.len() - 1))
+    pub fn page_at(&self, offset: u64) -> usize {
+        self.pages.partition_point(|page| page.extent.end() <= offset).min(self.len() - 1)
+    }
+
+    /// The tokens that a page may have, if no page has any past `last`.
+    pub fn tokens_in(&self, page: usize, last: Token) -> RangeInclusive<Token> {
+        self.tokens[page]..=self.tokens.get(page + 1).copied().unwrap_or(last)
     }
 
     pub fn fence(&self, page: usize) -> &[u8] {
@@ -113,8 +118,9 @@ impl Index {
         below + self.pages[below..][..tied].partition_point(|page| counts(self.fence_of(page)))
     }
 
-    pub fn encode(&self, out: &mut Vec<u8>) {
-        let mut previous_end = 0;
+    /// Offsets count from `start`.
+    pub fn encode(&self, start: u64, out: &mut Vec<u8>) {
+        let mut previous_end = start;
         for page in &self.pages {
             put_bytes(out, self.fence_of(page));
             put_varint(out, page.extent.offset - previous_end);
@@ -123,15 +129,15 @@ impl Index {
         }
     }
 
-    /// Reads an index of pages that all end by `limit`.
-    pub fn decode(mut reader: Reader<'_>, limit: u64) -> Result<Self, Malformed> {
-        let (mut index, mut previous_end) = (Self::default(), 0u64);
+    /// Reads an index of pages that all lie `within` some offsets.
+    pub fn decode(mut reader: Reader<'_>, within: Range<u64>) -> Result<Self, Malformed> {
+        let (mut index, mut previous_end) = (Self::default(), within.start);
         while !reader.is_empty() {
             let fence = reader.bytes()?;
             let offset = previous_end.saturating_add(reader.varint()?);
             let length = reader.varint32()?;
             previous_end = offset.saturating_add(length.into());
-            if previous_end > limit {
+            if previous_end > within.end {
                 return Err(Malformed("an index points past itself"));
             }
             index.push(fence, Extent { offset, length });

@@ -1,5 +1,5 @@
 //! How every page of an SSTable is stored: its contents, one byte that says whether they are
-//! compressed, and a checksum of both that is seeded with the page's offset.
+//! compressed, and a checksum of both that is seeded with the page's place.
 
 use std::cell::RefCell;
 use std::io;
@@ -18,6 +18,25 @@ const DEFAULT_ZSTD_LEVEL: i32 = 3;
 const MAX_COMPRESSED_PAGE: usize = 2 * MAX_MUTATION_BYTES;
 /// After pages that do not shrink, up to this many are stored without trying.
 const MAX_SKIPPED: u32 = 32;
+
+/// It makes a page fail its checksum anywhere but in its place. For a block or a section that is
+/// a key and not an offset, so that they can be copied from file to file as they are.
+#[derive(Clone, Copy)]
+pub struct Seed(u64);
+
+impl Seed {
+    pub fn of_block(fence: &[u8]) -> Self {
+        Self(xxh3_64_with_seed(fence, 0))
+    }
+
+    pub fn of_section(fence: &[u8]) -> Self {
+        Self(xxh3_64_with_seed(fence, 1))
+    }
+
+    pub fn of_summary(offset: u64) -> Self {
+        Self(offset)
+    }
+}
 
 pub struct PageEncoder {
     compressor: Option<Compressor<'static>>,
@@ -41,14 +60,14 @@ impl PageEncoder {
         })
     }
 
-    /// Appends to `out` the page that will be at `offset` in its file.
-    pub fn encode(&mut self, contents: &[u8], offset: u64, out: &mut Vec<u8>) {
+    /// Appends a page to `out`.
+    pub fn encode(&mut self, contents: &[u8], seed: Seed, out: &mut Vec<u8>) {
         let start = out.len();
         let (stored, codec) =
             if self.compress(contents) { (&self.compressed[..], ZSTD) } else { (contents, PLAIN) };
         out.extend_from_slice(stored);
         out.push(codec);
-        out.extend_from_slice(&xxh3_64_with_seed(&out[start..], offset).to_le_bytes());
+        out.extend_from_slice(&xxh3_64_with_seed(&out[start..], seed.0).to_le_bytes());
     }
 
     /// Compresses `contents`, if that saves enough to be worth undoing at each read.
@@ -72,21 +91,23 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-/// The contents of the page that was read from `offset`.
-pub fn decode(page: Bytes, offset: u64) -> Result<Bytes, Malformed> {
-    let checked = page
-        .split_last_chunk()
+/// A sound page's codec, and its contents as they are stored.
+pub fn check(page: &[u8], seed: Seed) -> Result<(&u8, &[u8]), Malformed> {
+    page.split_last_chunk()
         .filter(|(body, checksum)| {
-            u64::from_le_bytes(**checksum) == xxh3_64_with_seed(body, offset)
+            u64::from_le_bytes(**checksum) == xxh3_64_with_seed(body, seed.0)
         })
-        .and_then(|(body, _)| body.split_last());
-    match checked {
-        Some((&PLAIN, contents)) => Ok(page.slice_ref(contents)),
-        Some((&ZSTD, compressed)) => {
+        .and_then(|(body, _)| body.split_last())
+        .ok_or(Malformed("a page fails its checksum"))
+}
+
+pub fn decode(page: Bytes, seed: Seed) -> Result<Bytes, Malformed> {
+    match check(&page, seed)? {
+        (&PLAIN, contents) => Ok(page.slice_ref(contents)),
+        (&ZSTD, compressed) => {
             decompress(compressed).ok_or(Malformed("a page does not decompress"))
         }
-        Some(_) => Err(Malformed("a page is compressed in an unknown way")),
-        None => Err(Malformed("a page fails its checksum")),
+        _ => Err(Malformed("a page is compressed in an unknown way")),
     }
 }
 

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use quoit_model::Token;
 use quoit_model::data::{Entry, Run, RunBuilder};
-use quoit_model::encoding::put_bytes;
 use quoit_model::key::token_of;
 use quoit_model::schema::Compression;
 use quoit_platform::File;
 
 use super::index::{Extent, Index};
-use super::page::PageEncoder;
-use super::{Contents, FORMAT, FileInfo, filter};
+use super::page::{PageEncoder, Seed};
+use super::{Contents, FORMAT, FileId, FileInfo, Section, filter};
 use crate::directory::{Directory, FileKind};
 use crate::error::{AtPath, Result};
 
@@ -23,7 +22,7 @@ const SECTION_TOKENS: usize = 4096;
 const MAX_BLOCK_GROWTH: f64 = 4.0;
 const WRITE_BYTES: usize = 512 << 10;
 /// Syncing as it goes keeps the log's syncs from queueing behind a whole file.
-const SYNC_BYTES: u64 = 8 << 20;
+pub const SYNC_BYTES: u64 = 8 << 20;
 
 /// Writes one SSTable from ascending entries. Dropping it unfinished removes the file.
 pub struct SsTableWriter {
@@ -111,19 +110,20 @@ impl SsTableWriter {
     }
 
     /// Completes a file that has at least one entry, and syncs its contents.
-    pub fn finish(mut self) -> Result<FileInfo> {
+    pub fn finish(mut self, id: FileId) -> Result<FileInfo> {
         let block = std::mem::take(&mut self.block).finish();
         self.end_block(&block)?;
         self.end_section()?;
         let mut contents = Vec::new();
-        self.summary.encode(&mut contents);
-        let summary = self.output.page(&contents)?;
+        self.summary.encode(0, &mut contents);
+        let summary = self.output.page(&contents, Seed::of_summary(self.size()))?;
         self.output.buffer.extend_from_slice(&summary.offset.to_le_bytes());
         self.output.write()?;
         self.output.sync()?;
         self.output.is_complete = true;
         Ok(FileInfo {
             number: self.output.number,
+            id,
             size: self.size(),
             first_token: token_of(self.summary.fence(0)),
             last_token: token_of(&self.last_key),
@@ -132,7 +132,7 @@ impl SsTableWriter {
     }
 
     fn end_block(&mut self, block: &Run) -> Result<()> {
-        let extent = self.output.page(block.bytes())?;
+        let extent = self.output.page(block.bytes(), Seed::of_block(&self.block_fence))?;
         self.section.push(&self.block_fence, extent);
         let (stored, ratio) =
             (self.stored_block_bytes, block.bytes().len() as f64 / f64::from(extent.length));
@@ -141,11 +141,10 @@ impl SsTableWriter {
     }
 
     fn end_section(&mut self) -> Result<()> {
-        let mut contents = Vec::new();
         self.section_tokens.append(&mut self.section_deletions);
-        put_bytes(&mut contents, &filter::build(&self.section_tokens));
-        self.section.encode(&mut contents);
-        self.summary.push(self.section.fence(0), self.output.page(&contents)?);
+        let contents = Section::encode(&filter::build(&self.section_tokens), &self.section);
+        let fence = self.section.fence(0);
+        self.summary.push(fence, self.output.page(&contents, Seed::of_section(fence))?);
         self.section = Index::default();
         self.section_tokens.clear();
         Ok(())
@@ -175,9 +174,9 @@ impl Output {
         self.written + self.buffer.len() as u64
     }
 
-    fn page(&mut self, contents: &[u8]) -> Result<Extent> {
+    fn page(&mut self, contents: &[u8], seed: Seed) -> Result<Extent> {
         let offset = self.offset();
-        self.encoder.encode(contents, offset, &mut self.buffer);
+        self.encoder.encode(contents, seed, &mut self.buffer);
         let length = u32::try_from(self.offset() - offset)
             .map_err(|_| io::Error::other("a row is over 4 GiB"));
         let extent = Extent { offset, length: length.at(&self.path)? };

@@ -185,7 +185,7 @@ async fn d6_a_damaged_file_is_kept_and_the_others_go_on_being_compacted() {
 
 #[tokio::test(start_paused = true)]
 async fn a_file_of_an_unknown_version_is_refused_by_name_and_nothing_is_touched() {
-    for ending in [".log", ".sst", "manifest"] {
+    for (ending, version) in [(".log", 5), (".sst", 6), ("manifest", 6)] {
         let machine = new_machine(0);
         let storage = open(&machine).unwrap();
         write_rows(&storage, 0..3).await;
@@ -203,7 +203,8 @@ async fn a_file_of_an_unknown_version_is_refused_by_name_and_nothing_is_touched(
         let before = contents();
         let error = open(&machine).err().expect("a refusal").to_string();
         assert!(
-            error.contains(path.to_str().unwrap()) && error.contains("format version 5"),
+            error.contains(path.to_str().unwrap())
+                && error.contains(&format!("format version {version}")),
             "{error}"
         );
         assert_eq!(contents(), before);

@@ -8,6 +8,8 @@ mod healing;
 mod model;
 mod rows;
 mod space;
+mod transfer_limits;
+mod transfers;
 
 use std::path::Path;
 use std::time::Duration;
