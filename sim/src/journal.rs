@@ -102,7 +102,8 @@ pub enum Event {
     BatchReplayed,
     IndexBuilt,
     RequestFenced,
-    ByteCopied,
+    FilesCopied,
+    RangesDropped,
     HintRedirected,
 }
 

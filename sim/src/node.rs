@@ -204,7 +204,8 @@ impl Node {
         tally.add(Event::BatchReplayed, activity.batches_replayed);
         tally.add(Event::IndexBuilt, activity.indexes_built);
         tally.add(Event::RequestFenced, activity.requests_fenced);
-        tally.add(Event::ByteCopied, activity.bytes_moved_in);
+        tally.add(Event::FilesCopied, activity.batches_moved_in);
+        tally.add(Event::RangesDropped, activity.tables_trimmed);
         tally.add(Event::HintRedirected, activity.hints_redirected);
         tally
     }

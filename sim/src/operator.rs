@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use quoit_metadata::{ClusterState, RingChange};
+use quoit_metadata::{ClusterState, Member, RingChange, Standing};
 use quoit_model::schema::Replication;
 use quoit_model::{NodeId, Token};
 use rand::RngExt;
@@ -54,9 +54,16 @@ impl<'a> Operator<'a> {
         Self { cluster, operations: operations.collect(), rotten, dismissed, banished }
     }
 
-    /// The nodes that clients use. One that does not know of its removal promises nothing.
+    /// The nodes that clients use. A joiner has no door yet, and a node that does not know of its
+    /// removal promises nothing.
     pub fn doors(&self) -> Vec<usize> {
-        self.cluster.all_but(self.banished.get().as_slice())
+        let (cluster, state) = (self.cluster, self.cluster.state());
+        let is_open = |&node: &usize| {
+            let (id, state) = (cluster.id(node), cluster.state_of(node).unwrap_or(state.clone()));
+            let is_leaving = |member: &Member| member.standing == Standing::Leaving;
+            state.is_on_ring(id) || state.members.get(&id).is_some_and(is_leaving)
+        };
+        cluster.all_but(self.banished.get().as_slice()).into_iter().filter(is_open).collect()
     }
 
     pub fn is_at_work(&self) -> bool {

@@ -33,6 +33,8 @@ impl Cluster {
                 .is_none_or(|it| it.cluster_id == state.cluster_id && it.epoch < state.epoch)
         };
         if let Some(state) = self.node(node).state().filter(is_news) {
+            let step = state.moving.as_ref().map(|moving| moving.step);
+            self.journal.tell(format_args!("node{node} has {:?}, in step {step:?}", state.epoch));
             *latest = Some(state);
         }
     }
@@ -187,13 +189,12 @@ impl Cluster {
     pub(crate) fn check_rest(&self) -> Result<(), String> {
         let state = self.state();
         if !state.is_at_rest() {
-            let standings =
-                Vec::from_iter(state.members.values().map(|it| (&it.name, it.standing)));
-            return Err(format!(
-                "the ring is not at rest: step {:?}, obstacle {:?}, members {standings:?}",
-                self.step(),
-                state.obstacle(),
-            ));
+            let reports = self.everyone().into_iter().filter_map(|node| self.node(node).report());
+            let causes = reports.map(|report| report.healing.moving).flat_map(|moving| {
+                moving.awaited.into_values().chain(moving.hindrance)
+            });
+            let (step, causes) = (self.step(), Vec::from_iter(causes));
+            return Err(format!("the ring is not at rest, in step {step:?}: {causes:?}"));
         }
         for node in self.everyone() {
             if !state.members.contains_key(&self.id(node)) {

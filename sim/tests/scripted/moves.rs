@@ -20,7 +20,7 @@ fn m1_a_write_at_any_step_of_a_join_is_on_the_new_replicas_when_it_is_acknowledg
         join!(cluster.join(&[3, 4, 5]), cluster.hold_move_at(Step::WriteBoth));
         for (step, row) in STEPS.into_iter().zip(1..) {
             cluster.hold_move_at(step).await;
-            fill(cluster, usize::from(row) - 1, row, All).await;
+            fill(cluster, usize::from(row) % 3, row, All).await;
             for node in cluster.everyone() {
                 let spots = cluster.contents(node, 0).await.unwrap().into_iter().map(|it| it.0);
                 copies.extend(spots.filter(|it| it.row == row).map(|it| (node, it.partition, row)));
@@ -120,7 +120,7 @@ fn a_cancelled_joiner_stops() {
     for step in STEPS.into_iter().filter(|step| *step < Step::Switch) {
         script(Layout::plain(3).with_spares(1), async |cluster| {
             join!(cluster.join(&[3]), cluster.hold_move_at(step));
-            fill(cluster, 3, 1, One).await;
+            fill(cluster, 0, 1, One).await;
             cluster.change_ring(0, RingChange::Cancel).await.unwrap();
             cluster.release_move();
             assert_sound(cluster).await;
