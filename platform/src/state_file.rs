@@ -81,9 +81,7 @@ impl FileFormat {
         let write = || {
             let draft = path.with_added_extension("new");
             let file = files.create(&draft)?;
-            let body = postcard::to_stdvec(&value_for(&draft)?).map_err(io::Error::other)?;
-            let bytes = [&self.header()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
-            file.write_at(&bytes, 0)?;
+            file.write_at(&self.encode(&value_for(&draft)?), 0)?;
             file.sync()?;
             files.rename(&draft, path)?;
             files.sync_dir(path.parent().unwrap_or(path))
@@ -127,7 +125,13 @@ impl FileFormat {
         }
     }
 
-    fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, FormatError> {
+    /// The bytes of the file that holds a value.
+    pub fn encode<T: Serialize>(&self, value: &T) -> Vec<u8> {
+        let body = postcard::to_stdvec(value).expect("a plain value");
+        [&self.header()[..], &xxh3_64(&body).to_le_bytes(), &body].concat()
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, FormatError> {
         match self.strip_header(bytes)?.split_first_chunk() {
             Some((checksum, body)) if u64::from_le_bytes(*checksum) == xxh3_64(body) => {
                 Ok(postcard::from_bytes(body)?)

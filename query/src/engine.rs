@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use quoit_backup::Backups;
 use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::plan::{Action, BatchKind, Plan};
 use quoit_cql_lite::{Statement, parse};
@@ -20,6 +21,7 @@ const MAX_ATTEMPTS: usize = 4;
 
 pub struct Engine {
     coordinator: Arc<Coordinator>,
+    backups: Option<Arc<Backups>>,
     cache: PreparedCache,
     read_budget: select::Budget,
 }
@@ -29,7 +31,12 @@ impl Engine {
     pub fn new(coordinator: Arc<Coordinator>, memory_bytes: usize) -> Self {
         let (cache, read_budget) =
             (PreparedCache::new(memory_bytes / 4), select::Budget::new(memory_bytes / 4 * 3));
-        Self { coordinator, cache, read_budget }
+        Self { coordinator, backups: None, cache, read_budget }
+    }
+
+    /// Without this, it refuses statements about snapshots and dropped tables.
+    pub fn with_backups(self, backups: Arc<Backups>) -> Self {
+        Self { backups: Some(backups), ..self }
     }
 
     pub fn coordinator(&self) -> &Arc<Coordinator> {
@@ -185,7 +192,12 @@ impl Engine {
             Action::Define(definition) => {
                 Box::pin(schema_change::run(definition, coordinator)).await
             }
-            Action::Backup(_) => Err(Error::invalid("this node makes no backups")),
+            Action::Backup(statement) => match &self.backups {
+                Some(backups) => {
+                    Box::pin(crate::backup::run(statement, backups, &self.coordinator)).await
+                }
+                None => Err(Error::invalid("this node makes no backups")),
+            },
             Action::Describe(request) => {
                 describe::describe(request, client.keyspace, &coordinator.metadata().state())
                     .map(Outcome::Rows)

@@ -3,6 +3,7 @@
 //! A door hands the [`Engine`] a statement and its [`Parameters`], and gets an [`Outcome`] or an
 //! [`Error`]. Values come in, and rows go out, as the native protocol encodes them.
 
+mod backup;
 mod binding;
 mod describe;
 mod engine;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use quoit_backup::Backups;
 use quoit_coordinator::{Coordinator, HintConfig};
 use quoit_gossip::Peers;
 use quoit_maintenance::Maintenance;
@@ -45,6 +46,7 @@ pub struct Core {
     pub replica: Arc<Replica>,
     pub coordinator: Arc<Coordinator>,
     pub maintenance: Arc<Maintenance>,
+    pub backups: Arc<Backups>,
 }
 
 impl Core {
@@ -81,11 +83,13 @@ impl Core {
             &paths.tables,
             memory_bytes,
         )?;
-        Ok(Self { metadata, replica, coordinator, maintenance })
+        let backups = Backups::start(coordinator.clone(), replica.clone(), &paths.tables);
+        Ok(Self { metadata, replica, coordinator, maintenance, backups })
     }
 
     /// Commits the writes that are waiting, and lets go of the data directory.
     pub async fn shutdown(&self) {
+        self.backups.shutdown();
         self.maintenance.shutdown();
         self.coordinator.shutdown();
         self.metadata.shutdown().await;

@@ -43,7 +43,8 @@ impl Door {
             socket.listen(CONNECTION_BACKLOG).map_err(|error| port_error(self.address, error))?;
         // Storage leaves a quarter of the memory.
         let (coordinator, memory_bytes) = (core.coordinator.clone(), self.memory_bytes / 8);
-        let engine = Arc::new(Engine::new(coordinator.clone(), memory_bytes));
+        let engine = Engine::new(coordinator.clone(), memory_bytes);
+        let engine = Arc::new(engine.with_backups(core.backups.clone()));
         let serving =
             native::serve(listener, engine, coordinator, memory_bytes, self.stop.subscribe());
         let (metadata, stop) = (core.metadata.clone(), self.stop.clone());

@@ -1,5 +1,6 @@
 //! `quoit admin`: operations on a whole cluster. Each travels as CQL.
 
+mod backup;
 mod moves;
 mod overview;
 mod progress;
@@ -48,6 +49,8 @@ enum Operation {
     Verify(Scope),
     /// Mend damage and compare all replicas now, which nodes otherwise do by themselves
     Repair(Scope),
+    #[command(flatten)]
+    Backup(backup::Operation),
 }
 
 #[derive(clap::Args)]
@@ -66,6 +69,7 @@ pub fn run(args: Args) -> Result<()> {
             Operation::Status => status(client, args.json).await,
             Operation::Ring { keyspace } => ring(client, keyspace, args.json).await,
             Operation::Move(operation) => moves::run(client, operation, args.json).await,
+            Operation::Backup(operation) => operation.run(client, args.json).await,
             Operation::Flush(scope) => maintain(client, "flush", scope, args.json).await,
             Operation::Compact(scope) => maintain(client, "compact", scope, args.json).await,
             Operation::Verify(scope) => maintain(client, "verify", scope, args.json).await,

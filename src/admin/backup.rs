@@ -1,0 +1,206 @@
+//! `quoit admin snapshot`, `restore`, `undrop` and the commands around them.
+
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::quote_scope;
+use crate::client::{Client, Table, json, json_object, printable, show};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(clap::Subcommand)]
+pub enum Operation {
+    /// Save the schema and the data to a directory or to S3, sending only what is not there yet
+    Snapshot {
+        /// file:///DIRECTORY, which all nodes must share, or s3://BUCKET/PATH
+        #[arg(long, value_name = "URL")]
+        to: String,
+        /// By default, it is named after the time
+        #[arg(long)]
+        name: Option<String>,
+        /// Do without nodes that are down, and so without writes that only they have
+        #[arg(long)]
+        allow_missing: bool,
+        /// Only these keyspaces
+        #[arg(value_name = "KEYSPACE", value_parser = quote_keyspace)]
+        keyspaces: Vec<String>,
+    },
+    /// List the snapshots at a URL, or delete some with the files that no other needs
+    Snapshots {
+        #[arg(long = "in", value_name = "URL")]
+        url: String,
+        /// Delete this one
+        #[arg(long, value_name = "NAME")]
+        delete: Option<String>,
+        /// Delete all but the newest COUNT
+        #[arg(long, value_name = "COUNT", conflicts_with = "delete")]
+        keep: Option<u64>,
+    },
+    /// Check a snapshot, and load it into this cluster
+    Restore {
+        #[arg(long, value_name = "URL")]
+        from: String,
+        /// By default, the newest
+        #[arg(long)]
+        name: Option<String>,
+        /// Only this table
+        #[arg(long, value_name = "KEYSPACE.TABLE", value_parser = quote_table, conflicts_with = "keyspaces")]
+        table: Option<String>,
+        /// The name that the table is to have
+        #[arg(long = "as", value_name = "[KEYSPACE.]TABLE", value_parser = quote_scope, requires = "table")]
+        new_name: Option<String>,
+        /// Replace tables of the same names. They can be brought back for a day
+        #[arg(long)]
+        overwrite: bool,
+        /// Only these keyspaces
+        #[arg(value_name = "KEYSPACE", value_parser = quote_keyspace)]
+        keyspaces: Vec<String>,
+    },
+    /// List the dropped and truncated tables that can still be brought back
+    Dropped,
+    /// Bring back a dropped or truncated table
+    Undrop {
+        #[arg(value_name = "KEYSPACE.TABLE", value_parser = quote_table)]
+        table: String,
+        /// As `dropped` lists it. By default, the last of that name to have gone
+        #[arg(long)]
+        number: Option<u64>,
+        /// The name that it is to have
+        #[arg(long = "as", value_name = "[KEYSPACE.]TABLE", value_parser = quote_scope)]
+        new_name: Option<String>,
+        /// Replace a table of that name, which can itself be brought back for a day
+        #[arg(long)]
+        overwrite: bool,
+    },
+    /// Give up a dropped or truncated table for good, and free its space
+    Purge {
+        #[arg(value_name = "KEYSPACE.TABLE", value_parser = quote_table)]
+        table: String,
+        /// As `dropped` lists it. By default, all of that name
+        #[arg(long)]
+        number: Option<u64>,
+    },
+}
+
+impl Operation {
+    pub async fn run(self, client: &mut Client, as_json: bool) -> Result<String> {
+        let (statement, node) = (self.statement(), client.address());
+        let mut pages = client.pages(&statement, None);
+        let Some(page) = with_progress(pages.next_values(), node).await? else {
+            return Ok(String::new());
+        };
+        for warning in &page.warnings {
+            writeln!(io::stderr(), "warning: {}", printable(warning))?;
+        }
+        if as_json {
+            let objects = page.rows.iter().map(|row| {
+                json_object(
+                    page.columns
+                        .iter()
+                        .zip(row)
+                        .map(|(it, value)| (&it.name, json(value.as_ref()))),
+                )
+            });
+            return Ok(format!("[{}]", Vec::from_iter(objects).join(",\n ")));
+        }
+        let rows = page.rows.iter().map(|row| row.iter().map(|it| show(it.as_ref())).collect());
+        Ok(Table::new(page.columns).lay_out(&Vec::from_iter(rows)))
+    }
+
+    fn statement(self) -> String {
+        let clause = |word, value: Option<String>| {
+            value.map(|it| format!(" {word} {it}")).unwrap_or_default()
+        };
+        let flag = |words, is_given| if is_given { words } else { "" };
+        let named = |name: Option<String>| clause("NAMED", name.as_deref().map(literal));
+        let numbered = |number: Option<u64>| clause("NUMBER", number.map(|it| it.to_string()));
+        match self {
+            Self::Snapshot { to, name, allow_missing, keyspaces } => {
+                let (keyspaces, missing) =
+                    (keyspaces.join(", "), flag(" ALLOW MISSING NODES", allow_missing));
+                format!("SNAPSHOT {keyspaces} TO {}{}{missing}", literal(&to), named(name))
+            }
+            Self::Snapshots { url, delete: Some(name), .. } => {
+                format!("DROP SNAPSHOT {} IN {}", literal(&name), literal(&url))
+            }
+            Self::Snapshots { url, keep: Some(count), .. } => {
+                format!("PRUNE SNAPSHOTS IN {} KEEP {count}", literal(&url))
+            }
+            Self::Snapshots { url, .. } => format!("LIST SNAPSHOTS IN {}", literal(&url)),
+            Self::Restore { from, name, table, new_name, overwrite, keyspaces } => {
+                let what = keyspaces.join(", ") + &clause("TABLE", table) + &clause("AS", new_name);
+                let overwrite = flag(" OVERWRITE", overwrite);
+                format!("RESTORE {what} FROM {}{}{overwrite}", literal(&from), named(name))
+            }
+            Self::Dropped => "LIST DROPPED TABLES".into(),
+            Self::Undrop { table, number, new_name, overwrite } => {
+                let (new_name, overwrite) = (clause("AS", new_name), flag(" OVERWRITE", overwrite));
+                format!("UNDROP TABLE {table}{}{new_name}{overwrite}", numbered(number))
+            }
+            Self::Purge { table, number } => format!("PURGE TABLE {table}{}", numbered(number)),
+        }
+    }
+}
+
+fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+fn quote_keyspace(name: &str) -> Result<String> {
+    ensure!(!name.contains('.'), "that is a table's name, not a keyspace's");
+    quote_scope(name)
+}
+
+fn quote_table(name: &str) -> Result<String> {
+    ensure!(name.contains('.'), "name its keyspace too");
+    quote_scope(name)
+}
+
+/// Draws a bar, if standard error is a terminal, until `work` ends.
+async fn with_progress<T>(work: impl Future<Output = T>, node: SocketAddr) -> T {
+    let style =
+        ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes} ({elapsed})");
+    let bar = ProgressBar::new(0)
+        .with_style(style.expect("a valid template"))
+        .with_finish(ProgressFinish::AndClear);
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        outcome = &mut work => outcome,
+        // The work goes on without its bar.
+        _ = follow(&bar, node), if !bar.is_hidden() => work.await,
+    }
+}
+
+async fn follow(bar: &ProgressBar, node: SocketAddr) -> Result<()> {
+    let mut client = Client::connect(vec![node]).await?;
+    loop {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let jobs: Vec<(String, String, String, i64, i64)> =
+            client.rows("LIST RUNNING BACKUPS").await?;
+        if let Some((_, _, stage, ..)) = jobs.first() {
+            bar.set_message(printable(stage));
+            bar.set_length(jobs.iter().map(|(.., total)| *total as u64).sum());
+            bar.set_position(jobs.iter().map(|(.., done, _)| *done as u64).sum());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_cql_lite::parse;
+
+    use super::*;
+
+    #[test]
+    fn a_url_and_a_name_stay_text() {
+        let (to, name) = ("file:///a' NAMED 'b".into(), Some("'; DROP".into()));
+        let statement =
+            Operation::Snapshot { to, name, allow_missing: false, keyspaces: vec![] }.statement();
+        assert_eq!(statement, "SNAPSHOT  TO 'file:///a'' NAMED ''b' NAMED '''; DROP'");
+        parse(&statement).unwrap();
+    }
+}
