@@ -2,6 +2,7 @@
 
 mod batches;
 mod causal;
+mod copying;
 mod counters;
 mod cql;
 mod damage;
@@ -9,6 +10,7 @@ mod deletes;
 mod fence;
 mod hints;
 mod identity;
+mod indexes;
 mod moves;
 mod reads;
 mod removal;
