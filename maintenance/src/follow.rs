@@ -10,9 +10,10 @@ use quoit_metadata::Step;
 use quoit_model::NodeId;
 use quoit_model::data::Fingerprint;
 use quoit_storage::Sequence;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use crate::error::{Error, Result};
+use crate::hurry::{SHORT_RETRY, SHORT_ROUND};
 use crate::message::{Polled, Request, Standing, Stretch};
 use crate::{Maintenance, ROUND};
 
@@ -20,9 +21,6 @@ use crate::{Maintenance, ROUND};
 const HINTS_FIRST: Duration = Duration::from_secs(20);
 /// Of the members that share no data with this node, about this many are polled in a round.
 const STRANGERS_PER_ROUND: usize = 8;
-/// Takes the place of a round in a hurry. It is time enough for most writes to reach all replicas.
-const SHORT_ROUND: Duration = Duration::from_millis(10);
-const SHORT_RETRY: Duration = Duration::from_millis(200);
 
 /// What has been learnt of a peer since this node started.
 #[derive(Clone, Default)]
@@ -34,9 +32,9 @@ pub struct Peer {
     /// It has no more use for this node's earlier arrivals.
     pub wants_from: Sequence,
     /// The last hurry that concerned it.
-    hurry: u64,
+    pub hurry: u64,
     /// Why the last round failed, if it did.
-    failure: Option<Error>,
+    pub failure: Option<Error>,
 }
 
 /// A peer as it was at one time.
@@ -44,7 +42,7 @@ pub struct Peer {
 pub struct Moment {
     pub at: Instant,
     /// The last hurry before it.
-    hurry: u64,
+    pub hurry: u64,
     end: Sequence,
     /// Its mark of that name.
     pub sealed: u32,
@@ -89,40 +87,6 @@ impl Maintenance {
             _ = states.wait_for(|state| !state.members.contains_key(&peer)) => {}
             _ = work => {}
         }
-    }
-
-    /// Returns once this node has all that these peers had, at the call, of the data that it is to
-    /// have from them. Meanwhile `tell` hears what it waits for.
-    pub(crate) async fn match_with(&self, peers: &BTreeSet<NodeId>, tell: impl Fn(Error)) {
-        let mut hurry = 0;
-        self.hurries.send_modify(|count| {
-            *count += 1;
-            hurry = *count;
-            peers.iter().for_each(|&it| self.peers.lock().entry(it).or_default().hurry = hurry);
-        });
-        for &peer in peers {
-            let mut pause = SHORT_ROUND;
-            while self.peer(peer).matched.is_none_or(|it| it.hurry < hurry)
-                || !self.progress.lock().of(peer).withheld.is_empty()
-            {
-                tell(self.why_unmatched(peers, peer));
-                sleep(pause).await;
-                pause = (pause + pause / 4).min(SHORT_RETRY);
-            }
-        }
-    }
-
-    /// A failure with any peer says more than plain work with the next.
-    fn why_unmatched(&self, peers: &BTreeSet<NodeId>, next: NodeId) -> Error {
-        let failure = |&peer| Some(self.peer(peer).failure?.of(self.coordinator.name_of(peer)));
-        peers.range(next..).find_map(failure).unwrap_or_else(|| {
-            let name = self.coordinator.name_of(next);
-            Error::Other(match self.progress.lock().of(next) {
-                it if it.has_gap => format!("it is comparing all its data with {name}'s"),
-                it if !it.withheld.is_empty() => format!("{name} has a damaged file to mend"),
-                _ => format!("it is catching up with {name}"),
-            })
-        })
     }
 
     /// How long passes between two polls of a peer.

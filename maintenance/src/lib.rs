@@ -10,6 +10,7 @@ mod compare;
 mod error;
 mod follow;
 mod horizon;
+mod hurry;
 mod mend;
 mod message;
 mod moves;

@@ -1,5 +1,5 @@
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -38,6 +38,7 @@ pub struct Replica {
     pub(crate) activity: Arc<Activity>,
     pub(crate) healer: OnceLock<Weak<dyn Healer>>,
     pub(crate) required_epoch: AtomicU64,
+    was_read: AtomicBool,
     /// Those that requests are held to. They may be ahead of the saved ones.
     marks: ArcSwap<Marks>,
     marks_path: PathBuf,
@@ -79,6 +80,7 @@ impl Replica {
             activity: Arc::default(),
             healer: OnceLock::new(),
             required_epoch: AtomicU64::new(0),
+            was_read: AtomicBool::new(false),
             marks: ArcSwap::from_pointee(saved_marks),
             marks_path,
             needs: needs.into(),
@@ -223,8 +225,17 @@ impl Replica {
         }
     }
 
+    /// Whether a read has come since the last call.
+    pub fn take_was_read(&self) -> bool {
+        self.was_read.swap(false, Ordering::Relaxed)
+    }
+
     /// Answers at once, or not at all if that would wait for the disk.
     pub fn read_from_memory(&self, request: &ReadRequest, detail: Detail) -> Option<Reply> {
+        // Hardly any read stores to it, so the cores do not contend.
+        if !self.was_read.load(Ordering::Relaxed) {
+            self.was_read.store(true, Ordering::Relaxed);
+        }
         match self.storage.read(request, Wait::Never) {
             Err(error) if error.would_block() => None,
             outcome => Some(self.reply_to_read(request, detail, outcome)),

@@ -93,7 +93,7 @@ impl Maintenance {
 
     /// Lets requests come before this many bytes of a copy.
     async fn await_turn(&self, bytes: usize) {
-        let turn = self.moves.pace.lock().turn(self.storage(), bytes);
+        let turn = self.moves.pace.lock().turn(&self.replica, bytes);
         if let Some(turn) = turn {
             sleep_until(turn).await;
         }

@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use quoit_storage::{PageReads, Sequence, Storage};
+use quoit_replica::Replica;
+use quoit_storage::Sequence;
 use tokio::time::Instant;
 
 /// For all that a busy node sends and receives together.
 const BUSY_BYTES_PER_SECOND: f64 = (24 << 20) as f64;
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 
-/// What requests leave behind them, so that they need not be counted.
-type Traces = (Sequence, PageReads);
-
 pub struct Pace {
-    looked: Option<(Instant, Traces)>,
+    /// When it last looked, and where the list of arrivals ended then.
+    looked: Option<(Instant, Sequence)>,
     /// A bit for each of the last looks, set if there had been a request since the one before.
     history: u16,
     /// When the last turn that has been given out ends.
@@ -28,13 +27,12 @@ impl Default for Pace {
 
 impl Pace {
     /// When these bytes may go, if not at once.
-    pub fn turn(&mut self, storage: &Storage, bytes: usize) -> Option<Instant> {
+    pub fn turn(&mut self, replica: &Replica, bytes: usize) -> Option<Instant> {
         let now = Instant::now();
         if self.looked.is_none_or(|(at, _)| now - at >= LOOK_INTERVAL) {
-            let traces = (storage.arrivals_end(), storage.page_reads());
-            let has_served = self.looked.is_some_and(|(_, before)| before != traces);
-            (self.looked, self.history) =
-                (Some((now, traces)), self.history << 1 | u16::from(has_served));
+            let end = replica.storage().arrivals_end();
+            let was_written = self.looked.replace((now, end)).is_some_and(|it| it.1 != end);
+            self.history = self.history << 1 | u16::from(replica.take_was_read() || was_written);
         }
         if self.history.count_ones() < u16::BITS / 2 {
             return None;
