@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use quoit_metadata::{AsideChange, ClusterState};
 use quoit_model::Generation;
+use quoit_storage::StorageError;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Backups;
@@ -78,11 +79,12 @@ impl Backups {
             (self.replica.storage().clone(), self.platform().files.clone(), self.path.clone());
         let for_room = move || {
             let margin = (files.space(&path).ok()?.capacity / 10).min(MAX_MARGIN_BYTES);
-            storage.check_room(margin).err()?;
+            let lacks = |bytes| matches!(storage.check_room(bytes), Err(StorageError::DiskFull(_)));
+            lacks(margin).then_some(())?;
             // The oldest go, until the room that they give will do.
             let (sizes, mut freed) = (storage.table_stats(), 0);
             let is_needed = |table: &Generation| {
-                let is_short = storage.check_room(margin.saturating_sub(freed)).is_err();
+                let is_short = lacks(margin.saturating_sub(freed));
                 freed += sizes.get(table).map_or(0, |it| it.bytes);
                 is_short
             };

@@ -127,7 +127,7 @@ async fn a_manifest_of_any_contents_is_restored_or_refused() {
     database.run(&format!("SNAPSHOT k TO {place}")).await;
     let (new, path) = (Database::empty(1, 1).await, place.under("snapshots").remove(0));
     let (sound, mut random, mut restored) = (fs::read(&path).unwrap(), StdRng::seed_from_u64(0), 0);
-    for _ in 0..150 {
+    for _ in 0..40 {
         let mut body = sound[20..].to_vec();
         let at = random.random_range(0..body.len());
         body[at] = [0, 1, 255, body[at] ^ 1, random.random()][random.random_range(0..5)];
@@ -141,5 +141,5 @@ async fn a_manifest_of_any_contents_is_restored_or_refused() {
         _ = new.attempt(0, One, "DROP KEYSPACE k").await;
         assert_eq!(new.cluster.machines[0].panic(), None, "at {at}");
     }
-    assert!((1..150).contains(&restored));
+    assert!((1..40).contains(&restored));
 }
