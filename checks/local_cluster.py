@@ -6,6 +6,7 @@ The binary is $QUOIT, or else target/release/quoit.
 import json
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,16 +14,18 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 QUOIT = Path(os.environ.get("QUOIT") or Path(__file__).parents[1] / "target/release/quoit")
 CQL_PORT = 9042
 PATIENCE_SECONDS = 60
+MOVE_SECONDS = 600
 
 
-def wait_until(what: str, condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def wait_until(what: str, condition: Callable[[], object], seconds: int = PATIENCE_SECONDS) -> None:
+    deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting until {what}")
@@ -76,6 +79,16 @@ class Node:
         process.terminate()
         return process.wait(PATIENCE_SECONDS)
 
+    def exit_status(self) -> int:
+        """Waits for it to end by itself."""
+        if self._process is None:
+            raise RuntimeError(f"{self.address} was never started")
+        return self._process.wait(PATIENCE_SECONDS)
+
+    def has_been_ready(self) -> bool:
+        self._running()
+        return "Ready for CQL clients" in self.log.read_text()
+
     @contextmanager
     def frozen(self) -> Iterator[None]:
         """Holds the process under SIGSTOP."""
@@ -104,7 +117,8 @@ class Node:
 class LocalCluster:
     """Use it in `with`, which starts the nodes, and at the end kills them and deletes their data.
 
-    `flags` go to every `quoit serve`. `prefix` is a command that execs its arguments, such as
+    `flags` go to every `quoit serve`, and `founder_flags` to all but those that are added.
+    `prefix` is a command that execs its arguments, such as
     `taskset -c 0`. The data goes in a new directory under `parent`, or the system's temporary one.
     `hosts` replaces `size` and loopback: it gives each node's address, and a prefix of its own.
     """
@@ -114,6 +128,7 @@ class LocalCluster:
         size: int = 3,
         *,
         flags: Sequence[str] = (),
+        founder_flags: Sequence[str] = (),
         prefix: Sequence[str] = (),
         parent: Path | None = None,
         hosts: Mapping[str, Sequence[str]] | None = None,
@@ -129,7 +144,8 @@ class LocalCluster:
             subnet = _claim_subnet(claim)
             hosts = {f"{subnet}.{number}": () for number in range(1, size + 1)}
         self.addresses = list(hosts)
-        command = [*prefix, str(binary), "serve", "--seeds", ",".join(self.addresses), *flags]
+        self._serve = [*prefix, str(binary), "serve", *flags]
+        command = [*self._serve, "--seeds", ",".join(self.addresses), *founder_flags]
         self.nodes = [Node(it, self.directory / it, [*hosts[it], *command]) for it in hosts]
         self._cleanup.callback(self.kill)
 
@@ -154,6 +170,36 @@ class LocalCluster:
         running = [node for node in self.nodes if node.is_running or node in (nodes or self.nodes)]
         addresses = {node.address for node in running}
         wait_until("the nodes meet", lambda: all(it.sees_up() >= addresses for it in running))
+
+    def add(self, *flags: str, address: str | None = None) -> Node:
+        """Starts an empty node, by default at the next address, and does not wait for it."""
+        seeds = ",".join([node.address for node in self.nodes if node.is_running][:3])
+        if address is None:
+            address = str(max(map(IPv4Address, self.addresses)) + 1)
+            self.addresses.append(address)
+        directory = self.directory / f"{address}-{len(self.nodes)}"
+        node = Node(address, directory, [*self._serve, "--seeds", seeds, *flags])
+        self.nodes.append(node)
+        node.spawn()
+        return node
+
+    def replace(self, node: Node) -> Node:
+        """Kills and wipes a node, and starts an empty one with its address, and so its name."""
+        node.kill()
+        shutil.rmtree(node.data_dir)
+        return self.add(address=node.address)
+
+    def admin(self, *words: str) -> Any:
+        """What `quoit admin --json` prints. Raises if it fails."""
+        hosts = ",".join(node.address for node in self.nodes if node.is_running)
+        command = [str(QUOIT), "admin", "--json", "--host", hosts, *words]
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=MOVE_SECONDS)
+        return json.loads(done.stdout)
+
+    def settle(self, *joiners: Node) -> None:
+        """Waits until these nodes serve, and no move is left."""
+        wait_until("they join", lambda: all(map(Node.has_been_ready, joiners)), MOVE_SECONDS)
+        self.admin("wait")
 
     def kill(self) -> None:
         for node in self.nodes:

@@ -1,4 +1,4 @@
-"""The checks of causal tables and families, at small sizes."""
+"""The checks of causal tables, families and moves, at small sizes."""
 
 import os
 import subprocess
@@ -17,6 +17,11 @@ NEEDS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces ne
         "causal.py restarts --clients 24 --updates 25 --kills 3",
         "families.py anchors --pages 200",
         "families.py trimming",
+        "moves.py under-load --rate 100 --rows 2000 --rest 2 --p99 inf --memory 128MiB",
+        "moves.py replicas --keys 40",
+        "moves.py economy --nodes 4 --rows 20000 --bound 1.5",
+        "moves.py crowd --nodes 8 --rows 2000",
+        "moves.py speed --mib 4 --slack inf",
     ],
 )
 def test_it_passes(command: str) -> None:
