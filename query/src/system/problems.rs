@@ -24,8 +24,7 @@ pub(super) fn problems(
     }
     let obstacle = (!state.is_at_rest()).then(|| state.obstacle()).flatten();
     problems.extend(obstacle.map(|cause| format!("The ring cannot change: {cause}")));
-    let not_removed = reports.values().filter_map(|it| it.healing.moving.not_removed.as_ref());
-    problems.extend(not_removed.map(|cause| format!("Automatic removal is held back: {cause}")));
+    problems.extend(reports.values().filter_map(|it| it.healing.moving.not_removed.clone()));
     problems.extend(shortages(topology));
     problems
 }

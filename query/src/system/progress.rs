@@ -1,6 +1,6 @@
 //! `system_views.cluster`: what is moving, and how far it has come.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use quoit_coordinator::{Coordinator, NodeReport};
@@ -14,8 +14,8 @@ use super::{Topology, cluster_name};
 
 pub(super) type Reports = BTreeMap<NodeId, NodeReport>;
 
-/// How many nodes are named in a line, before the rest are only counted.
-const MOST_NAMED: usize = 4;
+/// How many awaited nodes are named, before the rest are only counted.
+const MOST_NAMED: usize = 3;
 
 pub(super) async fn fill(
     contents: &mut Contents<'_>,
@@ -103,24 +103,20 @@ fn changes(state: &ClusterState) -> Vec<String> {
     changes
 }
 
-/// What Raft's leader says that it waits for. Nodes with the same cause share a line.
+/// What Raft's leader says that it waits for. Nodes that are held up come before those at work.
 fn waits(state: &ClusterState, reports: &Reports) -> Vec<String> {
     if state.is_at_rest() {
         return Vec::new();
     }
     let news = || reports.values().map(|report| &report.healing.moving);
-    let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
-    for (node, cause) in news().flat_map(|it| &it.awaited) {
-        causes.entry(cause).or_default().extend(state.members.get(node).map(|it| &it.name[..]));
-    }
-    let line = |(cause, nodes): (_, BTreeSet<_>)| format!("{}: {cause}", some_of(nodes));
-    causes.into_iter().map(line).chain(news().filter_map(|it| it.hindrance.clone())).collect()
-}
+    let part = |node| reports.get(node)?.healing.moving.part.as_ref();
+    let mut awaited = Vec::from_iter(news().flat_map(|it| &it.awaited));
+    awaited.sort_by_key(|(node, _)| part(node).is_some_and(|part| part.waits_for.is_none()));
 
-fn some_of(names: BTreeSet<&str>) -> String {
-    let named = Vec::from_iter(names.iter().copied().take(MOST_NAMED)).join(", ");
-    match names.len().saturating_sub(MOST_NAMED) {
-        0 => named,
-        others => format!("{named} and {others} more"),
+    let mut waits = Vec::from_iter(news().filter_map(|it| it.hindrance.clone()));
+    waits.extend(awaited.iter().take(MOST_NAMED).map(|(_, cause)| (*cause).clone()));
+    if awaited.len() > MOST_NAMED {
+        waits.push(format!("{} more node(s)", awaited.len() - MOST_NAMED));
     }
+    waits
 }

@@ -208,11 +208,15 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
 
     fn announce(&mut self, events: &[Event]) {
         let terms = self.terms;
-        for event in events.iter().filter(|event| terms.wants(event.topic())) {
-            match event {
-                Event::Moved(_) if terms.reloads_ring_on_reconnecting() => self.is_reading = false,
-                _ => self.send(Some(Reply::unasked(Response::Event(event.clone())))),
-            }
+        let events = events.iter().filter(|event| terms.wants(event.topic()));
+        if terms.reloads_ring_on_reconnecting()
+            && events.clone().any(|event| matches!(event, Event::Moved(_)))
+        {
+            self.is_reading = false;
+            return;
+        }
+        for event in events {
+            self.send(Some(Reply::unasked(Response::Event(event.clone()))));
         }
     }
 

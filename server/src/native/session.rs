@@ -41,8 +41,9 @@ impl Terms {
         self.topics.load(Ordering::Relaxed) != 0
     }
 
-    /// The Java driver reads a known node's tokens only when it opens the connection on which it
-    /// hears events. It sends no application's request there, so closing that costs nothing.
+    /// The Java driver takes known nodes' new tokens only if it opens its connection for events,
+    /// and finds that nodes have come or gone without its being told. It sends no application's
+    /// request there, so closing that connection costs nothing.
     pub fn reloads_ring_on_reconnecting(&self) -> bool {
         self.is_java.load(Ordering::Relaxed)
     }

@@ -511,8 +511,10 @@ async fn new_tokens_are_a_new_node_to_most_drivers_and_a_closed_connection_to_ja
         client.send(&frame(0, 1, REGISTER, b"\0\x01\0\x0fTOPOLOGY_CHANGE")).await;
         client.expect(1, READY).await;
     }
-    node.commons.events.send([Event::Moved("127.0.0.1:1".parse().unwrap())].into()).unwrap();
+    let at = "127.0.0.1:1".parse().unwrap();
+    node.commons.events.send([Event::Removed(at), Event::Moved(at)].into()).unwrap();
     let [mut rust, java] = clients;
+    rust.expect(-1, EVENT).await;
     assert!(rust.expect(-1, EVENT).await.starts_with(b"\0\x0fTOPOLOGY_CHANGE\0\x08NEW_NODE"));
     assert_eq!(java.rest().await, b"");
 }
