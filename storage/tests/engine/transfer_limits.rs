@@ -152,7 +152,7 @@ async fn a_file_that_changes_on_its_way_is_refused_and_can_be_sent_again() {
 fn pages_of(file: &[u8], rows: u32) -> Vec<(usize, usize, u64)> {
     let fences = (0..rows).flat_map(|row| [0, 1].map(|kind| hash(&key_of(row)[..8], kind)));
     let (seeds, mut pages, mut start) = (Vec::from_iter(fences), Vec::new(), 12);
-    for end in start..file.len() - 8 {
+    for end in 0..file.len() - 8 {
         let fits = |&seed: &u64| {
             start < end && file[end..end + 8] == hash(&file[start..end], seed).to_le_bytes()
         };
