@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use quoit_model::schema::{SchemaChange, SchemaError};
 use quoit_model::{Epoch, NodeId};
+use quoit_platform::Platform;
 use quoit_ring::Ring;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{ClusterState, JoinRefusal, NodeConfig, RingChange, RingRefusal, Step};
+use crate::{AsideChange, ClusterState, JoinRefusal, NodeConfig, RingChange, RingRefusal, Step};
 
 /// How many outcomes are kept, to answer proposals that are sent again.
 const REMEMBERED: usize = 2048;
@@ -25,6 +26,12 @@ pub(crate) struct Proposal {
     pub command: Command,
 }
 
+impl Proposal {
+    pub fn new(platform: &Platform, made_at: Epoch, command: Command) -> Self {
+        Self { id: Uuid::from_bytes(platform.random.bytes16()), made_at, command }
+    }
+}
+
 impl fmt::Display for Proposal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "proposal {}", self.id)
@@ -33,12 +40,27 @@ impl fmt::Display for Proposal {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Command {
-    Schema(SchemaChange),
-    Join { id: NodeId, config: NodeConfig, silent_namesake: Option<NodeId> },
-    SetAddresses { id: NodeId, cluster: SocketAddr, cql: SocketAddr },
+    /// With the proposer's time, in Unix seconds.
+    Schema(SchemaChange, u32),
+    Aside(AsideChange, u32),
+    Join {
+        id: NodeId,
+        config: NodeConfig,
+        silent_namesake: Option<NodeId>,
+    },
+    SetAddresses {
+        id: NodeId,
+        cluster: SocketAddr,
+        cql: SocketAddr,
+    },
     Ring(RingChange),
     BeginMove(Ring),
-    FinishStep { began: Epoch, step: Step },
+    /// The first of a council that is not the founders'.
+    Resume(Arc<ClusterState>),
+    FinishStep {
+        began: Epoch,
+        step: Step,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,12 +114,19 @@ impl Ledger {
     fn run(&mut self, command: Command) -> Result<(), Refusal> {
         let state = &self.state;
         self.state = Arc::new(match command {
-            Command::Schema(change) => state.with_schema_change(change).map_err(Refusal::Schema)?,
+            Command::Schema(change, now) => {
+                state.with_schema_change_at(change, now).map_err(Refusal::Schema)?
+            }
+            Command::Aside(change, now) => {
+                state.with_aside_change(change, now).map_err(Refusal::Schema)?
+            }
             Command::Join { id, .. } if state.members.contains_key(&id) => return Ok(()),
             Command::Join { id, config, silent_namesake } => {
                 state.with_member(id, &config, silent_namesake).map_err(Refusal::Join)?
             }
             Command::Ring(change) => state.with_ring_change(change).map_err(Refusal::Ring)?,
+            Command::Resume(first) if first.epoch <= state.epoch => return Ok(()),
+            Command::Resume(first) => Arc::unwrap_or_clone(first),
             Command::BeginMove(ring) => state.with_move(ring).map_err(Refusal::Ring)?,
             Command::FinishStep { began, step } => {
                 state.with_step_finished(began, step).map_err(Refusal::Ring)?
@@ -128,7 +157,7 @@ mod tests {
             Proposal {
                 id: Uuid::from_u128(number as u128),
                 made_at,
-                command: Command::Schema(change),
+                command: Command::Schema(change, 0),
             }
         };
         let first = create(0, Epoch(1));

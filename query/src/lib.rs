@@ -3,6 +3,7 @@
 //! A door hands the [`Engine`] a statement and its [`Parameters`], and gets an [`Outcome`] or an
 //! [`Error`]. Values come in, and rows go out, as the native protocol encodes them.
 
+mod backup;
 mod binding;
 mod describe;
 mod engine;
@@ -12,6 +13,7 @@ mod keys;
 mod outcome;
 mod prepared;
 mod request;
+mod ring_order;
 mod schema_change;
 mod select;
 mod system;
@@ -26,5 +28,5 @@ pub use prepared::{Prepared, PreparedId};
 pub use quoit_cql_lite::plan::BatchKind;
 pub use quoit_cql_lite::{ColumnSpec, SyntaxError};
 pub use request::{Batched, Client, Parameters, Reference, Value};
-pub use system::{CQL_VERSION, Node, Topology};
+pub use system::{CQL_VERSION, Node, Topology, describe_progress};
 pub use write::WriteKind;
