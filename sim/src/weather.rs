@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use crate::journal::{Event, Journal};
 
 /// The services that carry clients' writes.
-const MAY_STRAGGLE: [Service; 4] =
+pub const MAY_STRAGGLE: [Service; 4] =
     [Service::Data, Service::Paxos, Service::Update, Service::BatchLog];
 
 /// The chance of each mishap, for each message. By default there are none.
@@ -45,8 +45,8 @@ pub struct Jam {
     pub to: NodeId,
     pub service: Service,
     pub until: Instant,
-    /// If not, they all arrive when it ends.
-    pub is_lossy: bool,
+    /// Of all that it has held up, unless they are lost.
+    pub arrival: Option<Instant>,
 }
 
 /// A script's say in how long a message takes.
@@ -97,7 +97,6 @@ impl Weather {
     }
 
     pub fn jam(&self, jam: Jam) {
-        self.journal.count(Event::ServiceJammed);
         let jams = &mut self.state.lock().jams;
         jams.retain(|it| it.until > Instant::now());
         jams.push(jam);
@@ -124,7 +123,7 @@ impl Courier for Weather {
         let is_in_the_way =
             |it: &&Jam| (it.to, it.service) == (*to, *service) && it.until > Instant::now();
         if let Some(jam) = jams.iter().find(is_in_the_way) {
-            return Vec::from_iter((!jam.is_lossy).then(|| jam.until - Instant::now()));
+            return Vec::from_iter(jam.arrival.map(|time| time - Instant::now()));
         }
         if let Some(delay) = rule(message) {
             return vec![delay];

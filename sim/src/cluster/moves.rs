@@ -190,9 +190,9 @@ impl Cluster {
         let state = self.state();
         if !state.is_at_rest() {
             let reports = self.everyone().into_iter().filter_map(|node| self.node(node).report());
-            let causes = reports.map(|report| report.healing.moving).flat_map(|moving| {
-                moving.awaited.into_values().chain(moving.hindrance)
-            });
+            let causes = reports
+                .map(|report| report.healing.moving)
+                .flat_map(|moving| moving.awaited.into_values().chain(moving.hindrance));
             let (step, causes) = (self.step(), Vec::from_iter(causes));
             return Err(format!("the ring is not at rest, in step {step:?}: {causes:?}"));
         }

@@ -2,7 +2,7 @@
 
 use futures::join;
 use quoit_metadata::Step;
-use quoit_model::Consistency::{Any, Quorum};
+use quoit_model::Consistency::{One, Quorum};
 use quoit_sim::{
     Cluster, Keyspace, Layout, Read, Setback, Site, Statement, Write, by_datacenter, script,
 };
@@ -25,7 +25,7 @@ struct Outcome {
 
 async fn lock(cluster: &Cluster, through: usize, owner: &str) -> Result<bool, Setback> {
     let text = format!("INSERT INTO locks (id, owner) VALUES (0, '{owner}') IF NOT EXISTS");
-    Ok(cluster.execute::<Outcome>(through, Statement::new(text, Any)).await?[0].is_applied)
+    Ok(cluster.execute::<Outcome>(through, Statement::new(text, One)).await?[0].is_applied)
 }
 
 /// Takes a keyspace from three replicas to one. [`STALE`] hears nothing of it, and cannot catch up.

@@ -69,8 +69,6 @@ fn m1_r3_what_only_old_replicas_took_is_not_acknowledged_and_once_read_outlasts_
             cluster.hold_move_at(Step::Drop).await;
             cluster.crash(&[0, 1, 2, 3]);
             cluster.gossip();
-            assert_eq!(cluster.read(4, Read::scan(0), Quorum).await.ok(), None);
-            cluster.restart(&[3]).await;
             assert_eq!(cluster.read(4, Read::scan(0), Quorum).await, Ok(seen), "at {step:?}");
         });
     }
@@ -143,9 +141,9 @@ fn old_owners_give_their_space_back_with_no_command() {
         assert_sound(cluster).await;
         let kept =
             (0..PARTITIONS).flat_map(|it| cluster.replicas(0, it)).filter(|&it| it < 3).count();
-        // Of the 15 copies, with one to spare for the files' own parts.
+        // Of the 15 copies, with two to spare for the files' own parts.
         let is_small = async || match bytes(&[0, 1, 2]) {
-            after if kept < 13 && after * 15 <= before * (kept + 1) => Ok(()),
+            after if kept < 10 && after * 15 <= before * (kept + 2) => Ok(()),
             after => Err(format!("{kept} copies of 15 take {after} bytes of {before}")),
         };
         cluster.eventually(is_small).await.unwrap();

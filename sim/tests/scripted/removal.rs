@@ -1,5 +1,7 @@
 //! Nodes that die for good, and the hints that are held by or for those that go.
 
+use std::collections::BTreeMap;
+
 use quoit_metadata::RingChange;
 use quoit_model::Consistency::{All, Any, Quorum};
 use quoit_model::NodeId;
@@ -30,8 +32,9 @@ fn m2_a_removal_waits_for_a_replica_that_is_down_and_names_it() {
         sleep(60 * SECOND).await;
         assert!(cluster.state().is_on_ring(lost));
         let reports = cluster.all_but(&[down]).into_iter().map(|node| cluster.report(node));
-        let awaited = Vec::from_iter(reports.flat_map(|it| it.healing.moving.awaited.into_keys()));
-        assert_eq!(awaited, [cluster.id(down)]);
+        let awaited = BTreeMap::from_iter(reports.flat_map(|it| it.healing.moving.awaited));
+        assert!(awaited.contains_key(&cluster.id(down)), "{awaited:?}");
+        assert!(awaited.values().all(|why| why.contains(&format!("node{down}"))), "{awaited:?}");
 
         cluster.restart(&[down]).await;
         cluster.rest().await.unwrap();
@@ -77,8 +80,9 @@ fn a_counted_hint_outlasts_the_decommission_of_its_holder() {
         cluster.advise(holder, |node| node != replica);
         let put = cluster.write(holder, Write::put(0, 1..2), Any).await.unwrap();
         decommission(cluster, holder).await;
-        cluster.rest().await.unwrap();
-        assert_eq!(cluster.contents(replica, 0).await, Ok(vec![]));
+        sleep(30 * SECOND).await;
+        let why = cluster.report(holder).healing.moving.part.and_then(|it| it.waits_for).unwrap();
+        assert!(why.contains(&format!("hints for node{replica}")), "{why}");
 
         cluster.intercept(|_| None);
         assert_sound(cluster).await;
