@@ -146,6 +146,10 @@ def refusal(node: Node, *words: str) -> str:
     return done.stderr if done.returncode == 1 else ""
 
 
+def logs_of(cluster: LocalCluster) -> str:
+    return "".join(node.log.read_text() for node in cluster.nodes)
+
+
 def ask(session: Session, query: str, level: int = ConsistencyLevel.ONE) -> list[Any]:
     return list(session.execute(SimpleStatement(query, consistency_level=level, fetch_size=16)))
 
@@ -249,7 +253,8 @@ def check(verdict: Verdict, store: Store, mebibytes: int) -> None:
             session.execute("DROP TABLE k.rows")
             old.admin("undrop", "k.rows")
             verdict.expect("a dropped table is back", ask(session, QUERIES[1]) == expected[1])
-        logs = "".join(node.log.read_text() for node in old.nodes)
+        wait_until("it is repaired", lambda: "undropped are in step" in logs_of(old))
+        logs = logs_of(old)
         hidden = [os.environ.get(f"AWS_{it}") for it in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY")]
         verdict.expect("no log has a credential", not any(it and it in logs for it in hidden))
 

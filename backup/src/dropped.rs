@@ -55,6 +55,8 @@ impl Backups {
         let nodes = Vec::from_iter(self.metadata().state().members.keys().copied());
         Job::start(self, "undrop", String::new())?.run(&nodes, Step::CatchUp).await?;
         self.coordinator.maintain(Chore::Repair, tables.clone()).await.map_err(Error::failed)?;
-        Ok(self.metadata().change_aside(AsideChange::Repaired(tables)).await.map(drop)?)
+        self.metadata().change_aside(AsideChange::Repaired(tables)).await?;
+        tracing::info!("the replicas of the tables that were undropped are in step again");
+        Ok(())
     }
 }
