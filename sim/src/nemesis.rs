@@ -176,7 +176,7 @@ impl<'a> Nemesis<'a> {
     /// Holds up all that clients' requests send for a moment, but not so long that they time out.
     pub fn stall(&self, moment: Duration) {
         let arrival =
-            Instant::now() + Duration::from_millis(self.draw(|it| it.random_range(200..1500)));
+            Instant::now() + Duration::from_millis(self.draw(|it| it.random_range(300..1500)));
         self.hold_up(
             &MAY_STRAGGLE,
             self.cluster.everyone(),

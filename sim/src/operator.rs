@@ -72,8 +72,19 @@ impl<'a> Operator<'a> {
 
     /// Asks for one change, if the one that it draws makes sense. It does not wait for the move.
     pub async fn act(&self, mut random: SmallRng) {
-        let (cluster, random) = (self.cluster, &mut random);
-        let Some(&operation) = self.operations.choose(random) else { return };
+        if let Some(&operation) = self.operations.choose(&mut random) {
+            self.perform(operation, &mut random).await;
+        }
+    }
+
+    /// Asks for a change whose move waits for no node to start or stop, and goes far.
+    pub async fn act_briskly(&self, mut random: SmallRng) {
+        let operations = [Operation::Replicate, Operation::Replicate, Operation::Weigh];
+        self.perform(pick(&mut random, &operations), &mut random).await;
+    }
+
+    async fn perform(&self, operation: Operation, random: &mut SmallRng) {
+        let cluster = self.cluster;
         let node = pick(random, &cluster.everyone());
         let (id, victim) = (cluster.id(node), self.rotten.unwrap_or(node));
         match operation {

@@ -83,9 +83,13 @@ impl Story<'_> {
     /// Stops some requests in mid-flight, so that a whole move and later requests may pass them.
     async fn overtake(&self) {
         let movement = async {
-            sleep(FLURRY).await;
-            self.nemesis.stall(FLURRY);
-            self.operator.act(self.fresh_random()).await;
+            // A short stall catches Paxos between its phases. A long one catches reads' hedges too.
+            let stalls = [(FLURRY, FLURRY), (Duration::ZERO, 10 * FLURRY)];
+            let (delay, length) = self.nemesis.draw(|it| pick(it, &stalls));
+            sleep(delay).await;
+            self.nemesis.stall(length);
+            sleep(FLURRY - delay).await;
+            self.operator.act_briskly(self.fresh_random()).await;
             if timeout(CLIENT_PATIENCE, self.end_of_move()).await.is_ok() {
                 self.flurry().await;
             }

@@ -58,17 +58,20 @@ async fn write_around_an_absence(cluster: &Cluster, first: &str, second: &str) {
     let owner = ring.walk_from(quoit_model::Token::of(&[0])).next().unwrap();
     let author = cluster.everyone().into_iter().find(|&it| cluster.id(it) != owner).unwrap();
     let id = cluster.id(author);
-    let mute = |services: &'static [Service]| {
-        cluster
-            .intercept(move |it| (it.from == id && services.contains(&it.service)).then_some(NEVER))
+    let mute = |is_healing_too: bool| {
+        cluster.intercept(move |it| match it.service {
+            Service::Data | Service::Errand if (it.from, it.to) == (id, owner) => Some(NEVER),
+            Service::Errand | Service::Healing if is_healing_too => Some(NEVER),
+            _ => None,
+        })
     };
-    mute(&[Service::Data, Service::Errand, Service::Healing]);
+    mute(true);
     write(cluster, author, One, first).await.unwrap_err();
     cluster.release_move();
     cluster.rest().await.unwrap();
     cluster.check_no_strays().unwrap();
 
-    mute(&[Service::Data, Service::Errand]);
+    mute(false);
     set_replicas(cluster, Keyspace::Cql, 3).await;
     write(cluster, author, One, second).await.unwrap();
     cluster.intercept(|_| None);
