@@ -39,7 +39,7 @@ impl Climate {
     }
 }
 
-/// Holds up one service's messages to one node. Unlike a partition, it lets a move go on.
+/// Holds up one service's messages to one node.
 #[derive(Clone, Copy, Debug)]
 pub struct Jam {
     pub to: NodeId,
