@@ -1,10 +1,11 @@
 //! Follows each peer's list of arrivals, and fetches the writes in it that this node has missed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::{AbortHandle, abortable, join};
 use futures::stream::FuturesUnordered;
 use quoit_metadata::Step;
 use quoit_model::NodeId;
@@ -63,13 +64,19 @@ struct Follower<'a> {
 impl Maintenance {
     pub(crate) async fn follow_all(self: &Arc<Self>) {
         let mut states = self.coordinator.metadata().subscribe();
-        let (mut followed, mut loops) = (BTreeSet::new(), FuturesUnordered::new());
+        let mut followed = BTreeMap::<NodeId, AbortHandle>::new();
+        let mut loops = FuturesUnordered::new();
         loop {
-            for peer in self.others().into_iter().filter(|&peer| followed.insert(peer)) {
-                let follower =
-                    Follower { node: self, peer, goal: None, stalled: None, hints_before: 0 };
-                let work = futures::future::join(follower.run(), self.keep_sweeping(peer));
-                loops.push(self.while_member(peer, work));
+            let others = BTreeSet::from_iter(self.others());
+            followed.extract_if(.., |peer, _| !others.contains(peer)).for_each(|it| it.1.abort());
+            for peer in others {
+                followed.entry(peer).or_insert_with(|| {
+                    let follower =
+                        Follower { node: self, peer, goal: None, stalled: None, hints_before: 0 };
+                    let (work, handle) = abortable(join(follower.run(), self.keep_sweeping(peer)));
+                    loops.push(work);
+                    handle
+                });
             }
             tokio::select! {
                 biased;
@@ -77,15 +84,6 @@ impl Maintenance {
                 Some(_) = loops.next() => {}
                 else => return,
             }
-        }
-    }
-
-    async fn while_member(&self, peer: NodeId, work: impl Future) {
-        let mut states = self.coordinator.metadata().subscribe();
-        tokio::select! {
-            biased;
-            _ = states.wait_for(|state| !state.members.contains_key(&peer)) => {}
-            _ = work => {}
         }
     }
 
@@ -102,7 +100,6 @@ impl Maintenance {
 impl Follower<'_> {
     async fn run(mut self) {
         let (node, peer) = (self.node, self.peer);
-        let mut hurries = node.hurries.subscribe();
         loop {
             let (hints_received, hurry) = (self.hints_received(), node.peer(peer).hurry);
             let failure = self.round().await.err();
@@ -118,7 +115,7 @@ impl Follower<'_> {
             };
             node.peers.lock().entry(peer).or_default().failure = failure;
             self.hints_before = hints_received;
-            _ = timeout(pause, hurries.wait_for(|_| node.peer(peer).hurry > hurry)).await;
+            _ = timeout(pause, node.next_hurry(peer, hurry)).await;
         }
     }
 
@@ -136,8 +133,8 @@ impl Follower<'_> {
         loop {
             let from = node.progress.lock().of(peer).through;
             let (to, at) = (self.goal.map_or(from, |goal| goal.end), Instant::now());
-            let (saved, hurry) =
-                (node.saved_progress.lock().of(peer).through, *node.hurries.borrow());
+            let saved = node.saved_progress.lock().of(peer).through;
+            let hurry = *node.hurries.lock();
             let Polled { standing, end, breaks, page } =
                 node.call(peer, Request::Poll { from, to, saved }).await?;
             node.peers.lock().entry(peer).or_default().heard = Some((Instant::now(), standing));

@@ -17,12 +17,7 @@ impl Maintenance {
     /// Returns once this node has all that these peers had, at the call, of the data that it is to
     /// have from them. Meanwhile `tell` hears what it waits for.
     pub(crate) async fn match_with(&self, peers: &BTreeSet<NodeId>, tell: impl Fn(Error)) {
-        let mut hurry = 0;
-        self.hurries.send_modify(|count| {
-            *count += 1;
-            hurry = *count;
-            peers.iter().for_each(|&it| self.peers.lock().entry(it).or_default().hurry = hurry);
-        });
+        let hurry = self.begin_hurry(peers);
         for &peer in peers {
             let mut pause = SHORT_ROUND;
             while self.peer(peer).matched.is_none_or(|it| it.hurry < hurry)
@@ -32,6 +27,25 @@ impl Maintenance {
                 sleep(pause).await;
                 pause = (pause + pause / 4).min(SHORT_RETRY);
             }
+        }
+    }
+
+    fn begin_hurry(&self, peers: &BTreeSet<NodeId>) -> u64 {
+        let mut count = self.hurries.lock();
+        *count += 1;
+        peers.iter().for_each(|&it| self.peers.lock().entry(it).or_default().hurry = *count);
+        self.hurried.notify_waiters();
+        *count
+    }
+
+    /// Waits for a hurry that concerns the peer, and is later than `last`.
+    pub(crate) async fn next_hurry(&self, peer: NodeId, last: u64) {
+        loop {
+            let hurried = self.hurried.notified();
+            if self.peer(peer).hurry > last {
+                return;
+            }
+            hurried.await;
         }
     }
 

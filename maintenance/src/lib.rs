@@ -37,7 +37,7 @@ use quoit_platform::{Platform, StateFileError, Task};
 use quoit_replica::{Healer, Healing, Replica};
 use quoit_storage::Storage;
 use quoit_transport::{Network, Service};
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::follow::Peer;
@@ -61,7 +61,9 @@ pub struct Maintenance {
     saved_progress: Mutex<Progress>,
     peers: Mutex<BTreeMap<NodeId, Peer>>,
     /// Counts the times that this node has been in a hurry to match some of its peers.
-    hurries: watch::Sender<u64>,
+    hurries: Mutex<u64>,
+    /// Unlike a `watch`, it wakes the followers in a fixed order, so that a simulation replays.
+    hurried: Notify,
     sharing: Mutex<Arc<Sharing>>,
     seen: Mutex<Seen>,
     /// Held while missed writes are fetched, so that they are not fetched from two peers at once.
@@ -98,6 +100,7 @@ impl Maintenance {
             progress: progress.into(),
             peers: Mutex::default(),
             hurries: Default::default(),
+            hurried: Notify::new(),
             sharing: Mutex::default(),
             seen: Seen::new(replica.storage().arrivals_end(), memory_bytes).into(),
             fetching: Default::default(),
