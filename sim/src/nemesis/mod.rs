@@ -115,6 +115,8 @@ impl<'a> Nemesis<'a> {
                 cluster.weather.set_climate(Climate::default());
             }
             Fault::Jam => self.jam(),
+            // A fresh node that has no room refuses to start.
+            Fault::FullDisk if !cluster.state().is_on_ring(cluster.id(node)) => {}
             Fault::FullDisk => {
                 cluster.fill_disk(node, self.draw(|it| pick(it, &[0, 500, 20_000])));
                 self.linger().await;

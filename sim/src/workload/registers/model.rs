@@ -175,8 +175,24 @@ pub fn operation(op: Step, call_time: i64, return_time: i64) -> Operation<Sequen
     Operation { client_id: None, call_time, return_time, op, metadata: None }
 }
 
+/// The history must end with a read.
 pub fn is_linearizable(history: &[Operation<Sequential>]) -> bool {
-    check_operations(&[history, &[operation(Step::End, i64::MAX - 2, i64::MAX - 1)]].concat())
+    let end = operation(Step::End, i64::MAX - 2, i64::MAX - 1);
+    let narrowed = history.iter().filter_map(|it| narrow(it, history));
+    check_operations(&Vec::from_iter(narrowed.chain([end])))
+}
+
+/// The search doubles with each write in doubt, but the list tells what became of most. One that
+/// appends to it took effect before the first read that shows so, or else not at all.
+fn narrow(
+    write: &Operation<Sequential>,
+    history: &[Operation<Sequential>],
+) -> Option<Operation<Sequential>> {
+    let Step::InDoubt(change) = write.op else { return Some(write.clone()) };
+    let Some(value) = change.logged() else { return Some(write.clone()) };
+    let shows = |it: &&Operation<Sequential>| matches!(&it.op, Step::Read(seen) if seen.log.contains(&value));
+    let seen_by = history.iter().filter(shows).map(|read| read.return_time).min()?;
+    Some(operation(Step::Applied(change), write.call_time, seen_by.max(write.call_time + 1)))
 }
 
 #[cfg(test)]
@@ -196,6 +212,18 @@ mod tests {
         assert!(is_linearizable(&[doubt(), read(None, 20), read(Some(7), 30)]));
         assert!(!is_linearizable(&[doubt(), read(Some(7), 20), read(None, 30)]));
         assert!(!is_linearizable(&[read(Some(7), 0), doubt()]));
+    }
+
+    #[test]
+    fn an_append_in_doubt_that_was_read_cannot_vanish_or_come_before_it_began() {
+        let swap = Change::Swap { row: 0, old: None, value: 7 };
+        let doubt = || operation(Step::InDoubt(swap), 10, i64::MAX);
+        let seen =
+            |at| operation(Step::Read(State { rows: [Some(7), None], log: vec![7] }), at, at + 1);
+        assert!(is_linearizable(&[doubt(), read(None, 20)]));
+        assert!(is_linearizable(&[doubt(), read(None, 20), seen(30)]));
+        assert!(!is_linearizable(&[doubt(), seen(20), read(None, 30)]));
+        assert!(!is_linearizable(&[seen(0), doubt(), seen(20)]));
     }
 
     #[test]
