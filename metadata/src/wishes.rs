@@ -135,9 +135,10 @@ impl ClusterState {
             }
         }
         for keyspace in self.schema.keyspaces.values_mut() {
-            let mut in_force =
-                keyspace.tables.values().map(|it| &self.layout.replications[&it.generation]);
-            if let Some(former) = in_force.find(|it| **it != keyspace.replication) {
+            // A newer table may have begun with what was only wished, or have been undropped.
+            let oldest = keyspace.tables.values().map(|it| it.generation).min();
+            let in_force = oldest.map(|it| &self.layout.replications[&it]);
+            if let Some(former) = in_force.filter(|it| **it != keyspace.replication) {
                 keyspace.replication = former.clone();
                 self.schema_epoch = self.epoch;
             }

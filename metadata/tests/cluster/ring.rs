@@ -123,6 +123,17 @@ async fn cancelling_takes_back_every_wish_until_the_switch() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn cancelling_twice_does_not_bring_back_the_replication_that_was_cancelled() {
+    let cluster = Cluster::with_table().await;
+    cluster[0].change_schema(replicate(1)).await.unwrap();
+    cluster[0].change_schema(create_table("newer")).await.unwrap();
+    for _ in 0..2 {
+        cluster[0].change_ring(RingChange::Cancel).await.unwrap();
+        assert_eq!(cluster[0].state().schema.keyspaces["k"].replication, Replication::Simple(2));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_node_that_was_removed_while_cut_off_finds_out() {
     let mut cluster = Cluster::with_table().await;
     cluster.kill(&[2]);
