@@ -7,6 +7,7 @@ use quoit_coordinator::RequestError;
 use quoit_model::Consistency::{All, Quorum, Serial};
 use quoit_model::Token;
 use quoit_model::data::{Mutation, Run};
+use quoit_model::key::KeyRange;
 use quoit_model::testing::full_scan;
 use quoit_platform::Wait;
 use quoit_replica::paxos::{
@@ -200,4 +201,22 @@ async fn d6_damaged_state_gives_no_vote_until_the_horizon_has_passed_it() {
     assert!(world.replicas.iter().all(|it| !it.storage().has_met_damage()));
     world.mark_down(&[2]);
     assert_eq!(world.swap(0, Some(2), 3).await, Ok(Some(2)));
+}
+
+/// A move stops the horizon, so it cannot wait for the damage to be outwaited.
+#[tokio::test(start_paused = true)]
+async fn d6_damaged_state_takes_in_that_of_a_range_that_moves() {
+    let mut world = World::start().await;
+    world.swap_at(0, (Serial, All), None, 1).await.unwrap();
+    world.rot_state(0).await;
+    world.cluster.power_cycle().await;
+    sleep(5 * SECOND).await;
+    let promised = BallotNumber(world.now().0 + 600_000_000);
+    assert!(matches!(world.prepare(1, promised).await, Ok(Vote::Promised(_))));
+
+    let page = world.replicas[1].export_paxos(world.table(0), &KeyRange::all()).unwrap();
+    assert_eq!(world.replicas[0].merge_paxos(world.table(0), page).await, Ok(()));
+    world.pass_horizon().await;
+    sleep(2 * SECOND).await;
+    assert_eq!(world.prepare(0, world.now()).await, Ok(Vote::Outbid(promised)));
 }

@@ -6,6 +6,7 @@ use futures::future::try_join_all;
 use quoit_model::Generation;
 use quoit_model::data::Run;
 use quoit_model::key::{Key, KeyRange, token_of};
+use quoit_model::schema::SyncMode;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
@@ -63,39 +64,60 @@ impl Replica {
         latest: Option<Latest>,
     ) -> Result<(), Refusal> {
         let committed = latest.as_ref().filter(|it| it.is_committed).map(|it| it.proposal.ballot);
+        let theirs = Arc::new((highest, latest));
+        let (step_theirs, (sender, merged)) = (theirs.clone(), oneshot::channel());
         let step = move |this: &Self, held: &[Run]| {
-            let (own, mut writes) = (State::of(held), Writes::new());
-            if !this.votes_on(subject) {
-                return Ok((writes, ()));
-            }
-            writes.extend((highest > own.highest()).then(|| subject.promise(highest)));
-            let rank = (own.latest_ballot(), !own.is_undecided());
-            match latest.filter(|it| (it.proposal.ballot, it.is_committed) > rank) {
-                Some(Latest { mut proposal, is_committed: true, .. }) => {
-                    // The commit may have let go of the write, which this node has yet to apply.
-                    if let Some(own) = own.latest()?.filter(|_| proposal.ballot == rank.0) {
-                        proposal = own.proposal;
-                    }
-                    writes.push(subject.commitment(&proposal));
-                    writes.extend(this.may_lack(&proposal).then_some(proposal.mutation));
-                }
-                Some(Latest { proposal, .. }) => {
-                    this.acceptor.undecided.restore(subject, &proposal, this.holds().restore(0));
-                    writes.push(subject.copy(&proposal));
-                }
-                None => {}
-            }
-            Ok((writes, ()))
+            Ok((this.additions(subject, State::of(held), &step_theirs)?, ()))
         };
-        let (sender, merged) = oneshot::channel();
         self.modify(subject.state_request(), step, |outcome| drop(sender.send(outcome)));
-        merged.await.map_err(|_| Refusal::Failed("it is stopping".into()))??;
+        // Damaged state waits for the horizon, which waits for the move. But the highest ballot wins
+        // in storage too, so it can be added to without being read.
+        if merged.await.map_err(stopping)?.is_err() {
+            let (sender, logged) = oneshot::channel();
+            let writes = self.additions(subject, State::default(), &theirs)?;
+            self.log(&writes, SyncMode::Always, |outcome| drop(sender.send(outcome)));
+            logged.await.map_err(stopping)??;
+        }
         committed.into_iter().for_each(|ballot| self.acceptor.undecided.decide(subject, ballot));
         Ok(())
+    }
+
+    /// What another replica's state adds to this one's. It takes the hold for an undecided proposal.
+    fn additions(
+        &self,
+        subject: Subject,
+        own: State,
+        (highest, latest): &(BallotNumber, Option<Latest>),
+    ) -> Result<Writes, Refusal> {
+        let mut writes = Writes::new();
+        if !self.votes_on(subject) {
+            return Ok(writes);
+        }
+        writes.extend((*highest > own.highest()).then(|| subject.promise(*highest)));
+        let rank = (own.latest_ballot(), !own.is_undecided());
+        match latest.as_ref().filter(|it| (it.proposal.ballot, it.is_committed) > rank) {
+            Some(Latest { proposal, is_committed: true, .. }) => {
+                // The commit may have let go of the write, which this node has yet to apply.
+                let own = own.latest()?.filter(|_| proposal.ballot == rank.0);
+                let proposal = own.as_ref().map_or(proposal, |it| &it.proposal);
+                writes.push(subject.commitment(proposal));
+                writes.extend(self.may_lack(proposal).then(|| proposal.mutation.clone()));
+            }
+            Some(Latest { proposal, .. }) => {
+                self.acceptor.undecided.restore(subject, proposal, self.holds().restore(0));
+                writes.push(subject.copy(proposal));
+            }
+            None => {}
+        }
+        Ok(writes)
     }
 
     fn datacenter(&self) -> Option<String> {
         let state = self.metadata.state();
         state.members.get(&self.metadata.local_id()).map(|it| it.datacenter.clone())
     }
+}
+
+fn stopping(_: oneshot::error::RecvError) -> Refusal {
+    Refusal::Failed("it is stopping".into())
 }
