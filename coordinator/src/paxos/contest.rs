@@ -187,16 +187,26 @@ impl<'a> Contest<'a> {
         decide: &mut impl Decide<T>,
     ) -> Result<(Decision<T>, u64), RequestError> {
         let (mut doubts, mut backoff) = (Doubts::new(), Backoff::default());
+        // The last ballot that was ahead of this node's clock, and when it was met.
+        let mut lead: Option<(BallotNumber, Instant)> = None;
         loop {
             let (began, arrivals) = (Instant::now(), place.arrivals());
             if began >= self.deadline {
                 return Err(self.timeout());
             }
-            notes.highest = self.ballot_above(notes.highest);
+            // The rival's clock has gone on. Just above its old ballot, no round would stop it.
+            let rival = lead.map(|(it, at)| it.0.saturating_add((began - at).as_micros() as i64));
+            let rival = rival.map_or(BallotNumber::NONE, BallotNumber);
+            notes.highest = self.ballot_above(notes.highest.max(rival));
             let ending = match if self.has_moved() { self.plan_again() } else { Ok(()) } {
                 Ok(()) => self.round(notes.highest, &mut doubts, decide).await,
                 Err(error) => return Err(if doubts.is_empty() { error } else { self.timeout() }),
             };
+            if let Ok(Ending::Refused(ballot)) = ending
+                && ballot > self.now()
+            {
+                lead = Some((ballot, began));
+            }
             match ending {
                 Ok(Ending::Decided(decision)) => return Ok((decision, arrivals)),
                 Ok(Ending::Spent) => {}
@@ -224,8 +234,11 @@ impl<'a> Contest<'a> {
 
     fn ballot_above(&self, highest: BallotNumber) -> BallotNumber {
         let stale = BallotNumber::last_before(self.coordinator.replica.marks().opened);
-        let now = BallotNumber(self.coordinator.platform.clock.unix_micros());
-        now.max(highest.max(self.floor).max(stale).next())
+        self.now().max(highest.max(self.floor).max(stale).next())
+    }
+
+    fn now(&self) -> BallotNumber {
+        BallotNumber(self.coordinator.platform.clock.unix_micros())
     }
 
     /// Every write up to this ballot is on every replica.

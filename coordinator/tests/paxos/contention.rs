@@ -16,9 +16,8 @@ use crate::world::{HOP, World, put};
 
 #[tokio::test(start_paused = true)]
 async fn l5_sixty_four_clients_on_three_nodes_keep_committing_and_none_times_out() {
-    // A node whose clock is behind is answered in time, but may lose every race.
-    for (skew, least) in [(0, 50), (5_000_000, 0)] {
-        let world = &World::start().await;
+    for (seed, skew, least) in [(0, 0, 50), (0, 5_000_000, 20), (1, 5_000_000, 20)] {
+        let world = &World::start_with(3, seed, Setup::default()).await;
         world.machines[0].shift_clock(-skew);
         let end = Instant::now() + Duration::from_secs(3);
         let client = async |number: usize| {
