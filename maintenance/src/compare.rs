@@ -141,7 +141,9 @@ impl Maintenance {
             mutations.map(|it| (self.local, it, Purpose::Repair { settled })).collect();
         match self.coordinator.write_all(&writes, WRITE_TIMEOUT).await {
             Ok(()) => {}
-            Err((_, Ok(Reply::Refused(refusal)))) => return Err(Error::other(refusal)),
+            Err((_, Ok(Reply::Refused(refusal)))) => {
+                return Err(Error::Other(format!("its rows cannot be stored here: {refusal}")));
+            }
             Err(_) => return Err(Error::other("writing the rows took too long")),
         }
         let entries = repairs.iter().flat_map(|(_, run)| run.entries());

@@ -29,8 +29,12 @@ impl Copied {
         self
     }
 
+    pub(super) fn is_of(&self, began: Epoch) -> bool {
+        self.began == began
+    }
+
     pub(super) fn bytes_in(&self, began: Epoch) -> u64 {
-        if self.began == began { self.bytes } else { 0 }
+        if self.is_of(began) { self.bytes } else { 0 }
     }
 
     pub(super) fn add(

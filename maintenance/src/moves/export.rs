@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use bytes::Bytes;
 use quoit_model::{Epoch, Generation, NodeId};
 use quoit_storage::{Cut, Description, Export, TokenRanges};
+use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::fetch::{BATCHES_AT_ONCE, CHUNK_BYTES};
@@ -18,6 +19,22 @@ pub type Ticket = [u8; 16];
 
 /// Those that each gainer has not released, oldest first. They pin their files.
 pub type Exports = BTreeMap<NodeId, VecDeque<(Ticket, Export)>>;
+
+/// The last move in which this node has been fit to give its files.
+#[derive(Clone, Copy)]
+pub struct Readiness {
+    pub began: Epoch,
+    /// Whether they hold all that the other replicas had. Only a full disk prevents that.
+    pub is_current: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Offer {
+    pub ticket: Ticket,
+    pub description: Description,
+    /// As [`Readiness::is_current`].
+    pub is_current: bool,
+}
 
 impl Maintenance {
     pub(super) fn measure(&self, parts: &Parts) -> BTreeMap<Generation, u64> {
@@ -33,11 +50,13 @@ impl Maintenance {
         began: Epoch,
         table: Generation,
         ranges: &TokenRanges,
-    ) -> Result<Option<(Ticket, Description)>> {
+    ) -> Result<Option<Offer>> {
         let mut ready = self.moves.ready_to_give.subscribe();
-        if timeout(HOLD, ready.wait_for(|it| *it == Some(began))).await.is_err() {
+        let is_now = |it: &Readiness| it.began == began;
+        _ = timeout(HOLD, ready.wait_for(|it| it.as_ref().is_some_and(is_now))).await;
+        let Some(Readiness { is_current, .. }) = (*ready.borrow()).filter(is_now) else {
             return Ok(None);
-        }
+        };
         self.storage().sync().await?;
         let export = self.storage().export(table, ranges, Cut::Exact).await?;
         let (ticket, description) = (self.platform.random.bytes16(), export.description().clone());
@@ -49,7 +68,7 @@ impl Maintenance {
             }
             open.push_back((ticket, export));
         }
-        Ok(Some((ticket, description)))
+        Ok(Some(Offer { ticket, description, is_current }))
     }
 
     pub(super) async fn read_exported(

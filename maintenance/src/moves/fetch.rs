@@ -15,7 +15,7 @@ use quoit_model::{Epoch, Generation, NodeId};
 use quoit_storage::{Description, Ingest, Scrutiny, TokenRanges};
 
 use super::Stage;
-use super::export::Ticket;
+use super::export::{Offer, Ticket};
 use super::message::Request;
 use super::plan::{Parts, file_sources, split};
 use crate::Maintenance;
@@ -117,7 +117,7 @@ impl Maintenance {
 
     async fn fetch(self: &Arc<Self>, began: Epoch, batch: &Batch) -> Result<()> {
         let &Batch { source, table, ref ranges, .. } = batch;
-        let (ticket, description): (Ticket, Description) = loop {
+        let Offer { ticket, description, is_current } = loop {
             match self.ask(source, Request::Export { began, table, ranges: ranges.clone() }).await?
             {
                 Some(offer) => break offer,
@@ -127,6 +127,9 @@ impl Maintenance {
                 )))),
             }
         };
+        if !is_current {
+            self.compare_after_copy();
+        }
         let bytes = description.bytes();
         self.moves.tell_part(|part| {
             part.bytes_total = (part.bytes_total + bytes).saturating_sub(batch.bytes);

@@ -31,8 +31,8 @@ pub enum Request {
     Paxos(Vec<Stretch>),
     /// Answered with about how many bytes each table has there.
     Measure(Parts),
-    /// Answered with a [`Ticket`] and a [`Description`](quoit_storage::Description) of the files, or
-    /// with nothing while the source is still catching up for this move.
+    /// Answered with an [`Offer`](super::export::Offer) of the files, or with nothing while the
+    /// source is still catching up for this move.
     Export { began: Epoch, table: Generation, ranges: TokenRanges },
     /// Answered with those bytes of one of the files.
     Read { ticket: Ticket, file: usize, offset: u64, length: usize },

@@ -5,12 +5,13 @@
 //! another through their lists of arrivals, and any one of them can then `export` files that hold
 //! all that they had. A gainer fetches those, by its `plan` and at the `pace` that requests allow,
 //! and follows the lists for what came later. So nothing is read twice. In the end, each node will
-//! `trim` away what is no longer its own.
+//! `trim` away what is no longer its own. One whose disk is full may be left `lagging`.
 
 mod copied;
 mod driver;
 mod export;
 mod fetch;
+mod lagging;
 mod message;
 mod pace;
 mod part;
@@ -33,7 +34,7 @@ use tokio::sync::watch;
 use tokio::time::sleep_until;
 
 pub use self::copied::Copied;
-use self::export::Exports;
+use self::export::{Exports, Readiness};
 use self::pace::Pace;
 use crate::Maintenance;
 use crate::error::{Error, Result};
@@ -60,8 +61,7 @@ impl Stage {
 #[derive(Default)]
 pub struct Moves {
     report: watch::Sender<Moving>,
-    /// The last move for which this node's files hold all that the other old replicas had.
-    ready_to_give: watch::Sender<Option<Epoch>>,
+    ready_to_give: watch::Sender<Option<Readiness>>,
     exports: Mutex<Exports>,
     pace: Mutex<Pace>,
     /// Held while files are taken in, and while ranges are dropped.

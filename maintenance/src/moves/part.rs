@@ -12,7 +12,8 @@ use quoit_model::NodeId;
 use quoit_replica::MovePart;
 use tokio::time::sleep;
 
-use super::plan::peers_to_match;
+use super::export::Readiness;
+use super::plan::{paxos_sources, peers_to_match};
 use super::{RETRY, Stage};
 use crate::Maintenance;
 use crate::error::{Error, Result};
@@ -82,28 +83,35 @@ impl Maintenance {
             self.moves.wait_for(None);
             self.persist(|| self.save_progress()).await;
         };
+        // Paxos state comes first, since one that is closed vouches for the rows that it wrote.
+        let take_all = || async {
+            self.copy_paxos(paxos_sources(state, self.local)).await;
+            catch_up().await;
+        };
         match step {
             Step::WriteBoth => {
                 // One that was given up for dead may have missed a drop. Whatever this takes of the
-                // move's own writes, the old replicas have too.
-                if !was_trim {
+                // move's own writes, the files will bring. That holds only until the step ends, which
+                // it may at any time once this node has said that it is done.
+                if !was_trim && !self.progress.lock().copied.is_of(began) {
                     self.persist(|| self.trim()).await;
                 }
-                catch_up().await;
+                self.progress.lock().copied.of(began);
+                self.unless_full(catch_up()).await;
+                self.persist(|| self.save_progress()).await;
                 if !state.is_on_ring(self.local) {
                     self.persist(|| async { Ok(self.raise_marks().await?) }).await;
                 }
             }
-            // Paxos state comes first, since one that is closed vouches for the rows that it wrote.
             Step::Copy => {
-                self.copy_paxos(state).await;
-                catch_up().await;
-                self.moves.ready_to_give.send_replace(Some(began));
+                let is_current = self.unless_full(take_all()).await;
+                self.moves.ready_to_give.send_replace(Some(Readiness { began, is_current }));
                 self.copy_files(began).await;
             }
             Step::CatchUp => {
-                self.copy_paxos(state).await;
-                catch_up().await;
+                if !self.unless_full(take_all()).await {
+                    self.take_essentials(state).await;
+                }
             }
             Step::ReadBoth | Step::Switch => {}
             Step::Drop => {

@@ -1,16 +1,14 @@
 //! Brings a new replica the Paxos state of every living old one.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
-use quoit_metadata::ClusterState;
 use quoit_model::NodeId;
-use quoit_model::key::KeyRange;
 use quoit_replica::paxos::PaxosPage;
 
 use super::message::Request;
-use super::plan::{Parts, paxos_sources};
+use super::plan::{Parts, stretches_of};
 use crate::Maintenance;
 use crate::error::{Error, Result};
 use crate::message::Stretch;
@@ -20,21 +18,16 @@ const STRETCHES_PER_REQUEST: usize = 256;
 const REPLY_BYTES: usize = 256 << 10;
 
 impl Maintenance {
-    pub(super) async fn copy_paxos(self: &Arc<Self>, state: &ClusterState) {
+    pub(super) async fn copy_paxos(self: &Arc<Self>, sources: BTreeMap<NodeId, Parts>) {
         let copy = |(source, parts): (NodeId, Parts)| async move {
-            let stretches = parts.into_iter().flat_map(|(table, stretches)| {
-                Vec::from_iter(
-                    stretches.iter().map(|it| (table, KeyRange::tokens(*it.start(), *it.end()))),
-                )
-            });
-            let (mut rest, mut patience) = (VecDeque::from_iter(stretches), self.patience());
+            let (mut rest, mut patience) = (stretches_of(&parts), self.patience());
             while !rest.is_empty() {
                 if let Err(error) = self.copy_some_paxos(source, &mut rest).await {
                     patience.wait(error.of(self.coordinator.name_of(source))).await;
                 }
             }
         };
-        join_all(paxos_sources(state, self.local).into_iter().map(copy)).await;
+        join_all(sources.into_iter().map(copy)).await;
     }
 
     async fn copy_some_paxos(&self, source: NodeId, rest: &mut VecDeque<Stretch>) -> Result<()> {

@@ -1,12 +1,14 @@
 //! Who fetches what from whom in a move. Each node works out its own share, from the state alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use quoit_metadata::{ClusterState, Policy, Step};
+use quoit_model::key::KeyRange;
 use quoit_model::{Generation, NodeId, Token};
 use quoit_ring::{Change, Replica};
 use quoit_storage::TokenRanges;
 
+use crate::message::Stretch;
 use crate::sharing::{Tokens, is_among, is_living, likeness};
 
 /// Where several sources are equally good, the ring is dealt out among them in 2^6 slices.
@@ -14,6 +16,11 @@ const SLICE_BITS: u32 = 6;
 
 /// Some of each table.
 pub type Parts = BTreeMap<Generation, TokenRanges>;
+
+pub fn stretches_of(parts: &Parts) -> VecDeque<Stretch> {
+    let all = parts.iter().flat_map(|(&table, ranges)| ranges.iter().map(move |it| (table, it)));
+    all.map(|(table, it)| (table, KeyRange::tokens(*it.start(), *it.end()))).collect()
+}
 
 /// The stretches of a table that are yet to change hands.
 fn changes(policy: &Policy) -> impl Iterator<Item = Change<'_>> {
@@ -45,6 +52,21 @@ pub fn peers_to_match(state: &ClusterState, local: NodeId, step: Step) -> BTreeS
         peers.extend(replicas.map(|replica| replica.id));
     }
     peers
+}
+
+/// What `local` must have from each old replica, even if its disk is full. It may stay behind where it
+/// is a replica already and each one that goes makes way for a gainer in the same datacentre: a write
+/// is then left on as many replicas as had it.
+pub fn essentials(state: &ClusterState, local: NodeId) -> BTreeMap<NodeId, Parts> {
+    let sources = |&Change { old, new, .. }: &Change| {
+        let near = |side: &[Replica], to: &Replica| {
+            side.iter().filter(|it| it.datacenter == to.datacenter).count()
+        };
+        let may_lag = is_among(local, old) && old.iter().all(|it| near(new, it) >= near(old, it));
+        let is_needed = is_among(local, new) && !may_lag;
+        living_others(state, local, old).filter(|_| is_needed).map(|it| it.id).collect()
+    };
+    by_source(state.stored(), &Parts::new(), sources)
 }
 
 /// The Paxos state that `local` must have from each old replica.

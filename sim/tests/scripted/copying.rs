@@ -55,3 +55,19 @@ fn the_purge_horizon_goes_on_once_a_dead_node_is_removed() {
         assert!(horizon_after(15).await > stopped);
     });
 }
+
+/// The step may end meanwhile, and the node would then drop writes that no file brings back.
+#[test]
+fn a_gainer_that_has_begun_a_move_drops_nothing_when_it_restarts() {
+    script(Layout::plain(3).with_spares(3), async |cluster| {
+        join!(cluster.join(&[3, 4, 5]), cluster.hold_move_at(Step::WriteBoth));
+        sleep(5 * SECOND).await;
+        fill(cluster, 0, 1, All).await;
+        let held = cluster.contents(3, 0).await.unwrap();
+        cluster.crash(&[3]);
+        cluster.restart(&[3]).await;
+        sleep(5 * SECOND).await;
+        assert!(cluster.step() == Some(Step::WriteBoth) && !held.is_empty());
+        assert_eq!(cluster.contents(3, 0).await.unwrap(), held);
+    });
+}

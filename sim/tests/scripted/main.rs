@@ -8,6 +8,7 @@ mod cql;
 mod damage;
 mod deletes;
 mod fence;
+mod full_disks;
 mod hints;
 mod identity;
 mod indexes;
