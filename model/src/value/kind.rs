@@ -1,7 +1,8 @@
+use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{InvalidValue, quote_type_name};
 
@@ -12,6 +13,7 @@ const MAX_PARTS: usize = 4096;
 
 /// The order of the variants is part of the stored metadata: add new ones at the end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub enum Type {
     Ascii,
     BigInt,
@@ -39,6 +41,27 @@ pub enum Type {
     User { definition: Arc<UserType>, frozen: bool },
     Vector { element: Arc<Type>, dimension: usize },
     Counter,
+}
+
+impl Serialize for Type {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// Decoding recurses too, and a snapshot's bytes may be anyone's.
+impl<'de> Deserialize<'de> for Type {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+        let depth = DEPTH.get();
+        if depth > MAX_DEPTH {
+            return Err(de::Error::custom("a type nests too deeply"));
+        }
+        DEPTH.set(depth + 1);
+        let kind = Self::deserialize(deserializer);
+        DEPTH.set(depth);
+        kind
+    }
 }
 
 /// Each column holds its own copy, so a value's meaning never needs a look-up.
