@@ -12,7 +12,7 @@ use quoit_model::Generation;
 use quoit_model::data::Mutation;
 use quoit_model::schema::SyncMode;
 use quoit_storage::{Cut, Description, Ingest, Scrutiny, StorageError, TokenRanges};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use crate::Location;
@@ -23,6 +23,7 @@ use crate::part::Part;
 use crate::repository::Repository;
 
 const PAUSE: Duration = Duration::from_millis(50);
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(15);
 const WRITES_AT_ONCE: usize = 256;
 
 /// By the generation of its source, each table that is being filled, with this node's ranges of it.
@@ -66,8 +67,7 @@ impl Part {
         for share in shares {
             match share {
                 Share::Table { table, description, objects } => {
-                    let ingest =
-                        self.ingest(&targets[&table], description, Scrutiny::Everything)?;
+                    let ingest = self.ingest_given_room(&targets[&table], description).await?;
                     let fetch = |index| self.fetch(&repository, &ingest, index, objects[index]);
                     let fetches = stream::iter(0..objects.len()).map(fetch);
                     fetches.buffer_unordered(FILES_AT_ONCE).try_collect::<()>().await?;
@@ -79,13 +79,22 @@ impl Part {
         Ok(())
     }
 
-    fn ingest(
+    /// A refusal has dropped tables give way, if that would help: see `release`.
+    async fn ingest_given_room(
         &self,
         (table, ranges): &(Generation, TokenRanges),
         description: Description,
-        scrutiny: Scrutiny,
     ) -> Result<Ingest> {
-        Ok(self.replica.storage().ingest(*table, ranges.clone(), description, scrutiny)?)
+        let (storage, began) = (self.replica.storage(), Instant::now());
+        loop {
+            match storage.ingest(*table, ranges.clone(), description.clone(), Scrutiny::Everything)
+            {
+                Err(StorageError::NoRoom { .. }) if began.elapsed() < WAIT_FOR_ROOM => {
+                    sleep(PAUSE).await
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
     }
 
     async fn fetch(
@@ -100,7 +109,7 @@ impl Part {
             return Ok(());
         }
         self.download(repository, object, |at, bytes| ingest.write(index, at, bytes).err_into())
-            .await?;
+            .await??;
         let checked = self.paced(ingest.check(index)).await;
         checked.map_err(|cause| {
             repository.blame(&object.path(), &format!("cannot be loaded: {cause}"))
@@ -118,7 +127,7 @@ impl Part {
             bytes.extend_from_slice(&piece);
             future::ok(())
         };
-        self.download(repository, object, gather).await?;
+        self.download(repository, object, gather).await??;
         let unfit = |cause| repository.blame(&object.path(), &format!("is unfit: {cause}"));
         let own = |write: Mutation| {
             let (generation, ranges) = targets.get(&write.generation)?;
@@ -144,15 +153,16 @@ impl Part {
     }
 
     pub async fn copy_dropped(&self) -> Result {
-        for (source, target) in self.targets()? {
-            let export = self.replica.storage().export(source, &target.1, Cut::WholeFiles).await?;
+        let storage = self.replica.storage();
+        for (source, (table, ranges)) in self.targets()? {
+            let export = storage.export(source, &ranges, Cut::WholeFiles).await?;
             // Only now, since files that were let go of would look like an empty table.
             if self.coordinator.metadata().state().aside.find_dropped(source).is_none() {
                 fail!("the dropped table has just been released");
             }
             let description = export.description();
             self.meter.total.fetch_add(description.bytes(), Relaxed);
-            let ingest = self.ingest(&target, description.clone(), Scrutiny::Checksums)?;
+            let ingest = storage.ingest(table, ranges, description.clone(), Scrutiny::Checksums)?;
             for (index, file) in
                 description.files.iter().enumerate().filter(|it| ingest.wants(it.0))
             {

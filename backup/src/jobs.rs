@@ -88,7 +88,7 @@ impl Parts {
 /// A job that this node leads.
 #[derive(Clone)]
 pub struct Progress {
-    /// `snapshot`, `restore` or `undrop`.
+    /// `snapshot`, `check`, `restore` or `undrop`.
     pub operation: &'static str,
     pub subject: String,
     pub stage: &'static str,

@@ -3,6 +3,7 @@
 //! The node that is asked leads a `snapshot` or a `restore`, as one of its `jobs`. Every node does
 //! its `part`, and moves its own data to or from the `repository`.
 
+mod check;
 mod dropped;
 mod error;
 mod fill;
@@ -13,6 +14,7 @@ mod manifest;
 mod objects;
 mod part;
 mod prune;
+mod release;
 mod repository;
 mod restore;
 mod save;

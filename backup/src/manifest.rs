@@ -47,7 +47,7 @@ pub enum Share {
 }
 
 /// A file in a repository, which is named by its checksum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Object {
     pub sha256: [u8; 32],
     pub size: u64,

@@ -51,6 +51,10 @@ impl Object {
         Kind::DATA.path(&self.name())
     }
 
+    pub fn mark(&self) -> Path {
+        Kind::ROTTEN.path(&self.name())
+    }
+
     pub fn check_size(&self, repository: &Repository, found: Option<u64>) -> Result {
         let fault = match found {
             Some(size) if size == self.size => return Ok(()),
@@ -81,7 +85,7 @@ impl Part {
         Ok(Object { sha256: hash.finish().as_ref().try_into().expect("32 bytes"), size })
     }
 
-    /// Sends a file unless it is there, and returns how much it sent.
+    /// Sends a file unless it is there and not known to be rotten, and returns how much it sent.
     pub async fn upload(
         &self,
         repository: &Repository,
@@ -90,7 +94,8 @@ impl Part {
     ) -> Result<u64> {
         let (path, store) = (object.path(), &repository.store);
         let is_there = repository.find(&path).await?.is_some_and(|it| it.size == object.size);
-        if is_there {
+        let is_rotten = repository.find(&object.mark()).await?.is_some();
+        if is_there && !is_rotten {
             return Ok(0);
         } else if object.size <= PIECE_BYTES {
             let mut hash = Context::new(&SHA256);
@@ -103,6 +108,9 @@ impl Part {
                 _ = upload.abort().await;
                 return Err(error);
             }
+        }
+        if is_rotten {
+            repository.delete(&object.mark()).await?;
         }
         Ok(object.size)
     }
@@ -123,15 +131,19 @@ impl Part {
         repository.checked(upload.complete().await).map(drop)
     }
 
-    /// Gives `store` each piece with its offset. They may be trusted only if this succeeds.
+    /// Gives `store` each piece with its offset. They may be trusted only if this succeeds. The
+    /// inner error is the file's own fault.
     pub async fn download<F: Future<Output = Result>>(
         &self,
         repository: &Repository,
         object: Object,
         mut store: impl FnMut(u64, Bytes) -> F,
-    ) -> Result {
+    ) -> Result<Result> {
         let (path, mut hash) = (object.path(), Context::new(&SHA256));
-        object.check_size(repository, repository.find(&path).await?.map(|it| it.size))?;
+        let size = repository.find(&path).await?.map(|it| it.size);
+        if let Err(fault) = object.check_size(repository, size) {
+            return Ok(Err(fault));
+        }
         for range in pieces(object.size) {
             let offset = range.start;
             let bytes = repository.checked(repository.store.get_range(&path, range).await)?;
@@ -139,10 +151,15 @@ impl Part {
             self.paced(self.add_to(&mut hash, bytes.clone())).await;
             self.paced(store(offset, bytes)).await?;
         }
-        if hash.finish().as_ref() != object.sha256 {
-            return Err(repository.blame(&path, "is damaged: its checksum does not match"));
+        if hash.finish().as_ref() == object.sha256 {
+            return Ok(Ok(()));
         }
-        Ok(())
+        let advice = match repository.store.put(&object.mark(), "rotten\n".into()).await {
+            Ok(_) => "",
+            Err(_) => ", and it cannot be marked: delete it, or snapshots will go on sharing it",
+        };
+        let fault = format!("is damaged: its checksum does not match{advice}");
+        Ok(Err(repository.blame(&path, &fault)))
     }
 
     async fn read(&self, source: &Source, range: Range<u64>, hash: &mut Context) -> Result<Bytes> {

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::jobs::Meter;
-use crate::manifest::Share;
+use crate::manifest::{Object, Share};
 use crate::save::Checksums;
 use crate::{Backups, Location};
 
@@ -26,6 +26,7 @@ pub enum Step {
     SaveHints(Location, Vec<Generation>),
     Pin(Vec<Generation>),
     SavePinned(Location),
+    Check(Location, Arc<[Object]>),
     Fill {
         location: Location,
         name: String,
@@ -43,6 +44,8 @@ pub struct Done {
     pub epoch: Epoch,
     pub shares: Vec<Share>,
     pub bytes_sent: u64,
+    /// What is wrong with each file that failed a check.
+    pub faults: Vec<(Object, Error)>,
 }
 
 pub struct Part {
@@ -62,6 +65,7 @@ impl Step {
             Self::SaveHints(..) => "saving hints",
             Self::Pin(_) => "flushing",
             Self::SavePinned(_) => "saving tables",
+            Self::Check(..) => "checking",
             Self::Fill { .. } => "checking and loading",
             Self::CopyDropped => "copying",
             Self::AwaitIndexes(_) => "building indexes",
@@ -87,6 +91,7 @@ impl Part {
             }
             Step::Pin(tables) => self.pin(tables).await,
             Step::SavePinned(location) => self.save_pinned(&location, &mut done).await,
+            Step::Check(location, objects) => self.check(&location, &objects, &mut done).await,
             Step::Fill { location, name, snapshot } => self.fill(&location, &name, snapshot).await,
             Step::CopyDropped => self.copy_dropped().await,
             Step::AwaitIndexes(tables) => self.await_indexes(&tables).await,

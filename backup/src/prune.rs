@@ -72,6 +72,11 @@ impl Repository {
         };
         let deletions = stream::iter(files.into_values()).map(delete);
         deletions.buffer_unordered(DELETIONS_AT_ONCE).try_collect::<()>().await?;
+        for (name, mark) in self.list(Kind::ROTTEN).await? {
+            if !needed.contains(&name) {
+                self.delete(&mark.location).await?;
+            }
+        }
         Ok(Deleted { snapshots: doomed, files: count, bytes })
     }
 

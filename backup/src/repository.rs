@@ -3,6 +3,7 @@
 //! ```text
 //! snapshots/NAME.quoit-snapshot
 //! files/SHA256.quoit-data
+//! faults/SHA256.quoit-rotten
 //! locks/ID.quoit-saving  locks/ID.quoit-pruning
 //! ```
 
@@ -27,6 +28,8 @@ pub struct Kind(pub &'static str, pub &'static str);
 impl Kind {
     pub const SNAPSHOT: Self = Self("snapshots", ".quoit-snapshot");
     pub const DATA: Self = Self("files", ".quoit-data");
+    /// Marks a file that has the right size and the wrong contents.
+    pub const ROTTEN: Self = Self("faults", ".quoit-rotten");
     pub const SAVING: Self = Self("locks", ".quoit-saving");
     pub const PRUNING: Self = Self("locks", ".quoit-pruning");
 

@@ -15,6 +15,11 @@ pub enum Backup {
     ListSnapshots {
         url: String,
     },
+    /// With no name, it is of all.
+    CheckSnapshots {
+        url: String,
+        name: Option<String>,
+    },
     DropSnapshot {
         url: String,
         name: String,

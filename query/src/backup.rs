@@ -58,6 +58,9 @@ async fn execute(
             let warnings = listing.unreadable.iter().take(10).map(ToString::to_string).collect();
             snapshots(&listing.snapshots).with_warnings(warnings)
         }
+        Backup::CheckSnapshots { url, name } => {
+            snapshots(&backups.check(&Location::parse(&url)?, name).await?)
+        }
         Backup::DropSnapshot { url, name } => {
             deleted(backups.delete(&Location::parse(&url)?, &name).await?)
         }

@@ -29,10 +29,13 @@ pub enum Operation {
         #[arg(value_name = "KEYSPACE", value_parser = quote_keyspace)]
         keyspaces: Vec<String>,
     },
-    /// List the snapshots at a URL, or delete some with the files that no other needs
+    /// List the snapshots at a URL, check them, or delete some with the files that no other needs
     Snapshots {
         #[arg(long = "in", value_name = "URL")]
         url: String,
+        /// Read every file of this one, or of all, and fail if any is damaged or missing
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["delete", "keep"])]
+        check: Option<Option<String>>,
         /// Delete this one
         #[arg(long, value_name = "NAME")]
         delete: Option<String>,
@@ -123,6 +126,9 @@ impl Operation {
                 let (keyspaces, missing) =
                     (keyspaces.join(", "), flag(" ALLOW MISSING NODES", allow_missing));
                 format!("SNAPSHOT {keyspaces} TO {}{}{missing}", literal(&to), named(name))
+            }
+            Self::Snapshots { url, check: Some(name), .. } => {
+                format!("CHECK SNAPSHOTS IN {}{}", literal(&url), named(name))
             }
             Self::Snapshots { url, delete: Some(name), .. } => {
                 format!("DROP SNAPSHOT {} IN {}", literal(&name), literal(&url))

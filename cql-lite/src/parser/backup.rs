@@ -23,6 +23,8 @@ impl Parser<'_> {
             Backup::Restore { what, url, name, overwrite: self.eat("OVERWRITE") }
         } else if self.eat_both("LIST", "SNAPSHOTS") {
             Backup::ListSnapshots { url: self.url_after("IN")? }
+        } else if self.eat_both("CHECK", "SNAPSHOTS") {
+            Backup::CheckSnapshots { url: self.url_after("IN")?, name: self.snapshot_name()? }
         } else if self.eat_both("DROP", "SNAPSHOT") {
             Backup::DropSnapshot { name: self.quoted_text()?, url: self.url_after("IN")? }
         } else if self.eat_synonym("PRUNE") {

@@ -1,6 +1,7 @@
 //! A cluster that takes statements in the keyspace `k`, and gives each row as one line.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use quoit_backup::Backups;
 use quoit_model::Consistency::{self, All, One};
@@ -14,6 +15,7 @@ pub const PLAIN: &str = "CREATE TABLE t (id int PRIMARY KEY, v text)";
 
 pub struct Database {
     pub cluster: Cluster,
+    pub backups: Vec<Arc<Backups>>,
     engines: Vec<Engine>,
 }
 
@@ -23,14 +25,16 @@ impl Database {
     }
 
     pub fn of(cluster: Cluster) -> Self {
-        let engine = |(node, replica): (&_, &_)| {
-            let backups =
-                Backups::start(Clone::clone(node), Clone::clone(replica), Path::new("/tables"));
-            Engine::new(Clone::clone(node), 64 << 20).with_backups(backups)
+        let start = |(node, replica): (&_, &_)| {
+            Backups::start(Clone::clone(node), Clone::clone(replica), Path::new("/tables"))
         };
-        let engines = cluster.nodes.iter().zip(&cluster.replicas).map(engine).collect();
+        let backups = Vec::from_iter(cluster.nodes.iter().zip(&cluster.replicas).map(start));
+        let engine = |(node, backups): (&_, &_)| {
+            Engine::new(Clone::clone(node), 64 << 20).with_backups(Clone::clone(backups))
+        };
+        let engines = cluster.nodes.iter().zip(&backups).map(engine).collect();
         cluster.mark_down(&[]);
-        Self { cluster, engines }
+        Self { cluster, backups, engines }
     }
 
     /// Three nodes, each of which is a replica.
@@ -81,6 +85,12 @@ impl Database {
     pub async fn refuses(&self, text: &str, saying: &str) {
         let refusal = self.attempt(0, One, text).await.expect_err(text);
         assert!(refusal.contains(saying), "{text}: {refusal}");
+    }
+
+    /// The name of each dropped table, and why it went.
+    pub async fn kept(&self) -> Vec<String> {
+        let lines = self.run("LIST DROPPED TABLES").await;
+        lines.iter().map(|it| format!("{} {}", field(it, 1), field(it, 3))).collect()
     }
 
     /// How many trees have files, on each node.

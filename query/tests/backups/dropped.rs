@@ -4,11 +4,6 @@ use tokio::time::sleep;
 
 use crate::database::{Database, PLAIN, field};
 
-async fn kept(database: &Database) -> Vec<String> {
-    let lines = database.run("LIST DROPPED TABLES").await;
-    lines.iter().map(|it| format!("{} {}", field(it, 1), field(it, 3))).collect()
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_table_comes_back_from_a_truncation_a_drop_and_its_keyspaces_drop() {
     let database = Database::plain().await;
@@ -22,7 +17,7 @@ async fn a_table_comes_back_from_a_truncation_a_drop_and_its_keyspaces_drop() {
     database.run(PLAIN).await;
     assert!(database.run("SELECT id FROM t").await.is_empty());
     database.run("DROP KEYSPACE k").await;
-    assert_eq!(kept(&database).await, ["t truncated", "t dropped", "t dropped"]);
+    assert_eq!(database.kept().await, ["t truncated", "t dropped", "t dropped"]);
 
     let listed = database.run("LIST DROPPED TABLES").await;
     database.run(&format!("UNDROP TABLE t NUMBER {} AS first", field(&listed[0], 2))).await;
@@ -60,6 +55,6 @@ async fn its_space_comes_back_after_a_day_or_on_request_or_before_a_disk_is_full
             }
         }
         sleep(Duration::from_secs(5)).await;
-        assert_eq!((database.trees(), kept(&database).await), (vec![0; 3], vec![]), "{way}");
+        assert_eq!((database.trees(), database.kept().await), (vec![0; 3], vec![]), "{way}");
     }
 }

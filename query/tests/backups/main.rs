@@ -9,4 +9,5 @@ mod database;
 mod dropped;
 mod refusals;
 mod repository;
+mod room;
 mod round_trip;

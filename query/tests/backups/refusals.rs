@@ -143,3 +143,21 @@ async fn a_manifest_of_any_contents_is_restored_or_refused() {
     }
     assert!((1..40).contains(&restored));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_manifest_with_a_bottomless_type_is_refused() {
+    let (database, place) = (Database::plain().await, Place::new());
+    database.run("CREATE TYPE u (landmark int)").await;
+    let deepest = format!("{}int{}", "tuple<".repeat(30), ">".repeat(30));
+    database.run(&format!("CREATE TABLE deep (id int PRIMARY KEY, v {deepest})")).await;
+    database.run(&format!("SNAPSHOT k TO {place}")).await;
+    database.run(&format!("RESTORE FROM {place} OVERWRITE")).await;
+
+    let path = place.under("snapshots").remove(0);
+    let sound = fs::read(&path).unwrap();
+    let at = sound.windows(8).position(|it| it == b"landmark").unwrap() + 8;
+    // The field's type becomes a tuple of one tuple of one tuple, and so on.
+    let body = [&sound[20..at], &[22, 1].repeat(1 << 20), &sound[at..]].concat();
+    fs::write(&path, [&sound[..12], &xxh3_64(&body).to_le_bytes(), &body].concat()).unwrap();
+    database.refuses(&format!("RESTORE FROM {place} OVERWRITE"), "is unfit").await;
+}

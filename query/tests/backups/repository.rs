@@ -80,3 +80,43 @@ async fn a_name_is_never_a_path() {
     database.refuses(&format!("RESTORE TABLE t AS system.t FROM {place}"), "system keyspace").await;
     assert!(place.under("").is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_a_check_or_a_restore_finds_rotten_is_sent_again() {
+    let (database, place) = (Database::plain().await, Place::new());
+    let (check, restore) = (
+        format!("CHECK SNAPSHOTS IN {place}"),
+        format!("RESTORE FROM {place} NAMED 'a' OVERWRITE"),
+    );
+    database.run(&format!("SNAPSHOT k TO {place} NAMED 'a'")).await;
+    let path = place.under("files").remove(0);
+    let (mut rotten, file) =
+        (fs::read(&path).unwrap(), path.file_name().unwrap().to_str().unwrap());
+    rotten[20] ^= 1;
+    for (finder, name) in [(&restore, "b"), (&check, "c")] {
+        fs::write(&path, &rotten).unwrap();
+        database.refuses(finder, file).await;
+        let saved = database.run(&format!("SNAPSHOT k TO {place} NAMED '{name}'")).await;
+        assert_ne!(field(&saved[0], 5), "0");
+        assert!(place.under("faults").is_empty());
+        database.run(&format!("{check} NAMED 'a'")).await;
+    }
+    database.run(&restore).await;
+
+    database.run("TRUNCATE t").await;
+    sleep(Duration::from_secs(1)).await;
+    database.run(&format!("SNAPSHOT k TO {place} NAMED 'd'")).await;
+    assert_eq!(database.run(&check).await.len(), 4);
+    database.refuses(&format!("{check} NAMED 'e'"), "has no snapshot e").await;
+    fs::write(&path, &rotten).unwrap();
+    database.refuses(&check, "cannot be restored whole: a, b, c.").await;
+    database.run(&format!("{check} NAMED 'd'")).await;
+    fs::remove_file(&path).unwrap();
+    database.refuses(&check, &format!("{file} is missing")).await;
+    database.run(&format!("PRUNE SNAPSHOTS IN {place} KEEP 1")).await;
+    assert!(place.under("faults").is_empty());
+    fs::write(&place.under("snapshots")[0], "rot").unwrap();
+    database.refuses(&check, "d.quoit-snapshot is unfit").await;
+    fs::remove_file(&place.under("snapshots")[0]).unwrap();
+    database.refuses(&check, "has no snapshot").await;
+}

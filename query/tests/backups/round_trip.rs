@@ -1,6 +1,9 @@
 use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::time::Duration;
 
+use quoit_backup::{Location, SnapshotOrder};
 use quoit_metadata::{RingChange, Step};
 use quoit_model::Consistency::{Any, One, Quorum};
 use tokio::time::sleep;
@@ -193,4 +196,43 @@ async fn a_snapshot_is_taken_during_a_move_but_a_restore_waits_for_its_end() {
     }
     database.run(&restore).await;
     assert_eq!(database.run("SELECT v FROM copy").await, ["old", "old"]);
+}
+
+/// A move may take a row from a node that has yet to pin its files, to one that has.
+#[tokio::test(start_paused = true)]
+async fn a_snapshot_starts_again_if_data_may_have_moved_between_its_pins() {
+    for (moves, rows) in [(false, "2"), (true, "3")] {
+        let (database, place) = (Database::plain().await, Place::new());
+        let (cluster, backups) = (&database.cluster, &database.backups[0]);
+        let metadata = cluster.nodes[0].metadata();
+        let late = if metadata.leader() == Some(cluster.id(1)) { 2 } else { 1 };
+        let location = Location::Directory(place.0.path().into());
+        let order = SnapshotOrder { location, name: None, keyspaces: vec![], allow_missing: false };
+        let (mut snapshot, is_pinning) = (pin!(backups.snapshot(order)), Cell::new(false));
+        let with_one_node_late = poll_fn(|context| {
+            let poll = snapshot.as_mut().poll(context);
+            let has_hints = backups.running().iter().any(|it| it.stage == "saving hints");
+            if has_hints && !is_pinning.replace(true) {
+                cluster.machines[late].set_frozen(true);
+            }
+            poll
+        });
+        let meanwhile = async {
+            while !is_pinning.get() || database.trees()[0] == 0 {
+                sleep(Duration::from_millis(200)).await;
+            }
+            sleep(Duration::from_millis(200)).await;
+            database.only_on(0, "UPDATE t SET v = 'arrived' WHERE id = 3").await;
+            if moves {
+                metadata.change_ring(RingChange::Weight(cluster.id(0), 2.0)).await.unwrap();
+                metadata.begin_move().await.unwrap();
+            }
+            cluster.machines[late].set_frozen(false);
+        };
+        tokio::join!(with_one_node_late, meanwhile).0.unwrap();
+
+        let new = Database::empty(1, 1).await;
+        new.run(&format!("RESTORE k FROM {place}")).await;
+        assert_eq!(new.run("SELECT count(*) FROM t").await, [rows]);
+    }
 }

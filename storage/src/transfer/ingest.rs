@@ -67,15 +67,21 @@ pub(super) struct Progress {
 }
 
 #[derive(Default)]
-pub struct Ingests(Mutex<Vec<(Generation, Arc<Progress>)>>);
+pub struct Ingests {
+    open: Mutex<Vec<(Generation, Arc<Progress>)>>,
+    refused: Mutex<Option<(Generation, u64)>>,
+}
 
 impl Ingests {
     pub fn has_open(&self, generation: Generation) -> bool {
-        self.0.lock().iter().any(|it| it.0 == generation)
+        self.open.lock().iter().any(|it| it.0 == generation)
     }
 
     pub fn has_staged(&self, generation: Generation) -> bool {
-        self.0.lock().iter().any(|it| it.0 == generation && it.1.staged.load(Ordering::SeqCst) > 0)
+        self.open
+            .lock()
+            .iter()
+            .any(|it| it.0 == generation && it.1.staged.load(Ordering::SeqCst) > 0)
     }
 }
 
@@ -98,14 +104,21 @@ impl Storage {
         }));
         let (engine, needed) = (self.engine.clone(), room_for(&files, scrutiny));
         let progress = Arc::new(Progress { promised: needed.into(), ..Progress::default() });
-        let mut open = self.engine.ingests.0.lock();
+        let mut open = self.engine.ingests.open.lock();
         let promised = open.iter().map(|it| it.1.promised.load(Ordering::Relaxed)).sum::<u64>();
         let spare = engine.spare_bytes()?.saturating_sub(promised);
         if needed > spare {
+            *engine.ingests.refused.lock() = Some((generation, needed.saturating_add(promised)));
             return Err(StorageError::NoRoom { needed, spare });
         }
         open.push((generation, progress.clone()));
         Ok(Ingest(Arc::new(Staging { engine, generation, files, progress, scrutiny })))
+    }
+
+    /// The last ingest that lacked room since this was last called: its table, and how much
+    /// [`Self::check_room`] must allow for it.
+    pub fn take_refused_ingest(&self) -> Option<(Generation, u64)> {
+        self.engine.ingests.refused.lock().take()
     }
 }
 
@@ -248,6 +261,6 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         self.files.iter().for_each(|file| self.discard(&mut file.state.lock()));
-        self.engine.ingests.0.lock().retain(|it| !Arc::ptr_eq(&it.1, &self.progress));
+        self.engine.ingests.open.lock().retain(|it| !Arc::ptr_eq(&it.1, &self.progress));
     }
 }
