@@ -15,6 +15,7 @@ mod pace;
 mod read;
 mod report;
 mod row;
+mod safety;
 mod schema;
 mod side;
 mod table;
@@ -56,6 +57,9 @@ pub struct Args {
     /// A file that holds that password
     #[arg(long, value_name = "FILE", requires = "from_user")]
     from_password_file: Option<PathBuf>,
+    /// That role has the UNMASK permission, so it reads masked columns as they are stored
+    #[arg(long, requires = "from_user")]
+    unmasked: bool,
     /// The level at which it is read
     #[arg(long, value_name = "LEVEL", default_value = "LOCAL_QUORUM", value_parser = parse_consistency)]
     from_consistency: Consistency,
@@ -102,12 +106,18 @@ async fn import(args: &Args) -> Result<()> {
     let source = source.await?;
     let quoit = Side::connect("Quoit", args.target.resolve()?, None, Consistency::Quorum, &pace);
     let quoit = quoit.await?;
+    safety::check_sides(&source, &quoit).await?;
 
     let copies_rows = !args.verify && !args.schema_only;
     let checkpoint = copies_rows.then(|| Checkpoint::open(&args.checkpoint)).transpose()?;
     let tables = schema::prepare(&source, &quoit, &args.names, !args.verify, &report).await?;
+    if args.from_user.is_some() && !args.unmasked && !args.schema_only {
+        safety::check_no_masks(&source, &tables).await?;
+    }
     if let Some(checkpoint) = &checkpoint {
         tables.iter().try_for_each(|pair| checkpoint.enrol(pair, args.restart))?;
+        // Or a run that resumes this one would take the tables for done.
+        args.restart.then(|| checkpoint.save()).transpose()?;
     }
     for pair in tables.iter().filter(|_| !args.schema_only) {
         let work = async {
@@ -118,6 +128,7 @@ async fn import(args: &Args) -> Result<()> {
             }
         };
         work.await.with_context(|| match copies_rows {
+            true if args.restart => format!("stopped in {}: resume without --restart", pair.table),
             true => format!("stopped in {}, where the same command will resume", pair.table),
             false => format!("stopped in {}", pair.table),
         })?;

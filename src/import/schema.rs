@@ -244,10 +244,10 @@ async fn name_unsupported(source: &Side<'_>, keyspace: &str, report: &Report) ->
 }
 
 /// From a table that the source's version may lack, or that the user may not read.
-async fn optional(source: &Side<'_>, selection: &str) -> Result<Vec<Value>> {
+pub async fn optional(source: &Side<'_>, selection: &str) -> Result<Vec<Value>> {
     source.system(selection).await.or_else(|error| refusal(error).map(|_| Vec::new()))
 }
 
-fn text<'a>(row: &'a Value, column: &str) -> &'a str {
+pub fn text<'a>(row: &'a Value, column: &str) -> &'a str {
     row[column].as_str().unwrap_or_default()
 }

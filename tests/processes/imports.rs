@@ -1,6 +1,8 @@
 //! `quoit import`, with one Quoit as the source of another.
 
 use quoit::client::Client;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::cluster::{Cluster, create_keyspace, numbers};
 use crate::support::{Process, quoit, wait_until};
@@ -104,6 +106,9 @@ async fn counters_count_once_across_a_kill() {
         let totals = numbers(&mut sides.target, "SELECT CAST(n AS int) FROM test.t").await;
         assert_eq!(totals, [10; 200]);
     }
+    let port = disguise(&sides.clusters[0], &[("token(", "wrong")]).await;
+    sides.import(&["--restart", "--from-port", &port]).fails_saying(&["without --restart"]).await;
+    assert!(sides.import(&[]).success().await.contains("t: 200 rows copied"));
     run(&mut sides.target, "DROP TABLE test.t").await;
     sides.import(&[]).fails_saying(&["is of another import"]).await;
 }
@@ -119,4 +124,102 @@ async fn an_unlike_table_and_bad_input_are_refused() {
     sides.import(&["--from-user", "ann"]).fails_saying(&["QUOIT_FROM_PASSWORD"]).await;
     std::fs::write(sides.clusters[1].path("notes"), "mine").unwrap();
     sides.import(&["--checkpoint", "notes"]).fails_saying(&["not an import's"]).await;
+}
+
+/// Has a node pass for another server: at the port returned, each of these words in a request
+/// has its beginning written over.
+async fn disguise(cluster: &Cluster, words: &'static [(&str, &str)]) -> String {
+    let listener = TcpListener::bind((cluster.host(0), 0)).await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let relay = move |client: TcpStream| async move {
+        let (mut replies, mut node) = TcpStream::connect((address.ip(), 9042)).await?.into_split();
+        let ((mut requests, mut client), mut header) = (client.into_split(), [0; 9]);
+        tokio::spawn(async move { tokio::io::copy(&mut replies, &mut client).await });
+        while requests.read_exact(&mut header).await.is_ok() {
+            let mut body = vec![0; u32::from_be_bytes(header[5..].try_into().unwrap()) as usize];
+            requests.read_exact(&mut body).await?;
+            for (old, new) in words {
+                if let Some(at) = body.windows(old.len()).position(|it| it == old.as_bytes()) {
+                    body[at..at + new.len()].copy_from_slice(new.as_bytes());
+                }
+            }
+            node.write_all(&[&header[..], &body].concat()).await?;
+        }
+        std::io::Result::Ok(())
+    };
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(relay(client));
+        }
+    });
+    address.port().to_string()
+}
+
+#[tokio::test]
+async fn nothing_is_written_to_the_source_or_to_what_is_not_quoit() {
+    let sides = Sides::new("CREATE TABLE t (k int PRIMARY KEY)").await;
+    let source = sides.clusters[0].host(0);
+    let mut onto_itself = quoit(&["import", "--from", &source, "--host", &source]);
+    let onto_itself = Process::spawn(onto_itself.current_dir(sides.clusters[1].path("")));
+    onto_itself.fails_saying(&["the same cluster"]).await;
+    let port =
+        disguise(&sides.clusters[1], &[("system_views.cluster", "system_views.unknown")]).await;
+    sides.import(&["--port", &port]).fails_saying(&["is not Quoit"]).await;
+}
+
+#[tokio::test]
+async fn what_only_cassandra_has_is_named_and_masked_values_are_not_taken_for_data() {
+    // The keys are those of Cassandra 5's own tables.
+    let mut script = format!(
+        "CREATE TABLE t (k int PRIMARY KEY, card text); CREATE TABLE open (k int PRIMARY KEY);
+        {}; CREATE TABLE source_auth.roles (role text PRIMARY KEY);
+        INSERT INTO source_auth.roles (role) VALUES ('ann'); {}",
+        create_keyspace(1).replace("test", "source_auth"),
+        create_keyspace(1).replace("test", "source_schema"),
+    );
+    for (table, key, values) in [
+        ("views", "view_name", "'by_card'"),
+        ("functions", "function_name", "'twice'"),
+        ("aggregates", "aggregate_name", "'total'"),
+        ("triggers", "table_name, trigger_name", "'t', 'audit'"),
+        ("column_masks", "table_name, column_name", "'t', 'card'"),
+    ] {
+        let (table, key) = (format!("source_schema.{table}"), format!("keyspace_name, {key}"));
+        script += &format!(
+            "; CREATE TABLE {table} ({} text, PRIMARY KEY ({key}));
+            INSERT INTO {table} ({key}) VALUES ('test', {values})",
+            key.replace(',', " text,")
+        );
+    }
+    let sides = Sides::new(&script).await;
+    let words = &[
+        ("system_auth.roles", "source_auth"),
+        ("system_schema.views", "source"),
+        ("system_schema.functions", "source"),
+        ("system_schema.aggregates", "source"),
+        ("system_schema.triggers", "source"),
+        ("system_schema.column_masks", "source"),
+    ];
+    let port = disguise(&sides.clusters[0], words).await;
+    let output = sides.import(&["--from-port", &port, "test"]).success().await;
+    for what in [
+        "materialized view by_card in test",
+        "function twice in test",
+        "aggregate total in test",
+        "trigger audit in test.t",
+        "mask on the column card in test.t",
+        "role ann",
+    ] {
+        assert!(output.contains(&format!("Not kept: the {what}")), "{what}: {output}");
+    }
+
+    std::fs::write(sides.clusters[1].path("password"), "any").unwrap();
+    let login = ["--from-port", &port, "--from-user", "ann", "--from-password-file", "password"];
+    let as_ann = |more: &[&str]| sides.import(&[&login, more].concat());
+    for more in [&["test"][..], &["test", "--verify"]] {
+        as_ann(more).fails_saying(&["test.t has masked columns", "--unmasked"]).await;
+    }
+    as_ann(&["test.open"]).success().await;
+    as_ann(&["test", "--schema-only"]).success().await;
+    as_ann(&["test", "--unmasked"]).success().await;
 }
