@@ -186,7 +186,9 @@ impl ClusterState {
         let Aside { dropped, unrepaired, .. } = &mut self.aside;
         unrepaired.retain(|table| live.contains(table));
         for table in before.schema.tables().filter(|it| !live.contains(&it.generation)) {
-            let keyspace = before.schema.keyspaces[&table.keyspace].without_contents();
+            let mut keyspace = before.schema.keyspaces[&table.keyspace].without_contents();
+            // Not one that was only wished for, since that wish could never be cancelled.
+            keyspace.replication = before.layout.replications[&table.generation].clone();
             dropped.push(Dropped { table: table.clone(), keyspace, at: now, cause }.into());
         }
         let mut bytes = 0;

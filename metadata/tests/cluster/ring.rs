@@ -175,3 +175,16 @@ async fn a_cluster_recovers_from_the_loss_of_most_voters_through_any_power_cut()
         assert!(matches!(cluster.refusal(3).await, StartError::Departed));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_table_that_is_truncated_keeps_no_wish_that_is_cancelled() {
+    let cluster = Cluster::with_table().await;
+    cluster[0].change_schema(create_table("u")).await.unwrap();
+    cluster[0].change_schema(replicate(3)).await.unwrap();
+    cluster[0].change_schema(truncate()).await.unwrap();
+    cluster[0].change_ring(RingChange::Cancel).await.unwrap();
+    cluster.come_to_rest(0).await;
+    assert!(
+        cluster[0].state().layout.replications.values().all(|it| *it == Replication::Simple(2))
+    );
+}

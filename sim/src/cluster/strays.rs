@@ -8,8 +8,17 @@ use quoit_platform::Wait;
 use super::Cluster;
 
 impl Cluster {
-    /// Fails if some node has a row, a deletion, an index entry or Paxos state outside its ranges.
+    /// Fails if some node has a row, a deletion or Paxos state outside its ranges. An index may keep
+    /// a few stale entries, which no lookup believes.
     pub fn check_no_strays(&self) -> Result<(), String> {
+        self.find_strays(false)
+    }
+
+    pub fn check_no_strays_even_in_indexes(&self) -> Result<(), String> {
+        self.find_strays(true)
+    }
+
+    fn find_strays(&self, in_indexes: bool) -> Result<(), String> {
         for (generation, policy) in self.state().stored() {
             let table = &policy.table;
             let own: [(_, _, Owner); 2] =
@@ -17,6 +26,7 @@ impl Cluster {
             let indexes = table
                 .indexes
                 .iter()
+                .filter(|_| in_indexes)
                 .map(|it| ("an index entry", it.generation, source_token as Owner));
             for (what, tree, owner) in own.into_iter().chain(indexes) {
                 for node in self.everyone() {

@@ -118,7 +118,11 @@ impl<'a> Nemesis<'a> {
             // A fresh node that has no room refuses to start.
             Fault::FullDisk if !cluster.state().is_on_ring(cluster.id(node)) => {}
             Fault::FullDisk => {
-                cluster.fill_disk(node, self.draw(|it| pick(it, &[0, 500, 20_000])));
+                // The last is too little for tables, and enough for Raft.
+                cluster.fill_disk(
+                    node,
+                    self.draw(|it| pick(it, &[0, 500, 20_000, 16 << 20, 16 << 20])),
+                );
                 self.linger().await;
                 cluster.free_disk(node);
             }

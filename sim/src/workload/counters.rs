@@ -27,7 +27,15 @@ type Counter = (u8, i64);
 
 #[derive(Default)]
 pub struct Counters {
-    increments: RefCell<BTreeMap<Counter, Vec<Rc<Fate>>>>,
+    increments: RefCell<BTreeMap<Counter, Vec<Increment>>>,
+}
+
+struct Increment {
+    /// Of its statement.
+    fate: Rc<Fate>,
+    /// A later increment carries its author's whole total, and so may spread one counter's part of
+    /// a batch without the other's.
+    sightings: Fate,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -36,12 +44,13 @@ struct Row {
     total: i64,
 }
 
-fn judge(id: u8, total: i64, increments: &[Rc<Fate>], view: &View) -> Result<(), String> {
+fn judge(id: u8, total: i64, increments: &[Increment], view: &View) -> Result<(), String> {
     require(total >> (2 * increments.len()) == 0, || "it counts what was never added".into())?;
-    for (number, fate) in increments.iter().enumerate() {
+    for (number, Increment { fate, sightings }) in increments.iter().enumerate() {
+        let is_due = || view.must_meet(id, fate) || view.must_meet(id, sightings);
         match total >> (2 * number) & 3 {
-            0 => require(!view.must_meet(id, fate), || format!("increment {number} was lost"))?,
-            1 if fate.is_possible() => view.shows(fate),
+            0 => require(!is_due(), || format!("increment {number} was lost"))?,
+            1 if fate.is_possible() => view.shows(sightings),
             1 => return Err(format!("increment {number} was refused, and is counted")),
             times => return Err(format!("increment {number} is counted {times} times")),
         }
@@ -67,7 +76,7 @@ impl Counters {
         let earlier =
             Some(increments.entry((id, sign)).or_default()).filter(|it| it.len() < DIGITS)?;
         let (operator, amount) = (if sign > 0 { '+' } else { '-' }, 1u64 << (2 * earlier.len()));
-        earlier.push(fate.clone());
+        earlier.push(Increment { fate: fate.clone(), sightings: Fate::default() });
         Some(format!(
             "UPDATE counters SET total = total {operator} {amount} WHERE id = {id} AND sign = {sign}"
         ))

@@ -28,6 +28,6 @@ pub async fn set_replicas(cluster: &Cluster, keyspace: Keyspace, count: u16) {
 /// In the end, each node has all of its own and nothing else.
 pub async fn assert_sound(cluster: &Cluster) {
     cluster.settle().await.unwrap();
-    cluster.eventually(async || cluster.check_no_strays()).await.unwrap();
+    cluster.eventually(async || cluster.check_no_strays_even_in_indexes()).await.unwrap();
     cluster.read(cluster.everyone()[0], Read::scan(0), All).await.unwrap();
 }
