@@ -139,6 +139,15 @@ fn needs(
         (Consistency::Any | Consistency::One | Consistency::LocalOne, _) => 1,
         (Consistency::Two, _) => 2,
         (Consistency::Three, _) => 3,
+        (Consistency::Count(count), _) if (1..=count_in(None)).contains(&count.into()) => {
+            count.into()
+        }
+        (Consistency::Count(count), _) => {
+            let copies = count_in(None);
+            return Err(RequestError::Invalid(format!(
+                "cannot wait for {count} replicas: the keyspace has {copies}"
+            )));
+        }
         (Consistency::EachQuorum, Replication::ByDatacenter(counts)) if count_in(None) > 0 => {
             let need = |&count: &u16| if count == 0 { 0 } else { majority(count.into()) };
             return Ok(counts.values().map(need).collect());
@@ -202,5 +211,7 @@ mod tests {
         assert_eq!(lack(Consistency::EachQuorum, &[1]), None);
         assert_eq!(lack(Consistency::EachQuorum, &[5]), Some((2, 1)));
         assert_eq!(lack(Consistency::All, &[5]), Some((5, 4)));
+        assert_eq!(lack(Consistency::Count(4), &[5]), None);
+        assert_eq!(lack(Consistency::Count(4), &[1, 5]), Some((4, 3)));
     }
 }

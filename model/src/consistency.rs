@@ -14,6 +14,25 @@ pub enum Consistency {
     Serial,
     LocalSerial,
     LocalOne,
+    /// This many, anywhere: Dynamo's R or W. The native protocol has no code for it.
+    Count(u8),
+}
+
+impl Consistency {
+    /// The levels that have names, in the order of their codes in the native protocol.
+    pub const NAMED: [Self; 11] = [
+        Self::Any,
+        Self::One,
+        Self::Two,
+        Self::Three,
+        Self::Quorum,
+        Self::All,
+        Self::LocalQuorum,
+        Self::EachQuorum,
+        Self::Serial,
+        Self::LocalSerial,
+        Self::LocalOne,
+    ];
 }
 
 impl fmt::Display for Consistency {
@@ -30,6 +49,7 @@ impl fmt::Display for Consistency {
             Self::Serial => "SERIAL",
             Self::LocalSerial => "LOCAL_SERIAL",
             Self::LocalOne => "LOCAL_ONE",
+            Self::Count(count) => return write!(f, "{count}"),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::plan::{Action, BatchKind, Plan};
 use quoit_cql_lite::{Statement, parse};
-use quoit_model::schema::Table;
+use quoit_model::schema::{Schema, Table};
 
 use crate::binding::Bindings;
 use crate::functions::Reserve;
@@ -38,6 +38,20 @@ impl Engine {
 
     pub fn prepare(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
         self.cache.insert(self.prepare_anew(text, client.keyspace)?)
+    }
+
+    /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
+    pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
+        let alias = PreparedCache::alias(text, client.keyspace);
+        match self.cache.get(&alias) {
+            Some(known) if known.text == text && self.is_current(&known) => Ok(known),
+            _ => self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?),
+        }
+    }
+
+    /// The keyspaces that can be read but not changed.
+    pub fn system_schema() -> &'static Schema {
+        system::schema()
     }
 
     fn prepare_anew(&self, text: &str, keyspace: Option<&str>) -> Result<Prepared, Error> {

@@ -34,7 +34,7 @@ pub enum Error {
     /// The replicas could not do it: Unavailable, a timeout, a failure or Overloaded.
     #[error(transparent)]
     Request(RequestError),
-    /// A write's timeout or failure.
+    /// A write that may have been applied, in whole or in part.
     #[error("{cause}")]
     Write { kind: WriteKind, cause: RequestError },
 }

@@ -17,7 +17,7 @@ use quoit_metadata::ClusterState;
 use quoit_model::Epoch;
 use quoit_model::schema::{Schema, declaration_bytes};
 use quoit_model::value::Type;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use crate::select::Appetite;
 use crate::{Columns, Error, system};
@@ -180,20 +180,31 @@ impl PreparedCache {
         self.0.remove(&u128::from_ne_bytes(*id));
     }
 
+    /// A key that, unlike the id, is known before the statement is planned.
+    #[inline]
+    pub fn alias(text: &str, keyspace: Option<&str>) -> PreparedId {
+        let seed = xxh3_64(keyspace.unwrap_or_default().as_bytes());
+        xxh3_128_with_seed(text.as_bytes(), seed).to_be_bytes()
+    }
+
     pub fn insert(&self, prepared: Prepared) -> Result<Arc<Prepared>, Error> {
+        self.insert_as(prepared.id, prepared)
+    }
+
+    pub fn insert_as(&self, key: PreparedId, prepared: Prepared) -> Result<Arc<Prepared>, Error> {
         if prepared.weight() > MAX_STATEMENT_BYTES {
             return Err(Error::Invalid(format!(
                 "the statement is too large to prepare: its plan may take {} MiB",
                 MAX_STATEMENT_BYTES >> 20
             )));
         }
-        if self.get(&prepared.id).is_some_and(|other| other.text != prepared.text) {
+        if self.get(&key).is_some_and(|other| other.text != prepared.text) {
             return Err(Error::invalid(
                 "another statement has the same id: add a space to this one",
             ));
         }
         let prepared = Arc::new(prepared);
-        self.0.insert(u128::from_ne_bytes(prepared.id), Arc::clone(&prepared));
+        self.0.insert(u128::from_ne_bytes(key), Arc::clone(&prepared));
         Ok(prepared)
     }
 }

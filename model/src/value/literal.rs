@@ -89,6 +89,8 @@ impl Type {
 fn parse_hex(text: &str) -> Option<Vec<u8>> {
     let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))?;
     let (pairs, []) = digits.as_bytes().as_chunks() else { return None };
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    pairs.iter().map(|&[high, low]| Some((digit(high)? << 4 | digit(low)?) as u8)).collect()
+    // Neither pass branches on the digits, so each takes many at once.
+    let is_hex = digits.bytes().fold(true, |all, byte| all & byte.is_ascii_hexdigit());
+    let digit = |byte: u8| (byte & 0xf) + 9 * (byte >> 6);
+    is_hex.then(|| pairs.iter().map(|&[high, low]| digit(high) << 4 | digit(low)).collect())
 }

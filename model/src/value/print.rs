@@ -30,8 +30,12 @@ impl Type {
 }
 
 fn print_hex(value: &[u8]) -> String {
-    let digits = value.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    "0x".chars().chain(digits.filter_map(|digit| char::from_digit(digit.into(), 16))).collect()
+    let digit = |half: u8| half + if half < 10 { b'0' } else { b'a' - 10 };
+    let mut pairs = vec![*b"0x"; 1 + value.len()];
+    for (pair, byte) in pairs[1..].iter_mut().zip(value) {
+        *pair = [digit(byte >> 4), digit(byte & 0xf)];
+    }
+    String::from_utf8(pairs.into_flattened()).expect("hex digits are ASCII")
 }
 
 /// An IPv6 address has all its eight groups.

@@ -47,6 +47,10 @@ impl WriteKind {
             RequestError::WriteTimeout(_) | RequestError::WriteFailure { .. } => {
                 Error::Write { kind: self, cause }
             }
+            // One replica's refusal does not stop the others from taking a plain write.
+            RequestError::Overloaded(_) if !matches!(self, Self::Counter | Self::Conditional) => {
+                Error::Write { kind: self, cause }
+            }
             _ => cause.into(),
         }
     }
@@ -126,7 +130,7 @@ impl Sender<'_> {
         }
     }
 
-    /// Turns an error on which the statement would be run again into one on which it is not.
+    /// Marks the error as that of a write that has begun. A count must not even be tried again.
     fn after_partial_write(&self, error: RequestError) -> Error {
         let cause = match error {
             RequestError::WriteTimeout(_) | RequestError::WriteFailure { .. } => {
@@ -138,7 +142,7 @@ impl Sender<'_> {
             _ if self.kind == WriteKind::Counter => {
                 format!("other partitions may have been counted, and for one: {error}")
             }
-            _ => return error.into(),
+            _ => return Error::Write { kind: self.kind, cause: error },
         };
         let shortfall = Shortfall { consistency: self.consistency, received: 0, required: 1 };
         self.kind.explain(RequestError::WriteFailure { shortfall, failures: 1, cause })

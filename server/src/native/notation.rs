@@ -6,21 +6,6 @@ use bytes::BufMut;
 use quoit_model::Consistency;
 use quoit_model::encoding::{Malformed, Reader};
 
-/// Each level stands at the index that is its code.
-const LEVELS: [Consistency; 11] = [
-    Consistency::Any,
-    Consistency::One,
-    Consistency::Two,
-    Consistency::Three,
-    Consistency::Quorum,
-    Consistency::All,
-    Consistency::LocalQuorum,
-    Consistency::EachQuorum,
-    Consistency::Serial,
-    Consistency::LocalSerial,
-    Consistency::LocalOne,
-];
-
 /// Takes values from the front of a frame's body, without copying them.
 pub(super) trait Take<'a> {
     fn short(&mut self) -> Result<u16, Malformed>;
@@ -39,7 +24,7 @@ pub(super) trait Take<'a> {
     }
 
     fn consistency(&mut self) -> Result<Consistency, Malformed> {
-        let level = LEVELS.get(usize::from(self.short()?));
+        let level = Consistency::NAMED.get(usize::from(self.short()?));
         level.copied().ok_or(Malformed("it names an unknown consistency level"))
     }
 }
@@ -93,7 +78,7 @@ pub(super) trait Put: BufMut {
     }
 
     fn put_consistency(&mut self, consistency: Consistency) {
-        let code = LEVELS.iter().position(|&level| level == consistency);
+        let code = Consistency::NAMED.iter().position(|&level| level == consistency);
         self.put_u16(code.expect("every level has a code") as u16);
     }
 

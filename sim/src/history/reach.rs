@@ -22,6 +22,7 @@ impl Reach {
             Consistency::One => anywhere(1),
             Consistency::Two => anywhere(2),
             Consistency::Three => anywhere(3),
+            Consistency::Count(count) => anywhere(count.into()),
             Consistency::Quorum | Consistency::Serial => anywhere(majority(replicas.iter().sum())),
             Consistency::All => in_each(replicas),
             Consistency::LocalOne => locally(1),

@@ -3,10 +3,19 @@
 mod read;
 mod write;
 
-pub use read::{JsonRow, from_json, row_from_json};
-pub use write::{row_to_json, to_json};
+pub use read::{JsonRow, from_exact_json, from_json, from_json_string, row_from_json};
+pub use write::{put_exact_json, put_json_string, row_to_json, to_json};
 
 use super::InvalidValue;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Dialect {
+    #[default]
+    Cassandra,
+    /// Differs only where Cassandra would lose something. It writes NaN and the infinities as
+    /// strings, not as null, and reads a fraction by its digits, not as a double.
+    Exact,
+}
 
 /// The names and the nulls of a user type's fields can make either form far larger than the other.
 const MAX_BYTES: usize = 64 << 20;

@@ -1,12 +1,13 @@
 //! JSON is taken apart one level at a time, as the type asks. So no text, however deep, is
 //! followed further than its type goes, and numbers keep their digits.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::check_size;
+use super::{Dialect, check_size};
 use crate::schema::Table;
 use crate::value::number::Number;
 use crate::value::{InvalidValue, Type, quote_name};
@@ -20,6 +21,26 @@ pub type JsonRow = BTreeMap<usize, Option<Vec<u8>>>;
 /// What `fromJson` gives.
 pub fn from_json(kind: &Type, text: &str) -> Result<Option<Vec<u8>>> {
     Reading::default().value(kind, parse(text)?)
+}
+
+/// Reads a value, and keeps every digit. Most text is not even copied.
+#[inline]
+pub fn from_exact_json<'a>(kind: &Type, json: &'a RawValue) -> Result<Option<Cow<'a, [u8]>>> {
+    match json.get().as_bytes() {
+        [b'"', text @ .., b'"'] if *kind == Type::Text && !text.contains(&b'\\') => {
+            Ok(Some(text.into()))
+        }
+        _ => Ok(Reading::exact().value(kind, json)?.map(Cow::Owned)),
+    }
+}
+
+/// The same, from what a JSON string holds. Any value may be spelled so.
+#[inline]
+pub fn from_json_string<'a>(kind: &Type, text: &'a str) -> Result<Cow<'a, [u8]>> {
+    match kind {
+        Type::Text => Ok(text.as_bytes().into()),
+        _ => Reading::exact().string(kind, text).map(Cow::Owned),
+    }
 }
 
 pub fn row_from_json(table: &Table, text: &str) -> Result<JsonRow> {
@@ -38,17 +59,22 @@ pub fn row_from_json(table: &Table, text: &str) -> Result<JsonRow> {
 
 #[derive(Default)]
 struct Reading {
+    dialect: Dialect,
     /// The bytes of the lengths before all the parts so far.
     overhead: usize,
 }
 
 impl Reading {
+    fn exact() -> Self {
+        Self { dialect: Dialect::Exact, overhead: 0 }
+    }
+
     fn value(&mut self, kind: &Type, json: &RawValue) -> Result<Option<Vec<u8>>> {
         match json.get() {
             "null" => Ok(None),
             text if text.starts_with('"') => self.string(kind, &parse::<String>(text)?).map(Some),
             text if kind.is_composite() => self.composite(kind, text).map(Some),
-            text => bare(kind, text).map(Some),
+            text => bare(kind, text, self.dialect).map(Some),
         }
     }
 
@@ -100,11 +126,11 @@ impl Reading {
 }
 
 /// A value that is not in quotes.
-fn bare(kind: &Type, text: &str) -> Result<Vec<u8>> {
+fn bare(kind: &Type, text: &str, dialect: Dialect) -> Result<Vec<u8>> {
     let has_fraction = text.contains(['.', 'e', 'E']);
     match kind {
         // Cassandra reads such a number as a double first.
-        Type::Float | Type::Decimal if has_fraction => {
+        Type::Float | Type::Decimal if has_fraction && dialect == Dialect::Cassandra => {
             let double = text.parse().map_err(|_| mismatch(kind, text))?;
             Number::Double(double).encode(kind)
         }

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::check_size;
+use super::{Dialect, check_size};
 use crate::value::collection::elements_with_nulls;
 use crate::value::{InvalidValue, Type};
 
@@ -10,12 +10,18 @@ type Result<T> = std::result::Result<T, InvalidValue>;
 /// What `toJson` gives. It alone takes an empty number, or the like, for null.
 pub fn to_json(kind: &Type, value: Option<&[u8]>) -> Result<String> {
     let keeps_empty = matches!(kind, Type::Ascii | Type::Text | Type::Blob) || kind.is_composite();
-    written(kind, value.filter(|value| keeps_empty || !value.is_empty()))
+    written(kind, value.filter(|value| keeps_empty || !value.is_empty()), Dialect::Cassandra)
 }
 
-fn written(kind: &Type, value: Option<&[u8]>) -> Result<String> {
+/// Appends a value, so that [`from_exact_json`](super::from_exact_json) reads the same one back.
+#[inline]
+pub fn put_exact_json(out: &mut String, kind: &Type, value: Option<&[u8]>) -> Result<()> {
+    put(out, kind, value, Dialect::Exact)
+}
+
+fn written(kind: &Type, value: Option<&[u8]>, dialect: Dialect) -> Result<String> {
     let mut out = String::new();
-    put(&mut out, kind, value).map(|()| out)
+    put(&mut out, kind, value, dialect).map(|()| out)
 }
 
 /// A row of SELECT JSON, from the name, type and value of each selector.
@@ -23,29 +29,35 @@ pub fn row_to_json<'a>(
     columns: impl IntoIterator<Item = (&'a str, &'a Type, Option<&'a [u8]>)>,
 ) -> Result<String> {
     let mut out = String::new();
-    put_object(&mut out, columns).map(|()| out)
+    put_object(&mut out, columns, Dialect::Cassandra).map(|()| out)
 }
 
-fn put(out: &mut String, kind: &Type, value: Option<&[u8]>) -> Result<()> {
+fn put(out: &mut String, kind: &Type, value: Option<&[u8]>, dialect: Dialect) -> Result<()> {
     match value {
         None => out.push_str("null"),
         Some([]) if !matches!(kind, Type::Blob | Type::User { .. }) => out.push_str("\"\""),
-        Some(value) if kind.is_composite() => put_composite(out, kind, value)?,
-        Some(value) => put_scalar(out, kind, &kind.print(value)?.unwrap_or_default()),
+        Some(value) if kind.is_composite() => put_composite(out, kind, value, dialect)?,
+        Some(value) => match kind {
+            Type::Text if let Ok(text) = str::from_utf8(value) => put_json_string(out, text),
+            _ => put_scalar(out, kind, &kind.print(value)?.unwrap_or_default(), dialect),
+        },
     }
     check_size(out.len())
 }
 
-fn put_scalar(out: &mut String, kind: &Type, text: &str) {
+fn put_scalar(out: &mut String, kind: &Type, text: &str, dialect: Dialect) {
     match kind {
-        Type::Float | Type::Double if text.ends_with(char::is_alphabetic) => out.push_str("null"),
-        Type::Timestamp => put_string(out, &text.replace('T', " ")),
+        Type::Float | Type::Double if text.ends_with(char::is_alphabetic) => match dialect {
+            Dialect::Cassandra => out.push_str("null"),
+            Dialect::Exact => put_json_string(out, text),
+        },
+        Type::Timestamp => put_json_string(out, &text.replace('T', " ")),
         _ if kind.is_number() || *kind == Type::Boolean => out.push_str(text),
-        _ => put_string(out, text),
+        _ => put_json_string(out, text),
     }
 }
 
-fn put_composite(out: &mut String, kind: &Type, value: &[u8]) -> Result<()> {
+fn put_composite(out: &mut String, kind: &Type, value: &[u8], dialect: Dialect) -> Result<()> {
     let mut parts = match kind {
         Type::List { .. } => elements_with_nulls(value)?,
         _ => kind.split(value)?,
@@ -56,19 +68,23 @@ fn put_composite(out: &mut String, kind: &Type, value: &[u8]) -> Result<()> {
     match kind {
         Type::User { definition, .. } => {
             let fields = definition.fields.iter().zip(parts);
-            put_object(out, fields.map(|(field, part)| (&field.name[..], &field.kind, part)))
+            put_object(
+                out,
+                fields.map(|(field, part)| (&field.name[..], &field.kind, part)),
+                dialect,
+            )
         }
         Type::Map { key, value, .. } => put_all(out, ['{', '}'], parts.chunks(2), |out, entry| {
-            match written(key, entry[0])? {
+            match written(key, entry[0], dialect)? {
                 name if name.starts_with('"') => out.push_str(&name),
-                name => put_string(out, &name),
+                name => put_json_string(out, &name),
             }
             out.push_str(": ");
-            put(out, value, entry[1])
+            put(out, value, entry[1], dialect)
         }),
         _ => {
             let parts = parts.into_iter().zip(kind.part_types());
-            put_all(out, ['[', ']'], parts, |out, (part, kind)| put(out, kind, part))
+            put_all(out, ['[', ']'], parts, |out, (part, kind)| put(out, kind, part, dialect))
         }
     }
 }
@@ -77,12 +93,16 @@ fn put_composite(out: &mut String, kind: &Type, value: &[u8]) -> Result<()> {
 fn put_object<'a>(
     out: &mut String,
     members: impl IntoIterator<Item = (&'a str, &'a Type, Option<&'a [u8]>)>,
+    dialect: Dialect,
 ) -> Result<()> {
     put_all(out, ['{', '}'], members, |out, (name, kind, value)| {
         let has_capitals = name.contains(char::is_uppercase);
-        put_string(out, &if has_capitals { format!("\"{name}\"").into() } else { Cow::from(name) });
+        put_json_string(
+            out,
+            &if has_capitals { format!("\"{name}\"").into() } else { Cow::from(name) },
+        );
         out.push_str(": ");
-        put(out, kind, value)
+        put(out, kind, value, dialect)
     })
 }
 
@@ -102,7 +122,12 @@ fn put_all<T>(
 }
 
 /// Unlike `serde_json`, Cassandra writes the hex digits of an escape in capitals.
-fn put_string(out: &mut String, text: &str) {
+pub fn put_json_string(out: &mut String, text: &str) {
+    let needs_escape = |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    // With no early exit, the compiler looks at many bytes at once.
+    if !text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
+        return out.extend(["\"", text, "\""]);
+    }
     out.push('"');
     for character in text.chars() {
         match character {
