@@ -22,6 +22,8 @@ pub enum StartError {
         "cannot listen for clients at {0}: {1}; choose another --port, or a --listen address that this machine has"
     )]
     Listen(SocketAddr, io::Error),
+    #[error("cannot listen for HTTP at {0}: {1}; choose another --http-port, or 0 for none")]
+    Http(SocketAddr, io::Error),
     #[error("{0}; choose another --cluster-port or --listen")]
     Cluster(BindError),
     #[error(transparent)]

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use crate::data_dir::DataDir;
-use crate::{Core, CoreConfig, StartError, native};
+use crate::{Core, CoreConfig, HttpConfig, StartError, http, native};
 
 /// The code, its threads and its fixed buffers.
 const PROGRAM_BYTES: usize = 24 << 20;
@@ -22,9 +22,10 @@ const CONNECTION_BACKLOG: u32 = 4096;
 
 pub struct Config {
     pub data_dir: PathBuf,
-    /// Both ports are bound here. The addresses in `node` are the ones that others are told.
+    /// All ports are bound here. The addresses in `node` are the ones that others are told.
     pub listen: IpAddr,
     pub node: NodeConfig,
+    pub http: Option<HttpConfig>,
     pub secret: Option<ClusterSecret>,
     pub memory_bytes: usize,
 }
@@ -37,6 +38,7 @@ pub struct Node {
     gossip: Arc<Gossip>,
     stop_door: watch::Sender<bool>,
     door: JoinHandle<()>,
+    http: Option<http::Door>,
     _data_dir: DataDir,
 }
 
@@ -44,7 +46,7 @@ impl Node {
     /// Returns once clients are being served and the peers that are up know it, so that another
     /// node may then be stopped. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let Config { data_dir, listen, node, secret, memory_bytes } = config;
+        let Config { data_dir, listen, node, http, secret, memory_bytes } = config;
         let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
         let mut platform = Platform::real();
         let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
@@ -57,6 +59,7 @@ impl Node {
             _ => StartError::Listen(cql_address, error),
         };
         let socket = bind(cql_address).map_err(port_error)?;
+        let http = http.map(|http| open_http(listen, http, memory_bytes / 16)).transpose()?;
         let listen = SocketAddr::new(listen, node.cluster_address.port());
         let network =
             QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
@@ -88,13 +91,16 @@ impl Node {
         let stop_door = watch::Sender::new(false);
         let door = tokio::spawn(native::serve(
             listener,
-            engine,
+            engine.clone(),
             core.coordinator.clone(),
             memory_bytes / 8,
             stop_door.subscribe(),
         ));
         gossip.roll_call().await;
-        Ok(Self { network, core, gossip, stop_door, door, _data_dir: data_dir })
+        if let Some(http) = &http {
+            http.start_serving(http::Backend { engine });
+        }
+        Ok(Self { network, core, gossip, stop_door, door, http, _data_dir: data_dir })
     }
 
     /// See [`Gossip::roll_call`].
@@ -110,11 +116,21 @@ impl Node {
     /// Answers the requests that it has taken, tells its peers, and stops.
     pub async fn shutdown(self) {
         self.stop_door.send_replace(true);
+        if let Some(http) = self.http {
+            http.close().await;
+        }
         _ = self.door.await;
         self.gossip.shutdown().await;
         self.core.shutdown().await;
         self.network.shutdown().await;
     }
+}
+
+fn open_http(ip: IpAddr, config: HttpConfig, memory: usize) -> Result<http::Door, StartError> {
+    let address = SocketAddr::new(ip, config.port);
+    let listener = bind(address).and_then(|socket| socket.listen(CONNECTION_BACKLOG));
+    let listener = listener.map_err(|error| StartError::Http(address, error))?;
+    Ok(http::Door::open(listener, config.hosts, memory))
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpSocket> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use tokio::signal::unix::SignalKind;
 
 use super::dev_cluster::{DevCluster, Ports};
-use super::{CLUSTER_PORT, CQL_PORT, either_signal, log_to, log_to_stderr, resources};
+use super::{CLUSTER_PORT, CQL_PORT, HTTP_PORT, either_signal, log_to, log_to_stderr, resources};
 use crate::shell;
 
 #[derive(clap::Args)]
@@ -29,6 +29,9 @@ pub struct Args {
     /// The TCP port for CQL clients
     #[arg(long, default_value_t = CQL_PORT, value_parser = clap::value_parser!(u16).range(1..=65_500))]
     port: u16,
+    /// The TCP port for the HTTP API and the console, or 0 for none
+    #[arg(long, default_value_t = HTTP_PORT, value_parser = clap::value_parser!(u16).range(0..=65_500))]
+    http_port: u16,
     /// The UDP port between nodes
     #[arg(long, default_value_t = CLUSTER_PORT, value_parser = clap::value_parser!(u16).range(1..=65_500))]
     cluster_port: u16,
@@ -65,14 +68,16 @@ pub fn run(args: Args) -> Result<()> {
     let other = if args.no_shell { SignalKind::interrupt() } else { SignalKind::hangup() };
     let stop = signals.block_on(async { either_signal([SignalKind::terminate(), other]) })?;
 
-    let ports = Ports { cql: args.port, cluster: args.cluster_port };
+    let ports = Ports { cql: args.port, http: args.http_port, cluster: args.cluster_port };
     let memory = args.memory.map_or_else(resources::default_memory, Ok)?;
     let cluster = Arc::new(Mutex::new(DevCluster::start(&dir, args.nodes, ports, memory)?));
     let contacts = lock(&cluster).cql_addresses();
     let addresses: Vec<_> = contacts.iter().map(ToString::to_string).collect();
+    let http = lock(&cluster).http_address(0).map(|it| format!(", and for HTTP at http://{it}/"));
     let ready = format!(
-        "Ready for CQL clients at {}. The data is in {}.",
+        "Ready for CQL clients at {}{}. The data is in {}.",
         addresses.join(", "),
+        http.unwrap_or_default(),
         dir.display()
     );
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures::future::{join_all, try_join_all};
-use quoit_server::{Config, Node, NodeConfig};
+use quoit_server::{Config, HttpConfig, Node, NodeConfig};
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
@@ -18,6 +18,8 @@ const REJOIN_RETRY: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy)]
 pub struct Ports {
     pub cql: u16,
+    /// 0 for none.
+    pub http: u16,
     pub cluster: u16,
 }
 
@@ -76,6 +78,10 @@ impl DevCluster {
 
     pub fn cql_addresses(&self) -> Vec<SocketAddr> {
         (0..self.size()).map(|index| self.address(index, self.ports.cql)).collect()
+    }
+
+    pub fn http_address(&self, index: usize) -> Option<SocketAddr> {
+        (self.ports.http > 0).then(|| self.address(index, self.ports.http))
     }
 
     pub fn start_node(&mut self, index: usize) -> Result<()> {
@@ -173,6 +179,7 @@ impl DevCluster {
                     .map(|seed| self.address(seed, self.ports.cluster))
                     .collect(),
             },
+            http: self.http_address(index).map(|it| HttpConfig { port: it.port(), hosts: vec![] }),
             secret: None,
             memory_bytes: self.memory_each,
         }

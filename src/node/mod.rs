@@ -12,6 +12,7 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::MakeWriter;
 
 const CQL_PORT: u16 = 9042;
+const HTTP_PORT: u16 = 9080;
 const CLUSTER_PORT: u16 = 7042;
 const DATACENTER: &str = "datacenter1";
 const RACK: &str = "rack1";

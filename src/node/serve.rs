@@ -4,10 +4,12 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use quoit_server::{ClusterSecret, Config, Node, NodeConfig};
+use quoit_server::{ClusterSecret, Config, HttpConfig, Node, NodeConfig};
 use tokio::signal::unix::SignalKind;
 
-use super::{CLUSTER_PORT, CQL_PORT, DATACENTER, RACK, either_signal, log_to_stderr, resources};
+use super::{
+    CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, either_signal, log_to_stderr, resources,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,12 +28,18 @@ pub struct Args {
     /// A file of at least 32 random bytes, the same on every node
     #[arg(long, env = "QUOIT_CLUSTER_SECRET_FILE", value_name = "FILE")]
     cluster_secret_file: Option<PathBuf>,
-    /// Listen beyond loopback, though anyone who can reach the CQL port can read and change all data
+    /// Listen beyond loopback, though anyone who can reach the CQL or HTTP port can read and change all data
     #[arg(long, env = "QUOIT_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
     insecure: bool,
     /// The TCP port for CQL clients
     #[arg(long, env = "QUOIT_PORT", default_value_t = CQL_PORT, value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
+    /// The TCP port for the HTTP API and the console, or 0 for none
+    #[arg(long, env = "QUOIT_HTTP_PORT", default_value_t = HTTP_PORT)]
+    http_port: u16,
+    /// DNS names at which HTTP clients reach this node, separated by commas
+    #[arg(long, env = "QUOIT_HTTP_HOSTS", value_name = "NAMES", value_delimiter = ',')]
+    http_hosts: Vec<String>,
     /// The UDP port for other nodes
     #[arg(long, env = "QUOIT_CLUSTER_PORT", default_value_t = CLUSTER_PORT, value_parser = clap::value_parser!(u16).range(1..))]
     cluster_port: u16,
@@ -61,11 +69,13 @@ pub fn run(args: Args) -> Result<()> {
         let mut stop =
             std::pin::pin!(either_signal([SignalKind::terminate(), SignalKind::interrupt()])?);
         let address = config.node.cql_address;
+        let http = config.http.as_ref().map(|http| SocketAddr::new(address.ip(), http.port));
         let node = tokio::select! {
             node = Node::start(config) => node?,
             () = &mut stop => return Ok(()),
         };
-        tracing::info!("Ready for CQL clients at {address}");
+        let http = http.map(|http| format!(", and for HTTP at http://{http}/")).unwrap_or_default();
+        tracing::info!("Ready for CQL clients at {address}{http}");
         stop.await;
         tracing::info!("stopping");
         node.shutdown().await;
@@ -116,6 +126,8 @@ impl Args {
                 cql_address: SocketAddr::new(advertised, self.port),
                 seeds: seeds.map(|seed| resolve(seed, cluster_address)).collect::<Result<_>>()?,
             },
+            http: (self.http_port > 0)
+                .then_some(HttpConfig { port: self.http_port, hosts: self.http_hosts }),
             secret: self.cluster_secret_file.map(read_secret).transpose()?,
             memory_bytes: self.memory.map_or_else(resources::default_memory, Ok)?,
         })

@@ -16,5 +16,5 @@ pub fn quoit_dev() -> (Command, SocketAddr) {
     let tcp = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr()).unwrap();
     let udp = UdpSocket::bind("127.0.0.1:0").and_then(|it| it.local_addr()).unwrap();
     let [port, cluster_port] = [tcp, udp].map(|address| address.port().to_string());
-    (quoit(&["dev", "--port", &port, "--cluster-port", &cluster_port]), tcp)
+    (quoit(&["dev", "--port", &port, "--cluster-port", &cluster_port, "--http-port", "0"]), tcp)
 }

@@ -23,6 +23,7 @@ use super::ledger::Ledger;
 use super::outbox::{Outbox, Reply};
 use super::response::Response;
 use super::session::Terms;
+use crate::door;
 
 /// At either of these limits, the connection stops reading until some requests finish.
 pub(super) const MAX_REQUESTS: usize = 2048;
@@ -33,9 +34,6 @@ const IDLE: Duration = Duration::from_secs(5);
 
 /// A client may keep large buffers tied up, with no byte moving, for this long.
 pub(super) const STALL: Duration = Duration::from_secs(60);
-
-/// How long a closing connection waits for the client to close its end.
-const LINGER: Duration = Duration::from_millis(500);
 
 /// What all of a node's connections have in common.
 #[derive(Clone)]
@@ -70,10 +68,7 @@ pub(super) async fn run<F: Future<Output = Reply>>(
         connection.abandon().await;
         return Err(error);
     }
-    // Closing a socket with unread bytes resets it, which can destroy the last replies.
-    writer.shutdown().await?;
-    let _ = time::timeout(LINGER, tokio::io::copy(&mut reader, &mut tokio::io::sink())).await;
-    Ok(())
+    door::hang_up(reader, writer).await
 }
 
 struct Connection<'a, A, F> {
@@ -97,7 +92,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         writer: &mut (impl AsyncWrite + Unpin),
         mut commons: Commons,
     ) -> io::Result<()> {
-        let mut stopped = pin!(super::stopped(&mut commons.stop));
+        let mut stopped = pin!(door::stopped(&mut commons.stop));
         let mut events = None;
         let mut idle_checks = time::interval_at(Instant::now() + IDLE, IDLE);
         idle_checks.set_missed_tick_behavior(MissedTickBehavior::Delay);

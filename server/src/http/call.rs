@@ -1,0 +1,139 @@
+//! What a handler is given: a request whose path and parameters are decoded and known.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use hyper::http::request::Parts;
+use percent_encoding::percent_decode_str;
+use quoit_query::{Client, Engine};
+
+use super::budget::{Budget, MAX_BODY_BYTES, Share};
+use super::parameter::{Parameter, Place};
+use super::problem::{Code, Problem};
+use super::routes::Route;
+use super::{Backend, Commons};
+
+pub(super) struct Call<'a> {
+    pub head: &'a Parts,
+    /// What stands for each `{name}` of the route, in order. `{key}` may be several.
+    pub path: Vec<Cow<'a, str>>,
+    query: Vec<(&'static str, Cow<'a, str>)>,
+    commons: &'a Commons,
+    local_address: SocketAddr,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(
+        route: &Route,
+        head: &'a Parts,
+        path: &[&'a str],
+        commons: &'a Commons,
+        local_address: SocketAddr,
+    ) -> Result<Self, Problem> {
+        let path = path.iter().map(|part| decode(part)).collect::<Result<_, _>>()?;
+        let query = head.uri.query().map(|query| known_pairs(query, route)).transpose()?;
+        Ok(Self { head, path, query: query.unwrap_or_default(), commons, local_address })
+    }
+
+    #[inline]
+    pub fn backend(&self) -> Result<&'a Backend, Problem> {
+        self.commons.backend.get().ok_or_else(|| Code::Starting.because("this node is starting"))
+    }
+
+    #[inline]
+    pub fn engine(&self) -> Result<&'a Engine, Problem> {
+        Ok(&self.backend()?.engine)
+    }
+
+    pub fn client(&self) -> Client<'static> {
+        Client { keyspace: None, local_address: self.local_address }
+    }
+
+    pub fn budget(&self) -> &'a Budget {
+        &self.commons.budget
+    }
+
+    #[inline]
+    pub fn get(&self, parameter: &Parameter) -> Option<&str> {
+        match parameter.place {
+            Place::Query => self.query.iter().find(|it| it.0 == parameter.name).map(|it| &*it.1),
+            Place::Header => {
+                let value = self.head.headers.get(parameter.name)?;
+                Some(value.to_str().unwrap_or("\u{fffd}"))
+            }
+        }
+    }
+
+    pub fn number<T: FromStr + PartialOrd + Display>(
+        &self,
+        parameter: &Parameter,
+        range: RangeInclusive<T>,
+    ) -> Result<Option<T>, Problem> {
+        let Some(text) = self.get(parameter) else { return Ok(None) };
+        text.parse().ok().filter(|number| range.contains(number)).map(Some).ok_or_else(|| {
+            let (name, min, max) = (parameter.name, range.start(), range.end());
+            Code::Invalid.because(format!("{name} is a whole number from {min} to {max}"))
+        })
+    }
+
+    /// The whole body, and the share of memory to keep with it.
+    pub async fn read(&self, mut body: Incoming) -> Result<(Bytes, Share), Problem> {
+        check_size(body.size_hint().lower(), "a body")?;
+        let (mut whole, mut share) = (Vec::new(), Share::default());
+        while let Some(chunk) = next_chunk(&mut body).await? {
+            let size = whole.len() + chunk.len();
+            check_size(size as u64, "a body")?;
+            // It is held as it came, as values, and as a mutation.
+            self.budget().grow(&mut share, 3 * size)?;
+            if whole.is_empty() && body.is_end_stream() {
+                return Ok((chunk, share));
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Ok((whole.into(), share))
+    }
+}
+
+pub(super) async fn next_chunk(body: &mut Incoming) -> Result<Option<Bytes>, Problem> {
+    Ok(body.frame().await.transpose()?.and_then(|frame| frame.into_data().ok()))
+}
+
+pub(super) fn check_size(bytes: u64, what: &str) -> Result<(), Problem> {
+    match bytes <= MAX_BODY_BYTES as u64 {
+        true => Ok(()),
+        false => Err(Code::TooLarge.because(format!("{what} may be {} MiB", MAX_BODY_BYTES >> 20))),
+    }
+}
+
+fn decode(text: &str) -> Result<Cow<'_, str>, Problem> {
+    let decoded = percent_decode_str(text).decode_utf8();
+    decoded.map_err(|_| Code::Malformed.because("the URL is not UTF-8 once it is decoded"))
+}
+
+/// A misspelt parameter is refused: passing over one could widen a delete.
+fn known_pairs<'a>(
+    query: &'a str,
+    route: &Route,
+) -> Result<Vec<(&'static str, Cow<'a, str>)>, Problem> {
+    decode(query)?;
+    let known = || route.parameters.iter().filter(|it| it.place == Place::Query).map(|it| it.name);
+    let mut pairs = Vec::new();
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        let Some(name) = known().find(|known| *known == name) else {
+            let known = Vec::from_iter(known()).join(", ");
+            let cause = format!("this route takes the parameters ({known}), and not {name}");
+            return Err(Code::Invalid.because(cause));
+        };
+        if pairs.iter().any(|(earlier, _)| *earlier == name) {
+            return Err(Code::Invalid.because(format!("the parameter {name} is given twice")));
+        }
+        pairs.push((name, value));
+    }
+    Ok(pairs)
+}

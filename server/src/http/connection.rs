@@ -1,0 +1,56 @@
+//! One connection is one task, in which hyper reads a request, runs its handler and writes.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+use super::socket::Socket;
+use super::{Commons, dispatch};
+use crate::door;
+
+/// The most that a request's line and headers may take, and that is read or queued at once.
+const BUFFER_BYTES: usize = 64 << 10;
+const MIN_CONNECTIONS: usize = 512;
+
+pub(super) async fn serve(
+    listener: TcpListener,
+    commons: Arc<Commons>,
+    memory_bytes: usize,
+    stop: watch::Receiver<bool>,
+) {
+    let limit = (memory_bytes / BUFFER_BYTES).max(MIN_CONNECTIONS);
+    let converse = |stream| converse(stream, commons.clone(), stop.clone());
+    door::serve(listener, limit, door::stopped(&mut stop.clone()), converse).await;
+}
+
+async fn converse(
+    mut stream: TcpStream,
+    commons: Arc<Commons>,
+    mut stop: watch::Receiver<bool>,
+) -> io::Result<()> {
+    let local_address = stream.local_addr()?;
+    let service = service_fn(|request| dispatch::answer(request, &commons, local_address));
+    let outcome = {
+        let mut builder = http1::Builder::new();
+        // So a handler runs to its end even if its client leaves: a write is not cut off halfway.
+        builder.half_close(true).max_buf_size(BUFFER_BYTES).max_header_size(BUFFER_BYTES);
+        let socket = TokioIo::new(Socket::new(&mut stream));
+        let mut connection = pin!(builder.serve_connection(socket, service));
+        tokio::select! {
+            biased;
+            outcome = &mut connection => outcome,
+            () = door::stopped(&mut stop) => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        }
+    };
+    let (reader, writer) = stream.split();
+    outcome.map_err(io::Error::other).and(door::hang_up(reader, writer).await)
+}

@@ -1,0 +1,91 @@
+//! The HTTP door. Every request becomes CQL, and goes through `query` as a driver's does.
+//!
+//! ```text
+//! connection  one task for each, on hyper; `socket` gives up on clients that stall
+//! guard       turns away what a web page may have sent
+//! routes      the one table, from which `dispatch` picks a handler and `openapi` is written
+//! call        what a handler is given; `reply` and `problem` are what it gives back
+//! statement   binds JSON to a cached plan; `render` writes the rows that result
+//! ```
+
+mod admin;
+mod budget;
+mod call;
+mod cluster;
+mod connection;
+mod cql;
+mod dispatch;
+mod guard;
+mod json;
+mod keyspaces;
+mod level;
+mod openapi;
+mod parameter;
+mod problem;
+mod render;
+mod reply;
+mod routes;
+mod rows;
+mod socket;
+mod statement;
+
+use std::sync::{Arc, OnceLock};
+
+use quoit_query::Engine;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use budget::Budget;
+use guard::Guard;
+
+pub struct HttpConfig {
+    pub port: u16,
+    /// Names that clients may reach the node by, besides those that are always safe.
+    pub hosts: Vec<String>,
+}
+
+/// What handlers work with, once the node has started.
+pub(crate) struct Backend {
+    pub engine: Arc<Engine>,
+}
+
+/// What all connections share.
+struct Commons {
+    backend: OnceLock<Backend>,
+    guard: Guard,
+    budget: Budget,
+}
+
+/// It opens before the node has started, so that a probe can tell a slow start from a dead node.
+/// Dropping it closes it.
+pub(crate) struct Door {
+    commons: Arc<Commons>,
+    stop: watch::Sender<bool>,
+    task: JoinHandle<()>,
+}
+
+impl Door {
+    /// Large bodies take about `memory_bytes` at most, and connections as much again.
+    pub fn open(listener: TcpListener, hosts: Vec<String>, memory_bytes: usize) -> Self {
+        let is_loopback = listener.local_addr().map_or(true, |it| it.ip().is_loopback());
+        let commons = Arc::new(Commons {
+            backend: OnceLock::new(),
+            guard: Guard { is_loopback, hosts },
+            budget: Budget::new(memory_bytes),
+        });
+        let stop = watch::Sender::new(false);
+        let serve = connection::serve(listener, commons.clone(), memory_bytes, stop.subscribe());
+        Self { commons, stop, task: tokio::spawn(serve) }
+    }
+
+    pub fn start_serving(&self, backend: Backend) {
+        _ = self.commons.backend.set(backend);
+    }
+
+    /// Answers the requests that it has begun.
+    pub async fn close(self) {
+        self.stop.send_replace(true);
+        _ = self.task.await;
+    }
+}

@@ -1,0 +1,180 @@
+//! Every route. Requests are dispatched by this table, and the OpenAPI document is written from it.
+
+use futures::future::BoxFuture;
+use hyper::Method;
+use hyper::body::Incoming;
+use serde_json::Value;
+
+use super::call::Call;
+use super::openapi::schemas as schema;
+use super::parameter::*;
+use super::reply::{Answer, JSON, NDJSON};
+use super::rows::{load, read, write};
+use super::{admin, cluster, cql, keyspaces, openapi};
+
+pub(super) struct Route {
+    pub method: &'static Method,
+    /// `{name}` stands for one segment. A final `{key}` stands for one or more.
+    pub path: &'static str,
+    /// OpenAPI's `operationId`.
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// A query that has any other is refused.
+    pub parameters: &'static [Parameter],
+    /// With none, a request that has a body is refused.
+    pub takes: &'static [Content],
+    /// What it answers when it succeeds.
+    pub gives: &'static [(u16, &'static [Content])],
+    pub handler: Handler,
+}
+
+/// A media type, and its schema.
+pub(super) type Content = (&'static str, fn() -> Value);
+type Handler = for<'a> fn(&'a Call<'a>, Incoming) -> BoxFuture<'a, Answer>;
+
+const READING: &[Parameter] = &[COLUMNS, VERSIONS, PAGE_SIZE, PAGE, CONSISTENCY, R];
+const ROWS: &[(u16, &[Content])] = &[(200, &[(JSON, schema::page), (NDJSON, schema::lines)])];
+const LOADED: &[Content] = &[(JSON, schema::load_report)];
+const SCOPE: &[Parameter] = &[KEYSPACE, TABLE];
+
+/// They are tried in order, so the busiest come first.
+pub(super) static ROUTES: &[Route] = &[
+    Route {
+        method: &Method::GET,
+        path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
+        name: "read",
+        summary: "Reads a row or, with fewer parts of its key, a partition or a slice",
+        parameters: READING,
+        takes: &[],
+        gives: ROWS,
+        handler: |call, _| Box::pin(read::get(call)),
+    },
+    Route {
+        method: &Method::PUT,
+        path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
+        name: "write",
+        summary: "Writes some columns of a row, and leaves the others",
+        parameters: &[TTL, TIMESTAMP, CONSISTENCY, SERIAL, W, IF_NONE_MATCH, CONTEXT],
+        takes: &[(JSON, schema::row)],
+        gives: &[(204, &[])],
+        handler: |call, body| Box::pin(write::put(call, body)),
+    },
+    Route {
+        method: &Method::DELETE,
+        path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
+        name: "delete",
+        summary: "Deletes a row, a slice or a partition, or some columns or qualifiers of a row",
+        parameters: &[COLUMNS, TIMESTAMP, CONSISTENCY, W, CONTEXT],
+        takes: &[],
+        gives: &[(204, &[])],
+        handler: |call, _| Box::pin(write::delete(call)),
+    },
+    Route {
+        method: &Method::POST,
+        path: "/v1/cql",
+        name: "cql",
+        summary: "Runs any statement",
+        parameters: &[CONSISTENCY, SERIAL, R, W],
+        takes: &[(JSON, schema::statement)],
+        gives: &[(200, &[(JSON, schema::page)])],
+        handler: |call, body| Box::pin(cql::run(call, body)),
+    },
+    Route {
+        method: &Method::GET,
+        path: "/v1/keyspaces/{keyspace}/tables/{table}/rows",
+        name: "scan",
+        summary: "Reads a table: a page of it or, as NDJSON, all of it",
+        parameters: READING,
+        takes: &[],
+        gives: ROWS,
+        handler: |call, _| Box::pin(read::get(call)),
+    },
+    Route {
+        method: &Method::POST,
+        path: "/v1/keyspaces/{keyspace}/tables/{table}/rows",
+        name: "load",
+        summary: "Writes any number of rows. If some of them fail, the status is 207",
+        parameters: &[TTL, TIMESTAMP, CONSISTENCY, SERIAL, W, IF_NONE_MATCH],
+        takes: &[(JSON, schema::rows), (NDJSON, schema::lines)],
+        gives: &[(200, LOADED), (207, LOADED)],
+        handler: |call, body| Box::pin(load::post(call, body)),
+    },
+    Route {
+        gives: &[(200, &[(JSON, schema::keyspaces)])],
+        ..get("/v1/keyspaces", "keyspaces", "Lists the keyspaces", |call, _| {
+            Box::pin(keyspaces::list(call))
+        })
+    },
+    Route {
+        gives: &[(200, &[(JSON, schema::keyspace)])],
+        ..get("/v1/keyspaces/{keyspace}", "keyspace", "Describes a keyspace", |call, _| {
+            Box::pin(keyspaces::keyspace(call))
+        })
+    },
+    Route {
+        gives: &[(200, &[(JSON, schema::tables)])],
+        ..get("/v1/keyspaces/{keyspace}/tables", "tables", "Lists its tables", |call, _| {
+            Box::pin(keyspaces::tables(call))
+        })
+    },
+    Route {
+        gives: &[(200, &[(JSON, schema::table)])],
+        ..get("/v1/keyspaces/{keyspace}/tables/{table}", "table", "Describes a table", |call, _| {
+            Box::pin(keyspaces::table(call))
+        })
+    },
+    Route {
+        gives: &[(200, &[(JSON, schema::cluster)])],
+        ..get("/v1/cluster", "cluster", "The nodes, the ring and each table's size", |call, _| {
+            Box::pin(cluster::status(call))
+        })
+    },
+    operation("/v1/admin/flush", "Writes memtables to SSTables on every node", SCOPE, |call, _| {
+        Box::pin(admin::chore(call, "FLUSH"))
+    }),
+    operation("/v1/admin/compact", "Merges SSTables on every node", SCOPE, |call, _| {
+        Box::pin(admin::chore(call, "COMPACT"))
+    }),
+    operation("/v1/admin/verify", "Checks every checksum on every node", SCOPE, |call, _| {
+        Box::pin(admin::chore(call, "VERIFY"))
+    }),
+    operation("/v1/admin/repair", "Mends damage, and compares all replicas", SCOPE, |call, _| {
+        Box::pin(admin::chore(call, "REPAIR"))
+    }),
+    get(
+        "/healthz",
+        "health",
+        "Succeeds while the process runs",
+        |_, _| Box::pin(cluster::health()),
+    ),
+    get("/readyz", "readiness", "Succeeds while the node serves clients", |call, _| {
+        Box::pin(cluster::readiness(call))
+    }),
+    get("/openapi.json", "openapi", "This document", |_, _| Box::pin(openapi::serve())),
+];
+
+/// A route that takes nothing, and gives a JSON object.
+const fn get(
+    path: &'static str,
+    name: &'static str,
+    summary: &'static str,
+    handler: Handler,
+) -> Route {
+    let gives: &[(u16, &[Content])] = &[(200, &[(JSON, schema::any_object)])];
+    Route { method: &Method::GET, path, name, summary, parameters: &[], takes: &[], gives, handler }
+}
+
+/// One of `quoit admin`'s, which is named by the end of its path.
+const fn operation(
+    path: &'static str,
+    summary: &'static str,
+    parameters: &'static [Parameter],
+    handler: Handler,
+) -> Route {
+    Route {
+        method: &Method::POST,
+        parameters,
+        gives: &[(200, &[(JSON, schema::operation)])],
+        ..get(path, path.split_at("/v1/admin/".len()).1, summary, handler)
+    }
+}
