@@ -18,6 +18,7 @@ from typing import Self
 
 QUOIT = Path(os.environ.get("QUOIT") or Path(__file__).parents[1] / "target/release/quoit")
 CQL_PORT = 9042
+HTTP_PORT = 9080
 PATIENCE_SECONDS = 60
 
 

@@ -1,4 +1,4 @@
-"""The checks of causal tables and families, at small sizes."""
+"""The checks of causal tables, families and bulk HTTP, at small sizes."""
 
 import os
 import subprocess
@@ -17,6 +17,7 @@ NEEDS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces ne
         "causal.py restarts --clients 24 --updates 25 --kills 3",
         "families.py anchors --pages 200",
         "families.py trimming",
+        "http_bulk.py --mebibytes 16",
     ],
 )
 def test_it_passes(command: str) -> None:

@@ -10,6 +10,7 @@ mod damage;
 mod driver;
 mod frames;
 mod healing;
+mod http;
 mod outages;
 mod replays;
 mod rust_driver;

@@ -12,7 +12,7 @@ pub(super) const NANOS_PER_MILLI: i64 = 1_000_000;
 /// The calendar repeats every 400 years, which takes us past the years that jiff knows.
 const DAYS_PER_CYCLE: i64 = 146_097;
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
-const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
+pub(super) const NANOS_PER_DAY: i64 = 86_400 * NANOS_PER_SECOND;
 
 /// The `date` that many days from 1970, if the type reaches that far.
 pub fn date_from_days(days: i64) -> Option<[u8; 4]> {

@@ -95,7 +95,7 @@ pub(super) static ROUTES: &[Route] = &[
         name: "load",
         summary: "Writes any number of rows. If some of them fail, the status is 207",
         parameters: &[TTL, TIMESTAMP, CONSISTENCY, SERIAL, W, IF_NONE_MATCH],
-        takes: &[(JSON, schema::rows), (NDJSON, schema::lines)],
+        takes: &[(JSON, schema::load), (NDJSON, schema::lines)],
         gives: &[(200, LOADED), (207, LOADED)],
         handler: |call, body| Box::pin(load::post(call, body)),
     },

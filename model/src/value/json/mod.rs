@@ -12,9 +12,16 @@ use super::InvalidValue;
 enum Dialect {
     #[default]
     Cassandra,
-    /// Differs only where Cassandra would lose something. It writes NaN and the infinities as
-    /// strings, not as null, and reads a fraction by its digits, not as a double.
+    /// Loses nothing. It writes NaN and the infinities as strings, not as null, and reads a
+    /// fraction by its digits, not as a double.
     Exact,
+}
+
+impl Dialect {
+    /// Only Cassandra puts a space after punctuation.
+    fn spaced(self, punctuation: &str) -> &str {
+        if self == Self::Cassandra { punctuation } else { &punctuation[..1] }
+    }
 }
 
 /// The names and the nulls of a user type's fields can make either form far larger than the other.

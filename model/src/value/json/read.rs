@@ -80,8 +80,11 @@ impl Reading {
 
     /// Any value may be spelled in a string, as the keys of a map must be.
     fn string(&mut self, kind: &Type, text: &str) -> Result<Vec<u8>> {
+        let is_exact = self.dialect == Dialect::Exact;
         match kind {
+            _ if is_exact && text.is_empty() && kind.validate(&[]).is_ok() => Ok(Vec::new()),
             _ if kind.is_composite() => self.composite(kind, text),
+            Type::Time if is_exact && text.parse::<i64>().is_ok() => bare(kind, text, self.dialect),
             Type::Blob => scalar(kind, text),
             Type::Duration if text.is_empty() => scalar(kind, "0s"),
             _ if text.is_empty() && kind.validate(&[]).is_ok() => Ok(Vec::new()),
@@ -134,6 +137,7 @@ fn bare(kind: &Type, text: &str, dialect: Dialect) -> Result<Vec<u8>> {
             let double = text.parse().map_err(|_| mismatch(kind, text))?;
             Number::Double(double).encode(kind)
         }
+        Type::Time if dialect == Dialect::Exact => scalar(&Type::BigInt, text),
         Type::Boolean | Type::Timestamp => scalar(kind, text),
         _ if kind.is_number() => scalar(kind, text),
         _ => Err(mismatch(kind, text)),

@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Dialect, check_size};
+use crate::value::calendar::NANOS_PER_DAY;
 use crate::value::collection::elements_with_nulls;
 use crate::value::{InvalidValue, Type};
 
@@ -39,10 +40,18 @@ fn put(out: &mut String, kind: &Type, value: Option<&[u8]>, dialect: Dialect) ->
         Some(value) if kind.is_composite() => put_composite(out, kind, value, dialect)?,
         Some(value) => match kind {
             Type::Text if let Ok(text) = str::from_utf8(value) => put_json_string(out, text),
+            // A driver can store a time that no day has, and that would print as another.
+            Type::Time if dialect == Dialect::Exact && !is_time_of_day(value) => {
+                put(out, &Type::BigInt, Some(value), dialect)?
+            }
             _ => put_scalar(out, kind, &kind.print(value)?.unwrap_or_default(), dialect),
         },
     }
     check_size(out.len())
+}
+
+fn is_time_of_day(value: &[u8]) -> bool {
+    value.try_into().is_ok_and(|nanos| (0..NANOS_PER_DAY).contains(&i64::from_be_bytes(nanos)))
 }
 
 fn put_scalar(out: &mut String, kind: &Type, text: &str, dialect: Dialect) {
@@ -74,17 +83,21 @@ fn put_composite(out: &mut String, kind: &Type, value: &[u8], dialect: Dialect) 
                 dialect,
             )
         }
-        Type::Map { key, value, .. } => put_all(out, ['{', '}'], parts.chunks(2), |out, entry| {
-            match written(key, entry[0], dialect)? {
-                name if name.starts_with('"') => out.push_str(&name),
-                name => put_json_string(out, &name),
-            }
-            out.push_str(": ");
-            put(out, value, entry[1], dialect)
-        }),
+        Type::Map { key, value, .. } => {
+            put_all(out, ['{', '}'], parts.chunks(2), dialect, |out, entry| {
+                match written(key, entry[0], dialect)? {
+                    name if name.starts_with('"') => out.push_str(&name),
+                    name => put_json_string(out, &name),
+                }
+                out.push_str(dialect.spaced(": "));
+                put(out, value, entry[1], dialect)
+            })
+        }
         _ => {
             let parts = parts.into_iter().zip(kind.part_types());
-            put_all(out, ['[', ']'], parts, |out, (part, kind)| put(out, kind, part, dialect))
+            put_all(out, ['[', ']'], parts, dialect, |out, (part, kind)| {
+                put(out, kind, part, dialect)
+            })
         }
     }
 }
@@ -95,13 +108,13 @@ fn put_object<'a>(
     members: impl IntoIterator<Item = (&'a str, &'a Type, Option<&'a [u8]>)>,
     dialect: Dialect,
 ) -> Result<()> {
-    put_all(out, ['{', '}'], members, |out, (name, kind, value)| {
+    put_all(out, ['{', '}'], members, dialect, |out, (name, kind, value)| {
         let has_capitals = name.contains(char::is_uppercase);
         put_json_string(
             out,
             &if has_capitals { format!("\"{name}\"").into() } else { Cow::from(name) },
         );
-        out.push_str(": ");
+        out.push_str(dialect.spaced(": "));
         put(out, kind, value, dialect)
     })
 }
@@ -110,11 +123,12 @@ fn put_all<T>(
     out: &mut String,
     [open, close]: [char; 2],
     items: impl IntoIterator<Item = T>,
+    dialect: Dialect,
     put_item: impl Fn(&mut String, T) -> Result<()>,
 ) -> Result<()> {
     out.push(open);
     for (index, item) in items.into_iter().enumerate() {
-        out.push_str(if index > 0 { ", " } else { "" });
+        out.push_str(if index > 0 { dialect.spaced(", ") } else { "" });
         put_item(out, item)?;
     }
     out.push(close);

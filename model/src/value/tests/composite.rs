@@ -1,7 +1,7 @@
 //! Random nested types, and their values.
 
 use super::*;
-use crate::value::json::{from_json, to_json};
+use crate::value::json::{from_exact_json, from_json, put_exact_json, to_json};
 
 fn random_type(rng: &mut StdRng, depth: usize) -> Type {
     let choice = if depth == 0 { 6 } else { rng.random_range(0..7) };
@@ -120,6 +120,27 @@ fn mutated_json_is_refused_or_gives_a_valid_value() {
         }
     }
     assert!(accepted > 500, "{accepted}");
+}
+
+#[test]
+fn exact_json_gives_back_an_equal_value() {
+    let rng = &mut StdRng::seed_from_u64(7);
+    for round in 0..9000 {
+        let kind = random_type(rng, round % 3);
+        let written = |value: &[u8]| {
+            let mut json = String::new();
+            put_exact_json(&mut json, &kind, Some(value)).map(|()| json).unwrap()
+        };
+        let value = random_nested(rng, &kind);
+        let json = written(&value);
+        let back = from_exact_json(&kind, serde_json::from_str(&json).unwrap());
+        let back = back.unwrap_or_else(|cause| panic!("{kind} {json}: {cause}")).unwrap();
+        // Fields that were left out come back as nulls, which sort apart from them.
+        if !kind.any(&|kind| matches!(kind, Type::Tuple(_) | Type::User { .. })) {
+            assert!(compare(&kind, &back, &value).is_eq(), "{kind} {json} {value:?} {back:?}");
+            assert_eq!(written(&back), json, "{kind}");
+        }
+    }
 }
 
 #[test]

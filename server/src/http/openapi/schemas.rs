@@ -45,8 +45,9 @@ pub fn row() -> Value {
     json!({"type": "object", "description": "Each column's value, under its exact name"})
 }
 
-pub fn rows() -> Value {
-    array(row())
+pub fn load() -> Value {
+    let other = json!({"description": "A row that is no object fails by itself, as others may"});
+    json!({"anyOf": [array(row()), other]})
 }
 
 pub fn lines() -> Value {
@@ -100,7 +101,7 @@ pub fn operation() -> Value {
 pub fn cluster() -> Value {
     let ring = array(object([("token", text()), ("node", text())]));
     let cluster = object([("id", text()), ("epoch", count()), ("ring", ring)]);
-    VIEWS.iter().fold(cluster, |cluster, view| with_optional(cluster, view, rows()))
+    VIEWS.iter().fold(cluster, |cluster, view| with_optional(cluster, view, array(row())))
 }
 
 pub fn keyspaces() -> Value {

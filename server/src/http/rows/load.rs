@@ -16,6 +16,8 @@ use crate::http::reply::{self, Answer, JSON, PROBLEM, Reply};
 const ROWS_AT_ONCE: usize = 512;
 /// No further row is started while this much is being written.
 const BYTES_AT_ONCE: usize = 1 << 20;
+/// About what a write in progress takes, besides its row.
+const WRITE_BYTES: usize = 4 << 10;
 /// The load stops at this many, since each has to be remembered.
 const MAX_FAILURES: usize = 1000;
 
@@ -33,7 +35,13 @@ pub(in crate::http) async fn post(call: &Call<'_>, mut body: Incoming) -> Answer
     let (mut writes, mut bytes) = (FuturesUnordered::new(), 0);
     let reading = async {
         loop {
-            let has_room = writes.len() < ROWS_AT_ONCE && bytes < BYTES_AT_ONCE;
+            // As for a PUT, each row is held three times. Short of memory, it goes row by row.
+            let needed = 3 * (bytes + splitter.held_bytes()) + writes.len() * WRITE_BYTES;
+            let has_room = match call.budget().grow(&mut share, needed) {
+                Ok(()) => writes.len() < ROWS_AT_ONCE && bytes < BYTES_AT_ONCE,
+                Err(problem) if writes.is_empty() => return Err(problem),
+                Err(_) => false,
+            };
             // Writes start in the order of their rows, so a later row has a later timestamp.
             if has_room && let Some((number, row)) = splitter.next()? {
                 (report.read, bytes) = (number, bytes + row.len());
@@ -48,8 +56,6 @@ pub(in crate::http) async fn post(call: &Call<'_>, mut body: Incoming) -> Answer
                 }
                 chunk = next_chunk(&mut body), if has_room && !splitter.has_ended() => {
                     splitter.feed(chunk?.as_deref());
-                    // As for a PUT, each row is held three times.
-                    call.budget().grow(&mut share, 3 * (bytes + splitter.held_bytes()))?;
                 }
                 else => return Ok(()),
             }

@@ -3,7 +3,7 @@
 use futures::{StreamExt, stream};
 use hyper::header::ACCEPT;
 use quoit_model::schema::Column;
-use quoit_query::Parameters;
+use quoit_query::{Outcome, Parameters};
 
 use super::Target;
 use super::picks::{self, Part, Pick};
@@ -16,8 +16,8 @@ use crate::http::render::{DEFAULT_PAGE_ROWS, Layout, paging_state, rows_of};
 use crate::http::reply::{self, Answer, NDJSON};
 use crate::http::statement::{Bound, Input, Statement};
 
-/// About what a full page takes, as JSON.
-const EXPORT_BYTES: usize = 8 << 20;
+/// About what a full page takes. An export keeps room for one.
+const PAGE_BYTES: usize = 4 << 20;
 
 pub(in crate::http) async fn get(call: &Call<'_>) -> Answer {
     let target = Target::of(call)?;
@@ -32,15 +32,12 @@ pub(in crate::http) async fn get(call: &Call<'_>) -> Answer {
     let page_size = call.number(&PAGE_SIZE, 1..=i32::MAX as u32)?.unwrap_or(DEFAULT_PAGE_ROWS);
     let page_size = (!target.is_row).then_some(page_size);
     let paged = Parameters { page_size, ..levels(call, None)? };
-    let (is_export, mut share) = (wants_lines(call), Share::default());
-    call.budget().grow(&mut share, if is_export && !target.is_row { EXPORT_BYTES } else { 0 })?;
-
     let parameters = Parameters { paging_state: state.as_deref(), ..paged };
     let first = bound.run(call.engine()?, parameters, call.client()).await?;
     if target.is_row && rows_of(&first).is_none_or(|rows| rows.count == 0) {
         Err(Code::NoRow.because("no row has this key"))
-    } else if is_export {
-        export(call, bound.into_owned(), paged, layout, first, share)
+    } else if wants_lines(call) {
+        export(call, bound.into_owned(), paged, layout, first)
     } else {
         reply::json_within(call.budget(), layout.page(&first)?)
     }
@@ -57,8 +54,7 @@ fn export(
     bound: Bound<'static>,
     parameters: Parameters<'static>,
     layout: Layout,
-    first: quoit_query::Outcome,
-    share: Share,
+    first: Outcome,
 ) -> Answer {
     let to_lines = move |page| {
         let mut lines = String::new();
@@ -66,7 +62,8 @@ fn export(
         lines.extend((!lines.is_empty()).then_some('\n'));
         Ok::<_, Problem>((lines, rows_of(&page).and_then(|rows| rows.paging_state.clone())))
     };
-    let (lines, state) = to_lines(first)?;
+    let ((lines, state), mut share) = (to_lines(first)?, Share::default());
+    call.budget().grow(&mut share, lines.len().max(state.as_ref().map_or(0, |_| PAGE_BYTES)))?;
     let (source, client) = ((call.backend()?.engine.clone(), bound, share), call.client());
     let rest = stream::try_unfold((source, state), move |(source, state)| async move {
         let (Some(state), (engine, bound, _share)) = (state, &source) else { return Ok(None) };

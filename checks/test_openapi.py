@@ -1,0 +1,50 @@
+"""schemathesis finds no 500, and no departure from the OpenAPI document.
+
+For a longer run, set QUOIT_TEST_EXAMPLES to a few hundred.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from http_api import create_table
+from local_cluster import HTTP_PORT, LocalCluster
+
+# Whether a request that fits the document is valid depends on the table, so it may be refused.
+EXCLUDED = "positive_data_acceptance"
+
+TABLES = {
+    "plain": "(k text PRIMARY KEY, v text, f family<text>)",
+    "causal": "(k text, c text, v int, PRIMARY KEY (k, c)) WITH conflict_resolution = 'causal'",
+}
+
+
+@pytest.fixture(scope="module")
+def cluster() -> Iterator[LocalCluster]:
+    """It can meet every level, so even a 503 counts as a failure."""
+    with LocalCluster(3) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize("table", [None, *TABLES])
+def test_it_keeps_to_its_document(cluster: LocalCluster, tmp_path: Path, table: str | None) -> None:
+    """With a table, every request names that one. Made-up names seldom get beyond a 404."""
+    host, config, only = cluster.addresses[0], "", []
+    if table:
+        create_table(host, table, TABLES[table], replicas=3)
+        config = f'[parameters]\n"path.keyspace" = "checks"\n"path.table" = "{table}"\n'
+        only = ["--include-path-regex", "keyspace"]
+    (tmp_path / "schemathesis.toml").write_text(config)
+    command = [
+        *(str(Path(sys.executable).with_name("schemathesis")), "run"),
+        f"http://{host}:{HTTP_PORT}/openapi.json",
+        *("--checks", "all", "--exclude-checks", EXCLUDED, "--seed", "1"),
+        *("--max-examples", os.environ.get("QUOIT_TEST_EXAMPLES", "15")),
+        *("--suppress-health-check", "all", *only),
+    ]
+    assert subprocess.run(command, cwd=tmp_path, timeout=3600).returncode == 0
+    assert len(cluster.pids) == 3
