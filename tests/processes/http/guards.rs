@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use super::{Http, ROWS, Reply};
 use crate::cluster::Cluster;
+use crate::support::wait_until;
 
 const TABLE: &str = "t (a int, b int, c text, v list<int>, PRIMARY KEY ((a, b), c))";
 
@@ -110,4 +111,21 @@ async fn what_never_ends_is_cut_off() {
     }
     Reply::read(no_body).fails(408, "too_slow");
     assert_eq!(half_a_head.read(&mut [0]).unwrap(), 0);
+}
+
+#[tokio::test]
+async fn large_bodies_share_a_budget_and_small_ones_always_pass() {
+    let cluster = Cluster::with_tables(1, 1, &[TABLE]).await;
+    let (http, put) = (Http::of(&cluster, 0), format!("PUT {ROWS}/1/2/c"));
+    let (large, mut unfinished) = (" ".repeat(2 << 20) + "{}", Vec::new());
+    while http.send(&put, &[], &large).status == 204 {
+        assert!(unfinished.len() < 30, "nothing bounds the bodies in progress");
+        let mut stream = http.begin(&put, &["Content-Length: 9999999"]);
+        _ = stream.write_all(large.as_bytes());
+        unfinished.push(stream);
+    }
+    http.send(&put, &[], "{}").is(204);
+    drop(unfinished);
+    wait_until("the memory is given back", async || http.send(&put, &[], &large).status == 204)
+        .await;
 }

@@ -1,7 +1,7 @@
 //! `?columns=title,anchor:a..d,contents:html`. As in CQL, a name may be in double quotes, and a
 //! qualifier in single ones.
 
-use quoit_model::schema::{Column, Table};
+use quoit_model::schema::{Column, MAX_COLUMNS, Table};
 use quoit_model::value::Type;
 
 use super::find_column;
@@ -22,6 +22,9 @@ pub(super) fn parse<'t>(text: &str, table: &'t Table) -> Result<Vec<Pick<'t>>, P
     let written = split(text).ok_or_else(|| {
         Code::Invalid.because("columns is a list such as title,anchor:a..d,contents:'a,b'")
     })?;
+    if written.len() > MAX_COLUMNS {
+        return Err(Code::TooLarge.because(format!("columns may name {MAX_COLUMNS} things")));
+    }
     let mut picks: Vec<Pick> = Vec::new();
     for (name, part) in written {
         let column = find_column(table, &name)?;

@@ -93,13 +93,16 @@ impl<'a> Writer<'a> {
         let target = &self.target;
         let key = target.key().map(|(column, part)| (column, Input::Text(part)));
         let mut columns = SmallVec::<[_; 8]>::from_iter(key);
-        for (json::Name(name), value) in json::object(row)? {
+        for (index, (json::Name(name), value)) in json::object(row)?.into_iter().enumerate() {
             let column = find_column(&target.table, &name).map_err(|unknown| match &*name {
                 "@context" | "@siblings" => Code::Invalid.because(format!(
                     "{name} cannot be written: send a context in the header Quoit-Context"
                 )),
                 _ => unknown,
             })?;
+            if index == target.table.columns.len() {
+                return Err(Code::Invalid.because("the row names some column twice"));
+            }
             // A row that was read can be sent back, with its key in it.
             let Some((_, part)) = target.key().find(|(key, _)| key.id == column.id) else {
                 columns.push((column, Input::Json(value)));
