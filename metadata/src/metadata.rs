@@ -14,8 +14,12 @@ use crate::discovery::Discovery;
 use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::tasks::Tasks;
-use crate::{CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError};
-use crate::{RingChange, RingRefusal, Step, founding, raft, rpc, upkeep};
+use crate::{
+    AsideChange, CatchUpError, ChangeError, ClusterState, Identity, NodeConfig, StartError,
+};
+use crate::{
+    RingChange, RingRefusal, Step, catch_up, council, founding, raft, rpc, upkeep, voters,
+};
 
 /// One node's copy of the schema and the ring, and its means to change them.
 pub struct Metadata {
@@ -56,10 +60,13 @@ impl Metadata {
         rpc::serve(&*local.network, &tasks, &node);
         rpc::serve(&*local.network, &tasks, &discovery);
         tasks.spawn(upkeep::hasten_election(node.clone()));
-        tasks.spawn(upkeep::manage_voters(node.clone()));
+        tasks.spawn(upkeep::report_failure(node.clone()));
+        tasks.spawn(voters::manage(node.clone()));
+        tasks.spawn(council::follow_councils(node.clone()));
+        tasks.spawn(catch_up::look_around(node.clone()));
 
         let metadata = Self { node: node.clone(), tasks, _discovery: discovery };
-        if let Err(error) = node.find_members().await {
+        if let Err(error) = node.find_members().await.and_then(|()| node.check_place()) {
             metadata.shutdown().await;
             return Err(error);
         }
@@ -86,10 +93,21 @@ impl Metadata {
         self.node.leader()
     }
 
+    /// The members that vote in Raft, as far as this node knows.
+    pub fn voters(&self) -> BTreeSet<NodeId> {
+        let membership = self.node.seat().metrics().membership_config;
+        membership.voter_ids().filter_map(|id| membership.get_node(&id).copied()).collect()
+    }
+
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
     /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
-        self.change(Command::Schema(change)).await
+        self.change(Command::Schema(change, self.node.local.platform.clock.unix_seconds())).await
+    }
+
+    /// As [`Self::change_schema`], for dropped tables and restores.
+    pub async fn change_aside(&self, change: AsideChange) -> Result<Epoch, ChangeError> {
+        self.change(Command::Aside(change, self.node.local.platform.clock.unix_seconds())).await
     }
 
     /// Records a wish, as [`Self::change_schema`] does. A move then grants it.
@@ -116,8 +134,8 @@ impl Metadata {
     }
 
     /// Starts Raft anew without nodes that are lost for good, and wishes for their removal.
-    pub async fn recover(&self, _lost: BTreeSet<NodeId>) -> Result<Epoch, ChangeError> {
-        Err(ChangeError::NoQuorum)
+    pub async fn recover(&self, lost: BTreeSet<NodeId>) -> Result<Epoch, ChangeError> {
+        self.node.convene(&lost).await
     }
 
     /// Returns once this node is no longer a member. It should then stop.
@@ -127,7 +145,7 @@ impl Metadata {
 
     async fn change(&self, command: Command) -> Result<Epoch, ChangeError> {
         let outcome = self.try_change(command).await;
-        let is_full = self.node.local.directory.is_waiting_for_room();
+        let is_full = self.node.seat().directory.is_waiting_for_room();
         outcome.map_err(|error| if is_full { error.blame_disk() } else { error })
     }
 
@@ -150,10 +168,7 @@ impl Metadata {
     /// Ends every task. Afterwards the directory may be used by a new start.
     pub async fn shutdown(&self) {
         self.tasks.shutdown().await;
-        self.node.local.directory.stop_waiting_for_room();
-        if let Err(error) = self.node.raft.shutdown().await {
-            tracing::warn!("the metadata log did not stop cleanly: {error}");
-        }
+        self.node.seat().leave().await;
         self.node.local.directory.close().await;
     }
 }

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ClusterState, JoinRefusal, Member, NodeConfig, RingRefusal, Standing};
 
+/// Gossip lists them all in one message.
+const MAX_MEMBERS: usize = 1000;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RingChange {
     Decommission(NodeId),
@@ -78,6 +81,9 @@ impl ClusterState {
         match self.namesake(&config.name) {
             Some(old) if silent == Some(old) => _ = next.bury(old, Some(id), false),
             Some(_) => return Err(JoinRefusal::NameTaken(config.name.clone())),
+            None if self.members.len() >= MAX_MEMBERS => {
+                return Err(JoinRefusal::Full(MAX_MEMBERS));
+            }
             None => {}
         }
         next.members.insert(id, Member::new(self.next_origin, config));
@@ -174,7 +180,7 @@ impl ClusterState {
     /// Refuses to go on without data that only dead nodes hold, unless a person has said so.
     pub(crate) fn check_survivors(&self) -> Result {
         let mut seen = BTreeSet::new();
-        for (_, policy) in self.stored() {
+        for (_, policy) in self.policies() {
             if !seen.insert(Arc::as_ptr(&policy.placement)) {
                 continue;
             }
@@ -206,7 +212,7 @@ impl ClusterState {
             let has_data = |policy: &crate::Policy| {
                 !policy.placement.replicas(quoit_model::Token::MIN).is_empty()
             };
-            if !has_home && self.stored_policy(table.generation).is_some_and(has_data) {
+            if !has_home && self.policy(table.generation).is_some_and(has_data) {
                 return Err(RingRefusal::NoHome(keyspace.name.clone()));
             }
         }

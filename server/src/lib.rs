@@ -1,8 +1,9 @@
 //! Assembles a node, with its doors.
 
+mod connections;
 mod core;
 mod data_dir;
-mod door;
+mod doors;
 mod error;
 mod http;
 mod native;

@@ -11,6 +11,7 @@ mod driver;
 mod frames;
 mod healing;
 mod http;
+mod moves;
 mod outages;
 mod replays;
 mod rust_driver;

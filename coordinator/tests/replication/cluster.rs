@@ -33,6 +33,10 @@ pub struct Setup {
     pub sloppy_quorum: bool,
     /// Whether each three nodes are a datacentre, with replicas of its own.
     pub has_datacenters: bool,
+    /// How many replicas there are otherwise, if not three.
+    pub copies: Option<u16>,
+    /// For each node, if any, a machine apart for its metadata: that goes on while the rest is frozen.
+    pub annexes: Vec<Machine>,
 }
 
 impl Setup {
@@ -52,7 +56,8 @@ async fn start_node(
     size: usize,
 ) -> (Arc<Coordinator>, Arc<Replica>) {
     let platform = machine.platform();
-    let identity = Identity::load_or_create(&platform, Path::new("/metadata")).unwrap();
+    let annex = setup.annexes.get(index).unwrap_or(machine).platform();
+    let identity = Identity::load_or_create(&annex, Path::new("/metadata")).unwrap();
     let network = setup.hub.join(identity.id(), address(index));
     let config = NodeConfig {
         name: format!("node{index}"),
@@ -63,13 +68,8 @@ async fn start_node(
         cql_address: address(index),
         seeds: (0..size).map(address).collect(),
     };
-    let metadata = Metadata::start(
-        platform.clone(),
-        Path::new("/metadata"),
-        identity,
-        network.clone(),
-        config,
-    );
+    let metadata =
+        Metadata::start(annex, Path::new("/metadata"), identity, network.clone(), config);
     let (metadata, sizes) = (metadata.await.unwrap(), Config::for_node(1 << 20, 1 << 30));
     let replica =
         Replica::start(platform.clone(), Path::new("/tables"), sizes, metadata.clone(), &*network);
@@ -96,7 +96,7 @@ impl Cluster {
             true => {
                 Replication::ByDatacenter((0..size).map(|it| (setup.datacenter(it), 3)).collect())
             }
-            false => Replication::Simple(3),
+            false => Replication::Simple(setup.copies.unwrap_or(3)),
         };
         let (hub, nodes, replicas) = (setup.hub.clone(), Vec::new(), Vec::new());
         let mut cluster = Self { hub, nodes, replicas, machines, setup };

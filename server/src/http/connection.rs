@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use super::socket::Socket;
 use super::{Commons, dispatch};
-use crate::door;
+use crate::connections;
 
 /// The most that a request's line and headers may take, and that is read or queued at once.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -26,7 +26,7 @@ pub(super) async fn serve(
 ) {
     let limit = (memory_bytes / BUFFER_BYTES).max(MIN_CONNECTIONS);
     let converse = |stream| converse(stream, commons.clone(), stop.clone());
-    door::serve(listener, limit, door::stopped(&mut stop.clone()), converse).await;
+    connections::serve(listener, limit, connections::stopped(&mut stop.clone()), converse).await;
 }
 
 async fn converse(
@@ -45,12 +45,12 @@ async fn converse(
         tokio::select! {
             biased;
             outcome = &mut connection => outcome,
-            () = door::stopped(&mut stop) => {
+            () = connections::stopped(&mut stop) => {
                 connection.as_mut().graceful_shutdown();
                 connection.await
             }
         }
     };
     let (reader, writer) = stream.split();
-    outcome.map_err(io::Error::other).and(door::hang_up(reader, writer).await)
+    outcome.map_err(io::Error::other).and(connections::hang_up(reader, writer).await)
 }

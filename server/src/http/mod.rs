@@ -62,7 +62,7 @@ struct Commons {
 pub(crate) struct Door {
     commons: Arc<Commons>,
     stop: watch::Sender<bool>,
-    task: JoinHandle<()>,
+    task: tokio::sync::Mutex<JoinHandle<()>>,
 }
 
 impl Door {
@@ -76,7 +76,7 @@ impl Door {
         });
         let stop = watch::Sender::new(false);
         let serve = connection::serve(listener, commons.clone(), memory_bytes, stop.subscribe());
-        Self { commons, stop, task: tokio::spawn(serve) }
+        Self { commons, stop, task: tokio::spawn(serve).into() }
     }
 
     pub fn start_serving(&self, backend: Backend) {
@@ -84,8 +84,9 @@ impl Door {
     }
 
     /// Answers the requests that it has begun.
-    pub async fn close(self) {
-        self.stop.send_replace(true);
-        _ = self.task.await;
+    pub async fn close(&self) {
+        if !self.stop.send_replace(true) {
+            _ = (&mut *self.task.lock().await).await;
+        }
     }
 }

@@ -23,7 +23,7 @@ use super::ledger::Ledger;
 use super::outbox::{Outbox, Reply};
 use super::response::Response;
 use super::session::Terms;
-use crate::door;
+use crate::connections;
 
 /// At either of these limits, the connection stops reading until some requests finish.
 pub(super) const MAX_REQUESTS: usize = 2048;
@@ -68,7 +68,7 @@ pub(super) async fn run<F: Future<Output = Reply>>(
         connection.abandon().await;
         return Err(error);
     }
-    door::hang_up(reader, writer).await
+    connections::hang_up(reader, writer).await
 }
 
 struct Connection<'a, A, F> {
@@ -92,7 +92,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         writer: &mut (impl AsyncWrite + Unpin),
         mut commons: Commons,
     ) -> io::Result<()> {
-        let mut stopped = pin!(door::stopped(&mut commons.stop));
+        let mut stopped = pin!(connections::stopped(&mut commons.stop));
         let mut events = None;
         let mut idle_checks = time::interval_at(Instant::now() + IDLE, IDLE);
         idle_checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -204,7 +204,10 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     fn announce(&mut self, events: &[Event]) {
         let terms = self.terms;
         for event in events.iter().filter(|event| terms.wants(event.topic())) {
-            self.send(Some(Reply::unasked(Response::Event(event.clone()))));
+            match event {
+                Event::Moved(_) if terms.reloads_ring_on_reconnecting() => self.is_reading = false,
+                _ => self.send(Some(Reply::unasked(Response::Event(event.clone())))),
+            }
         }
     }
 

@@ -28,7 +28,7 @@ use quoit_query::Engine;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{broadcast, watch};
 
-use crate::door;
+use crate::connections;
 use connection::Commons;
 use inbox::{Allowance, MAX_BODY_BYTES};
 use ledger::Ledger;
@@ -54,12 +54,12 @@ pub(crate) async fn serve(
     };
     let stop = async {
         tokio::select! {
-            () = door::stopped(&mut stop) => {}
+            () = connections::stopped(&mut stop) => {}
             () = events::publish(coordinator, commons.events.clone()) => {}
         }
     };
     let converse = |socket| converse(socket, engine.clone(), commons.clone());
-    door::serve(listener, usize::MAX, stop, converse).await;
+    connections::serve(listener, usize::MAX, stop, converse).await;
 }
 
 async fn converse(mut socket: TcpStream, engine: Arc<Engine>, commons: Commons) -> io::Result<()> {

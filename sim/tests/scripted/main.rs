@@ -2,12 +2,20 @@
 
 mod batches;
 mod causal;
+mod copying;
 mod counters;
 mod cql;
 mod damage;
 mod deletes;
+mod fence;
 mod hints;
+mod identity;
+mod indexes;
+mod moves;
 mod reads;
+mod removal;
+mod returns;
+mod ring;
 mod sites;
 
 use std::time::Duration;
