@@ -211,3 +211,18 @@ def test_cqlsh_writes_and_reads(cluster: LocalCluster, tmp_path: Path) -> None:
     )
     rows = [[cell.strip() for cell in line.split("|")] for line in output.splitlines()]
     assert ["north", "7", "2013-01-01 05:15:00.000000+0000", "Zoë", "19.90"] in rows
+
+
+def test_cqlsh_traces_a_write_through_its_replicas(cluster: LocalCluster, tmp_path: Path) -> None:
+    with Cluster(cluster.addresses) as driver:
+        session = driver.connect()
+        create_keyspace(session, "traced", 3)
+        session.execute("CREATE TABLE traced.t (k text PRIMARY KEY)")
+    script = "CONSISTENCY ALL; TRACING ON; INSERT INTO traced.t (k) VALUES ('secret')"
+    output = cqlsh(cluster, tmp_path, script)
+    rows = [[cell.strip() for cell in line.split("|")] for line in output.splitlines()]
+    writers = [row[2] for row in rows if row[0].startswith("Finished write in")]
+    assert sorted(writers) == cluster.addresses
+    assert "VALUES (?)" in output
+    assert "Request complete" in output
+    assert "secret" not in output

@@ -1,12 +1,14 @@
 //! What one coordinator asks of another: to pass a write on within its datacentre, so that the
 //! write crosses to it once, or to keep a hint that counts.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use quoit_model::{Epoch, NodeId};
 use quoit_replica::Refusal;
 use quoit_replica::message::Reply;
+use quoit_trace::Span;
 use quoit_transport::{CallError, Destination, Handler, Responder, Service};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -147,9 +149,10 @@ pub struct ErrandHandler(pub Arc<Coordinator>);
 
 impl Handler for ErrandHandler {
     fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let coordinator = self.0.clone();
+        let (coordinator, span) = (self.0.clone(), Span::child("errand"));
         self.0.platform.spawn(async move {
-            let done = coordinator.run_errand(&request).await;
+            let done = span.around(pin!(coordinator.run_errand(&request))).await;
+            span.end(done.as_ref().err());
             respond(&postcard::to_stdvec(&done).expect("a plain value"));
         });
     }

@@ -11,6 +11,7 @@ mod lexer;
 mod parser;
 pub mod plan;
 mod planner;
+mod redact;
 mod ring_order;
 mod suggest;
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub use lexer::{MAX_STATEMENT_BYTES, MAX_TOKENS};
 pub use parser::{is_reserved, parse};
 pub use plan::ColumnSpec;
 pub use planner::{Context, plan};
+pub use redact::redact;
 pub use ring_order::RingOrder;
 pub use suggest::{did_you_mean, explain};
 

@@ -7,10 +7,12 @@ use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::plan::{Action, BatchKind, Plan};
 use quoit_cql_lite::{Statement, parse};
 use quoit_model::schema::{Schema, Table};
+use quoit_monitor::Monitor;
 
 use crate::binding::Bindings;
 use crate::functions::Reserve;
 use crate::prepared::{Planned, PreparedCache};
+use crate::watched::Plans;
 use crate::{
     Batched, Client, Error, Outcome, Parameters, Prepared, PreparedId, Reference, describe,
     schema_change, select, system, write,
@@ -22,6 +24,7 @@ const MAX_ATTEMPTS: usize = 4;
 pub struct Engine {
     coordinator: Arc<Coordinator>,
     backups: Option<Arc<Backups>>,
+    monitor: Option<Arc<Monitor>>,
     cache: PreparedCache,
     read_budget: select::Budget,
 }
@@ -31,12 +34,22 @@ impl Engine {
     pub fn new(coordinator: Arc<Coordinator>, memory_bytes: usize) -> Self {
         let (cache, read_budget) =
             (PreparedCache::new(memory_bytes / 4), select::Budget::new(memory_bytes / 4 * 3));
-        Self { coordinator, backups: None, cache, read_budget }
+        Self { coordinator, backups: None, monitor: None, cache, read_budget }
     }
 
     /// Without this, it refuses statements about snapshots and dropped tables.
     pub fn with_backups(self, backups: Arc<Backups>) -> Self {
         Self { backups: Some(backups), ..self }
+    }
+
+    /// Without this, nothing is counted or traced.
+    pub fn with_monitor(self, monitor: Arc<Monitor>) -> Self {
+        Self { monitor: Some(monitor), ..self }
+    }
+
+    #[inline]
+    pub fn monitor(&self) -> Option<&Monitor> {
+        self.monitor.as_deref()
     }
 
     pub fn coordinator(&self) -> &Arc<Coordinator> {
@@ -72,11 +85,11 @@ impl Engine {
         self.cache.get(id).ok_or(Error::Unprepared(*id))
     }
 
-    pub async fn execute(
+    pub(crate) async fn run_prepared(
         &self,
         prepared: &Prepared,
         parameters: &Parameters<'_>,
-        client: Client<'_>,
+        client: &Client<'_>,
     ) -> Result<Outcome, Error> {
         if self.is_current(prepared) {
             let outcome = self.run(&prepared.planned, parameters, client).await;
@@ -89,32 +102,35 @@ impl Engine {
         Box::pin(until_current(attempt)).await
     }
 
-    /// Runs a statement that was not prepared.
-    pub async fn query(
+    pub(crate) async fn run_text(
         &self,
         text: &str,
         parameters: &Parameters<'_>,
-        client: Client<'_>,
+        client: &Client<'_>,
+        made: &Plans,
     ) -> Result<Outcome, Error> {
         let statement = parse(text)?;
         let attempt = || async {
-            self.run(&*self.plan(&statement, client.keyspace)?, parameters, client).await
+            let planned = self.plan(&statement, client.keyspace)?;
+            made.get_or_init(|| vec![planned.clone()]);
+            self.run(&planned, parameters, client).await
         };
         Box::pin(until_current(attempt)).await
     }
 
-    /// Runs writes as one batch. Of the parameters, only the levels and the timestamp matter.
-    pub async fn batch(
+    pub(crate) async fn run_batch(
         &self,
         statements: &[Batched<'_>],
         kind: BatchKind,
         parameters: &Parameters<'_>,
-        client: Client<'_>,
+        client: &Client<'_>,
+        made: &Plans,
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
         until_current(|| async {
-            let plans = statements.iter().map(|it| self.current_plan(it.statement, client));
+            let plans = statements.iter().map(|it| self.current_plan(it.statement, *client));
             let plans: Vec<_> = plans.collect::<Result<_, _>>()?;
+            made.get_or_init(|| plans.clone());
             let (reserve, mut text) = (Reserve::default(), write::LongText::default());
             let mut bound = Vec::with_capacity(plans.len());
             for (planned, Batched { values, .. }) in plans.iter().zip(statements) {
@@ -179,7 +195,7 @@ impl Engine {
         &self,
         planned: &Planned,
         parameters: &Parameters<'_>,
-        client: Client<'_>,
+        client: &Client<'_>,
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
         let reserve = Reserve::default();
@@ -189,12 +205,17 @@ impl Engine {
                 let columns = planned.results.as_ref().expect("a SELECT has columns");
                 let source = match plan.is_system {
                     true => select::Source::Memory(
-                        Box::pin(system::rows(plan, &bindings, coordinator, client)).await?,
+                        Box::pin(system::rows(plan, &bindings, self, client)).await?,
                     ),
                     false => select::Source::Cluster(coordinator, parameters.consistency),
                 };
                 let room = select::Room::new(&self.read_budget, &planned.appetite);
                 select::run(plan, columns, &bindings, parameters, &source, room).await
+            }
+            Action::Inspect(plan) => {
+                let memory = (&self.read_budget, &planned.appetite);
+                Box::pin(crate::inspect::run(plan, &bindings, parameters, coordinator, memory))
+                    .await
             }
             Action::Write(plan) => write::run(plan, &bindings, parameters, coordinator).await,
             Action::Batch(plan) => {

@@ -9,6 +9,7 @@ mod describe;
 mod engine;
 mod error;
 mod functions;
+mod inspect;
 mod keys;
 mod outcome;
 mod prepared;
@@ -19,6 +20,7 @@ mod select;
 mod system;
 #[cfg(test)]
 mod tests;
+mod watched;
 mod write;
 
 pub use engine::Engine;

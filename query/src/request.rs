@@ -1,8 +1,9 @@
 //! What comes with a statement.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use quoit_model::Consistency;
+use quoit_trace::Wish;
 
 use crate::PreparedId;
 
@@ -13,6 +14,23 @@ pub struct Client<'a> {
     pub keyspace: Option<&'a str>,
     /// The address at which the client reached this node.
     pub local_address: SocketAddr,
+    /// Its own.
+    pub address: IpAddr,
+    pub trace: Wish,
+}
+
+impl Client<'_> {
+    pub fn new(local_address: SocketAddr, address: IpAddr) -> Self {
+        let address = address.to_canonical();
+        Self { keyspace: None, local_address, address, trace: Wish::default() }
+    }
+}
+
+/// One on this machine.
+impl Default for Client<'_> {
+    fn default() -> Self {
+        Self::new(([127, 0, 0, 1], 9042).into(), [127, 0, 0, 1].into())
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -45,6 +45,10 @@ impl Question for BatchNote {
     const IS_FENCED: bool = false;
     type Answer = ();
 
+    fn name(&self) -> &'static str {
+        "batch log note"
+    }
+
     fn answer(
         self,
         replica: &Arc<Replica>,

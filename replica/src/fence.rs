@@ -9,6 +9,7 @@ use std::sync::Arc;
 use quoit_model::data::{Mutation, ReadRequest};
 use quoit_model::{Epoch, Generation, Token};
 use quoit_ring::Placement;
+use quoit_trace::Span;
 
 use crate::message::{Detail, Purpose, Reply};
 use crate::{Question, Refusal, Replica};
@@ -25,8 +26,10 @@ impl Replica {
     }
 
     #[inline]
-    fn fenced(&self, planned: Epoch, reply: Reply) -> Reply {
-        self.check_plan(planned).map_or_else(Reply::Refused, |()| reply)
+    fn fenced(&self, planned: Epoch, reply: Reply, span: Span) -> Reply {
+        let reply = self.check_plan(planned).map_or_else(Reply::Refused, |()| reply);
+        span.end(if let Reply::Refused(cause) = &reply { Some(cause) } else { None });
+        reply
     }
 
     /// [`Self::write`], behind the fence. A write that it refuses may be applied all the same.
@@ -41,8 +44,8 @@ impl Replica {
         if let Err(refusal) = self.check_plan(planned) {
             return reply(Reply::Refused(refusal));
         }
-        let this = self.clone();
-        self.write(mutation, purpose, move |outcome| reply(this.fenced(planned, outcome)));
+        let (this, span) = (self.clone(), Span::child(purpose.name()));
+        self.write(mutation, purpose, move |outcome| reply(this.fenced(planned, outcome, span)));
     }
 
     /// [`Self::read_from_memory`], behind the fence.
@@ -53,7 +56,8 @@ impl Replica {
         request: &ReadRequest,
         detail: Detail,
     ) -> Option<Reply> {
-        self.read_from_memory(request, detail).map(|reply| self.fenced(planned, reply))
+        let span = Span::child("read from memory");
+        self.read_from_memory(request, detail).map(|reply| self.fenced(planned, reply, span))
     }
 
     /// [`Self::read_from_disk`], behind the fence.
@@ -64,8 +68,8 @@ impl Replica {
         detail: Detail,
         reply: impl FnOnce(Reply) + Send + 'static,
     ) {
-        let this = self.clone();
-        self.read_from_disk(request, detail, move |outcome| reply(this.fenced(planned, outcome)));
+        let (this, span) = (self.clone(), Span::child("read from disk"));
+        self.read_from_disk(request, detail, move |it| reply(this.fenced(planned, it, span)));
     }
 
     /// [`Question::answer`], behind the fence.
@@ -75,6 +79,11 @@ impl Replica {
         question: Q,
         reply: impl FnOnce(Result<Q::Answer, Refusal>) + Send + 'static,
     ) {
+        let span = Span::child(question.name());
+        let reply = move |answer: Result<_, Refusal>| {
+            span.end(answer.as_ref().err());
+            reply(answer)
+        };
         if !Q::IS_FENCED {
             return question.answer(self, reply);
         } else if let Err(refusal) = self.check_plan(planned) {

@@ -39,6 +39,18 @@ pub enum Purpose {
     },
 }
 
+impl Purpose {
+    /// What a trace calls the write.
+    #[inline]
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Client { .. } => "write",
+            Self::Hint { .. } => "hinted write",
+            Self::Repair { .. } => "repair",
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Request {
     Write(Mutation, Purpose),

@@ -19,6 +19,9 @@ pub trait Question: Serialize + DeserializeOwned + Send + 'static {
     const IS_FENCED: bool = true;
     type Answer: Serialize + DeserializeOwned + Send + 'static;
 
+    /// What a trace calls the work.
+    fn name(&self) -> &'static str;
+
     /// It must not block. The replica's epoch is at least the asker's. `reply` may be called on
     /// any thread.
     fn answer(

@@ -32,6 +32,10 @@ impl Question for Apply {
     const SERVICE: Service = Service::Update;
     type Answer = Applied;
 
+    fn name(&self) -> &'static str {
+        "update"
+    }
+
     fn answer(
         self,
         replica: &Arc<Replica>,

@@ -1,6 +1,7 @@
 //! What the doors have in common: taking connections, and letting them end.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -19,17 +20,17 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 const LINGER: Duration = Duration::from_millis(500);
 
 /// Gives each client a task until `stop` ends, and then waits for those tasks. While there are
-/// `limit` of them, further clients wait to be accepted.
+/// `limit` of them, further clients wait to be accepted. It keeps their number in `count`.
 pub(crate) async fn serve<F: Future<Output = io::Result<()>> + Send + 'static>(
     listener: TcpListener,
-    limit: usize,
+    (count, limit): (&AtomicUsize, usize),
     stop: impl Future<Output = ()>,
     converse: impl Fn(TcpStream) -> F,
 ) {
     let mut connections = JoinSet::new();
     tokio::select! {
         () = stop => {}
-        () = accept(listener, limit, converse, &mut connections) => {}
+        () = accept(listener, (count, limit), converse, &mut connections) => {}
     }
     let drained = async { while connections.join_next().await.is_some() {} };
     if time::timeout(DRAIN, drained).await.is_err() {
@@ -43,11 +44,12 @@ pub(crate) async fn serve<F: Future<Output = io::Result<()>> + Send + 'static>(
 
 async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
     listener: TcpListener,
-    limit: usize,
+    (count, limit): (&AtomicUsize, usize),
     converse: impl Fn(TcpStream) -> F,
     connections: &mut JoinSet<()>,
 ) {
     loop {
+        count.store(connections.len(), Ordering::Relaxed);
         let has_room = connections.len() < limit;
         tokio::select! {
             Some(_) = connections.join_next() => {}

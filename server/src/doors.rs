@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_metadata::Metadata;
+use quoit_monitor::{Connections, Monitor};
 use quoit_query::Engine;
 use tokio::net::TcpSocket;
 use tokio::sync::watch;
@@ -21,6 +22,7 @@ const NOTICE: Duration = Duration::from_millis(2500);
 
 pub struct Doors {
     http: Option<http::Door>,
+    connections: Arc<Connections>,
     address: SocketAddr,
     /// Bound, but refusing clients, until the door is opened.
     socket: Mutex<Option<TcpSocket>>,
@@ -39,24 +41,35 @@ impl Doors {
     ) -> Result<Self, StartError> {
         let socket = Some(bind(address).map_err(|error| port_error(address, error))?).into();
         let (stop, task) = Default::default();
-        let http = http.map(|http| open_http(address.ip(), http, memory_bytes / 16)).transpose()?;
-        Ok(Self { http, address, socket, memory_bytes, stop, task })
+        let connections = Arc::<Connections>::default();
+        let open = |http| open_http(address.ip(), http, memory_bytes / 16, connections.clone());
+        let http = http.map(open).transpose()?;
+        Ok(Self { http, connections, address, socket, memory_bytes, stop, task })
+    }
+
+    pub fn connections(&self) -> Arc<Connections> {
+        self.connections.clone()
+    }
+
+    /// Serves metrics, which a node has before it is on the ring.
+    pub fn show(&self, monitor: &Arc<Monitor>) {
+        self.http.iter().for_each(|http| http.show(monitor.clone()));
     }
 
     /// Serves clients, if it does not already, until it is closed or the node has left the ring.
-    pub fn open(&self, core: &Core) -> Result<(), StartError> {
+    pub fn open(&self, core: &Core, monitor: &Arc<Monitor>) -> Result<(), StartError> {
         let Some(socket) = self.socket.lock().take() else { return Ok(()) };
         let listener =
             socket.listen(CONNECTION_BACKLOG).map_err(|error| port_error(self.address, error))?;
         // Storage leaves a quarter of the memory.
         let (coordinator, memory_bytes) = (core.coordinator.clone(), self.memory_bytes / 8);
-        let engine = Engine::new(coordinator.clone(), memory_bytes);
+        let engine = Engine::new(coordinator.clone(), memory_bytes).with_monitor(monitor.clone());
         let engine = Arc::new(engine.with_backups(core.backups.clone()));
         if let Some(http) = &self.http {
             http.start_serving(http::Backend { engine: engine.clone() });
         }
-        let serving =
-            native::serve(listener, engine, coordinator, memory_bytes, self.stop.subscribe());
+        let (connections, stop) = (self.connections(), self.stop.subscribe());
+        let serving = native::serve(listener, engine, coordinator, memory_bytes, connections, stop);
         let (metadata, stop) = (core.metadata.clone(), self.stop.clone());
         *self.task.lock() = Some(tokio::spawn(async move {
             tokio::select! {
@@ -89,11 +102,16 @@ async fn stop_once_off_the_ring(metadata: &Metadata, stop: &watch::Sender<bool>)
     std::future::pending().await
 }
 
-fn open_http(ip: IpAddr, config: HttpConfig, memory: usize) -> Result<http::Door, StartError> {
+fn open_http(
+    ip: IpAddr,
+    config: HttpConfig,
+    memory: usize,
+    connections: Arc<Connections>,
+) -> Result<http::Door, StartError> {
     let address = SocketAddr::new(ip, config.port);
     let listener = bind(address).and_then(|socket| socket.listen(CONNECTION_BACKLOG));
     let listener = listener.map_err(|error| StartError::Http(address, error))?;
-    Ok(http::Door::open(listener, config.hosts, memory))
+    Ok(http::Door::open(listener, config.hosts, memory, connections))
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpSocket> {

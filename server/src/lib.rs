@@ -14,4 +14,5 @@ pub use error::StartError;
 pub use http::HttpConfig;
 pub use node::{Config, Node};
 pub use quoit_metadata::NodeConfig;
+pub use quoit_monitor::{Export, MonitorConfig};
 pub use quoit_transport::ClusterSecret;

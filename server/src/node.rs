@@ -6,8 +6,10 @@ use std::time::Duration;
 use quoit_gossip::{Gossip, GossipConfig, KnownMember, Peers};
 use quoit_metadata::{ClusterState, NodeConfig};
 use quoit_model::NodeId;
+use quoit_monitor::{Monitor, MonitorConfig};
 use quoit_platform::Platform;
 use quoit_query::describe_progress;
+use quoit_trace::{TracedNetwork, Tracer};
 use quoit_transport::{ClusterSecret, QuicConfig, QuicNetwork};
 
 use crate::data_dir::DataDir;
@@ -24,6 +26,7 @@ pub struct Config {
     pub listen: IpAddr,
     pub node: NodeConfig,
     pub http: Option<HttpConfig>,
+    pub monitor: MonitorConfig,
     pub secret: Option<ClusterSecret>,
     pub memory_bytes: usize,
 }
@@ -33,6 +36,7 @@ pub struct Config {
 pub struct Node {
     network: Arc<QuicNetwork>,
     core: Core,
+    monitor: Arc<Monitor>,
     gossip: Arc<Gossip>,
     doors: Doors,
     _data_dir: DataDir,
@@ -41,7 +45,7 @@ pub struct Node {
 impl Node {
     /// Returns once it is a member that serves its peers. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let Config { data_dir, listen, node, http, secret, memory_bytes } = config;
+        let Config { data_dir, listen, node, http, monitor, secret, memory_bytes } = config;
         let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
         let mut platform = Platform::real();
         let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
@@ -61,10 +65,15 @@ impl Node {
             hint_bytes: data_dir.capacity / 20,
         };
         let peers = Peers::new();
-        let core =
-            Core::start(platform.clone(), network.clone(), peers.clone(), identity, config).await?;
+        let sampling = monitor.export.as_ref().map(|it| it.sampling).unwrap_or_default();
+        let tracer = Tracer::new(platform.clone(), sampling);
+        let traced = TracedNetwork::new(network.clone(), tracer.clone());
+        let core = Core::start(platform.clone(), traced, peers.clone(), identity, config).await?;
+        let (coordinator, replica) = (core.coordinator.clone(), core.replica.clone());
+        let monitor = Monitor::start(coordinator, replica, tracer, doors.connections(), monitor);
+        doors.show(&monitor);
         if core.metadata.state().is_on_ring(id) {
-            doors.open(&core)?;
+            doors.open(&core, &monitor)?;
         }
 
         // Gossip starts last, so that a node that is said to be up can serve.
@@ -80,7 +89,7 @@ impl Node {
             }
         });
 
-        Ok(Self { network, core, gossip, doors, _data_dir: data_dir })
+        Ok(Self { network, core, monitor, gossip, doors, _data_dir: data_dir })
     }
 
     /// Serves clients, and returns when the node is no longer a member. It should then be shut down.
@@ -97,7 +106,7 @@ impl Node {
             () = metadata.departure() => return Ok(()),
             () = self.log_progress() => {}
         }
-        self.doors.open(&self.core)?;
+        self.doors.open(&self.core, &self.monitor)?;
         self.gossip.roll_call().await;
         on_ready();
         metadata.departure().await;
@@ -125,6 +134,7 @@ impl Node {
     /// Answers the requests that it has taken, tells its peers, and stops.
     pub async fn shutdown(&self) {
         self.doors.close().await;
+        self.monitor.shutdown();
         self.gossip.shutdown().await;
         self.core.shutdown().await;
         self.network.shutdown().await;

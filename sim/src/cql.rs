@@ -52,7 +52,11 @@ impl Statement {
     /// Returns the rows of all its pages, each as a JSON object.
     pub(crate) async fn run(&self, engine: &Engine) -> Result<Vec<String>, Setback> {
         let local_address = SocketAddr::from(([127, 0, 0, 1], 9042));
-        let client = Client { keyspace: Some(crate::layout::CQL_KEYSPACE), local_address };
+        let client = Client {
+            keyspace: Some(crate::layout::CQL_KEYSPACE),
+            local_address,
+            ..Client::default()
+        };
         let (mut rows, mut paging_state) = (Vec::new(), None::<Vec<u8>>);
         loop {
             let parameters = Parameters {

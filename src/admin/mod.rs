@@ -7,6 +7,7 @@ mod progress;
 mod ring;
 mod status;
 mod text;
+mod top;
 
 use std::io::{self, Write};
 use std::time::Instant;
@@ -15,6 +16,7 @@ use anyhow::{Result, ensure};
 
 use self::ring::Ring;
 use self::status::Status;
+use self::top::Top;
 use crate::client::{Client, Target, printable};
 
 #[derive(clap::Args)]
@@ -38,6 +40,12 @@ enum Operation {
         /// Only this one. As in CQL, a name keeps its case only in double quotes
         #[arg(value_parser = fold_name)]
         keyspace: Option<String>,
+    },
+    /// Show each node's load, the hottest and the largest partitions, and the busiest clients
+    Top {
+        /// How many of each to list
+        #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=100))]
+        count: u8,
     },
     #[command(flatten)]
     Move(moves::Operation),
@@ -68,6 +76,7 @@ pub fn run(args: Args) -> Result<()> {
         match args.operation {
             Operation::Status => status(client, args.json).await,
             Operation::Ring { keyspace } => ring(client, keyspace, args.json).await,
+            Operation::Top { count } => top(client, count.into(), args.json).await,
             Operation::Move(operation) => moves::run(client, operation, args.json).await,
             Operation::Backup(operation) => operation.run(client, args.json).await,
             Operation::Flush(scope) => maintain(client, "flush", scope, args.json).await,
@@ -89,6 +98,11 @@ async fn status(client: &mut Client, json: bool) -> Result<String> {
 async fn ring(client: &mut Client, keyspace: Option<String>, json: bool) -> Result<String> {
     let ring = Ring::fetch(client, keyspace).await?;
     Ok(if json { serde_json::to_string_pretty(&ring)? } else { ring.into_text() })
+}
+
+async fn top(client: &mut Client, count: usize, json: bool) -> Result<String> {
+    let top = Top::fetch(client, count).await?;
+    Ok(if json { serde_json::to_string_pretty(&top)? } else { top.into_text() })
 }
 
 async fn maintain(client: &mut Client, chore: &str, scope: Scope, json: bool) -> Result<String> {

@@ -80,7 +80,7 @@ impl Client {
     }
 
     pub async fn execute(&mut self, cql: &str) -> Result<QueryResult, Failure> {
-        Ok(self.request(cql, None, &PagingState::start()).await?.0)
+        Ok(self.request(&self.statement(cql), None, &PagingState::start()).await?.0)
     }
 
     pub async fn rows<R>(&mut self, cql: &str) -> Result<Vec<R>, Failure>
@@ -105,7 +105,7 @@ impl Client {
         }
     }
 
-    fn statement(&self, cql: &str) -> Statement {
+    pub(super) fn statement(&self, cql: &str) -> Statement {
         let mut statement = Statement::new(cql);
         statement.set_consistency(self.consistency);
         statement.set_serial_consistency(Some(self.serial_consistency));
@@ -122,26 +122,29 @@ impl Client {
 
     pub(super) async fn request(
         &mut self,
-        cql: &str,
+        statement: &Statement,
         page_size: Option<i32>,
         state: &PagingState,
     ) -> Result<(QueryResult, Option<PagingState>), Failure> {
         let was_connected = self.session.is_some();
-        match self.attempt(cql, page_size, state).await {
-            Err(Failure::NotSent(_)) if was_connected => self.attempt(cql, page_size, state).await,
-            Err(Failure::Lost) if is_select(cql) => self.attempt(cql, page_size, state).await,
+        match self.attempt(statement, page_size, state).await {
+            Err(Failure::NotSent(_)) if was_connected => {
+                self.attempt(statement, page_size, state).await
+            }
+            Err(Failure::Lost) if is_select(&statement.contents) => {
+                self.attempt(statement, page_size, state).await
+            }
             outcome => outcome,
         }
     }
 
     async fn attempt(
         &mut self,
-        cql: &str,
+        statement: &Statement,
         page_size: Option<i32>,
         state: &PagingState,
     ) -> Result<(QueryResult, Option<PagingState>), Failure> {
-        let statement = self.statement(cql);
-        let session = self.session().await?;
+        let (statement, session) = (statement.clone(), self.session().await?);
         let outcome = match page_size {
             None => session.query_unpaged(statement, ()).await.map(|result| (result, None)),
             Some(size) => session

@@ -3,7 +3,9 @@
 use scylla::deserialize::row::ColumnIterator;
 use scylla::response::PagingState;
 use scylla::response::query_result::QueryResult;
+use scylla::statement::Statement;
 use scylla::value::CqlValue;
+use uuid::Uuid;
 
 use super::{Client, Column, Failure, value};
 
@@ -12,19 +14,26 @@ pub struct Page<Cell = String> {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
     pub warnings: Vec<String>,
+    pub trace: Option<Uuid>,
 }
 
 pub struct Pages<'a> {
     client: &'a mut Client,
-    cql: &'a str,
+    statement: Statement,
     size: Option<i32>,
     /// `None` after the last page.
     state: Option<PagingState>,
 }
 
 impl<'a> Pages<'a> {
-    pub(super) fn new(client: &'a mut Client, cql: &'a str, size: Option<i32>) -> Self {
-        Self { client, cql, size, state: Some(PagingState::start()) }
+    pub(super) fn new(client: &'a mut Client, cql: &str, size: Option<i32>) -> Self {
+        Self { statement: client.statement(cql), client, size, state: Some(PagingState::start()) }
+    }
+
+    /// Whether each page is to have a trace.
+    pub fn traced(mut self, is_traced: bool) -> Self {
+        self.statement.set_tracing(is_traced);
+        self
     }
 
     /// The next page, as text.
@@ -42,7 +51,7 @@ impl<'a> Pages<'a> {
         convert: fn(Option<CqlValue>) -> Cell,
     ) -> Result<Option<Page<Cell>>, Failure> {
         let Some(state) = &self.state else { return Ok(None) };
-        let (result, next) = self.client.request(self.cql, self.size, state).await?;
+        let (result, next) = self.client.request(&self.statement, self.size, state).await?;
         self.state = next;
         read(result, convert).map(Some).map_err(Failure::unreadable)
     }
@@ -53,7 +62,8 @@ fn read<Cell>(
     convert: fn(Option<CqlValue>) -> Cell,
 ) -> anyhow::Result<Page<Cell>> {
     let warnings = result.warnings().map(str::to_owned).collect();
-    let mut page = Page { columns: Vec::new(), rows: Vec::new(), warnings };
+    let mut page =
+        Page { columns: Vec::new(), rows: Vec::new(), warnings, trace: result.tracing_id() };
     if result.is_rows() {
         let result = result.into_rows_result()?;
         for spec in result.column_specs().iter() {

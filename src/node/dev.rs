@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use tokio::signal::unix::SignalKind;
 
 use super::dev_cluster::{DevCluster, MOST_NODES, Ports};
-use super::{CLUSTER_PORT, CQL_PORT, HTTP_PORT, either_signal, log_to, log_to_stderr, resources};
+use super::reporting::Reporting;
+use super::{CLUSTER_PORT, CQL_PORT, HTTP_PORT, either_signal, resources};
 use crate::shell;
 
 #[derive(clap::Args)]
@@ -39,6 +40,8 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", value_parser = resources::parse_memory)]
     memory: Option<usize>,
     #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
     input: shell::Input,
 }
 
@@ -50,11 +53,11 @@ pub fn run(args: Args) -> Result<()> {
         .context("cannot make a temporary directory")?;
     let dir = temporary.as_ref().map_or(args.data_dir, |it| it.path().to_owned());
     if args.no_shell {
-        log_to_stderr();
+        args.reporting.log_to_stderr();
     } else {
         let log = std::fs::create_dir_all(&dir)
             .and_then(|()| File::options().create(true).append(true).open(dir.join("log")));
-        log_to(
+        args.reporting.log_to(
             Arc::new(log.with_context(|| {
                 format!("cannot write to {}: choose another --data-dir", dir.display())
             })?),
@@ -70,7 +73,13 @@ pub fn run(args: Args) -> Result<()> {
 
     let ports = Ports { cql: args.port, http: args.http_port, cluster: args.cluster_port };
     let memory = args.memory.map_or_else(resources::default_memory, Ok)?;
-    let cluster = Arc::new(Mutex::new(DevCluster::start(&dir, args.nodes, ports, memory)?));
+    let cluster = Arc::new(Mutex::new(DevCluster::start(
+        &dir,
+        args.nodes,
+        ports,
+        memory,
+        args.reporting.monitor()?,
+    )?));
     let contacts = lock(&cluster).cql_addresses();
     let addresses: Vec<_> = contacts.iter().map(ToString::to_string).collect();
     let http = lock(&cluster).http_address(0).map(|it| format!(", and for HTTP at http://{it}/"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
-use quoit_server::{Config, HttpConfig, Node, NodeConfig};
+use quoit_server::{Config, HttpConfig, MonitorConfig, Node, NodeConfig};
 
 use super::dev_node::{DevNode, Phase};
 use super::{DATACENTER, RACK, resources};
@@ -26,6 +26,7 @@ pub struct DevCluster {
     /// Whether nodes differ by address, as drivers prefer, or must differ by port, as on macOS.
     has_addresses: bool,
     memory_each: usize,
+    monitor: MonitorConfig,
     /// A node that has left keeps its number and its directory.
     nodes: Vec<Slot>,
 }
@@ -71,7 +72,13 @@ fn loopback(index: usize) -> Ipv4Addr {
 }
 
 impl DevCluster {
-    pub fn start(dir: &Path, size: Option<u8>, ports: Ports, memory: usize) -> Result<Self> {
+    pub fn start(
+        dir: &Path,
+        size: Option<u8>,
+        ports: Ports,
+        memory: usize,
+        monitor: MonitorConfig,
+    ) -> Result<Self> {
         let existing = (0..).take_while(|&index| dir.join(name_of(index)).exists()).count();
         let size = size.map_or(if existing == 0 { 3 } else { existing }, usize::from);
         ensure!(
@@ -90,6 +97,7 @@ impl DevCluster {
             ports,
             has_addresses: (0..size).all(|index| UdpSocket::bind((loopback(index), 0)).is_ok()),
             memory_each: memory / size,
+            monitor,
             nodes: (0..size).map(|_| Slot::Stopped).collect(),
         };
         cluster.start_together(0..size)?;
@@ -214,6 +222,7 @@ impl DevCluster {
                     .collect(),
             },
             http: self.http_address(index).map(|it| HttpConfig { port: it.port(), hosts: vec![] }),
+            monitor: self.monitor.clone(),
             secret: None,
             memory_bytes: self.memory_each,
         }

@@ -7,9 +7,8 @@ use anyhow::{Context, Result, ensure};
 use quoit_server::{ClusterSecret, Config, HttpConfig, Node, NodeConfig};
 use tokio::signal::unix::SignalKind;
 
-use super::{
-    CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, either_signal, log_to_stderr, resources,
-};
+use super::reporting::Reporting;
+use super::{CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, either_signal, resources};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,11 +57,13 @@ pub struct Args {
     /// Such as 4GiB [default: 3/4 of the cgroup's limit, or else 1/4 of the machine's memory]
     #[arg(long, env = "QUOIT_MEMORY", value_name = "SIZE", value_parser = resources::parse_memory)]
     memory: Option<usize>,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    args.reporting.log_to_stderr();
     let config = args.into_config()?;
-    log_to_stderr();
     resources::raise_open_file_limit();
     resources::fit_allocator_to(config.memory_bytes);
     resources::runtime(config.memory_bytes)?.block_on(async {
@@ -132,6 +133,7 @@ impl Args {
             },
             http: (self.http_port > 0)
                 .then_some(HttpConfig { port: self.http_port, hosts: self.http_hosts }),
+            monitor: self.reporting.monitor()?,
             secret: self.cluster_secret_file.map(read_secret).transpose()?,
             memory_bytes: self.memory.map_or_else(resources::default_memory, Ok)?,
         })

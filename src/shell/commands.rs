@@ -9,8 +9,19 @@ use super::format::Format;
 use super::interpreter::Shell;
 use crate::client::{consistency_name, parse_consistency};
 
-pub const VERBS: [&str; 10] =
-    ["CONSISTENCY", "EXIT", "EXPAND", "FORMAT", "HELP", "PAGING", "QUIT", "SERIAL", "SHOW", "?"];
+pub const VERBS: [&str; 11] = [
+    "CONSISTENCY",
+    "EXIT",
+    "EXPAND",
+    "FORMAT",
+    "HELP",
+    "PAGING",
+    "QUIT",
+    "SERIAL",
+    "SHOW",
+    "TRACING",
+    "?",
+];
 
 /// The commands that have a second word.
 const PHRASES: [(&str, &str); 2] = [("SERIAL", "CONSISTENCY"), ("SHOW", "CONTEXT")];
@@ -34,6 +45,7 @@ Commands need no semicolon:
   FORMAT [TABLE|JSON|CSV]  show or set the form of results
   EXPAND [ON|OFF]          give each column of a table a line of its own
   PAGING [ON|OFF|ROWS]     use a pager for long results; set how many rows are fetched at once
+  TRACING [ON|OFF]         show each statement's path through its replicas, with times
   HELP                     show this
   EXIT                     leave (or QUIT, or Ctrl-D); Ctrl-C cancels a statement";
 
@@ -69,7 +81,7 @@ impl Shell<'_> {
                 format!("{HELP}\n{}", self.extension.as_ref().map_or("", |more| more.help()))
             }
             "SHOW" => context::show(&argument)?,
-            "CONSISTENCY" | "SERIAL" | "FORMAT" | "EXPAND" | "PAGING" => {
+            "CONSISTENCY" | "SERIAL" | "FORMAT" | "EXPAND" | "PAGING" | "TRACING" => {
                 match (verb.as_str(), argument.parse()) {
                     _ if argument.is_empty() => {}
                     ("CONSISTENCY", _) => self.client.consistency = parse_consistency(&argument)?,
@@ -80,6 +92,9 @@ impl Shell<'_> {
                     },
                     ("EXPAND", _) => {
                         settings.expanded = switch(&argument, "EXPAND takes ON or OFF")?
+                    }
+                    ("TRACING", _) => {
+                        settings.tracing = switch(&argument, "TRACING takes ON or OFF")?
                     }
                     (_, Ok(rows @ 1..)) => settings.page_rows = rows,
                     _ => settings.paging = switch(&argument, "PAGING takes ON, OFF or a number")?,
@@ -108,6 +123,7 @@ impl Shell<'_> {
                 SerialConsistency::LocalSerial => "Serial consistency is LOCAL_SERIAL.".into(),
             },
             "FORMAT" => format!("Format is {}.", format!("{:?}", settings.format).to_uppercase()),
+            "TRACING" => format!("Tracing is {}.", word(settings.tracing)),
             "EXPAND" => format!("Expanded output is {}.", word(settings.expanded)),
             _ => format!(
                 "The pager is {}, and rows are fetched {} at a time.",

@@ -108,7 +108,7 @@ pub fn complete(
         [verb] if verb.is("SHOW") => vec![keywords("CONTEXT")],
         [verb] if verb.is("BEGIN") => vec![keywords("BATCH COUNTER UNLOGGED")],
         [verb] if verb.is("FORMAT") => vec![keywords("TABLE JSON CSV")],
-        [verb] if is_among(verb, "EXPAND PAGING") => vec![keywords("ON OFF")],
+        [verb] if is_among(verb, "EXPAND PAGING TRACING") => vec![keywords("ON OFF")],
         [verb] if verb.is("ALTER") => vec![keywords("KEYSPACE TABLE TYPE")],
         [verb] if is_among(verb, "CREATE DROP") => vec![keywords("INDEX KEYSPACE TABLE TYPE")],
         [verb] if is_among(verb, "DESC DESCRIBE") => vec![

@@ -14,6 +14,7 @@ mod script;
 mod split;
 mod terminal;
 mod tokens;
+mod trace;
 
 use std::fs::File;
 use std::io::{self, BufReader, IsTerminal};

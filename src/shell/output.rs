@@ -3,14 +3,17 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use uuid::Uuid;
 
-use super::Statement;
 use super::format::{Format, Printer};
 use super::screen::{PagerClosed, Screen};
+use super::{Statement, trace};
 use crate::client::{Client, Pages, printable_lines, show};
 
 /// Beyond these, a result's further warnings are dropped.
 const MAX_WARNINGS: usize = 20;
+/// Each page has a trace of its own.
+const MAX_TRACES: usize = 5;
 
 pub struct Settings {
     pub format: Format,
@@ -18,11 +21,12 @@ pub struct Settings {
     pub expanded: bool,
     pub paging: bool,
     pub page_rows: i32,
+    pub tracing: bool,
 }
 
 impl Settings {
     pub fn new(format: Format) -> Self {
-        Self { format, expanded: false, paging: false, page_rows: 1000 }
+        Self { format, expanded: false, paging: false, page_rows: 1000, tracing: false }
     }
 }
 
@@ -31,13 +35,21 @@ pub(super) async fn print(
     statement: &Statement,
     settings: &Settings,
 ) -> Result<()> {
-    let pages = client.pages(&statement.text, Some(settings.page_rows));
+    let pages = client.pages(&statement.text, Some(settings.page_rows)).traced(settings.tracing);
     let as_cql = statement.starts_with(&["DESCRIBE", "DESC"]) && settings.format == Format::Table;
-    let mut warnings = Vec::new();
-    let outcome = print_pages(pages, as_cql, settings, &mut warnings).await;
+    let (mut warnings, mut traces) = (Vec::new(), Vec::new());
+    let outcome = print_pages(pages, as_cql, settings, &mut warnings, &mut traces).await;
     // Only now, when no pager has the terminal.
     for warning in warnings {
         writeln!(io::stderr(), "warning: {}", printable_lines(&warning))?;
+    }
+    for id in traces {
+        let trace = trace::show(client, id).await?;
+        // Output that a program reads holds only the rows.
+        match settings.format {
+            Format::Table => write!(io::stdout(), "{trace}")?,
+            _ => write!(io::stderr(), "{trace}")?,
+        }
     }
     outcome.or_else(|error| if error.is::<PagerClosed>() { Ok(()) } else { Err(error) })
 }
@@ -47,9 +59,11 @@ async fn print_pages(
     as_cql: bool,
     settings: &Settings,
     warnings: &mut Vec<String>,
+    traces: &mut Vec<Uuid>,
 ) -> Result<()> {
     let (mut screen, mut printer) = (Screen::new(settings.paging), None);
     while let Some(page) = pages.next_values().await? {
+        traces.extend(page.trace.filter(|_| traces.len() < MAX_TRACES));
         for warning in page.warnings {
             if !warnings.contains(&warning) && warnings.len() < MAX_WARNINGS {
                 warnings.push(warning);

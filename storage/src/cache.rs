@@ -65,6 +65,10 @@ impl PageCache {
         self.pages.insert(id, page);
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.pages.weight()
+    }
+
     pub fn reads(&self) -> PageReads {
         PageReads {
             blocks: self.blocks_read.load(Relaxed),

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use quoit_platform::{File, FileSystem};
+use quoit_platform::{File, FileSystem, Space};
 
 use crate::error::{AtPath, Result, StorageError};
 
@@ -71,8 +71,12 @@ impl Directory {
         }
     }
 
+    pub fn space(&self) -> Result<Space> {
+        self.files.space(&self.path).at(&self.path)
+    }
+
     pub fn free_bytes(&self) -> Result<u64> {
-        self.files.space(&self.path).at(&self.path).map(|space| space.free)
+        self.space().map(|space| space.free)
     }
 
     pub fn sync(&self) -> Result<()> {

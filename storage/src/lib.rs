@@ -32,6 +32,7 @@ mod sstable;
 mod storage;
 mod transfer;
 mod tree;
+mod usage;
 mod version;
 
 pub use arrivals::{Arrival, ArrivalPage, Sequence};
@@ -42,6 +43,7 @@ pub use error::StorageError;
 pub use excerpt::{Excerpt, ExcerptOptions};
 pub use layout::Layout;
 pub use ranges::TokenRanges;
-pub use sstable::FileId;
+pub use sstable::{FileId, LargePartition};
 pub use storage::{Storage, TableStats};
 pub use transfer::{Cut, Description, Export, ExportedFile, Ingest, Scrutiny, Staged};
+pub use usage::{DiskUsage, Usage};

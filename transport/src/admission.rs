@@ -47,7 +47,7 @@ impl CallError {
 
 impl Service {
     /// In the order of their numbers on the wire.
-    pub(crate) const ALL: [Self; 14] = [
+    pub(crate) const ALL: [Self; 16] = [
         Self::Discovery,
         Self::Gossip,
         Self::Metadata,
@@ -62,5 +62,7 @@ impl Service {
         Self::Move,
         Self::Bulk,
         Self::Backup,
+        Self::Traced,
+        Self::Survey,
     ];
 }

@@ -32,6 +32,10 @@ pub enum Service {
     /// The data that a move copies.
     Bulk,
     Backup,
+    /// Another service's request, within a trace.
+    Traced,
+    /// Load, hot spots and spans, for system tables.
+    Survey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -242,7 +242,7 @@ fn is_name(kind: Kind) -> bool {
 }
 
 /// `P1Y2M` is a duration, though it looks like a name.
-fn is_iso_duration(word: &str) -> bool {
+pub(crate) fn is_iso_duration(word: &str) -> bool {
     matches!(
         word.as_bytes(),
         [b'P', b'0'..=b'9', .., b'A'..=b'Z'] | [b'P', b'T', b'0'..=b'9', .., b'A'..=b'Z']

@@ -15,6 +15,7 @@ mod types;
 mod write;
 
 use cursor::Parser;
+pub(crate) use cursor::is_iso_duration;
 pub use quoit_model::value::is_reserved;
 
 use quoit_model::Chore;
@@ -64,6 +65,9 @@ impl Parser<'_> {
             self.truncate().map(Body::Define)
         } else if self.eat("DESCRIBE") || self.eat_synonym("DESC") {
             self.describe().map(Body::Describe)
+        } else if self.eat_synonym("INSPECT") {
+            self.expect("SELECT")?;
+            self.select().map(Body::Inspect)
         } else if self.eat("FLUSH") {
             self.maintain(Chore::Flush)
         } else if self.eat("COMPACT") {

@@ -19,6 +19,11 @@ const PEER: &str = "data_center text, host_id uuid, preferred_ip inet, rack text
 const COLUMN: &str = "keyspace_name text, table_name text, column_name text, clustering_order text, \
     column_name_bytes blob, kind text, position int, type text";
 
+const PARTITION: &str =
+    "keyspace_name text, table_name text, partition_token bigint, partition_key text";
+
+const RATES: &str = "reads_per_second double, writes_per_second double";
+
 const OPTIONS: &str = "additional_write_policy text, allow_auto_snapshot boolean, \
     bloom_filter_fp_chance double, caching frozen<map<text,text>>, cdc boolean, comment text, \
     compaction frozen<map<text,text>>, compression frozen<map<text,text>>, crc_check_chance double, \
@@ -101,6 +106,21 @@ const DEFINITIONS: &[Definition] = &[
     ("system_views", "tables", 2, &[
         "keyspace_name text, table_name text, node_id uuid, node_name text, bytes bigint, files int",
         "damaged_files int, backlog_bytes bigint",
+    ]),
+    ("system_views", "load", 1, &[
+        "node_id uuid, operation text, node_name text, requests bigint, errors bigint",
+        "per_second double, errors_per_second double, p50_ms double, p99_ms double",
+    ]),
+    ("system_views", "hot_partitions", 2, &[PARTITION, RATES]),
+    ("system_views", "large_partitions", 2, &[PARTITION, "bytes bigint"]),
+    ("system_views", "busy_clients", 0, &["address inet", RATES]),
+    ("system_traces", "sessions", 0, &[
+        "session_id uuid, client inet, command text, coordinator inet, coordinator_port int",
+        "duration int, parameters map<text,text>, request text, started_at timestamp",
+    ]),
+    ("system_traces", "events", 1, &[
+        "session_id uuid, event_id timeuuid, activity text, source inet, source_elapsed int",
+        "source_port int, thread text",
     ]),
 ];
 

@@ -3,6 +3,7 @@
 //! Nothing is stored. Their rows are made for each query, in the form that stored rows have, so
 //! that SELECT treats them like any others.
 
+mod activity;
 mod catalog;
 mod contents;
 mod definitions;
@@ -15,17 +16,17 @@ mod shares;
 #[cfg(test)]
 pub(crate) mod tests;
 mod topology;
+mod traces;
 
 use std::sync::Arc;
 
-use quoit_coordinator::Coordinator;
 use quoit_cql_lite::plan::Select;
 use quoit_metadata::ClusterState;
 use quoit_model::data::Run;
 
 use crate::binding::Bindings;
 use crate::keys::values_of;
-use crate::{Client, Error};
+use crate::{Client, Engine, Error};
 pub(crate) use catalog::{replication_of, target_of};
 use contents::Contents;
 pub(crate) use definitions::{is_system, schema};
@@ -39,9 +40,10 @@ pub const CQL_VERSION: &str = "3.4.7";
 pub(crate) async fn rows(
     plan: &Select,
     bindings: &Bindings<'_>,
-    coordinator: &Coordinator,
-    client: Client<'_>,
+    engine: &Engine,
+    client: &Client<'_>,
 ) -> Result<Vec<Run>, Error> {
+    let coordinator = &**engine.coordinator();
     let (table, state) = (&*plan.table, Arc::clone(&coordinator.metadata().state()));
     let topology = Topology::new(&state, coordinator);
     let mut contents = Contents::new(table);
@@ -77,6 +79,14 @@ pub(crate) async fn rows(
         }
         ("system_views", "tables") => {
             nodes::fill_tables(&mut contents, &topology, &coordinator.reports().await)
+        }
+        ("system_views", "load" | "hot_partitions" | "large_partitions" | "busy_clients")
+            if let Some(monitor) = engine.monitor() =>
+        {
+            activity::fill(&mut contents, monitor, &state).await
+        }
+        ("system_traces", _) if let Some(monitor) = engine.monitor() => {
+            traces::fill(&mut contents, monitor, &topology, traces::wanted(plan, bindings)?).await
         }
         _ => {}
     }

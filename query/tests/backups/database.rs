@@ -56,7 +56,7 @@ impl Database {
         level: Consistency,
         text: &str,
     ) -> Result<Outcome, String> {
-        let client = Client { keyspace: Some("k"), local_address: ([127, 0, 0, 1], 9042).into() };
+        let client = Client { keyspace: Some("k"), ..Client::default() };
         let engine = &self.engines[node % self.engines.len()];
         engine.query(text, &Parameters::new(level), client).await.map_err(|it| it.to_string())
     }

@@ -53,7 +53,7 @@ impl Database {
     }
 
     async fn ask(&self, text: &str, parameters: &Parameters<'_>) -> Result<Outcome, Error> {
-        let client = Client { keyspace: Some("app"), local_address: ([127, 0, 0, 1], 9042).into() };
+        let client = Client { keyspace: Some("app"), ..Client::default() };
         self.engines[self.through].query(text, parameters, client).boxed_local().await
     }
 

@@ -34,7 +34,7 @@ impl Database {
         text: &str,
         parameters: &Parameters<'_>,
     ) -> Result<Outcome, Error> {
-        let client = Client { keyspace: Some("k"), local_address: ([127, 0, 0, 1], 9042).into() };
+        let client = Client { keyspace: Some("k"), ..Client::default() };
         self.engines[node % self.engines.len()].query(text, parameters, client).await
     }
 

@@ -15,7 +15,7 @@ pub struct Nodes {
 }
 
 pub fn client() -> Client<'static> {
-    Client { keyspace: Some("app"), local_address: ([127, 0, 0, 1], 9042).into() }
+    Client { keyspace: Some("app"), ..Client::default() }
 }
 
 pub fn text(text: &str) -> Batched<'_> {

@@ -46,6 +46,10 @@ impl Question for Lookup {
     /// `None` while the index is being built.
     type Answer = Option<Candidates>;
 
+    fn name(&self) -> &'static str {
+        "index lookup"
+    }
+
     fn answer(
         self,
         replica: &Arc<Replica>,

@@ -28,6 +28,15 @@ impl Question for Request {
     const SERVICE: Service = Service::Paxos;
     type Answer = Vote;
 
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Peek(..) => "Paxos peek",
+            Self::Prepare(..) => "Paxos prepare",
+            Self::Propose(..) => "Paxos propose",
+            Self::Commit(..) => "Paxos commit",
+        }
+    }
+
     fn answer(
         self,
         replica: &Arc<Replica>,

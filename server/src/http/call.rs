@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
+use hyper::header::HeaderName;
 use hyper::http::request::Parts;
 use percent_encoding::percent_decode_str;
+use quoit_monitor::Monitor;
 use quoit_query::{Client, Engine};
+use quoit_trace::Parent;
 
 use super::budget::{Budget, MAX_BODY_BYTES, Share};
 use super::parameter::{Parameter, Place};
@@ -19,13 +22,17 @@ use super::problem::{Code, Problem};
 use super::routes::Route;
 use super::{Backend, Commons};
 
+const NOT_YET: &str = "this node is starting, or is joining and lacks its data";
+
+static TRACE_PARENT: HeaderName = HeaderName::from_static(Parent::NAME);
+
 pub(super) struct Call<'a> {
     pub head: &'a Parts,
     /// What stands for each `{name}` of the route, in order. `{key}` may be several.
     pub path: Vec<Cow<'a, str>>,
     query: Vec<(&'static str, Cow<'a, str>)>,
     commons: &'a Commons,
-    local_address: SocketAddr,
+    client: Client<'static>,
 }
 
 impl<'a> Call<'a> {
@@ -34,16 +41,19 @@ impl<'a> Call<'a> {
         head: &'a Parts,
         path: &[&'a str],
         commons: &'a Commons,
-        local_address: SocketAddr,
+        client: &Client<'static>,
     ) -> Result<Self, Problem> {
         let path = path.iter().map(|part| decode(part)).collect::<Result<_, _>>()?;
         let query = head.uri.query().map(|query| known_pairs(query, route)).transpose()?;
-        Ok(Self { head, path, query: query.unwrap_or_default(), commons, local_address })
+        let mut client = *client;
+        client.trace.parent =
+            head.headers.get(&TRACE_PARENT).and_then(|it| Parent::parse(it.as_bytes()));
+        Ok(Self { head, path, query: query.unwrap_or_default(), commons, client })
     }
 
     #[inline]
     pub fn backend(&self) -> Result<&'a Backend, Problem> {
-        self.commons.backend.get().ok_or_else(|| Code::Starting.because("this node is starting"))
+        self.commons.backend.get().ok_or_else(|| Code::Starting.because(NOT_YET))
     }
 
     #[inline]
@@ -51,8 +61,12 @@ impl<'a> Call<'a> {
         Ok(&self.backend()?.engine)
     }
 
+    pub fn monitor(&self) -> Result<&'a Arc<Monitor>, Problem> {
+        self.commons.monitor.get().ok_or_else(|| Code::Starting.because("this node is starting"))
+    }
+
     pub fn client(&self) -> Client<'static> {
-        Client { keyspace: None, local_address: self.local_address }
+        self.client
     }
 
     pub fn budget(&self) -> &'a Budget {
@@ -68,6 +82,17 @@ impl<'a> Call<'a> {
                 Some(value.to_str().unwrap_or("\u{fffd}"))
             }
         }
+    }
+
+    pub fn need(&self, parameter: &Parameter) -> Result<&str, Problem> {
+        let missing =
+            || Code::Invalid.because(format!("the parameter {} is needed", parameter.name));
+        self.get(parameter).ok_or_else(missing)
+    }
+
+    pub fn flag(&self, parameter: &Parameter) -> Result<bool, Problem> {
+        let flag = self.get(parameter).map_or(Ok(false), str::parse);
+        flag.map_err(|_| Code::Invalid.because(format!("{} is true or false", parameter.name)))
     }
 
     pub fn number<T: FromStr + PartialOrd + Display>(

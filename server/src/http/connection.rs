@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use quoit_query::Client;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
@@ -26,7 +27,13 @@ pub(super) async fn serve(
 ) {
     let limit = (memory_bytes / BUFFER_BYTES).max(MIN_CONNECTIONS);
     let converse = |stream| converse(stream, commons.clone(), stop.clone());
-    connections::serve(listener, limit, connections::stopped(&mut stop.clone()), converse).await;
+    connections::serve(
+        listener,
+        (&commons.connections.http, limit),
+        connections::stopped(&mut stop.clone()),
+        converse,
+    )
+    .await;
 }
 
 async fn converse(
@@ -34,8 +41,8 @@ async fn converse(
     commons: Arc<Commons>,
     mut stop: watch::Receiver<bool>,
 ) -> io::Result<()> {
-    let local_address = stream.local_addr()?;
-    let service = service_fn(|request| dispatch::answer(request, &commons, local_address));
+    let client = Client::new(stream.local_addr()?, stream.peer_addr()?.ip());
+    let service = service_fn(|request| dispatch::answer(request, &commons, &client));
     let outcome = {
         let mut builder = http1::Builder::new();
         // So a handler runs to its end even if its client leaves: a write is not cut off halfway.

@@ -1,50 +1,46 @@
 //! From a request to its route's handler. Every request passes through here.
 
 use std::convert::Infallible;
-use std::net::SocketAddr;
 
 use hyper::body::{Body, Incoming};
 use hyper::header::{ALLOW, HeaderValue};
 use hyper::{Method, Request};
+use quoit_query::Client;
 
 use super::Commons;
 use super::call::Call;
 use super::problem::{Code, Problem};
 use super::reply::{Answer, Reply};
-use super::routes::{ROUTES, Route};
+use super::routes::{Route, routes};
 
 pub(super) async fn answer(
     request: Request<Incoming>,
     commons: &Commons,
-    local_address: SocketAddr,
+    client: &Client<'static>,
 ) -> Result<Reply, Infallible> {
-    Ok(handle(request, commons, local_address).await.unwrap_or_else(Problem::into_reply))
+    Ok(handle(request, commons, client).await.unwrap_or_else(Problem::into_reply))
 }
 
-async fn handle(
-    request: Request<Incoming>,
-    commons: &Commons,
-    local_address: SocketAddr,
-) -> Answer {
+async fn handle(request: Request<Incoming>, commons: &Commons, client: &Client<'static>) -> Answer {
     let (head, body) = request.into_parts();
     commons.guard.check(&head)?;
     let path = head.uri.path();
     // hyper leaves out the body.
     let method = if head.method == Method::HEAD { &Method::GET } else { &head.method };
-    let mut routes = ROUTES.iter().filter(|route| route.method == method);
+    let mut routes = routes().filter(|route| route.method == method);
     let Some((route, parts)) = routes.find_map(|it| Some((it, it.parts_of(path)?))) else {
         return refuse(method, path);
     };
     if route.takes.is_empty() && !body.is_end_stream() {
         return Err(Code::Invalid.because(format!("{method} {} takes no body", route.path)));
     }
-    let call = Call::new(route, &head, &parts, commons, local_address)?;
+    let call = Call::new(route, &head, &parts, commons, client)?;
     (route.handler)(&call, body).await
 }
 
 #[cold]
 fn refuse(method: &Method, path: &str) -> Answer {
-    let routes = ROUTES.iter().filter(|route| route.parts_of(path).is_some());
+    let routes = routes().filter(|route| route.parts_of(path).is_some());
     let allowed = Vec::from_iter(routes.map(|route| route.method.as_str())).join(", ");
     if allowed.is_empty() {
         return Err(Code::NoRoute.because("there is no such path: /openapi.json lists them"));

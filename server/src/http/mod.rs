@@ -13,12 +13,14 @@ mod budget;
 mod call;
 mod cluster;
 mod connection;
+mod console;
 mod cql;
 mod dispatch;
 mod guard;
 mod json;
 mod keyspaces;
 mod level;
+mod metrics;
 mod openapi;
 mod parameter;
 mod problem;
@@ -31,6 +33,7 @@ mod statement;
 
 use std::sync::{Arc, OnceLock};
 
+use quoit_monitor::{Connections, Monitor};
 use quoit_query::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -53,6 +56,8 @@ pub(crate) struct Backend {
 /// What all connections share.
 struct Commons {
     backend: OnceLock<Backend>,
+    monitor: OnceLock<Arc<Monitor>>,
+    connections: Arc<Connections>,
     guard: Guard,
     budget: Budget,
 }
@@ -67,16 +72,27 @@ pub(crate) struct Door {
 
 impl Door {
     /// Large bodies take about `memory_bytes` at most, and connections as much again.
-    pub fn open(listener: TcpListener, hosts: Vec<String>, memory_bytes: usize) -> Self {
+    pub fn open(
+        listener: TcpListener,
+        hosts: Vec<String>,
+        memory_bytes: usize,
+        connections: Arc<Connections>,
+    ) -> Self {
         let is_loopback = listener.local_addr().map_or(true, |it| it.ip().is_loopback());
         let commons = Arc::new(Commons {
             backend: OnceLock::new(),
+            monitor: OnceLock::new(),
+            connections,
             guard: Guard { is_loopback, hosts },
             budget: Budget::new(memory_bytes),
         });
         let stop = watch::Sender::new(false);
         let serve = connection::serve(listener, commons.clone(), memory_bytes, stop.subscribe());
         Self { commons, stop, task: tokio::spawn(serve).into() }
+    }
+
+    pub fn show(&self, monitor: Arc<Monitor>) {
+        _ = self.commons.monitor.set(monitor);
     }
 
     pub fn start_serving(&self, backend: Backend) {

@@ -10,7 +10,7 @@ use super::openapi::schemas as schema;
 use super::parameter::*;
 use super::reply::{Answer, JSON, NDJSON};
 use super::rows::{load, read, write};
-use super::{admin, cluster, cql, keyspaces, openapi};
+use super::{admin, cluster, console, cql, keyspaces, metrics, openapi};
 
 pub(super) struct Route {
     pub method: &'static Method,
@@ -30,15 +30,25 @@ pub(super) struct Route {
 
 /// A media type, and its schema.
 pub(super) type Content = (&'static str, fn() -> Value);
-type Handler = for<'a> fn(&'a Call<'a>, Incoming) -> BoxFuture<'a, Answer>;
+pub(super) type Handler = for<'a> fn(&'a Call<'a>, Incoming) -> BoxFuture<'a, Answer>;
 
 const READING: &[Parameter] = &[COLUMNS, VERSIONS, PAGE_SIZE, PAGE, CONSISTENCY, R];
 const ROWS: &[(u16, &[Content])] = &[(200, &[(JSON, schema::page), (NDJSON, schema::lines)])];
 const LOADED: &[Content] = &[(JSON, schema::load_report)];
-const SCOPE: &[Parameter] = &[KEYSPACE, TABLE];
+const ASSETS: &[Content] = &[
+    (console::SCRIPT, text),
+    (console::STYLE, text),
+    (console::IMAGE, text),
+    (console::HTML, text),
+];
 
 /// They are tried in order, so the busiest come first.
-pub(super) static ROUTES: &[Route] = &[
+#[inline]
+pub(super) fn routes() -> impl Iterator<Item = &'static Route> {
+    ROUTES.iter().chain(admin::ROUTES)
+}
+
+static ROUTES: &[Route] = &[
     Route {
         method: &Method::GET,
         path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
@@ -129,32 +139,36 @@ pub(super) static ROUTES: &[Route] = &[
             Box::pin(cluster::status(call))
         })
     },
-    operation("/v1/admin/flush", "Writes memtables to SSTables on every node", SCOPE, |call, _| {
-        Box::pin(admin::chore(call, "FLUSH"))
-    }),
-    operation("/v1/admin/compact", "Merges SSTables on every node", SCOPE, |call, _| {
-        Box::pin(admin::chore(call, "COMPACT"))
-    }),
-    operation("/v1/admin/verify", "Checks every checksum on every node", SCOPE, |call, _| {
-        Box::pin(admin::chore(call, "VERIFY"))
-    }),
-    operation("/v1/admin/repair", "Mends damage, and compares all replicas", SCOPE, |call, _| {
-        Box::pin(admin::chore(call, "REPAIR"))
-    }),
     get(
         "/healthz",
         "health",
         "Succeeds while the process runs",
         |_, _| Box::pin(cluster::health()),
     ),
-    get("/readyz", "readiness", "Succeeds while the node serves clients", |call, _| {
+    get("/readyz", "readiness", "Succeeds while the node is on the ring, to stay", |call, _| {
         Box::pin(cluster::readiness(call))
     }),
+    Route {
+        gives: &[(200, &[(metrics::MEDIA, text)])],
+        ..get("/metrics", "metrics", "This node's figures, for Prometheus", |call, _| {
+            Box::pin(metrics::serve(call))
+        })
+    },
     get("/openapi.json", "openapi", "This document", |_, _| Box::pin(openapi::serve())),
+    Route {
+        gives: &[(200, &[(console::HTML, text)])],
+        ..get("/", "console", "The console", |_, _| Box::pin(console::serve("index.html")))
+    },
+    Route {
+        gives: &[(200, ASSETS)],
+        ..get("/console/{file}", "console_file", "One of the console's files", |call, _| {
+            Box::pin(console::serve(&call.path[0]))
+        })
+    },
 ];
 
 /// A route that takes nothing, and gives a JSON object.
-const fn get(
+pub(super) const fn get(
     path: &'static str,
     name: &'static str,
     summary: &'static str,
@@ -162,19 +176,4 @@ const fn get(
 ) -> Route {
     let gives: &[(u16, &[Content])] = &[(200, &[(JSON, schema::any_object)])];
     Route { method: &Method::GET, path, name, summary, parameters: &[], takes: &[], gives, handler }
-}
-
-/// One of `quoit admin`'s, which is named by the end of its path.
-const fn operation(
-    path: &'static str,
-    summary: &'static str,
-    parameters: &'static [Parameter],
-    handler: Handler,
-) -> Route {
-    Route {
-        method: &Method::POST,
-        parameters,
-        gives: &[(200, &[(JSON, schema::operation)])],
-        ..get(path, path.split_at("/v1/admin/".len()).1, summary, handler)
-    }
 }

@@ -24,7 +24,8 @@ use std::io;
 use std::sync::Arc;
 
 use quoit_coordinator::Coordinator;
-use quoit_query::Engine;
+use quoit_monitor::Connections;
+use quoit_query::{Client, Engine};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{broadcast, watch};
 
@@ -44,6 +45,7 @@ pub(crate) async fn serve(
     engine: Arc<Engine>,
     coordinator: Arc<Coordinator>,
     memory_bytes: usize,
+    counts: Arc<Connections>,
     mut stop: watch::Receiver<bool>,
 ) {
     let commons = Commons {
@@ -59,11 +61,11 @@ pub(crate) async fn serve(
         }
     };
     let converse = |socket| converse(socket, engine.clone(), commons.clone());
-    connections::serve(listener, usize::MAX, stop, converse).await;
+    connections::serve(listener, (&counts.native, usize::MAX), stop, converse).await;
 }
 
 async fn converse(mut socket: TcpStream, engine: Arc<Engine>, commons: Commons) -> io::Result<()> {
-    let session = Session::new(engine, socket.local_addr()?);
+    let session = Session::new(engine, Client::new(socket.local_addr()?, socket.peer_addr()?.ip()));
     let (reader, writer) = socket.split();
     connection::run(reader, writer, &session.terms, commons, |frame| session.answer(frame)).await
 }

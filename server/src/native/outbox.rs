@@ -1,6 +1,7 @@
 //! Frames replies into one buffer, so that one system call sends many.
 
 use quoit_query::Outcome;
+use uuid::Uuid;
 
 use super::compression::Compression;
 use super::error::Error;
@@ -24,11 +25,11 @@ const NEVER_REFUSED_BYTES: usize = 5;
 const COMPRESS_FROM_BYTES: usize = 512;
 
 const EVENT_STREAM: i16 = -1;
-const NO_TRACE: &str = "tracing is not supported, so no trace was made";
 
 pub(super) struct Reply {
     pub stream: i16,
-    pub wants_trace: bool,
+    /// Where the client finds its trace in `system_traces`.
+    pub trace: Option<Uuid>,
     pub response: Response,
 }
 
@@ -36,11 +37,11 @@ impl Reply {
     #[inline]
     pub fn to(request: Header, result: Result<Response, Error>) -> Self {
         let response = result.unwrap_or_else(Response::Error);
-        Self { stream: request.stream, wants_trace: request.flags & flag::TRACING != 0, response }
+        Self { stream: request.stream, trace: None, response }
     }
 
     pub fn unasked(response: Response) -> Self {
-        Self { stream: EVENT_STREAM, wants_trace: false, response }
+        Self { stream: EVENT_STREAM, trace: None, response }
     }
 }
 
@@ -88,11 +89,13 @@ impl Outbox {
         let body_start = start + HEADER_BYTES;
         self.bytes.resize(body_start, 0);
         let mut flags = 0;
-        if reply.wants_trace || !reply.response.warnings().is_empty() {
+        if let Some(trace) = reply.trace {
+            self.bytes.extend_from_slice(trace.as_bytes());
+            flags |= flag::TRACING;
+        }
+        if !reply.response.warnings().is_empty() {
             let warnings = reply.response.warnings().iter().map(String::as_str);
-            self.bytes.put_strings(&Vec::from_iter(
-                warnings.chain(reply.wants_trace.then_some(NO_TRACE)),
-            ));
+            self.bytes.put_strings(&Vec::from_iter(warnings));
             flags |= flag::WARNINGS;
         }
         let opcode = reply.response.encode(&mut self.bytes);

@@ -3,6 +3,7 @@
 use quoit_model::Consistency;
 use quoit_model::encoding::{Malformed, Reader};
 use quoit_query::{BatchKind, Batched, Parameters, PreparedId, Reference, Value};
+use quoit_trace::Parent;
 use smallvec::SmallVec;
 
 use super::error::Error;
@@ -49,7 +50,7 @@ impl<'a> Request<'a> {
     pub fn decode(header: Header, body: &'a [u8]) -> Result<Self, Error> {
         let mut body = Reader(body);
         if header.flags & flag::CUSTOM_PAYLOAD != 0 {
-            list(&mut body, |body| body.string().and_then(|_| body.nullable_bytes()))?;
+            custom_payload(&mut body)?;
         }
         Ok(match header.opcode {
             opcode::EXECUTE => Self::Execute(prepared_id(&mut body)?, body.0),
@@ -65,6 +66,22 @@ impl<'a> Request<'a> {
             other => return Err(Error::Protocol(format!("opcode {other:#04x} is not a request"))),
         })
     }
+}
+
+type Payload<'a> = Vec<(&'a str, Option<&'a [u8]>)>;
+
+fn custom_payload<'a>(body: &mut Reader<'a>) -> Result<Payload<'a>, Malformed> {
+    list(body, |body| Ok((body.string()?, body.nullable_bytes()?)))
+}
+
+/// The caller's span, if a request's custom payload names one.
+#[inline]
+pub(super) fn trace_parent(header: Header, body: &[u8]) -> Option<Parent> {
+    if header.flags & flag::CUSTOM_PAYLOAD == 0 {
+        return None;
+    }
+    let payload = custom_payload(&mut Reader(body)).ok()?;
+    Parent::parse(payload.iter().find(|(name, _)| *name == Parent::NAME)?.1?)
 }
 
 #[inline]

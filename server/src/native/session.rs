@@ -1,19 +1,20 @@
 //! Answers one client's requests, and remembers what it has chosen.
 
 use std::collections::BTreeSet;
-use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use quoit_query::{CQL_VERSION, Client, Engine, Outcome, Prepared};
+use quoit_trace::Wish;
+use uuid::Uuid;
 
 use super::compression::Compression;
 use super::error::Error;
 use super::events::Topic;
-use super::frame::Frame;
+use super::frame::{Frame, flag};
 use super::outbox::Reply;
-use super::request::{Batch, Request, Values, remembers_columns};
+use super::request::{Batch, Request, Values, remembers_columns, trace_parent};
 use super::response::Response;
 
 const MAX_TOLD_SHAPES: usize = 4096;
@@ -94,27 +95,30 @@ impl Terms {
 pub(super) struct Session {
     pub terms: Terms,
     engine: Arc<Engine>,
-    local_address: SocketAddr,
+    client: Client<'static>,
     keyspace: Mutex<Option<Arc<str>>>,
     told: Told,
 }
 
 impl Session {
-    pub fn new(engine: Arc<Engine>, local_address: SocketAddr) -> Self {
+    pub fn new(engine: Arc<Engine>, client: Client<'static>) -> Self {
         Self {
             terms: Terms::default(),
             engine,
-            local_address,
+            client,
             keyspace: Mutex::default(),
             told: Told::default(),
         }
     }
 
     pub async fn answer(&self, frame: Frame) -> Reply {
-        Reply::to(frame.header, self.respond(&frame).await)
+        let mut trace = None;
+        let response = self.respond(&frame, &mut trace).await;
+        Reply { trace, ..Reply::to(frame.header, response) }
     }
 
-    async fn respond(&self, frame: &Frame) -> Result<Response, Error> {
+    /// It sets `trace` if it runs a statement whose client asked for one.
+    async fn respond(&self, frame: &Frame, trace: &mut Option<Uuid>) -> Result<Response, Error> {
         let mut values = Values::default();
         let outcome = match Request::decode(frame.header, &frame.body)? {
             Request::Options => return Ok(Response::Supported),
@@ -125,25 +129,26 @@ impl Session {
             Request::AuthResponse => return Ok(Response::AuthSuccess),
             Request::Register(topics) => return self.terms.register(&topics),
             Request::Prepare(text) => {
-                let prepared = self.engine.prepare(text, self.client(&self.keyspace()))?;
+                let keyspace = self.keyspace();
+                let client = Client { keyspace: keyspace.as_deref(), ..self.client };
+                let prepared = self.engine.prepare(text, client)?;
                 self.told.note(&prepared);
                 return Ok(Response::Prepared(prepared));
             }
             Request::Query(text, rest) => {
-                self.engine
-                    .query(text, &values.decode(rest)?, self.client(&self.keyspace()))
-                    .await?
+                let (parameters, keyspace) = (values.decode(rest)?, self.keyspace());
+                self.engine.query(text, &parameters, self.client(&keyspace, frame, trace)).await?
             }
             Request::Execute(id, rest) => {
                 let prepared = self.engine.prepared(&id)?;
                 if remembers_columns(rest) {
                     self.told.check(&prepared)?;
                 }
-                self.engine
-                    .execute(&prepared, &values.decode(rest)?, self.client(&self.keyspace()))
-                    .await?
+                let (parameters, keyspace) = (values.decode(rest)?, self.keyspace());
+                let client = self.client(&keyspace, frame, trace);
+                self.engine.execute(&prepared, &parameters, client).await?
             }
-            Request::Batch(body) => Box::pin(self.batch(body)).await?,
+            Request::Batch(body) => Box::pin(self.batch(body, frame, trace)).await?,
         };
         if let Outcome::SetKeyspace(keyspace) = &outcome {
             *self.keyspace.lock() = Some(keyspace.as_str().into());
@@ -151,18 +156,34 @@ impl Session {
         Ok(Response::Outcome(outcome))
     }
 
-    async fn batch(&self, body: &[u8]) -> Result<Outcome, Error> {
+    async fn batch(
+        &self,
+        body: &[u8],
+        frame: &Frame,
+        trace: &mut Option<Uuid>,
+    ) -> Result<Outcome, Error> {
         let (Batch { kind, statements, parameters }, keyspace) =
             (Batch::decode(body)?, self.keyspace());
-        Ok(self.engine.batch(&statements, kind, &parameters, self.client(&keyspace)).await?)
+        let client = self.client(&keyspace, frame, trace);
+        Ok(self.engine.batch(&statements, kind, &parameters, client).await?)
     }
 
     fn keyspace(&self) -> Option<Arc<str>> {
         self.keyspace.lock().clone()
     }
 
-    fn client<'a>(&self, keyspace: &'a Option<Arc<str>>) -> Client<'a> {
-        Client { keyspace: keyspace.as_deref(), local_address: self.local_address }
+    #[inline]
+    fn client<'a>(
+        &self,
+        keyspace: &'a Option<Arc<str>>,
+        frame: &Frame,
+        session: &mut Option<Uuid>,
+    ) -> Client<'a> {
+        if frame.header.flags & flag::TRACING != 0 {
+            *session = self.engine.monitor().map(|monitor| monitor.tracer().new_session());
+        }
+        let trace = Wish { parent: trace_parent(frame.header, &frame.body), session: *session };
+        Client { keyspace: keyspace.as_deref(), trace, ..self.client }
     }
 }
 

@@ -354,10 +354,8 @@ async fn refused_frames_leave_the_connection_working() {
         client.send(&request).await;
         client.expect_error(2, code, words).await;
     }
-    client.send(&frame(flag::TRACING, 3, QUERY, &query_body(0, 0))).await;
-    let (header, body) = client.receive().await;
-    assert_eq!((header.flags, header.opcode), (flag::WARNINGS, RESULT));
-    assert!(String::from_utf8_lossy(&body).contains("no trace"));
+    client.send(&frame(0, 3, QUERY, &query_body(0, 0))).await;
+    assert_eq!(client.receive().await.0.opcode, RESULT);
 }
 
 #[tokio::test(start_paused = true)]

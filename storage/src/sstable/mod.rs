@@ -15,6 +15,7 @@ mod contents;
 mod cut;
 mod filter;
 mod index;
+mod large;
 mod page;
 mod reader;
 mod writer;
@@ -22,6 +23,7 @@ mod writer;
 pub use blocks::Blocks;
 pub use contents::{Contents, OTHER_COLUMNS, column_bit};
 pub use cut::Cutting;
+pub use large::LargePartition;
 pub use reader::{Access, Section, SsTable};
 pub use writer::{SYNC_BYTES, SsTableWriter};
 

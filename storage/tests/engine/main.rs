@@ -5,6 +5,7 @@ mod family_costs;
 mod faults;
 mod fuzz;
 mod healing;
+mod large;
 mod model;
 mod rows;
 mod space;

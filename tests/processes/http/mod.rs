@@ -1,8 +1,11 @@
 //! The HTTP door, by hand and by curl.
 
+mod admin;
 mod bulk;
 mod guards;
+mod inspect;
 mod manual;
+mod monitoring;
 mod outcomes;
 mod values;
 

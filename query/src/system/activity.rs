@@ -1,0 +1,61 @@
+//! The rows of the tables that say how busy the cluster is, and with what.
+
+use quoit_metadata::ClusterState;
+use quoit_monitor::{Monitor, Partition, Rates};
+
+use super::contents::{Contents, Datum};
+use crate::keys::show_key;
+
+pub(super) async fn fill(contents: &mut Contents<'_>, monitor: &Monitor, state: &ClusterState) {
+    match contents.table.name.as_str() {
+        "load" => {
+            for (node, load) in monitor.loads().await {
+                let values = [
+                    ("node_name", state.members.get(&node).map(|it| (&it.name).into())),
+                    ("requests", Some(load.requests.into())),
+                    ("errors", Some(load.errors.into())),
+                    ("per_second", Some(load.per_second.into())),
+                    ("errors_per_second", Some(load.errors_per_second.into())),
+                    ("p50_ms", load.p50_ms.map(Datum::from)),
+                    ("p99_ms", load.p99_ms.map(Datum::from)),
+                ];
+                let values = values.into_iter().filter_map(|(name, value)| Some((name, value?)));
+                contents.add(&[node.0.into(), (&load.operation).into()], values);
+            }
+        }
+        "busy_clients" => {
+            for (address, rates) in monitor.busy_clients().await {
+                contents.add(&[address.into()], per_second(rates));
+            }
+        }
+        "hot_partitions" => {
+            for (partition, rates) in monitor.hot_partitions().await {
+                add_partition(contents, state, partition, per_second(rates));
+            }
+        }
+        _ => {
+            for (partition, bytes) in monitor.large_partitions().await {
+                add_partition(contents, state, partition, [("bytes", bytes.into())]);
+            }
+        }
+    }
+}
+
+fn per_second(rates: Rates) -> [(&'static str, Datum); 2] {
+    [("reads_per_second", rates.reads.into()), ("writes_per_second", rates.writes.into())]
+}
+
+/// Passes over one whose table has since been dropped or truncated.
+fn add_partition(
+    contents: &mut Contents,
+    state: &ClusterState,
+    partition: Partition,
+    figures: impl IntoIterator<Item = (&'static str, Datum)>,
+) {
+    let Some(table) = state.policy(partition.table).map(|policy| &policy.table) else { return };
+    let shown = partition.key.and_then(|key| show_key(table, &key.static_row()).ok());
+    contents.add(
+        &[(&table.keyspace).into(), (&table.name).into(), partition.token.0.into()],
+        figures.into_iter().chain(shown.map(|key| ("partition_key", (&key).into()))),
+    );
+}
