@@ -3,6 +3,7 @@
 For a longer run, set QUOIT_TEST_EXAMPLES to a few hundred.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -11,11 +12,26 @@ from pathlib import Path
 
 import pytest
 
-from http_api import create_table
+from http_api import call, create_table
 from local_cluster import HTTP_PORT, LocalCluster
 
 # Whether a request that fits the document is valid depends on the table, so it may be refused.
 EXCLUDED = "positive_data_acceptance"
+
+# The other operations would take the cluster apart, wait, or open a made-up URL. schemathesis is
+# not even told of them, or of any that is added later. tests/processes/http/admin.rs tests them.
+HARMLESS = {
+    "status",
+    "ring",
+    "top",
+    "flush",
+    "compact",
+    "verify",
+    "repair",
+    "dropped",
+    "undrop",
+    "purge",
+}
 
 TABLES = {
     "plain": "(k text PRIMARY KEY, v text, f family<text>)",
@@ -30,6 +46,15 @@ def cluster() -> Iterator[LocalCluster]:
         yield cluster
 
 
+def harmless_document(host: str) -> str:
+    with call(host, "GET", "/openapi.json") as response:
+        document = json.load(response)
+    for path in list(document["paths"]):
+        if path.startswith("/v1/admin/") and path.removeprefix("/v1/admin/") not in HARMLESS:
+            del document["paths"][path]
+    return json.dumps(document)
+
+
 @pytest.mark.parametrize("table", [None, *TABLES])
 def test_it_keeps_to_its_document(cluster: LocalCluster, tmp_path: Path, table: str | None) -> None:
     """With a table, every request names that one. Made-up names seldom get beyond a 404."""
@@ -39,9 +64,10 @@ def test_it_keeps_to_its_document(cluster: LocalCluster, tmp_path: Path, table: 
         config = f'[parameters]\n"path.keyspace" = "checks"\n"path.table" = "{table}"\n'
         only = ["--include-path-regex", "keyspace"]
     (tmp_path / "schemathesis.toml").write_text(config)
+    (tmp_path / "openapi.json").write_text(harmless_document(host))
     command = [
         *(str(Path(sys.executable).with_name("schemathesis")), "run"),
-        f"http://{host}:{HTTP_PORT}/openapi.json",
+        *("openapi.json", "--url", f"http://{host}:{HTTP_PORT}"),
         *("--checks", "all", "--exclude-checks", EXCLUDED, "--seed", "1"),
         *("--max-examples", os.environ.get("QUOIT_TEST_EXAMPLES", "15")),
         *("--suppress-health-check", "all", *only),

@@ -11,6 +11,7 @@ mod error;
 mod exchange;
 mod hints;
 mod index;
+mod inspect;
 mod latency;
 mod leave;
 mod level;

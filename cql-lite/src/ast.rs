@@ -37,6 +37,7 @@ pub struct Length {
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
     Select(Select),
+    Inspect(Select),
     Write(Write),
     Batch(Batch),
     Use(String),

@@ -40,6 +40,8 @@ pub struct Plan {
 #[expect(clippy::large_enum_variant, reason = "a plan is made once, and then shared")]
 pub enum Action {
     Select(Select),
+    /// The SELECT, on each replica of one partition by itself.
+    Inspect(Select),
     Write(Write),
     Batch(Batch),
     Use(String),
@@ -64,7 +66,9 @@ impl Action {
     /// The table whose rows are read or written. For a batch, it is the first.
     pub fn table(&self) -> Option<&Table> {
         match self {
-            Self::Select(Select { table, .. }) | Self::Write(Write { table, .. }) => Some(table),
+            Self::Select(Select { table, .. })
+            | Self::Inspect(Select { table, .. })
+            | Self::Write(Write { table, .. }) => Some(table),
             Self::Batch(batch) => batch.writes.first().map(|write| &*write.table),
             _ => None,
         }

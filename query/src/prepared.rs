@@ -57,6 +57,7 @@ impl Planned {
         let plan = quoit_cql_lite::plan(statement, &context)?;
         let results = match &plan.action {
             Action::Ring(_) => Some(crate::ring_order::columns()),
+            Action::Inspect(select) => Some(crate::inspect::columns(select)),
             Action::Select(select) => Some(
                 Columns::new(&select.table.keyspace, &select.table.name, select.columns.clone())
                     .into(),

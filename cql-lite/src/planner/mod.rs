@@ -38,10 +38,18 @@ pub struct Context<'a> {
 
 pub fn plan(statement: &Statement, context: &Context<'_>) -> std::result::Result<Plan, CqlError> {
     let action = match &statement.body {
-        Body::Select(select) => {
+        Body::Select(select) | Body::Inspect(select) => {
             let mut scope = Scope::new(context.table(&select.table)?, statement, context.schema);
             let is_system = context.is_system(&scope.table.keyspace);
-            let action = Action::Select(select::plan(select, &mut scope, is_system)?);
+            let select = select::plan(select, &mut scope, is_system)?;
+            let action = match statement.body {
+                Body::Select(_) => Action::Select(select),
+                _ if is_system => invalid!("a system table has no replicas to INSPECT"),
+                _ if select.partitions.is_empty() => {
+                    invalid!("INSPECT must name exactly one partition")
+                }
+                _ => Action::Inspect(select),
+            };
             return Ok(Plan { action, markers: scope.into_markers() });
         }
         Body::Write(write) => {

@@ -56,6 +56,7 @@ const ACCEPTED: &[&str] = &[
     "DROP TYPE IF EXISTS k.home",
     "DESC ONLY KEYSPACE k WITH INTERNALS",
     "DESCRIBE TYPE home",
+    "INSPECT SELECT v, writetime(v) FROM t WHERE p = ?",
     "DECOMMISSION NODE 'a'",
     "REMOVE NODE 13814000-1dd2-11b2-8080-808080808080 FORCE",
     "ALTER NODE 'a' WITH weight = 1.5",

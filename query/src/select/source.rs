@@ -1,13 +1,15 @@
 //! Where rows come from.
 
 use quoit_coordinator::Coordinator;
-use quoit_model::Consistency;
 use quoit_model::data::{Answer, ReadRequest, Run};
+use quoit_model::{Consistency, NodeId};
 
 use crate::Error;
 
 pub(crate) enum Source<'a> {
     Cluster(&'a Coordinator, Consistency),
+    /// One replica alone, which is not repaired.
+    Replica(&'a Coordinator, NodeId),
     Memory(Vec<Run>),
 }
 
@@ -21,6 +23,9 @@ impl Source<'_> {
         match self {
             Self::Cluster(coordinator, consistency) => {
                 Ok(coordinator.read(request, *consistency).await?)
+            }
+            Self::Replica(coordinator, node) => {
+                Ok(Box::pin(coordinator.read_replica(*node, request)).await?)
             }
             Self::Memory(runs) => Ok(request.answer_from(runs)),
         }

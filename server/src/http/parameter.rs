@@ -9,6 +9,7 @@ pub(super) struct Parameter {
     pub place: Place,
     pub meaning: &'static str,
     pub schema: fn() -> Value,
+    pub is_required: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,16 +20,24 @@ pub(super) enum Place {
 
 impl Parameter {
     pub const fn query(name: &'static str, schema: fn() -> Value, meaning: &'static str) -> Self {
-        Self { name, place: Place::Query, meaning, schema }
+        Self { name, place: Place::Query, meaning, schema, is_required: false }
     }
 
     pub const fn header(name: &'static str, schema: fn() -> Value, meaning: &'static str) -> Self {
-        Self { name, place: Place::Header, meaning, schema }
+        Self { name, place: Place::Header, meaning, schema, is_required: false }
+    }
+
+    pub const fn required(self) -> Self {
+        Self { is_required: true, ..self }
     }
 }
 
 pub(super) fn text() -> Value {
     json!({"type": "string"})
+}
+
+pub(super) fn flag() -> Value {
+    json!({"type": "boolean"})
 }
 
 pub(super) fn integer(min: i64, max: i64) -> Value {

@@ -42,6 +42,7 @@ codes! {
     RowExists "row_exists" 412,
     TooLarge "too_large" 413,
     Starting "starting" 503,
+    Leaving "leaving" 503,
     Unavailable "unavailable" 503,
     Overloaded "overloaded" 503,
     SchemaChanged "schema_changed" 503,

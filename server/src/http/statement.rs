@@ -1,6 +1,7 @@
 //! Statements, and the binding of their markers.
 //!
-//! Nothing that a client sends becomes CQL: a name is quoted, and a value is bound to a marker.
+//! Nothing that a client sends becomes CQL: a name is quoted, and a value is bound to a marker
+//! or, in the operations that take no markers, quoted too.
 //! Requests of one shape thus have one text, by which `query` finds the plan that it has made.
 
 use std::borrow::Cow;
@@ -43,6 +44,16 @@ impl<'a> Statement<'a> {
 
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.text.push_str(&quote_name(name));
+        self
+    }
+
+    pub fn literal(&mut self, text: &str) -> &mut Self {
+        self.text.extend(["'", &text.replace('\'', "''"), "'"]);
+        self
+    }
+
+    pub fn number(&mut self, number: impl Into<serde_json::Number>) -> &mut Self {
+        self.text.push_str(&number.into().to_string());
         self
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::parameter::{Parameter, Place};
 use super::problem::Code;
 use super::reply::{self, Answer, PROBLEM};
-use super::routes::{Content, ROUTES, Route};
+use super::routes::{Content, Route, routes};
 
 pub(super) async fn serve() -> Answer {
     static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());
@@ -20,7 +20,7 @@ pub(super) async fn serve() -> Answer {
 
 fn document() -> Value {
     let (mut paths, mut problems) = (json!({}), json!({}));
-    for route in ROUTES {
+    for route in routes() {
         paths[route.path][route.method.as_str().to_lowercase()] = operation(route);
     }
     for status in failures() {
@@ -76,9 +76,9 @@ fn segment(name: &str) -> Value {
     json!({"name": name, "in": "path", "required": true, "description": meaning, "schema": schema})
 }
 
-fn parameter(Parameter { name, place, meaning, schema }: &Parameter) -> Value {
+fn parameter(Parameter { name, place, meaning, schema, is_required }: &Parameter) -> Value {
     let place = if *place == Place::Query { "query" } else { "header" };
-    json!({"name": name, "in": place, "description": meaning, "schema": schema()})
+    json!({"name": name, "in": place, "required": is_required, "description": meaning, "schema": schema()})
 }
 
 fn content(forms: &[Content]) -> Value {

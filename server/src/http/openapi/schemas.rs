@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::http::admin::TOP_VIEWS;
 use crate::http::cluster::VIEWS;
-use crate::http::parameter::{integer, level, text};
+use crate::http::parameter::{flag, integer, level, text};
 use crate::http::problem::Code;
 
 /// It has all of these members, and may gain others.
@@ -31,10 +32,6 @@ fn one_of(names: &[&str]) -> Value {
 
 fn count() -> Value {
     json!({"type": "integer", "minimum": 0})
-}
-
-fn flag() -> Value {
-    json!({"type": "boolean"})
 }
 
 pub fn any_object() -> Value {
@@ -95,7 +92,23 @@ pub fn load_report() -> Value {
 
 pub fn operation() -> Value {
     let seconds = json!({"type": "number"});
-    object([("operation", text()), ("seconds", seconds), ("warnings", array(text()))])
+    let (rows, warnings) = (array(row()), array(text()));
+    object([("operation", text()), ("seconds", seconds), ("warnings", warnings), ("rows", rows)])
+}
+
+pub fn waited() -> Value {
+    object([("done", flag())])
+}
+
+pub fn top() -> Value {
+    object(TOP_VIEWS.map(|view| (view, array(row()))))
+}
+
+pub fn ring() -> Value {
+    let ids = || array(text());
+    let range =
+        object([("first", text()), ("last", text()), ("replicas", ids()), ("will_be", ids())]);
+    with_optional(object([("shares", array(row()))]), "ranges", array(range))
 }
 
 pub fn cluster() -> Value {
