@@ -16,7 +16,8 @@ fn rows(partition: &Key, count: u32) -> impl Iterator<Item = Mutation> {
 
 #[tokio::test(start_paused = true)]
 async fn the_largest_are_found_among_many_and_add_up_over_files() {
-    let storage = open(&new_machine(0)).unwrap();
+    let machine = new_machine(0);
+    let storage = open(&machine).unwrap();
     let [wide, middling] = [&b"wide"[..], b"middling"].map(Key::partition);
     let small = (0..500).map(|number| row(TABLE, number));
     write_all(&storage, rows(&wide, 2000).chain(small).chain(rows(&middling, 500))).await;
