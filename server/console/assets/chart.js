@@ -43,7 +43,9 @@ export function chart(label, format) {
       const time = end - span + (index * span) / 2;
       return svg("text", { x: x(time), y: HEIGHT - 4, "text-anchor": anchor }, clock(time));
     });
-    const paths = lines.map((it) => svg("g", { class: it.hue }, curve(it.points, x, y)));
+    const paths = lines
+      .toReversed()
+      .map((it) => svg("g", { class: it.hue }, curve(it.points, x, y)));
     const cursor =
       pointer !== null &&
       times.length > 0 &&
@@ -73,12 +75,13 @@ export function chart(label, format) {
   };
 }
 
-/** The last minute, beside the figure that it ends in. @param {Point[]} points */
+/** Up to the last minute, beside the figure that it ends in. @param {Point[]} points */
 export function sparkline(points) {
   const end = points.at(-1)?.time ?? 0;
   const recent = points.filter((it) => it.time >= end - LEAST_SPAN_MS);
   const top = highest(recent) || 1;
-  const x = (/** @type {number} */ time) => 100 - (100 * (end - time)) / LEAST_SPAN_MS;
+  const span = end - recent[0]?.time || 1;
+  const x = (/** @type {number} */ time) => 100 - (100 * (end - time)) / span;
   const frame = { class: "sparkline", viewBox: "0 0 100 24", preserveAspectRatio: "none" };
   return svg(
     "svg",

@@ -11,7 +11,7 @@ const known = (write) => (figure) => (figure == null ? "–" : write(figure));
 
 export const rate = known((it) => BRIEF.format(Number(it.toFixed(it < 1 ? 2 : 1))));
 
-export const percent = known((part) => `${(part * 100).toFixed(part % 1 ? 1 : 0)}%`);
+export const percent = known((part) => `${Number((part * 100).toFixed(1))}%`);
 
 export const millis = known((ms) =>
   ms < 1000 ? `${ROUNDED.format(ms)} ms` : `${ROUNDED.format(ms / 1000)} s`,

@@ -8,7 +8,7 @@ import { bar, card, empty, failure, heading, loading, table } from "./parts.js";
 import { poll } from "./poll.js";
 import { asText, keepDigits, showValue } from "./values.js";
 
-const MOST_ROWS = 15;
+const MOST_ROWS = 12;
 
 /** @typedef {import("./parts.js").Field<any>} Field */
 
@@ -55,10 +55,10 @@ const BUSIEST = {
 
 /** @type {View} */
 export function hotspots(_, signal) {
-  const [hottest, ...others] = [HOTTEST, LARGEST, BUSIEST].map((it) => ranking(it, signal));
+  const [hottest, largest, busiest] = [HOTTEST, LARGEST, BUSIEST].map((it) => ranking(it, signal));
   return [
     heading("Hot spots", "Where the load and the data gather. Choose a key to see its replicas"),
-    html("div", { class: "pair" }, hottest, html("div", { class: "stack" }, others)),
+    html("div", { class: "pair" }, html("div", { class: "stack" }, hottest, busiest), largest),
   ];
 }
 

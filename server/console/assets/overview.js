@@ -4,7 +4,7 @@ import { view } from "./api.js";
 import { sparkline } from "./chart.js";
 import { cluster, watch } from "./cluster.js";
 import { html, update } from "./dom.js";
-import { bytes, millis, plural, rate, sum } from "./format.js";
+import { bytes, clock, millis, plural, rate, sum } from "./format.js";
 import { move } from "./move.js";
 import { nodeTable } from "./nodes.js";
 import { owners } from "./owners.js";
@@ -50,6 +50,7 @@ export function overview(parameters, signal) {
 
 /** @param {Standing} standing @param {string[]} problems */
 function verdict({ at_rest }, problems) {
+  if (cluster.failure) return `The cluster as it was at ${clock(cluster.heardAt)}`;
   const down = cluster.members.filter((it) => !it.up && it.state !== "dead").length;
   if (down) return `${plural(down, "node")} ${down === 1 ? "is" : "are"} down`;
   if (problems.length) return "The cluster needs attention";
@@ -69,6 +70,7 @@ function describeDamage(holdings) {
 }
 
 function tiles() {
+  const faults = errors("all", null);
   const answered = cluster.members.filter((it) => it.disk_bytes !== null);
   const hints = bytes(sum(answered, (it) => it.hint_bytes));
   const reach =
@@ -79,12 +81,12 @@ function tiles() {
     "dl",
     { class: "tiles" },
     trend("Requests a second", rate, throughput("all", null), "hue-0"),
-    trend("p99 of the slowest node", millis, latency("all", null, "p99_ms"), "hue-2"),
-    trend("Errors a second", rate, errors("all", null), "hue-error"),
+    trend("Slowest node’s p99", millis, latency("all", null, "p99_ms"), "hue-2"),
+    trend("Errors a second", rate, faults, faults.some((it) => it.value) ? "hue-error" : "hue-9"),
     tile(
       "On disk",
       bytes(sum(answered, (it) => it.disk_bytes)),
-      html("small", {}, `${reach}, and ${hints} of hints`),
+      html("small", {}, `${reach} · hints ${hints}`),
     ),
   );
 }

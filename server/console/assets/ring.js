@@ -1,10 +1,12 @@
-// Draws the ring. Each node has a track, filled where it holds a copy, so that a line from the
-// centre crosses the replicas of one token. The least token is at the top.
+// Draws the ring. A node's arcs are where it holds a copy, so that a line from the centre crosses
+// the replicas of one token. The least token is at the top.
 
 import { cluster, hue } from "./cluster.js";
 import { svg } from "./dom.js";
 
 const [OUTER, INNER, WIDEST_TRACK] = [182, 84, 24];
+/** With more nodes than this, a track for each would be too thin to see. */
+const MOST_OWN_TRACKS = 10;
 /** Of a turn. Spans that are closer than this touch. */
 const HAIR = 1e-5;
 
@@ -19,42 +21,61 @@ export function turnOf(token) {
  *   `only` fades all other nodes.
  */
 export function drawRing(ranges, { label, marked, token, only }) {
-  const holders = new Set(ranges.flatMap((it) => [...it.replicas, ...it.will_be]));
+  const holders = new Set(ranges.flatMap(holdersOf));
   const members = cluster.members.filter((it) => holders.has(it.id));
-  const pitch = Math.min(WIDEST_TRACK, (OUTER - INNER) / members.length);
-  const tracks = members.map(({ id, up }, index) => {
-    const r = OUTER - (index + 0.5) * pitch;
-    const arcs = (/** @type {string} */ kind, now = true, later = true) => {
-      const held = ranges.filter(
-        (it) => it.replicas.includes(id) === now && it.will_be.includes(id) === later,
-      );
-      return svg("path", {
-        class: kind,
-        d: joined(held)
-          .map((it) => arc(r, it))
-          .join(""),
-      });
+  const ids = members.map((it) => it.id);
+  const seats = ids.length > MOST_OWN_TRACKS ? shareTracks(ranges) : ranges.map(() => ids);
+  const count = Math.max(0, ...seats.map((it) => it.length));
+  const pitch = Math.min(WIDEST_TRACK, (OUTER - INNER) / count);
+  const radii = Array.from({ length: count }, (_, track) => OUTER - (track + 0.5) * pitch);
+  const arcs = members.map(({ id, up }) => {
+    const path = (/** @type {string} */ kind, now = true, later = true) => {
+      const fits = (/** @type {TokenRange} */ it) =>
+        it.replicas.includes(id) === now && it.will_be.includes(id) === later;
+      const spans = (/** @type {number} */ track) =>
+        joined(ranges.filter((it, index) => seats[index][track] === id && fits(it)));
+      const d = radii.flatMap((r, track) => spans(track).map((it) => arc(r, it))).join("");
+      return svg("path", { class: kind, d });
     };
     const kinds = ["holder", hue(id), up ? "" : "down", !only || only.includes(id) ? "" : "faded"];
-    const group = { class: kinds.join(" "), "stroke-width": pitch * 0.76 };
     const parts = [
-      arcs("keeps"),
-      arcs("loses", true, false),
-      arcs("gains", false),
-      arcs("gains flow", false),
+      path("keeps"),
+      path("loses", true, false),
+      path("gains", false),
+      path("gains flow", false),
     ];
-    return svg("g", group, svg("circle", { r }), parts);
+    return svg("g", { class: kinds.join(" ") }, parts);
   });
-  const inner = OUTER - members.length * pitch;
+  const tracks = radii.map((r) => svg("circle", { r }));
+  const inner = OUTER - count * pitch;
   const ticks = ranges.map((it) => spoke(turnOf(it.first), OUTER + 3, OUTER + 8));
   return svg(
     "svg",
     { class: "ring", viewBox: "-200 -200 400 400", role: "img", "aria-label": label },
     svg("path", { class: "ticks", d: ticks.join("") }),
-    svg("g", {}, tracks),
+    svg("g", { "stroke-width": pitch * 0.76 }, tracks, arcs),
     marked && svg("path", { class: "marked", d: sector(marked, inner - 3, OUTER + 10) }),
     token && svg("path", { class: "needle", d: spoke(turnOf(token), inner - 10, OUTER + 14) }),
   );
+}
+
+/** @param {TokenRange} range */
+function holdersOf({ replicas, will_be }) {
+  return [...new Set([...replicas, ...will_be])];
+}
+
+/**
+ * Who is on each track, in each range. A node stays on its track for as long as it holds a copy.
+ * @param {TokenRange[]} ranges
+ */
+function shareTracks(ranges) {
+  /** @type {(string | undefined)[]} */
+  let seats = [];
+  return ranges.map(holdersOf).map((holders) => {
+    const newcomers = holders.filter((id) => !seats.includes(id));
+    seats = seats.map((id) => (id && holders.includes(id) ? id : newcomers.shift()));
+    return (seats = [...seats, ...newcomers]);
+  });
 }
 
 /** Neighbours become one span, in turns. @param {TokenRange[]} ranges */

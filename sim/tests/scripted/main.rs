@@ -11,6 +11,7 @@ mod fence;
 mod hints;
 mod identity;
 mod indexes;
+mod inspection;
 mod moves;
 mod reads;
 mod removal;
