@@ -37,7 +37,6 @@ pub struct Plan {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "a plan is made once, and then shared")]
 pub enum Action {
     Select(Select),
     /// The SELECT, on each replica of one partition by itself.
