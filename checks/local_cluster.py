@@ -20,6 +20,7 @@ from typing import Any, Self
 
 QUOIT = Path(os.environ.get("QUOIT") or Path(__file__).parents[1] / "target/release/quoit")
 CQL_PORT = 9042
+HTTP_PORT = 9080
 PATIENCE_SECONDS = 60
 MOVE_SECONDS = 600
 

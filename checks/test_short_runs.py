@@ -1,4 +1,4 @@
-"""The checks of causal tables, families and moves, at small sizes."""
+"""The checks of causal tables, families, moves and bulk HTTP, at small sizes."""
 
 import os
 import subprocess
@@ -22,6 +22,7 @@ NEEDS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces ne
         "moves.py economy --nodes 4 --rows 20000 --bound 1.5",
         "moves.py crowd --nodes 8 --rows 2000",
         "moves.py speed --mib 4 --slack inf",
+        "http_bulk.py --mebibytes 16",
     ],
 )
 def test_it_passes(command: str) -> None:

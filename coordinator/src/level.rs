@@ -27,6 +27,15 @@ pub fn needs(
         (Consistency::Any | Consistency::One | Consistency::LocalOne, _) => 1,
         (Consistency::Two, _) => 2,
         (Consistency::Three, _) => 3,
+        (Consistency::Count(count), _) if (1..=count_in(None)).contains(&count.into()) => {
+            count.into()
+        }
+        (Consistency::Count(count), _) => {
+            let copies = count_in(None);
+            return Err(RequestError::Invalid(format!(
+                "cannot wait for {count} replicas: the keyspace has {copies}"
+            )));
+        }
         (Consistency::EachQuorum, Replication::ByDatacenter(counts)) if count_in(None) > 0 => {
             let need = |&count: &u16| if count == 0 { 0 } else { majority(count.into()) };
             return Ok(counts.values().map(need).collect());

@@ -6,13 +6,15 @@ use std::time::Duration;
 use quoit_gossip::{Gossip, GossipConfig, KnownMember, Peers};
 use quoit_metadata::{ClusterState, NodeConfig};
 use quoit_model::NodeId;
+use quoit_monitor::{Monitor, MonitorConfig};
 use quoit_platform::Platform;
 use quoit_query::describe_progress;
+use quoit_trace::{TracedNetwork, Tracer};
 use quoit_transport::{ClusterSecret, QuicConfig, QuicNetwork};
 
 use crate::data_dir::DataDir;
-use crate::door::Door;
-use crate::{Core, CoreConfig, StartError};
+use crate::doors::Doors;
+use crate::{Core, CoreConfig, HttpConfig, StartError};
 
 /// The code, its threads and its fixed buffers.
 const PROGRAM_BYTES: usize = 24 << 20;
@@ -20,9 +22,11 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Config {
     pub data_dir: PathBuf,
-    /// Both ports are bound here. The addresses in `node` are the ones that others are told.
+    /// All ports are bound here. The addresses in `node` are the ones that others are told.
     pub listen: IpAddr,
     pub node: NodeConfig,
+    pub http: Option<HttpConfig>,
+    pub monitor: MonitorConfig,
     pub secret: Option<ClusterSecret>,
     pub memory_bytes: usize,
 }
@@ -32,22 +36,24 @@ pub struct Config {
 pub struct Node {
     network: Arc<QuicNetwork>,
     core: Core,
+    monitor: Arc<Monitor>,
     gossip: Arc<Gossip>,
-    door: Door,
+    doors: Doors,
     _data_dir: DataDir,
 }
 
 impl Node {
     /// Returns once it is a member that serves its peers. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let Config { data_dir, listen, node, secret, memory_bytes } = config;
+        let Config { data_dir, listen, node, http, monitor, secret, memory_bytes } = config;
         let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
         let mut platform = Platform::real();
         let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
         let id = identity.id();
 
         // Bound now, to report a busy port at once; clients are refused until it listens.
-        let door = Door::bind(SocketAddr::new(listen, node.cql_address.port()), memory_bytes)?;
+        let doors =
+            Doors::bind(SocketAddr::new(listen, node.cql_address.port()), http, memory_bytes)?;
         let listen = SocketAddr::new(listen, node.cluster_address.port());
         let network =
             QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
@@ -59,10 +65,15 @@ impl Node {
             hint_bytes: data_dir.capacity / 20,
         };
         let peers = Peers::new();
-        let core =
-            Core::start(platform.clone(), network.clone(), peers.clone(), identity, config).await?;
+        let sampling = monitor.export.as_ref().map(|it| it.sampling).unwrap_or_default();
+        let tracer = Tracer::new(platform.clone(), sampling);
+        let traced = TracedNetwork::new(network.clone(), tracer.clone());
+        let core = Core::start(platform.clone(), traced, peers.clone(), identity, config).await?;
+        let (coordinator, replica) = (core.coordinator.clone(), core.replica.clone());
+        let monitor = Monitor::start(coordinator, replica, tracer, doors.connections(), monitor);
+        doors.show(&monitor);
         if core.metadata.state().is_on_ring(id) {
-            door.open(&core)?;
+            doors.open(&core, &monitor)?;
         }
 
         // Gossip starts last, so that a node that is said to be up can serve.
@@ -78,7 +89,7 @@ impl Node {
             }
         });
 
-        Ok(Self { network, core, gossip, door, _data_dir: data_dir })
+        Ok(Self { network, core, monitor, gossip, doors, _data_dir: data_dir })
     }
 
     /// Serves clients, and returns when the node is no longer a member. It should then be shut down.
@@ -95,7 +106,7 @@ impl Node {
             () = metadata.departure() => return Ok(()),
             () = self.log_progress() => {}
         }
-        self.door.open(&self.core)?;
+        self.doors.open(&self.core, &self.monitor)?;
         self.gossip.roll_call().await;
         on_ready();
         metadata.departure().await;
@@ -122,7 +133,8 @@ impl Node {
 
     /// Answers the requests that it has taken, tells its peers, and stops.
     pub async fn shutdown(&self) {
-        self.door.close().await;
+        self.doors.close().await;
+        self.monitor.shutdown();
         self.gossip.shutdown().await;
         self.core.shutdown().await;
         self.network.shutdown().await;

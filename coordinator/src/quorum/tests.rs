@@ -40,6 +40,8 @@ fn each_level_counts_the_replicas_that_it_names() {
     assert_eq!(lack(Consistency::EachQuorum, &[1]), None);
     assert_eq!(lack(Consistency::EachQuorum, &[5]), Some((2, 1)));
     assert_eq!(lack(Consistency::All, &[5]), Some((5, 4)));
+    assert_eq!(lack(Consistency::Count(4), &[5]), None);
+    assert_eq!(lack(Consistency::Count(4), &[1, 5]), Some((4, 3)));
 }
 
 /// Nodes 0 to 3 are in the east, and 4 to 7 in the west. A set of them is a bit for each.

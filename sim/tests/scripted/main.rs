@@ -12,6 +12,7 @@ mod full_disks;
 mod hints;
 mod identity;
 mod indexes;
+mod inspection;
 mod moves;
 mod reads;
 mod removal;

@@ -3,10 +3,26 @@
 mod read;
 mod write;
 
-pub use read::{JsonRow, from_json, row_from_json};
-pub use write::{row_to_json, to_json};
+pub use read::{JsonRow, from_exact_json, from_json, from_json_string, row_from_json};
+pub use write::{put_exact_json, put_json_string, row_to_json, to_json};
 
 use super::InvalidValue;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Dialect {
+    #[default]
+    Cassandra,
+    /// Loses nothing. It writes NaN and the infinities as strings, not as null, and reads a
+    /// fraction by its digits, not as a double.
+    Exact,
+}
+
+impl Dialect {
+    /// Only Cassandra puts a space after punctuation.
+    fn spaced(self, punctuation: &str) -> &str {
+        if self == Self::Cassandra { punctuation } else { &punctuation[..1] }
+    }
+}
 
 /// The names and the nulls of a user type's fields can make either form far larger than the other.
 const MAX_BYTES: usize = 64 << 20;
