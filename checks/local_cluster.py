@@ -146,7 +146,8 @@ class LocalCluster:
             hosts = {f"{subnet}.{number}": () for number in range(1, size + 1)}
         self.addresses = list(hosts)
         self._serve = [*prefix, str(binary), "serve", *flags]
-        command = [*self._serve, "--seeds", ",".join(self.addresses), *founder_flags]
+        seeds = ["--seeds", ",".join(self.addresses)] if len(self.addresses) > 1 else []
+        command = [*self._serve, *seeds, *founder_flags]
         self.nodes = [Node(it, self.directory / it, [*hosts[it], *command]) for it in hosts]
         self._cleanup.callback(self.kill)
 

@@ -14,7 +14,7 @@ use quoit_replica::{BatchId, BatchNote, Hold};
 use tokio::time::{Instant, sleep};
 
 use crate::exchange::{Inbox, Letdown, Operation, WRITE_TIMEOUT};
-use crate::plan::{is_living, is_settled};
+use crate::plan::is_settled;
 use crate::write::PATIENCE;
 use crate::{Coordinator, RequestError, Shortfall};
 
@@ -127,7 +127,7 @@ impl Coordinator {
         let (state, local) = (self.metadata.state(), self.local.id);
         let rack = state.members.get(&local).map(|own| &own.rack);
         let mut members = Vec::from_iter(&state.members);
-        members.retain(|(id, _)| is_living(&state, **id) && self.is_up(**id));
+        members.retain(|(id, _)| state.is_living(**id) && self.is_up(**id));
         if members.iter().any(|(id, _)| is_settled(&state, **id)) {
             members.retain(|(id, _)| is_settled(&state, **id));
         }

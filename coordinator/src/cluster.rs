@@ -10,7 +10,6 @@ use quoit_model::{Chore, Generation, NodeId};
 use quoit_replica::{AdminReply, AdminRequest, NodeReport};
 use quoit_transport::{Destination, Service};
 
-use crate::plan::is_living;
 use crate::{Coordinator, RequestError};
 
 const REPORT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -83,7 +82,7 @@ impl Coordinator {
         let request = &request;
         let ask = |node| async move {
             let mut states = self.metadata.subscribe();
-            let death = async { states.wait_for(|state| !is_living(state, node)).await.map(drop) };
+            let death = async { states.wait_for(|state| !state.is_living(node)).await.map(drop) };
             tokio::select! {
                 biased;
                 Ok(()) = death => None,

@@ -25,7 +25,7 @@ impl Coordinator {
         consistency: Consistency,
     ) -> Result<Quorum, RequestError> {
         let health = |node| match operation {
-            _ if policy.moving.is_some() && !is_living(state, node) => Health::Dead,
+            _ if policy.moving.is_some() && !state.is_living(node) => Health::Dead,
             _ if !self.is_up(node) => Health::Down,
             Operation::Read if self.latencies.is_shunned(node) => Health::Slow,
             Operation::Write if self.latencies.is_slow(node) => Health::Slow,
@@ -99,11 +99,6 @@ impl Operation {
 pub fn same_quorum_through(policy: &Policy, token: Token) -> Token {
     let other = policy.also_written().map_or(Token::MAX, |it| it.same_replicas_through(token));
     policy.placement.same_replicas_through(token).min(other)
-}
-
-/// Whether a node is a member, and not one that has been given up for dead.
-pub fn is_living(state: &ClusterState, node: NodeId) -> bool {
-    state.members.get(&node).is_some_and(|member| !member.is_dead())
 }
 
 /// Whether a node is on the ring and is to stay there, so that duties are best left with it.

@@ -173,7 +173,7 @@ impl Maintenance {
     }
 
     fn is_living(&self, node: NodeId) -> bool {
-        sharing::is_living(&self.state(), node)
+        self.state().is_living(node)
     }
 }
 

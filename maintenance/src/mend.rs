@@ -25,7 +25,7 @@ use crate::Maintenance;
 use crate::compare::Piece;
 use crate::error::{Error, Result};
 use crate::message::{Request, Summary, Verdict};
-use crate::sharing::{held, is_living};
+use crate::sharing::held;
 
 const PIECE_ENTRIES: usize = 1024;
 /// By then a write that was on its way has reached another replica, or left a hint that is known of.
@@ -88,7 +88,7 @@ impl Maintenance {
             for (tokens, replicas) in stretches {
                 let others = replicas.iter().map(|it| it.id);
                 let others: Vec<_> =
-                    others.filter(|&it| it != self.local && is_living(state, it)).collect();
+                    others.filter(|&it| it != self.local && state.is_living(it)).collect();
                 for tokens in own.within(&tokens).iter() {
                     let whole = KeyRange::tokens(*tokens.start(), *tokens.end());
                     let part = KeyRange {

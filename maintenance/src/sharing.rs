@@ -88,10 +88,6 @@ pub fn likeness(policy: &Policy) -> (usize, usize) {
     (address(&policy.placement), policy.moving.as_ref().map_or(0, |(_, other)| address(other)))
 }
 
-pub fn is_living(state: &ClusterState, node: NodeId) -> bool {
-    state.members.get(&node).is_some_and(|member| !member.is_dead())
-}
-
 /// The other nodes that hold some of the same data as one.
 #[derive(Default)]
 pub struct Sharing {
@@ -120,7 +116,7 @@ impl Sharing {
             }
         }
         let either = this.givers.union(&this.takers).copied();
-        this.partners = either.filter(|&node| is_living(state, node)).collect();
+        this.partners = either.filter(|&node| state.is_living(node)).collect();
         this
     }
 }

@@ -9,6 +9,7 @@ use quoit_model::{Epoch, NodeId};
 use tokio::time::{sleep, timeout};
 
 use crate::directory::FETCHED;
+use crate::discovery::{Standing, greet};
 use crate::node::{Node, Request};
 use crate::{CatchUpError, ClusterState};
 
@@ -17,18 +18,30 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// Raft usually brings an epoch within this time, and far more cheaply than a whole state.
 const HEAD_START: Duration = Duration::from_millis(50);
 
-/// How often a node asks one other whether there is an epoch that Raft does not bring it.
+/// How often a node calls at the addresses of a few other members, in turn.
 const LOOK_AROUND_EVERY: Duration = Duration::from_secs(1);
+const LOOKS_AT_ONCE: usize = 3;
 
-/// Raft tells nothing to a node that has been removed, or that has missed a new council.
+/// Raft tells nothing to a node that has been removed, or that has missed a new council. And a wiped
+/// node that knows no seed but itself must hear that it has a cluster.
 pub(crate) async fn look_around(node: Arc<Node>) {
+    let ours = node.charter.cluster_id;
     for turn in 0.. {
         sleep(LOOK_AROUND_EVERY).await;
-        let others = node.other_members();
-        if let Some(&other) = others.iter().nth(turn % others.len().max(1))
-            && let Ok(epoch) = node.call(other, &Request::Epoch).await
-        {
-            _ = node.catch_up(epoch).await;
+        let addresses = {
+            let state = node.published.get();
+            let others = state.members.iter().filter(|(id, _)| **id != node.local.id);
+            let start = turn * LOOKS_AT_ONCE % others.clone().count().max(1);
+            let few = others.cycle().skip(start).take(LOOKS_AT_ONCE);
+            few.map(|(_, member)| member.cluster_address).collect()
+        };
+        let mut answers = greet(&node.local, Some(ours), &addresses, LOOK_AROUND_EVERY);
+        while let Some((_, answer)) = answers.next().await {
+            if let Ok(Standing::Member { charter, epoch, .. }) = answer
+                && charter.cluster_id == ours
+            {
+                _ = node.catch_up(epoch).await;
+            }
         }
     }
 }

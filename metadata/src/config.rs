@@ -51,6 +51,11 @@ impl NodeConfig {
         self.seeds.iter().copied().collect()
     }
 
+    /// Whether its seeds are just itself.
+    pub(crate) fn is_lone_seed(&self) -> bool {
+        !self.seeds.is_empty() && self.other_seeds().is_empty()
+    }
+
     pub(crate) fn other_seeds(&self) -> BTreeSet<SocketAddr> {
         self.seeds.iter().copied().filter(|seed| *seed != self.cluster_address).collect()
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
 use quoit_model::{ClusterId, Epoch, NodeId};
 use quoit_transport::{CallError, Destination, Service};
 use serde::{Deserialize, Serialize};
@@ -57,6 +58,8 @@ pub(crate) struct Discovery {
     pub local: Arc<Local>,
     /// Empty while the node is fresh.
     pub node: OnceLock<Arc<Node>>,
+    /// Where the last member is that called while this node was a fresh, lone seed.
+    pub caller: Mutex<Option<SocketAddr>>,
 }
 
 impl rpc::Server for Discovery {
@@ -65,6 +68,13 @@ impl rpc::Server for Discovery {
     async fn answer(&self, from: NodeId, request: Request) -> Option<Vec<u8>> {
         let Local { id, config, network, .. } = &*self.local;
         match (request, self.node.get()) {
+            // It founds with no other, so it must not seem to be waiting for one.
+            (Request::Hello { cluster, address }, None) if config.is_lone_seed() => {
+                if cluster.is_some() {
+                    *self.caller.lock() = Some(address);
+                }
+                None
+            }
             (Request::Hello { .. }, None) => {
                 Some(encode(Standing::Fresh { id: *id, config: config.clone() }))
             }

@@ -69,6 +69,11 @@ pub enum JoinRefusal {
     NameTaken(String),
     #[error("it has {0} members, which is the most that a cluster may have")]
     Full(usize),
+    #[error(
+        "to replace its member {name}, start this node with --datacenter {datacenter} --rack \
+         {rack}; or give it its own --node-name"
+    )]
+    Misplaced { name: String, datacenter: String, rack: String },
 }
 
 /// Why the ring cannot change as asked.

@@ -3,6 +3,7 @@
 //! - Only the seed with the lowest address writes a charter, and only once every seed has said
 //!   that it is fresh and has the same seeds. So a member among the seeds prevents a second
 //!   cluster, even while it is down.
+//! - A node that is its own only seed first listens for a cluster that counts it as a member.
 //! - A node tells no one of a charter until it has saved it, and never saves another.
 //! - A charter names its founders by id, so a wiped founder is a stranger to it.
 
@@ -17,13 +18,15 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use crate::directory::{CHARTER, FETCHED};
-use crate::discovery::{Admission, Request, Standing, greet};
+use crate::discovery::{Admission, Discovery, Request, Standing, greet};
 use crate::node::Local;
 use crate::raft::Log;
 use crate::{ClusterState, NodeConfig, StartError, propose, rpc};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// Members call at one another's addresses about once a second.
+const LISTEN_FOR: Duration = Duration::from_secs(4);
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
 /// A cluster's id and founders, from which its first state follows.
@@ -40,11 +43,15 @@ impl Charter {
 }
 
 /// Waits, without limit, until this node has a cluster's charter on disk.
-pub(crate) async fn enter_cluster(local: &Local) -> Result<Charter, StartError> {
-    let started = Instant::now();
+pub(crate) async fn enter_cluster(discovery: &Discovery) -> Result<Charter, StartError> {
+    let (local, started) = (&*discovery.local, Instant::now());
+    let caller = || *discovery.caller.lock();
+    while local.config.is_lone_seed() && caller().is_none() && started.elapsed() < LISTEN_FOR {
+        sleep(LISTEN_FOR / 100).await;
+    }
     let mut next_report = started + Duration::from_secs(1);
     let charter = loop {
-        let survey = Survey::take(local).await?;
+        let survey = Survey::take(local, caller()).await?;
         if let Some(charter) = survey.act(local).await? {
             break charter;
         }
@@ -69,9 +76,10 @@ struct Survey {
 }
 
 impl Survey {
-    async fn take(local: &Local) -> Result<Self, StartError> {
+    async fn take(local: &Local, caller: Option<SocketAddr>) -> Result<Self, StartError> {
         let mut survey = Self::default();
-        let mut answers = greet(local, None, &local.config.other_seeds(), LONGEST_PAUSE * 2);
+        let seeds = local.config.other_seeds().into_iter().chain(caller).collect();
+        let mut answers = greet(local, None, &seeds, LONGEST_PAUSE * 2);
         while let Some((seed, answer)) = answers.next().await {
             match answer {
                 Ok(Standing::Fresh { id, config }) => drop(survey.fresh.insert(seed, (id, config))),

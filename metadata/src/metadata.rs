@@ -42,17 +42,21 @@ impl Metadata {
         let directory = Directory::new(platform.clone(), dir);
         let local = Arc::new(Local { id: identity.id(), config, platform, directory, network });
         let tasks = Arc::new(Tasks::new(local.platform.clone()));
-        let discovery = Arc::new(Discovery { local: local.clone(), node: OnceLock::new() });
+        let discovery = Arc::new(Discovery {
+            local: local.clone(),
+            node: OnceLock::new(),
+            caller: None.into(),
+        });
 
         let saved = local.directory.load(CHARTER).await?;
         let restarting = saved.is_some();
-        // A member must never say that it is fresh, and a lone founder is as good as a member.
-        if !restarting && !local.config.other_seeds().is_empty() {
+        // A member must never say that it is fresh.
+        if !restarting && !local.config.seeds.is_empty() {
             rpc::serve(&*local.network, &tasks, &discovery);
         }
         let charter = match saved {
             Some(charter) => charter,
-            None => founding::enter_cluster(&local).await?,
+            None => founding::enter_cluster(&discovery).await?,
         };
         let node = Arc::new(raft::on(&local.platform, Node::open(local.clone(), charter)).await?);
         tasks.spawn(upkeep::follow_addresses(node.clone()));

@@ -76,6 +76,11 @@ impl ClusterState {
         &self.layout.ring
     }
 
+    /// Whether it is a member that has not been given up for dead.
+    pub fn is_living(&self, node: NodeId) -> bool {
+        self.members.get(&node).is_some_and(|member| !member.is_dead())
+    }
+
     pub fn is_on_ring(&self, node: NodeId) -> bool {
         self.layout.ring.has(node)
     }

@@ -77,18 +77,35 @@ impl ClusterState {
         config: &NodeConfig,
         silent: Option<NodeId>,
     ) -> std::result::Result<Self, JoinRefusal> {
-        let mut next = self.successor();
+        let (mut next, mut member) = (self.successor(), Member::new(self.next_origin, config));
         match self.namesake(&config.name) {
-            Some(old) if silent == Some(old) => _ = next.bury(old, Some(id), false),
+            Some(old) if silent == Some(old) => {
+                self.check_heir(old, &member)?;
+                // A command line that is as it was must not undo `admin weight`.
+                if member.weight == self.members[&old].first_weight {
+                    member.weight = self.members[&old].weight;
+                }
+                _ = next.bury(old, Some(id), false);
+            }
             Some(_) => return Err(JoinRefusal::NameTaken(config.name.clone())),
             None if self.members.len() >= MAX_MEMBERS => {
                 return Err(JoinRefusal::Full(MAX_MEMBERS));
             }
             None => {}
         }
-        next.members.insert(id, Member::new(self.next_origin, config));
+        next.members.insert(id, member);
         next.next_origin = Origin(self.next_origin.0 + 1);
         Ok(next.indexed(Some(self)))
+    }
+
+    /// A forgotten flag would otherwise take a node from its datacentre or rack, unchecked.
+    fn check_heir(&self, old: NodeId, heir: &Member) -> std::result::Result<(), JoinRefusal> {
+        let Member { name, datacenter, rack, .. } = self.members[&old].clone();
+        let holds_a_place = self.is_on_ring(old) && self.members[&old].is_staying();
+        if holds_a_place && (datacenter != heir.datacenter || rack != heir.rack) {
+            return Err(JoinRefusal::Misplaced { name, datacenter, rack });
+        }
+        Ok(())
     }
 
     pub(crate) fn bury(&mut self, id: NodeId, heir: Option<NodeId>, force: bool) -> Result {

@@ -44,6 +44,9 @@ pub(crate) async fn run(order: &RingOrder, coordinator: &Coordinator) -> Result<
     match agreed {
         Ok(epoch) => Ok(Outcome::Rows(receipt(epoch, &nodes))),
         Err(ChangeError::Ring(refusal)) => Err(Error::invalid(refusal)),
+        Err(error @ ChangeError::NoQuorum) => {
+            Err(Error::Server(format!("{error}: `quoit admin status` says what to do")))
+        }
         Err(error) => Err(Error::Server(error.to_string())),
     }
 }

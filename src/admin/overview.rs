@@ -85,7 +85,7 @@ impl Cluster {
     pub fn progress(&self) -> String {
         let mut line = match (&self.move_step, self.move_abandoned) {
             (None, _) => "the move has not begun".to_owned(),
-            (Some(step), Some(true)) => format!("undoing a move, at the step '{step}'"),
+            (Some(_), Some(true)) => "undoing a move".to_owned(),
             (Some(step), _) => format!("at the step '{step}'"),
         };
         if let Some((done, total @ 1..)) = self.move_bytes_done.zip(self.move_bytes_total) {

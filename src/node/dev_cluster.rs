@@ -218,6 +218,7 @@ impl DevCluster {
                 cluster_address,
                 cql_address: self.address(index, self.ports.cql),
                 seeds: (0..self.size())
+                    .filter(|_| self.size() > 1)
                     .map(|seed| self.address(seed, self.ports.cluster))
                     .collect(),
             },

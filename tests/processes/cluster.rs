@@ -69,7 +69,10 @@ impl Cluster {
 
     /// Settings are in the environment, so that a test can override one with a flag.
     pub fn command(&self, node: usize) -> Command {
-        let seeds: Vec<_> = (0..self.nodes.len()).map(|seed| self.host(seed)).collect();
+        let seeds: Vec<_> = (0..self.nodes.len())
+            .filter(|_| self.nodes.len() > 1)
+            .map(|seed| self.host(seed))
+            .collect();
         let mut command = quoit(&["serve"]);
         command.env("QUOIT_LISTEN", self.host(node)).env("QUOIT_SEEDS", seeds.join(","));
         command.env("QUOIT_DATA_DIR", self.data_dir(node)).env("QUOIT_MEMORY", "64MiB");

@@ -19,7 +19,6 @@ use super::State;
 use super::files::{FIRST_FRAME, HintFile, Stage};
 use crate::Coordinator;
 use crate::exchange::{Operation, WRITE_TIMEOUT, moved_by};
-use crate::plan::is_living;
 use crate::write::Accepted;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -52,7 +51,7 @@ impl Coordinator {
 
     /// Whether the hints for a node are to be delivered now, to it or to others.
     fn is_due(&self, node: NodeId) -> bool {
-        self.is_up(node) || !is_living(&self.metadata.state(), node) || self.replica.is_departing()
+        self.is_up(node) || !self.metadata.state().is_living(node) || self.replica.is_departing()
     }
 
     /// Goes on until there are no more hints for a replica, or it does not take them.
@@ -93,7 +92,7 @@ impl Coordinator {
         let Some((policy, token)) = found else { return Some(Vec::new()) };
         let mut sides = [&policy.placement].into_iter().chain(policy.also_written());
         let keeps_token = sides.all(|side| side.replicas(token).iter().any(|it| it.id == node));
-        if keeps_token && is_living(state, node) && self.is_up(node) {
+        if keeps_token && state.is_living(node) && self.is_up(node) {
             return Some(vec![node]);
         } else if keeps_token && !self.is_due(node) {
             return None;

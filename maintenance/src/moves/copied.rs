@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::Parts;
 use crate::Maintenance;
-use crate::sharing::is_living;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Copied {
@@ -58,6 +57,6 @@ impl Maintenance {
         let mut progress = self.progress.lock();
         let sources = std::mem::take(&mut progress.copied.of(began).sources);
         let is_kept = state.moving.as_ref().is_some_and(|it| !it.is_abandoned);
-        progress.breaks += u64::from(is_kept && !sources.iter().all(|&it| is_living(state, it)));
+        progress.breaks += u64::from(is_kept && !sources.iter().all(|&it| state.is_living(it)));
     }
 }

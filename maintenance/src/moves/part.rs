@@ -17,7 +17,6 @@ use super::plan::{paxos_sources, peers_to_match};
 use super::{RETRY, Stage};
 use crate::Maintenance;
 use crate::error::{Error, Result};
-use crate::sharing::is_living;
 
 /// A leaver's clients need this long to learn that it is off the ring, and to turn elsewhere.
 const FAREWELL: Duration = Duration::from_secs(3);
@@ -33,7 +32,7 @@ impl Maintenance {
             let (task, was_trim) = (task_of(&state, self.local), std::mem::take(&mut is_trim));
             self.begin_part(&state);
             let work = async {
-                if is_living(&state, self.local) {
+                if state.is_living(self.local) {
                     is_trim = self.do_part(&state, was_trim).boxed().await;
                     self.moves.tell_part(|part| (part.is_done, part.waits_for) = (true, None));
                 }

@@ -9,7 +9,7 @@ use quoit_ring::{Change, Replica};
 use quoit_storage::TokenRanges;
 
 use crate::message::Stretch;
-use crate::sharing::{Tokens, is_among, is_living, likeness};
+use crate::sharing::{Tokens, is_among, likeness};
 
 /// Where several sources are equally good, the ring is dealt out among them in 2^6 slices.
 const SLICE_BITS: u32 = 6;
@@ -32,7 +32,7 @@ fn living_others<'a>(
     local: NodeId,
     replicas: &'a [Replica],
 ) -> impl Iterator<Item = &'a Replica> {
-    replicas.iter().filter(move |it| it.id != local && is_living(state, it.id))
+    replicas.iter().filter(move |it| it.id != local && state.is_living(it.id))
 }
 
 /// The nodes whose arrivals `local` must catch up with in a step.

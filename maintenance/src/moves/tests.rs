@@ -9,7 +9,7 @@ use quoit_storage::TokenRanges;
 use uuid::Uuid;
 
 use super::plan::{Parts, file_sources, paxos_sources, peers_to_match, split, width};
-use crate::sharing::{Channel, Sharing, is_among, is_listed, is_living, shared};
+use crate::sharing::{Channel, Sharing, is_among, is_listed, shared};
 
 fn id(number: u8) -> NodeId {
     NodeId(Uuid::from_u128(number.into()))
@@ -115,10 +115,10 @@ fn a_gainer_fetches_each_token_once_from_the_best_living_replica() {
                 assert_eq!(sources.len(), usize::from(is_among(node, new) && !is_among(node, old)));
                 let rank =
                     |id| (state.members[&id].datacenter != member.datacenter, is_among(id, new));
-                let living = old.iter().map(|it| it.id).filter(|&it| is_living(&state, it));
+                let living = old.iter().map(|it| it.id).filter(|&it| state.is_living(it));
                 let best = living.map(rank).min();
                 assert!(sources.into_iter().all(|it| {
-                    is_among(it, old) && is_living(&state, it) && Some(rank(it)) == best
+                    is_among(it, old) && state.is_living(it) && Some(rank(it)) == best
                 }));
             }
         }
@@ -150,7 +150,7 @@ fn every_new_replica_hears_from_every_living_old_one() {
         }));
         for change in policy.placement.changes_to(policy.also_written().unwrap()) {
             let token = *change.tokens.start();
-            let living = change.old.iter().map(|it| it.id).filter(|&it| is_living(&copying, it));
+            let living = change.old.iter().map(|it| it.id).filter(|&it| copying.is_living(it));
             for giver in living {
                 for taker in change.old.iter().map(|it| it.id).filter(|&it| it != giver) {
                     assert!(plans[&taker].1[0].contains(&giver));

@@ -12,7 +12,7 @@ use quoit_storage::Arrival;
 use super::Stage;
 use crate::Maintenance;
 use crate::error::{Error, Result};
-use crate::sharing::{held, is_living, likeness};
+use crate::sharing::{held, likeness};
 
 impl Maintenance {
     pub(super) async fn trim(self: &Arc<Self>) -> Result<()> {
@@ -23,7 +23,7 @@ impl Maintenance {
         let state = self.state();
         let may_have_gained = |it: Stage| (Step::Copy..Step::Switch).contains(&it.step);
         // A node that was given up for dead may have the last copy of something.
-        if Stage::of(&state).is_some_and(may_have_gained) || !is_living(&state, self.local) {
+        if Stage::of(&state).is_some_and(may_have_gained) || !state.is_living(self.local) {
             return Ok(());
         }
         let (mut known, mut dropped) = (BTreeMap::new(), BTreeMap::new());

@@ -72,7 +72,6 @@ async fn m6_wiped_seeds_form_no_second_cluster() {
 #[tokio::test(start_paused = true)]
 async fn nodes_join_a_cluster_of_one_and_five_of_them_vote() {
     let mut cluster = Cluster::new(0, 1, 6);
-    cluster.hosts[0].config.seeds.clear();
     cluster.start(&[0, 1, 2, 3, 4, 5, 6]).await;
     cluster[6].change_schema(create_keyspace("a")).await.unwrap();
     cluster.come_to_rest(6).await;
@@ -99,4 +98,15 @@ async fn a_join_resumes_after_a_power_cut_at_any_step() {
         cluster.assert_agreed().await;
         assert_eq!(cluster[0].state().members.len(), 2);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn m6_a_wiped_node_that_is_its_own_only_seed_rejoins_and_founds_nothing() {
+    let mut cluster = Cluster::new(0, 1, 7);
+    cluster.hosts[0].config.seeds = vec![address(0)];
+    cluster.start(&Vec::from_iter(0..8)).await;
+    cluster.come_to_rest(0).await;
+    cluster.wipe(0);
+    cluster.start(&[0]).await;
+    assert_eq!(cluster[0].state().cluster_id, cluster[1].state().cluster_id);
 }

@@ -40,7 +40,7 @@ impl Cluster {
                 weight: 1.0,
                 cluster_address: address(index),
                 cql_address: SocketAddr::new(address(index).ip(), 9042),
-                seeds: (0..founders).map(address).collect(),
+                seeds: (0..founders).filter(|_| founders > 1 || index > 0).map(address).collect(),
             },
             id: NodeId::default(),
             running: None,

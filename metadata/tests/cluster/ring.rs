@@ -70,6 +70,22 @@ async fn m3_a_wiped_node_replaces_its_namesake_under_a_new_id_and_a_running_one_
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_replacement_keeps_the_place_and_the_weight_of_its_namesake() {
+    let mut cluster = Cluster::with_table().await;
+    cluster[0].change_ring(RingChange::Weight(cluster.id(2), 2.0)).await.unwrap();
+    cluster.come_to_rest(0).await;
+
+    cluster.wipe(2);
+    let rack = std::mem::replace(&mut cluster.hosts[2].config.rack, "another".into());
+    assert!(matches!(cluster.refusal(2).await, StartError::Join(JoinRefusal::Misplaced { .. })));
+
+    cluster.wipe(2);
+    cluster.hosts[2].config.rack = rack;
+    cluster.start(&[2]).await;
+    assert_eq!(cluster[2].state().members[&cluster.id(2)].weight, 2.0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_change_that_would_leave_too_few_replicas_or_lose_data_is_refused() {
     let mut cluster = Cluster::with_table().await;
     let node = cluster.id(2);

@@ -23,6 +23,10 @@ pub(super) fn problems(
         problems.extend(down.map(|node| absence(topology, node, awaited.contains(&node.id))));
     }
     let obstacle = (!state.is_at_rest()).then(|| state.obstacle()).flatten();
+    if obstacle.is_some() {
+        let is_back = |node: &&Node| node.up && node.member.is_dead() && state.is_on_ring(node.id);
+        problems.extend(topology.nodes.iter().filter(is_back).map(comeback));
+    }
     problems.extend(obstacle.map(|cause| format!("The ring cannot change: {cause}")));
     problems.extend(reports.values().filter_map(|it| it.healing.moving.not_removed.clone()));
     problems.extend(shortages(topology));
@@ -49,6 +53,11 @@ fn absence(topology: &Topology, node: &Node, is_awaited: bool) -> String {
         "{name} is down{effect}: start it. If its data is lost, start an empty node with its \
          --node-name, or run `quoit admin removenode {handle}`"
     )
+}
+
+fn comeback(node: &Node) -> String {
+    let name = &node.member.name;
+    format!("{name} was given up for dead, but is up: `quoit admin cancel` keeps it and its data")
 }
 
 /// Keyspaces that ask for more replicas than there will be nodes.

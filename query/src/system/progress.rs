@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use quoit_coordinator::{Coordinator, NodeReport};
-use quoit_metadata::{ClusterState, Move, Step};
+use quoit_metadata::{ClusterState, Move, Standing, Step};
 use quoit_model::NodeId;
 use quoit_model::value::serialize_list;
 
@@ -85,6 +85,9 @@ fn changes(state: &ClusterState) -> Vec<String> {
     for (id, member) in &state.members {
         let name = &member.name;
         changes.extend(match before.ring.nodes().get(id) {
+            _ if matches!(member.standing, Standing::Dead { replacement: Some(_), .. }) => {
+                Some(format!("the dead {name} is replaced"))
+            }
             _ if member.is_dead() => Some(format!("the dead {name} is removed")),
             _ if !member.is_staying() => Some(format!("{name} leaves")),
             None => Some(format!("{name} joins")),
@@ -103,7 +106,8 @@ fn changes(state: &ClusterState) -> Vec<String> {
     changes
 }
 
-/// What Raft's leader says that it waits for. Nodes that are held up come before those at work.
+/// What Raft's leader says that it waits for. Silent nodes come first, as they hold up the others,
+/// and those at work last.
 fn waits(state: &ClusterState, reports: &Reports) -> Vec<String> {
     if state.is_at_rest() {
         return Vec::new();
@@ -112,6 +116,7 @@ fn waits(state: &ClusterState, reports: &Reports) -> Vec<String> {
     let part = |node| reports.get(node)?.healing.moving.part.as_ref();
     let mut awaited = Vec::from_iter(news().flat_map(|it| &it.awaited));
     awaited.sort_by_key(|(node, _)| part(node).is_some_and(|part| part.waits_for.is_none()));
+    awaited.sort_by_key(|(node, _)| reports.contains_key(*node));
 
     let mut waits = Vec::from_iter(news().filter_map(|it| it.hindrance.clone()));
     waits.extend(awaited.iter().take(MOST_NAMED).map(|(_, cause)| (*cause).clone()));
