@@ -1,5 +1,6 @@
 //! INSPECT: runs a SELECT on each replica of its partition apart, and sets the results side by side.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -59,8 +60,7 @@ pub(crate) async fn run(
         }
         let (source, room) = (Source::Replica(coordinator, node), Room::new(budget, appetite));
         match select::run(plan, &columns, bindings, &parameters, &source, room).await {
-            Ok(Outcome::Rows(rows)) => Ok(Ok(rows)),
-            Ok(_) => Err(Error::Server("a SELECT gave no rows".into())),
+            Ok(outcome) => Ok(Ok(outcome)),
             Err(Error::Request(RequestError::ReadTimeout(_))) => {
                 Ok(Err("it did not answer".into()))
             }
@@ -73,7 +73,7 @@ pub(crate) async fn run(
     let readings = join_all(Vec::from_iter(holders.iter().map(|holder| read(holder.id)))).await;
 
     let mut all = Rows { columns, count: 0, values: Vec::new(), paging_state: None };
-    let (width, mut nulls) = (plan.columns.len(), Vec::new());
+    let (width, mut nulls, mut warnings) = (plan.columns.len(), Vec::new(), BTreeSet::new());
     (0..width).for_each(|_| put_value(&mut nulls, None));
     for (holder, reading) in holders.iter().zip(readings) {
         let mut add = |found: Option<bool>, note: Option<&str>, values: &[u8]| {
@@ -86,17 +86,20 @@ pub(crate) async fn run(
             all.values.extend_from_slice(values);
             all.count += 1;
         };
-        match reading? {
-            Err(cause) => add(None, Some(&cause), &nulls),
-            Ok(Rows { count: 0, .. }) => add(Some(false), None, &nulls),
-            Ok(rows) => {
+        let reading = reading?;
+        warnings.extend(reading.iter().flat_map(Outcome::warnings).cloned());
+        match reading.as_ref().map(Outcome::plain) {
+            Err(cause) => add(None, Some(cause), &nulls),
+            Ok(Outcome::Rows(Rows { count: 0, .. })) => add(Some(false), None, &nulls),
+            Ok(Outcome::Rows(rows)) => {
                 let note = rows.paging_state.is_some().then_some("it may have more rows");
                 let mut values = &rows.values[..];
                 (0..rows.count).for_each(|_| add(Some(true), note, take_row(&mut values, width)));
             }
+            Ok(_) => return Err(Error::Server("a SELECT gave no rows".into())),
         }
     }
-    Ok(Outcome::Rows(all))
+    Ok(Outcome::Rows(all).with_warnings(Vec::from_iter(warnings)))
 }
 
 /// The replicas of a token, and then those to which a move is copying it.

@@ -15,6 +15,7 @@ use percent_encoding::percent_decode_str;
 use quoit_monitor::Monitor;
 use quoit_query::{Client, Engine};
 use quoit_trace::Parent;
+use tokio::sync::SemaphorePermit;
 
 use super::budget::{Budget, MAX_BODY_BYTES, Share};
 use super::parameter::{Parameter, Place};
@@ -71,6 +72,11 @@ impl<'a> Call<'a> {
 
     pub fn budget(&self) -> &'a Budget {
         &self.commons.budget
+    }
+
+    pub fn turn_to_wait(&self) -> Result<SemaphorePermit<'a>, Problem> {
+        let turn = self.commons.waits.try_acquire();
+        turn.map_err(|_| Code::Overloaded.because("this node has too many waits in progress"))
     }
 
     #[inline]

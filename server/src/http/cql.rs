@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hyper::body::Incoming;
-use quoit_query::{Client, ColumnSpec, Outcome, Parameters};
+use quoit_query::{Client, ColumnSpec, Columns, Outcome, Parameters};
 use serde::Deserialize;
 
+use super::budget::Budget;
 use super::call::Call;
 use super::json::{self, Composite};
 use super::level::levels;
@@ -31,7 +32,7 @@ struct Request<'a> {
 pub(super) async fn run(call: &Call<'_>, body: Incoming) -> Answer {
     let (engine, (body, _share)) = (call.engine()?, call.read(body).await?);
     // serde would take an array for the fields in their order.
-    if body.trim_ascii_start().starts_with(b"[") {
+    if json::unmarked(&body).trim_ascii_start().starts_with(b"[") {
         return Err(Code::Invalid.because("the body is an object, with the statement as query"));
     }
     let request: Request = json::parse(&body)?;
@@ -56,12 +57,28 @@ pub(super) async fn run(call: &Call<'_>, body: Incoming) -> Answer {
         let cause = "USE would not outlast its request: give keyspace beside each query";
         return Err(Code::Invalid.because(cause));
     }
-    let page = Layout::default().page(&outcome)?;
-    // A conditional write has been decided, so it is too late to say that it was refused.
-    match rows_of(&outcome).and_then(|rows| rows.columns.specs.first()) {
-        Some(first) if first.name == "[applied]" => Ok(reply::json(page)),
-        _ => reply::json_within(call.budget(), page),
+    answer(&outcome, call.budget())
+}
+
+/// Only the result of a read may be refused. For any other, it is too late.
+fn answer(outcome: &Outcome, budget: &Budget) -> Answer {
+    let page = Layout::default().page(outcome)?;
+    let Some(read) = rows_of(outcome).filter(|rows| !is_report(&rows.columns)) else {
+        return Ok(reply::json(page));
+    };
+    // A parser would keep only one of two members with the same name.
+    let mut names = BTreeSet::new();
+    if let Some(twin) = read.columns.specs.iter().find(|spec| !names.insert(&spec.name[..])) {
+        let cause = format!("two columns are named {}: rename one with AS", twin.name);
+        return Err(Code::Invalid.because(cause));
     }
+    reply::json_within(budget, page)
+}
+
+/// Whether they tell what a conditional write, a snapshot or a restore has done.
+fn is_report(Columns { keyspace, table, specs, .. }: &Columns) -> bool {
+    specs.first().is_some_and(|first| first.name == "[applied]")
+        || keyspace == "system" && table == "backups"
 }
 
 fn in_order<'a>(values: &Composite<'a>, markers: &[ColumnSpec]) -> Result<Vec<Input<'a>>, Problem> {
@@ -83,4 +100,28 @@ fn in_order<'a>(values: &Composite<'a>, markers: &[ColumnSpec]) -> Result<Vec<In
         named.get(&name[..]).copied().ok_or_else(missing)
     };
     markers.iter().map(value).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::value::Type;
+    use quoit_query::Rows;
+
+    use super::super::budget::Share;
+    use super::*;
+
+    #[test]
+    fn what_has_been_done_is_never_refused_as_overloaded() {
+        let (budget, mut all) = (Budget::new(0), Share::default());
+        budget.grow(&mut all, 1 << 30).unwrap();
+        let is_refused = |table: &str, column: &str| {
+            let spec = ColumnSpec { name: column.into(), kind: Type::Text };
+            let columns = Columns::new("system", table, vec![spec]).into();
+            let values = (-1i32).to_be_bytes().repeat(10_000);
+            let rows = Rows { columns, count: 10_000, values, paging_state: None };
+            answer(&Outcome::Rows(rows), &budget).is_err()
+        };
+        assert!(is_refused("t", "v"));
+        assert!(!is_refused("t", "[applied]") && !is_refused("backups", "table_name"));
+    }
 }

@@ -12,6 +12,8 @@ use super::problem::{Code, Problem};
 
 /// As many values as a statement can take.
 const MAX_MEMBERS: usize = u16::MAX as usize;
+/// Editors on Windows start a file with it.
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Deserialize)]
 pub(super) struct Name<'a>(#[serde(borrow)] pub Cow<'a, str>);
@@ -21,8 +23,14 @@ pub(super) enum Composite<'a> {
     Object(Vec<(Name<'a>, &'a RawValue)>),
 }
 
+#[inline]
+pub(super) fn unmarked(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
 pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Problem> {
-    let text = str::from_utf8(bytes).map_err(|_| Code::Malformed.because("JSON must be UTF-8"))?;
+    let text = str::from_utf8(unmarked(bytes));
+    let text = text.map_err(|_| Code::Malformed.because("JSON must be UTF-8"))?;
     serde_json::from_str(text).map_err(|error| match error.is_data() {
         true => Code::Invalid.because(format!("the JSON has the wrong shape: {error}")),
         false => Code::Malformed.because(format!("it is not JSON: {error}")),

@@ -36,11 +36,14 @@ use std::sync::{Arc, OnceLock};
 use quoit_monitor::{Connections, Monitor};
 use quoit_query::Engine;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinHandle;
 
 use budget::Budget;
 use guard::Guard;
+
+/// A wait keeps its connection even if its client has gone, so waits must not take them all.
+const MAX_WAITS: usize = 64;
 
 pub struct HttpConfig {
     pub port: u16,
@@ -60,6 +63,7 @@ struct Commons {
     connections: Arc<Connections>,
     guard: Guard,
     budget: Budget,
+    waits: Semaphore,
 }
 
 /// It opens before the node has started, so that a probe can tell a slow start from a dead node.
@@ -85,6 +89,7 @@ impl Door {
             connections,
             guard: Guard { is_loopback, hosts },
             budget: Budget::new(memory_bytes),
+            waits: Semaphore::new(MAX_WAITS),
         });
         let stop = watch::Sender::new(false);
         let serve = connection::serve(listener, commons.clone(), memory_bytes, stop.subscribe());

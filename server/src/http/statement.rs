@@ -47,6 +47,12 @@ impl<'a> Statement<'a> {
         self
     }
 
+    /// For where a plain word could be taken for a keyword that is not reserved.
+    pub fn quoted_name(&mut self, name: &str) -> &mut Self {
+        self.text.extend(["\"", &name.replace('"', "\"\""), "\""]);
+        self
+    }
+
     pub fn literal(&mut self, text: &str) -> &mut Self {
         self.text.extend(["'", &text.replace('\'', "''"), "'"]);
         self

@@ -94,3 +94,41 @@ async fn an_export_that_fails_does_not_look_whole() {
     let reply = Reply::read(stream).is(200);
     assert!(reply.head.contains("chunked") && !reply.body.ends_with("\r\n0\r\n\r\n"));
 }
+
+#[tokio::test]
+async fn a_file_loads_as_an_editor_saved_it_or_is_refused_whole() {
+    let cluster = Cluster::with_tables(1, 1, &[TABLE]).await;
+    let http = Http::of(&cluster, 0);
+    let indented = b"{\r\n  \"rows\": [\r\n    {\"k\": 1}\r\n  ]\r\n}\r\n";
+    let refused: [(&[u8], _); 3] =
+        [(indented, "one line"), (b"\xff\xfe{\0}\0\n\0", "UTF-16"), (b"\x1f\x8b\x08\0", "gzip")];
+    for (body, cause) in refused {
+        let report = http.send(&format!("POST {ROWS}"), &[], body).fails(400, "malformed");
+        assert!(report["read"] == 0 && report["detail"].to_string().contains(cause), "{report}");
+    }
+    assert_eq!(http.count(), 0);
+
+    // Two files, one after the other.
+    http.rows("POST", "", "\u{feff}{\"k\": 1}\r\n\r\n\u{feff}{\"k\": 2}").is(200);
+    http.rows("POST", "", "\u{feff}[\r\n  {\r\n    \"k\": 3\r\n  },\r\n  {\"k\": 4}\r\n]\r\n")
+        .is(200);
+    http.rows("PUT", "/5", "\u{feff}{}").is(204);
+    http.send("POST /v1/cql", &[], "\u{feff}{\"query\": \"INSERT INTO test.t (k) VALUES (6)\"}")
+        .is(200);
+    assert_eq!(http.count(), 6);
+}
+
+#[tokio::test]
+async fn a_partition_with_only_static_columns_loads_as_it_was_exported() {
+    let table = "t (k int, c int, s int STATIC, v int, PRIMARY KEY (k, c))";
+    let cluster = Cluster::with_tables(1, 1, &[table]).await;
+    let http = Http::of(&cluster, 0);
+    http.rows("POST", "", r#"[{"k": 1, "s": 1}, {"k": 2, "c": 2, "s": 2}]"#).is(200);
+    let export = || http.send(&format!("GET {ROWS}"), &["Accept: application/x-ndjson"], "").body;
+    let before = export();
+    http.cql("TRUNCATE test.t").is(200);
+    assert_eq!(http.rows("POST", "", &before).is(200).json()["written"], 2);
+    let keyless = r#"[{"k": 3, "c": null, "s": 3, "v": 3}, {"k": 3, "c": null}]"#;
+    assert_eq!(failed_rows(&http.rows("POST", "", keyless).is(207).json()), [1, 2]);
+    assert_eq!(export(), before);
+}

@@ -129,3 +129,15 @@ async fn large_bodies_share_a_budget_and_small_ones_always_pass() {
     wait_until("the memory is given back", async || http.send(&put, &[], &large).status == 204)
         .await;
 }
+
+#[tokio::test]
+async fn waits_that_their_clients_gave_up_leave_room_for_others() {
+    let cluster = Cluster::with_tables(1, 1, &[]).await;
+    let (http, wait) = (Http::of(&cluster, 0), "GET /v1/admin/wait?epoch=999999&seconds=");
+    let is_full = (0..256).any(|_| {
+        drop(http.begin(&format!("{wait}3600"), &[]));
+        http.send(&format!("{wait}0"), &[], "").status == 503
+    });
+    assert!(is_full, "nothing bounds the waits");
+    http.send("GET /healthz", &[], "").is(200);
+}

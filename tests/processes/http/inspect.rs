@@ -44,3 +44,18 @@ async fn each_replica_answers_for_itself() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_row_with_siblings_is_shown_with_its_warning() {
+    let table = format!("{TABLE} WITH conflict_resolution = 'causal'");
+    let cluster = Cluster::with_tables(1, 1, &[&table]).await;
+    let http = Http::of(&cluster, 0);
+    http.rows("PUT", "/1/1", r#"{"v": "a"}"#).is(204);
+    http.rows("PUT", "/1/1", r#"{"v": "b"}"#).is(204);
+    let refusal = http.rows("DELETE", "/1/1", "").fails(400, "invalid");
+    assert!(refusal["detail"].to_string().contains("Quoit-Context"), "{refusal}");
+
+    let page = http.cql("INSPECT SELECT v FROM test.t WHERE k = 1").is(200).json();
+    assert_eq!(of_node(&page, &cluster.host(0), &["[found]", "v"]), json!([[true, "b"]]));
+    assert!(page["warnings"][0].is_string(), "{page}");
+}

@@ -151,3 +151,18 @@ async fn what_looks_like_cql_or_html_stays_text() {
         assert_eq!(http.count(), 1);
     }
 }
+
+#[tokio::test]
+async fn no_name_hides_a_value() {
+    let table = r#"t (k int PRIMARY KEY, "json" map<text, int>, "distinct" family<int>)"#;
+    let cluster = Cluster::with_tables(1, 1, &[table]).await;
+    let http = Http::of(&cluster, 0);
+    http.rows("PUT", "/1", r#"{"json": {"a": 1, "b": 2}, "distinct": {"a": 1}}"#).is(204);
+    for name in ["json", "distinct"] {
+        let page = http.rows("GET", &format!("/1?columns={name}:a"), "").is(200).json();
+        assert_eq!(page["rows"], json!([{name: {"a": 1}}]));
+    }
+    let twins = json!({"query": "SELECT k, json[?], json[?] FROM test.t", "values": ["a", "b"]});
+    let refusal = http.send("POST /v1/cql", &[], twins.to_string()).fails(400, "invalid");
+    assert!(refusal["detail"].to_string().contains("with AS"), "{refusal}");
+}

@@ -69,6 +69,7 @@ pub async fn autoremove(call: &Call<'_>) -> Answer {
 pub async fn wait(call: &Call<'_>) -> Answer {
     let epoch = call.number(&EPOCH, 0..=i64::MAX as u64)?.unwrap_or(0);
     let seconds = call.number(&SECONDS, 0..=MAX_WAIT_SECONDS)?.unwrap_or(DEFAULT_WAIT_SECONDS);
+    let _turn = call.turn_to_wait()?;
     let mut states = call.engine()?.coordinator().metadata().subscribe();
     let rest = async {
         states.wait_for(|state| state.epoch.0 >= epoch && state.is_at_rest()).await.is_ok()

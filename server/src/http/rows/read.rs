@@ -116,7 +116,8 @@ fn add_selector<'s, 'a>(
         Part::Qualifier(only) => Some([Some(only); 2]),
         Part::Range(ends) => Some(ends.each_ref().map(Option::as_ref)),
     };
-    statement.push(if versions.is_some() { "versions(" } else { "" }).name(&column.name);
+    // `SELECT json[…]` would select a list, as JSON.
+    statement.push(if versions.is_some() { "versions(" } else { "" }).quoted_name(&column.name);
     if let Some(ends) = ends {
         statement.push("[").list(ends, "..", |statement, end| match end {
             Some(end) => statement.value(Input::Text(end)),

@@ -5,6 +5,7 @@
 use bytes::{Buf, Bytes, BytesMut};
 
 use crate::http::call::check_size;
+use crate::http::json::BYTE_ORDER_MARK;
 use crate::http::problem::{Code, Problem};
 
 /// More than any type has. Beyond it, an array is given up on.
@@ -26,6 +27,7 @@ pub(super) struct Splitter {
 #[derive(Default)]
 enum Format {
     #[default]
+    Start,
     Unknown,
     Lines,
     Array(Nesting),
@@ -56,6 +58,12 @@ impl Splitter {
 
     /// The next row that has come whole, and its line or its place in the array, from 1.
     pub fn next(&mut self) -> Result<Option<(u64, Bytes)>, Problem> {
+        if let Format::Start = self.format {
+            if self.buffer.len() < BYTE_ORDER_MARK.len() && !self.has_ended {
+                return Ok(None);
+            }
+            self.check_encoding()?;
+        }
         if self.scanned == 0 {
             self.skip_to_row();
         }
@@ -70,7 +78,7 @@ impl Splitter {
             Format::AfterArray if !unseen.is_empty() => {
                 return Err(malformed("something follows the array"));
             }
-            Format::Unknown | Format::AfterArray => None,
+            Format::Start | Format::Unknown | Format::AfterArray => None,
         };
         self.scanned += end.unwrap_or(unseen.len());
         check_size((self.skipped + self.scanned) as u64, "a row")?;
@@ -79,6 +87,10 @@ impl Splitter {
         }
 
         let row = self.buffer.split_to(self.scanned).freeze();
+        // Taken line by line, an indented row would fail, but an object within it might be written.
+        if matches!(self.format, Format::Lines) && row.trim_ascii_end() == b"{" {
+            return Err(malformed("outside an array, a row must be on one line, as from jq -c"));
+        }
         (self.scanned, self.skipped) = (0, 0);
         if let (Ok(b']'), Format::Array(_)) = (self.buffer.try_get_u8(), &self.format) {
             self.format = Format::AfterArray;
@@ -88,6 +100,21 @@ impl Splitter {
         }
         self.number += 1;
         Ok(Some((self.number, row)))
+    }
+
+    fn check_encoding(&mut self) -> Result<(), Problem> {
+        match &self.buffer[..] {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                return Err(malformed("the body is UTF-16, and must be UTF-8"));
+            }
+            [0x1f, 0x8b, ..] => return Err(malformed("the body is gzip, and must be plain JSON")),
+            _ => {}
+        }
+        if self.buffer.starts_with(BYTE_ORDER_MARK) {
+            self.buffer.advance(BYTE_ORDER_MARK.len());
+        }
+        self.format = Format::Unknown;
+        Ok(())
     }
 
     fn skip_to_row(&mut self) {
@@ -160,6 +187,7 @@ mod tests {
         assert_eq!(split("\n{}\n \n\nbad\n{ }", 3), ["2:{}", "5:bad", "6:{ }"]);
         assert_eq!(split("\n[ {},\n[1,[]] ,7]\n", 3), ["1:{}", "2:[1,[]] ", "3:7"]);
         assert_eq!(split(r#"["],\"\\",1]"#, 1)[1], "2:1");
+        assert_eq!(split("\u{feff}[7]", 1), ["1:7"]);
         assert_eq!(split("[{},]", 1), ["1:{}", "2:"]);
         assert!(split(" [ ] ", 1).is_empty() && split("", 1).is_empty());
     }

@@ -3,6 +3,7 @@
 use hyper::body::Incoming;
 use hyper::header::{IF_MATCH, IF_NONE_MATCH, IF_UNMODIFIED_SINCE};
 use quoit_cql_lite::MAX_TTL;
+use quoit_model::schema::{Column, Role};
 use quoit_model::value::json::{from_exact_json, from_json_string};
 use quoit_query::Parameters;
 use smallvec::SmallVec;
@@ -28,6 +29,12 @@ pub(in crate::http) async fn delete(call: &Call<'_>) -> Answer {
     let writer = Writer::new(call)?;
     if writer.is_only_new {
         return Err(Code::Invalid.because("a DELETE takes no If-None-Match"));
+    }
+    if writer.target.table.options.is_causal && call.get(&CONTEXT).is_none() {
+        return Err(Code::Invalid.because(
+            "in a causal table, a DELETE removes only what a read of the row saw: send its \
+             @context in the header Quoit-Context",
+        ));
     }
     let picks = call.get(&COLUMNS).map(|text| picks::parse(text, &writer.target.table));
     let picks = picks.transpose()?.unwrap_or_default();
@@ -113,6 +120,9 @@ impl<'a> Writer<'a> {
                 return Err(Code::Invalid.because(format!("the path has another {name}")));
             }
         }
+        if !target.is_row && is_only_static(&columns) {
+            columns.retain(|(column, _)| !is_of_row(column));
+        }
         if columns.is_empty() {
             return Err(Code::Invalid.because("a row needs its primary key"));
         }
@@ -133,4 +143,15 @@ impl<'a> Writer<'a> {
             statement.push(option).value(Input::Text(value));
         }
     }
+}
+
+/// Whether it is as a read shows a partition that has static columns, and no rows.
+fn is_only_static(columns: &[(&Column, Input)]) -> bool {
+    let is_null = |input: &Input| matches!(input, Input::Json(json) if json.get() == "null");
+    columns.iter().any(|(column, _)| column.role == Role::Static)
+        && columns.iter().all(|(column, input)| !is_of_row(column) || is_null(input))
+}
+
+fn is_of_row(column: &Column) -> bool {
+    matches!(column.role, Role::Clustering(_) | Role::Regular)
 }
