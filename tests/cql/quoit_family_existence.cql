@@ -2,7 +2,7 @@ CREATE TABLE t (k int PRIMARY KEY, v int, f family<int>, g family<int>)
   WITH FAMILY g = {'locality_group': 'apart'};
 
 -- A version keeps its row, though a write with a later timestamp expires first.
-UPDATE t USING TTL 7 SET f['long'] = 1 WHERE k = 1;
+UPDATE t USING TTL 700 SET f['long'] = 1 WHERE k = 1;
 UPDATE t USING TTL 4 SET f['short'] = 1 WHERE k = 1;
 UPDATE t SET g['a'] = 1 WHERE k = 2;
 UPDATE t USING TTL 1 SET g['a'] = 2 WHERE k = 2;
