@@ -69,10 +69,9 @@ impl Cluster {
 
     /// Settings are in the environment, so that a test can override one with a flag.
     pub fn command(&self, node: usize) -> Command {
-        let seeds: Vec<_> = (0..self.nodes.len())
-            .filter(|_| self.nodes.len() > 1)
-            .map(|seed| self.host(seed))
-            .collect();
+        // A node that is its own only seed would listen for a cluster first.
+        let count = if (node, self.nodes.len()) == (0, 1) { 0 } else { self.nodes.len() };
+        let seeds: Vec<_> = (0..count).map(|seed| self.host(seed)).collect();
         let mut command = quoit(&["serve"]);
         command.env("QUOIT_LISTEN", self.host(node)).env("QUOIT_SEEDS", seeds.join(","));
         command.env("QUOIT_DATA_DIR", self.data_dir(node)).env("QUOIT_MEMORY", "64MiB");
