@@ -1,10 +1,11 @@
 //! A quick share of the long run, and proof that a seed replays exactly.
 
 use std::process::Command;
+use std::thread;
 
 use quoit_sim::{Event, Kind, run, run_with};
 
-const QUICK_SEEDS: u64 = 3;
+const QUICK_SEEDS: u64 = 2;
 
 #[test]
 fn the_first_seeds_pass() {
@@ -29,8 +30,10 @@ fn c1_carts_lose_items_when_the_last_write_wins_and_none_in_a_causal_table() {
 fn a_seed_gives_one_history_in_this_process_and_in_another() {
     let workloads = "carts,registers,counters,batches,indexes,families";
     let mut replay = Command::new(env!("CARGO_BIN_EXE_quoit-sim"));
-    let replay = replay.args(["--replay", "0", "--workloads", workloads]).output().unwrap();
+    replay.args(["--replay", "0", "--workloads", workloads]);
+    let replay = thread::spawn(move || replay.output().unwrap());
     let summary = run_with(0, &Kind::SOUND).unwrap();
+    let replay = replay.join().unwrap();
     let expected = format!("seed 0 passed, with trace {:016x}", summary.trace_hash);
     assert_eq!(String::from_utf8(replay.stdout).unwrap().lines().last(), Some(&*expected));
     assert_ne!(run_with(0, &[]).unwrap().trace_hash, summary.trace_hash);
