@@ -1,5 +1,6 @@
 //! A quick share of the long run, and proof that a seed replays exactly.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::thread;
 
@@ -9,8 +10,11 @@ const QUICK_SEEDS: u64 = 2;
 
 #[test]
 fn the_first_seeds_pass() {
+    let mut traces = BTreeSet::new();
     for seed in 0..QUICK_SEEDS {
-        let tally = run(seed).unwrap_or_else(|failure| panic!("{failure}")).tally;
+        let summary = run(seed).unwrap_or_else(|failure| panic!("{failure}"));
+        assert!(traces.insert(summary.trace_hash));
+        let tally = summary.tally;
         let answered = tally.of(Event::WriteAcknowledged) + tally.of(Event::ReadAnswered);
         let failed = [Event::WriteRefused, Event::WriteInDoubt, Event::ReadFailed];
         let requests = answered + failed.map(|event| tally.of(event)).iter().sum::<u64>();
@@ -36,5 +40,4 @@ fn a_seed_gives_one_history_in_this_process_and_in_another() {
     let replay = replay.join().unwrap();
     let expected = format!("seed 0 passed, with trace {:016x}", summary.trace_hash);
     assert_eq!(String::from_utf8(replay.stdout).unwrap().lines().last(), Some(&*expected));
-    assert_ne!(run_with(0, &[]).unwrap().trace_hash, summary.trace_hash);
 }
