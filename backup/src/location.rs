@@ -67,10 +67,6 @@ impl Location {
                 Ok(Arc::new(store.map_err(|error| self.explain(error))?.with_fsync(true)))
             }
             Self::Bucket { name, prefix } => {
-                #[expect(deprecated, reason = "it lacks post-quantum keys, but QUIC uses it too")]
-                let provider = rustls::crypto::ring::default_provider();
-                // It fails only if that has been done.
-                _ = provider.install_default();
                 let store = AmazonS3Builder::from_env().with_bucket_name(name).build();
                 let prefix = Path::parse(prefix).map_err(Error::failed)?;
                 Ok(Arc::new(PrefixStore::new(store.map_err(|it| self.explain(it))?, prefix)))

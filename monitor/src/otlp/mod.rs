@@ -116,10 +116,6 @@ fn attributes<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Value 
 
 /// Spans, and the headers' secrets, go to the endpoint and nowhere else.
 fn client(export: &Export) -> reqwest::Result<Client> {
-    #[expect(deprecated, reason = "it lacks post-quantum keys, but QUIC uses it too")]
-    let provider = rustls::crypto::ring::default_provider();
-    // It fails only if that has been done.
-    _ = provider.install_default();
     let builder = Client::builder().no_proxy().redirect(Policy::none());
     let builder = builder.default_headers(export.headers.clone()).timeout(export.timeout);
     // A system with no certificates can still speak plain HTTP.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwapOption;
 use parking_lot::RwLock;
 use quoit_model::{ClusterId, NodeId};
-use ring::rand::SystemRandom;
+use aws_lc_rs::rand::SystemRandom;
 
 use super::secret::SetupError;
 use crate::admission::{Rejection, admit};
@@ -23,7 +23,7 @@ pub(super) struct Local {
 
 impl Local {
     pub fn new(id: NodeId) -> Result<Arc<Self>, SetupError> {
-        let random = ring::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?;
+        let random = aws_lc_rs::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?;
         Ok(Arc::new(Self {
             id,
             life: u64::from_le_bytes(random.expose()),

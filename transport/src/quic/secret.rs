@@ -7,8 +7,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use rcgen::{CertificateParams, CertifiedIssuer, IsCa, KeyPair, PKCS_ED25519};
-use ring::hkdf;
-use rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256;
+use aws_lc_rs::hkdf;
+use rustls::crypto::aws_lc_rs::cipher_suite::TLS13_AES_128_GCM_SHA256;
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::version::TLS13;
@@ -71,11 +71,7 @@ impl ClusterSecret {
         let mut roots = RootCertStore::empty();
         roots.add(authority.der().clone())?;
         let roots = Arc::new(roots);
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but is simple to build"
-        )]
-        let mut provider = rustls::crypto::ring::default_provider();
+        let mut provider = rustls::crypto::aws_lc_rs::default_provider();
         provider.cipher_suites = vec![TLS13_AES_128_GCM_SHA256];
         let provider = Arc::new(provider);
 

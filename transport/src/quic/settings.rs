@@ -11,7 +11,7 @@ use quinn::{
 };
 use quinn_proto::HashedConnectionIdGenerator;
 use quoit_model::NodeId;
-use ring::hmac;
+use aws_lc_rs::hmac;
 
 use super::secret::{ClusterSecret, SetupError};
 use super::socket::{MAX_PACKET_BYTES, Socket};
