@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use aws_lc_rs::digest::{Context, SHA256};
 use bytes::Bytes;
 use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt};
 use quoit_storage::Export;
-use aws_lc_rs::digest::{Context, SHA256};
 
 use crate::error::{Result, fail};
 use crate::manifest::Object;

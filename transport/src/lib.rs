@@ -9,4 +9,4 @@ mod quic;
 pub mod simulated;
 
 pub use network::{CallError, Destination, Handler, Network, OnReply, Responder, Service};
-pub use quic::{BindError, ClusterSecret, QuicConfig, QuicNetwork, SecretTooShort};
+pub use quic::{BindError, ClusterSecret, QuicConfig, QuicNetwork, SecretError};

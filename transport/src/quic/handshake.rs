@@ -91,6 +91,7 @@ pub(super) enum Goodbye {
     Replaced = 2,
     Malformed = 3,
     OtherVersion = 4,
+    OtherSecret = 5,
 }
 
 impl Goodbye {
@@ -104,7 +105,7 @@ impl Goodbye {
 
     pub fn heard_in(error: &ConnectionError) -> Option<Self> {
         let ConnectionError::ApplicationClosed(close) = error else { return None };
-        [Self::Stopping, Self::Replaced, Self::Malformed, Self::OtherVersion]
+        [Self::Stopping, Self::Replaced, Self::Malformed, Self::OtherVersion, Self::OtherSecret]
             .into_iter()
             .find(|goodbye| goodbye.code() == close.error_code)
     }
@@ -119,6 +120,10 @@ impl From<Goodbye> for CallError {
             Goodbye::OtherVersion => Self::Refused(
                 format!("it does not speak version {VERSION} of the node protocol").into(),
             ),
+            Goodbye::OtherSecret => Self::Refused(
+                "it has another cluster secret: give every node the same --cluster-secret-file"
+                    .into(),
+            ),
         }
     }
 }
@@ -127,11 +132,7 @@ impl From<Goodbye> for CallError {
 pub(super) fn explain(error: &ConnectionError) -> CallError {
     // QUIC reports TLS alerts in this range of error codes.
     let is_tls_alert = |code: u64| (0x100..0x200).contains(&code);
-    let other_secret = || {
-        let advice =
-            "it has another cluster secret: give every node the same --cluster-secret-file";
-        CallError::Refused(advice.into())
-    };
+    let other_secret = || Goodbye::OtherSecret.into();
     if let Some(goodbye) = Goodbye::heard_in(error) {
         return goodbye.into();
     }

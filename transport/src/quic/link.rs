@@ -17,6 +17,7 @@ use super::frame::{Frame, FrameReader};
 use super::handshake::{Goodbye, Hello, StreamHeader, explain};
 use super::local::Local;
 use super::outbox::Outbox;
+use super::trust::Authority;
 use crate::admission::{MAX_MESSAGE_BYTES, Rejection};
 use crate::{CallError, Responder, Service};
 
@@ -31,8 +32,15 @@ pub(super) struct Link {
     pub peer: Hello,
     pub address: SocketAddr,
     pub connection: Connection,
+    pub signers: Signers,
     local: Arc<Local>,
     lanes: [Lane; Service::ALL.len()],
+}
+
+/// Who signed the certificate of each end.
+pub(super) struct Signers {
+    pub ours: Authority,
+    pub theirs: Authority,
 }
 
 /// This node's calls to one service.
@@ -55,11 +63,12 @@ impl Link {
         connection: Connection,
         address: SocketAddr,
         peer: Hello,
+        signers: Signers,
         local: Arc<Local>,
     ) -> Arc<Self> {
         let lane =
             |_| Lane { calls: Calls::default(), requests: Outbox::new(MAX_QUEUED_REQUEST_BYTES) };
-        Arc::new(Self { peer, address, connection, local, lanes: Service::ALL.map(lane) })
+        Arc::new(Self { peer, address, connection, signers, local, lanes: Service::ALL.map(lane) })
     }
 
     /// When two nodes dial each other at once, both ends agree on which connection to use.

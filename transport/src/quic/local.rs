@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
+use aws_lc_rs::rand::SystemRandom;
 use parking_lot::RwLock;
 use quoit_model::{ClusterId, NodeId};
-use aws_lc_rs::rand::SystemRandom;
 
-use super::secret::SetupError;
+use super::trust::SetupError;
 use crate::admission::{Rejection, admit};
 use crate::{Handler, Service};
 
@@ -23,7 +23,8 @@ pub(super) struct Local {
 
 impl Local {
     pub fn new(id: NodeId) -> Result<Arc<Self>, SetupError> {
-        let random = aws_lc_rs::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?;
+        let random =
+            aws_lc_rs::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?;
         Ok(Arc::new(Self {
             id,
             life: u64::from_le_bytes(random.expose()),

@@ -16,6 +16,7 @@ mod settings;
 mod socket;
 #[cfg(test)]
 mod tests;
+mod trust;
 
 use std::io;
 use std::net::SocketAddr;
@@ -28,8 +29,10 @@ use self::calls::Call;
 use self::handshake::Goodbye;
 use self::local::Local;
 use self::router::Router;
-pub use self::secret::{ClusterSecret, SecretTooShort};
+pub use self::secret::{ClusterSecret, SecretError};
+use self::settings::Settings;
 use self::socket::Socket;
+use self::trust::SetupError;
 use crate::admission::{MAX_MESSAGE_BYTES, Rejection};
 use crate::{Destination, Handler, Network, OnReply, Service};
 
@@ -69,12 +72,18 @@ impl QuicNetwork {
             _ => BindError::Socket(listen, error),
         })?;
         let secret = secret.unwrap_or_else(ClusterSecret::public);
-        let tls = |error: secret::SetupError| BindError::Tls(error.to_string());
-        let endpoint = settings::endpoint(id, &secret, socket.clone()).map_err(tls)?;
-        let router = Router::new(Local::new(id).map_err(tls)?, endpoint);
+        let settings = Settings::new(&secret).map_err(tls)?;
+        let endpoint = settings::endpoint(id, &secret, &settings, socket.clone()).map_err(tls)?;
+        let router = Router::new(Local::new(id).map_err(tls)?, endpoint, settings);
         router.set_address(id, socket.address());
         tokio::spawn(router.clone().accept());
         Ok(Arc::new(Self { router, socket }))
+    }
+
+    /// Ends the connections of peers whose secret is no longer trusted.
+    pub fn set_secret(&self, secret: ClusterSecret) -> Result<(), BindError> {
+        self.router.replace_settings(Settings::new(&secret).map_err(tls)?);
+        Ok(())
     }
 
     pub fn local_address(&self) -> SocketAddr {
@@ -92,6 +101,10 @@ impl QuicNetwork {
         let _ = tokio::time::timeout(LINGER, self.router.endpoint.wait_idle()).await;
         self.socket.close();
     }
+}
+
+fn tls(error: SetupError) -> BindError {
+    BindError::Tls(error.to_string())
 }
 
 impl Drop for QuicNetwork {

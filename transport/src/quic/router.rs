@@ -16,9 +16,10 @@ use tokio::time::{Instant, sleep, timeout};
 use super::calls::{Call, SWEEP_INTERVAL};
 use super::dial::{Dial, Waiting, fail_all};
 use super::handshake::{Goodbye, explain, greet};
-use super::link::Link;
+use super::link::{Link, Signers};
 use super::local::Local;
-use super::secret::NODE_NAME;
+use super::settings::Settings;
+use super::trust::{NODE_NAME, Trust};
 use crate::{CallError, Destination, Service};
 
 /// QUIC doubles its wait between tries. Starting afresh keeps that wait under half a second.
@@ -33,6 +34,7 @@ const UNPROVEN_CONNECTIONS: usize = 64;
 pub(super) struct Router {
     pub local: Arc<Local>,
     pub endpoint: Endpoint,
+    settings: ArcSwap<Settings>,
     /// All that a call needs while its peer is connected. It is rebuilt from `State::links`.
     routes: ArcSwap<BTreeMap<Destination, Arc<Link>>>,
     state: Mutex<State>,
@@ -49,9 +51,10 @@ struct State {
 }
 
 impl Router {
-    pub fn new(local: Arc<Local>, endpoint: Endpoint) -> Arc<Self> {
+    pub fn new(local: Arc<Local>, endpoint: Endpoint, settings: Settings) -> Arc<Self> {
         let (routes, state) = Default::default();
-        Arc::new(Self { local, endpoint, routes, state, runtime: Handle::current() })
+        let settings = ArcSwap::from_pointee(settings);
+        Arc::new(Self { local, endpoint, settings, routes, state, runtime: Handle::current() })
     }
 
     pub fn send(
@@ -92,6 +95,22 @@ impl Router {
         }
     }
 
+    /// Links are made anew as soon as this node presents another secret, so that the old ones are
+    /// idle by the time that their secret is withdrawn.
+    pub fn replace_settings(self: &Arc<Self>, settings: Settings) {
+        let mut state = self.state.lock();
+        let settings = Arc::new(settings);
+        let (old, trust) = (self.settings.swap(settings.clone()), &settings.trust);
+        let distrusted = state.links.extract_if(.., |link| !trust.includes(link.signers.theirs));
+        distrusted.for_each(|link| link.close(Goodbye::OtherSecret));
+        self.rebuild_routes(&state);
+        if old.trust.own() != trust.own() {
+            for address in Vec::from_iter(state.links.iter().map(|link| link.address)) {
+                self.dial(&mut state, address, None);
+            }
+        }
+    }
+
     pub fn close_links(&self, goodbye: Goodbye) {
         self.state.lock().links.iter().for_each(|link| link.close(goodbye));
     }
@@ -116,19 +135,19 @@ impl Router {
     /// Takes connections until the endpoint is closed.
     pub async fn accept(self: Arc<Self>) {
         while let Some(incoming) = self.endpoint.accept().await {
-            let open = self.endpoint.open_connections();
+            let (open, settings) = (self.endpoint.open_connections(), self.settings.load_full());
             if open >= MAX_CONNECTIONS {
                 incoming.refuse();
             } else if open >= UNPROVEN_CONNECTIONS && !incoming.remote_address_validated() {
                 let _ = incoming.retry();
-            } else if let Ok(connecting) = incoming.accept() {
+            } else if let Ok(connecting) = incoming.accept_with(settings.server.clone()) {
                 let router = self.clone();
                 let mut address = connecting.remote_address();
                 address.set_ip(address.ip().to_canonical());
                 tokio::spawn(async move {
                     let linked = async {
                         let connection = connecting.await.map_err(|error| explain(&error))?;
-                        router.link(connection, address).await
+                        router.link(connection, address, &settings.trust).await
                     };
                     if let Err(error) = linked.await {
                         tracing::debug!("a connection from {address} failed: {error}");
@@ -197,12 +216,13 @@ impl Router {
     }
 
     async fn attempt(self: Arc<Self>, address: SocketAddr) -> Result<(), CallError> {
-        let connecting = (self.endpoint.connect(address, NODE_NAME))
+        let settings = self.settings.load_full();
+        let connecting = (self.endpoint.connect_with(settings.client.clone(), address, NODE_NAME))
             .map_err(|error| CallError::unreachable(&error.to_string()))?;
         let connection = (timeout(ATTEMPT_TIMEOUT, connecting).await)
             .map_err(|_| CallError::unreachable(&format!("nothing answers at {address}")))?
             .map_err(|error| explain(&error))?;
-        self.link(connection, address).await
+        self.link(connection, address, &settings.trust).await
     }
 
     fn time_out_waiting(&self, address: SocketAddr) {
@@ -224,9 +244,12 @@ impl Router {
         self: &Arc<Self>,
         connection: Connection,
         address: SocketAddr,
+        trust: &Trust,
     ) -> Result<(), CallError> {
         let peer = greet(&connection, &self.local).await?;
-        let link = Link::new(connection, address, peer, self.local.clone());
+        let theirs = trust.signer_of(&connection).ok_or(Goodbye::OtherSecret)?;
+        let signers = Signers { ours: trust.own(), theirs };
+        let link = Link::new(connection, address, peer, signers, self.local.clone());
         for Waiting { to, service, request, call } in self.install(&link)? {
             self.send(to, service, &[&request], call);
         }
@@ -244,6 +267,11 @@ impl Router {
         let mut state = self.state.lock();
         if state.stopped {
             return Err(stopped());
+        }
+        // The secret may have been withdrawn during the handshake.
+        if !self.settings.load().trust.includes(link.signers.theirs) {
+            link.close(Goodbye::OtherSecret);
+            return Err(Goodbye::OtherSecret.into());
         }
         // Links to the peer's earlier lives are dead, and so are those to whoever had its address.
         let mut same_peer = state.links.iter().filter(|old| old.peer == link.peer).count();
@@ -283,7 +311,9 @@ impl Router {
     fn rebuild_routes(&self, state: &State) {
         // A later entry replaces an earlier one, so the newest of the preferred links wins.
         let mut links: Vec<_> = state.links.iter().collect();
-        links.sort_by_key(|link| link.is_preferred());
+        let current = self.settings.load().trust.own();
+        let is_current = |it: &Signers| it.ours == current && it.theirs == current;
+        links.sort_by_key(|link| (is_current(&link.signers), link.is_preferred()));
         let mut routes = BTreeMap::new();
         for link in links {
             routes.insert(Destination::Node(link.peer.id), link.clone());
@@ -295,6 +325,11 @@ impl Router {
 
 #[cfg(test)]
 impl Router {
+    pub fn signers_toward(&self, node: NodeId) -> Option<[super::trust::Authority; 2]> {
+        let routes = self.routes.load();
+        routes.get(&Destination::Node(node)).map(|link| [link.signers.ours, link.signers.theirs])
+    }
+
     pub fn packets_sent(&self) -> u64 {
         self.state.lock().links.iter().map(|link| link.connection.stats().udp_tx.datagrams).sum()
     }

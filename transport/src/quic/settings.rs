@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use aws_lc_rs::hmac;
 use quinn::congestion::CubicConfig;
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{
@@ -11,42 +12,54 @@ use quinn::{
 };
 use quinn_proto::HashedConnectionIdGenerator;
 use quoit_model::NodeId;
-use aws_lc_rs::hmac;
 
-use super::secret::{ClusterSecret, SetupError};
+use super::secret::ClusterSecret;
 use super::socket::{MAX_PACKET_BYTES, Socket};
+use super::trust::{SetupError, Trust};
 use crate::Service;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 const STREAM_WINDOW: u32 = 4 << 20;
 
+/// How connections are made under one cluster secret.
+pub(super) struct Settings {
+    pub trust: Trust,
+    pub client: ClientConfig,
+    pub server: Arc<ServerConfig>,
+}
+
+impl Settings {
+    pub fn new(secret: &ClusterSecret) -> Result<Self, SetupError> {
+        let (trust, transport) = (Trust::new(secret)?, Arc::new(transport()?));
+        let mut client =
+            ClientConfig::new(Arc::new(QuicClientConfig::try_from(trust.client.clone())?));
+        client.transport_config(transport.clone());
+        let mut server =
+            ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(trust.server.clone())?));
+        server.transport_config(transport).migration(false);
+        server.max_incoming(1024).incoming_buffer_size_total(4 << 20);
+        Ok(Self { trust, client, server: Arc::new(server) })
+    }
+}
+
 pub(super) fn endpoint(
     id: NodeId,
     secret: &ClusterSecret,
+    settings: &Settings,
     socket: Arc<Socket>,
 ) -> Result<Endpoint, SetupError> {
-    let (client_tls, server_tls) = secret.tls()?;
-    let transport = Arc::new(transport()?);
-    let mut client = ClientConfig::new(Arc::new(QuicClientConfig::try_from(client_tls)?));
-    client.transport_config(transport.clone());
-    let mut server = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(server_tls)?));
-    server.transport_config(transport).migration(false);
-    server.max_incoming(1024).incoming_buffer_size_total(4 << 20);
-
     // Both keys outlast a restart. The new process then recognises a packet that was meant for the
     // old one, and answers with a stateless reset, which ends that connection at once.
-    let reset_key = secret.derive(&[b"stateless reset", id.0.as_bytes()]);
+    let reset_key = secret.keys(&format!("stateless reset {}", id.0))[0];
     let mut config = EndpointConfig::new(Arc::new(hmac::Key::new(hmac::HMAC_SHA256, &reset_key)));
     config.cid_generator(move || {
         Box::new(HashedConnectionIdGenerator::from_key(id.0.as_u64_pair().1))
     });
     config.max_udp_payload_size(MAX_PACKET_BYTES)?;
 
-    let mut endpoint =
-        Endpoint::new_with_abstract_socket(config, Some(server), socket, Arc::new(TokioRuntime))?;
-    endpoint.set_default_client_config(client);
-    Ok(endpoint)
+    let server = Some(ServerConfig::clone(&settings.server));
+    Ok(Endpoint::new_with_abstract_socket(config, server, socket, Arc::new(TokioRuntime))?)
 }
 
 fn transport() -> Result<TransportConfig, SetupError> {

@@ -10,6 +10,7 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use super::handshake::{Hello, StreamHeader, VERSION};
+use super::trust::Trust;
 use super::*;
 use crate::{CallError, Responder};
 
@@ -112,7 +113,8 @@ fn assert_refused(reply: Result<Bytes, CallError>, cause: &str) {
 
 /// A connection on which a test writes whatever it likes.
 async fn raw(from: &QuicNetwork, to: &QuicNetwork, version: u16) -> Connection {
-    let connecting = from.router.endpoint.connect(to.local_address(), secret::NODE_NAME);
+    let connecting = from.router.endpoint.connect(to.local_address(), trust::NODE_NAME);
+    let client = settings::Settings::new(&ClusterSecret::public()).unwrap().client;
     let connection = connecting.unwrap().await.unwrap();
     let hello = Hello { id: from.local_id(), life: 0 }.encode(version);
     connection.open_uni().await.unwrap().write_all(&hello).await.unwrap();
@@ -185,14 +187,66 @@ async fn only_the_same_secret_connects() {
 async fn a_caller_that_trusts_the_node_but_lacks_the_secret_is_refused() {
     let secret = ClusterSecret::new(&[1; 32]).unwrap();
     let (a, b) = (stranger(1, any_port(), Some(secret.clone())), member(2, any_port()));
-    let mut tls = secret.tls().unwrap().0;
-    tls.client_auth_cert_resolver =
-        ClusterSecret::public().tls().unwrap().0.client_auth_cert_resolver;
+    let mut tls = Arc::unwrap_or_clone(Trust::new(&secret).unwrap().client);
+    let other = Trust::new(&ClusterSecret::public()).unwrap();
+    tls.client_auth_cert_resolver = other.client.client_auth_cert_resolver.clone();
     let tls = quinn::crypto::rustls::QuicClientConfig::try_from(tls).unwrap();
     let config = quinn::ClientConfig::new(Arc::new(tls));
-    let connecting = b.router.endpoint.connect_with(config, a.local_address(), secret::NODE_NAME);
+    let connecting = b.router.endpoint.connect_with(config, a.local_address(), trust::NODE_NAME);
     let error = connecting.unwrap().await.unwrap().closed().await;
     assert_refused(Err(handshake::explain(&error)), "cluster secret");
+}
+
+/// Each letter stands for a line.
+fn secret_of(letters: &str) -> ClusterSecret {
+    let lines = letters.chars().map(|letter| format!(" {}\r\n\n", letter.to_string().repeat(32)));
+    ClusterSecret::new(String::from_iter(lines).as_bytes()).unwrap()
+}
+
+#[test]
+fn a_secret_is_each_line_of_a_text_or_all_of_other_bytes() {
+    let keys = |file: &[u8]| ClusterSecret::new(file).map(|secret| secret.keys("test"));
+    assert_eq!(secret_of("ab").keys("test")[1], keys(&[b'b'; 32]).unwrap()[0]);
+    assert_eq!(keys(&b"\xff\n".repeat(16)).unwrap().len(), 1);
+    assert_eq!(keys(b" \n"), Err(SecretError::TooShort(0)));
+    assert_eq!(keys(&[&[b'a'; 32][..], b"\nshort"].concat()), Err(SecretError::TooShort(5)));
+}
+
+#[tokio::test]
+async fn rotating_the_secret_fails_no_call_and_shuts_out_the_old_one() {
+    let start = |number| {
+        let network = stranger(number, any_port(), Some(secret_of("a")));
+        network.set_cluster(CLUSTER);
+        network
+    };
+    for order in [[0, 1], [1, 0]] {
+        let (nodes, intruder) = ([start(1), start(2)], start(3));
+        let [a, b] = &nodes;
+        ping(a, at(b)).await.unwrap();
+        ping(&intruder, at(b)).await.unwrap();
+        let set_everywhere = async |letters| {
+            for index in order {
+                nodes[index].set_secret(secret_of(letters)).unwrap();
+                ping(a, node(2)).await.unwrap();
+                ping(b, node(1)).await.unwrap();
+            }
+        };
+        set_everywhere("ab").await;
+        set_everywhere("ba").await;
+        let new = Some([Trust::new(&secret_of("b")).unwrap().own(); 2]);
+        let renewed = async {
+            while [a.router.signers_toward(id(2)), b.router.signers_toward(id(1))] != [new; 2] {
+                sleep(Duration::from_millis(5)).await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, renewed).await.unwrap();
+
+        let mut unanswered = Box::pin(hang(a, b).await);
+        set_everywhere("b").await;
+        assert!(futures::poll!(&mut unanswered).is_pending());
+        assert_refused(ping(&intruder, at(b)).await, "cluster secret");
+        assert_refused(ping(b, at(&intruder)).await, "cluster secret");
+    }
 }
 
 #[tokio::test]
