@@ -51,13 +51,11 @@ async fn wait_for_driver(driver: &Session, cluster: &Cluster, nodes: &[usize]) {
     .await;
 }
 
-async fn shares(cluster: &Cluster) -> Vec<f64> {
+async fn least_share(cluster: &Cluster) -> f64 {
     let ring = cluster.admin(&["ring", "test", "--json"]).success().await;
     let ring: Value = serde_json::from_str(&ring).unwrap();
-    let owns = |share: &Value| (share["owns"].as_f64().unwrap() * 100.0).round();
-    let mut shares: Vec<_> = ring["shares"].as_array().unwrap().iter().map(owns).collect();
-    shares.sort_by(f64::total_cmp);
-    shares
+    let shares = ring["shares"].as_array().unwrap().iter();
+    shares.map(|share| share["owns"].as_f64().unwrap()).fold(1.0, f64::min)
 }
 
 #[tokio::test]
@@ -68,7 +66,9 @@ async fn a_node_joins_and_takes_the_place_of_the_first() {
     joiner.ready().await;
     wait_for_driver(&driver, &cluster, &[0, 1]).await;
     cluster.admin(&["weight", &cluster.host(1), "3"]).success().await;
-    assert_eq!(shares(&cluster).await, [25.0, 75.0]);
+    // Tokens depend on the nodes' random ids. The ring's own tests say how near a quarter it is.
+    let share = least_share(&cluster).await;
+    assert!((0.2..0.3).contains(&share), "{share}");
 
     // The node that is asked is the one that goes.
     cluster.admin(&["decommission", &cluster.host(0)]).success().await;
@@ -129,7 +129,7 @@ async fn a_stuck_join_is_cancelled_and_a_dead_node_removed() {
     cluster.admin(&["cancel", "--no-wait"]).success().await;
     cluster.admin(&["removenode", &cluster.host(2)]).success().await;
     assert!(joiner.success().await.contains("no longer in the cluster"));
-    assert_eq!(shares(&cluster).await, [100.0, 100.0]);
+    assert!(least_share(&cluster).await > 0.999);
     cluster.kill(&[1]);
     assert_has_all(&cluster, 0, Consistency::One).await;
 }
