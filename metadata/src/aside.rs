@@ -169,7 +169,7 @@ impl ClusterState {
         }
     }
 
-    fn has_home(&self, replication: &Replication) -> bool {
+    pub(crate) fn has_home(&self, replication: &Replication) -> bool {
         self.members.values().filter(|it| it.is_staying()).any(|member| match replication {
             Replication::Simple(count) => *count > 0,
             Replication::ByDatacenter(counts) => counts.get(&member.datacenter) > Some(&0),

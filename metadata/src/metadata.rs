@@ -125,6 +125,11 @@ impl Metadata {
         self.change(Command::Ring(change)).await
     }
 
+    /// Claims the statements that run once, unless another node has, or says that they have run.
+    pub async fn change_init(&self, init: crate::Init) -> Result<Epoch, ChangeError> {
+        self.change(Command::Init(init)).await
+    }
+
     /// Starts the move that grants all present wishes.
     pub async fn begin_move(&self) -> Result<Epoch, ChangeError> {
         let state = self.state().clone();

@@ -68,9 +68,12 @@ impl Step {
 impl ClusterState {
     /// Whether anything is wished for that the layout in force does not give.
     pub fn wants_move(&self) -> bool {
-        !self.members.values().all(|member| member.is_staying())
-            || *self.layout.ring.nodes() != self.wanted_nodes()
-            || self.layout.replications != self.wanted_replications()
+        !self.members.values().all(|member| member.is_staying()) || !self.has_wanted_layout()
+    }
+
+    pub(crate) fn has_wanted_layout(&self) -> bool {
+        *self.layout.ring.nodes() == self.wanted_nodes()
+            && self.layout.replications == self.wanted_replications()
     }
 
     /// Whether all is as wished.

@@ -61,6 +61,7 @@ pub(crate) enum Command {
         began: Epoch,
         step: Step,
     },
+    Init(crate::Init),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,6 +132,7 @@ impl Ledger {
             Command::FinishStep { began, step } => {
                 state.with_step_finished(began, step).map_err(Refusal::Ring)?
             }
+            Command::Init(init) => state.with_init(init),
             Command::SetAddresses { id, cluster, cql } => state.with_addresses(id, cluster, cql),
         });
         Ok(())

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use quoit_model::access::Roles;
 use quoit_model::schema::{Keyspace, Replication, Schema, SchemaChange, SchemaError, Table};
 use quoit_model::{ClusterId, Epoch, Generation, NodeId, Origin};
 use quoit_ring::{Placement, Ring};
@@ -12,7 +13,7 @@ use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::council::Council;
-use crate::{Aside, DropCause, Layout, Member, Move, NodeConfig, Policy};
+use crate::{Aside, DropCause, Init, Layout, Member, Move, NodeConfig, Policy};
 
 /// Every node that has an epoch has the same state for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +24,7 @@ pub struct ClusterState {
     /// The epoch of the last change to the schema.
     pub schema_epoch: Epoch,
     pub schema: Schema,
+    pub roles: Arc<Roles>,
     /// A node that has left is no longer here, even in its own copy.
     pub members: BTreeMap<NodeId, Member>,
     /// The one in force. `schema` and `members` say what is wanted.
@@ -37,6 +39,7 @@ pub struct ClusterState {
     pub aside: Aside,
     pub(crate) next_origin: Origin,
     pub(crate) council: Council,
+    pub(crate) init: Init,
     /// Sorted. It follows from the rest, and is filled by `indexed`.
     #[serde(skip)]
     policies: Vec<(Generation, Policy)>,
@@ -57,6 +60,7 @@ impl ClusterState {
             epoch: Epoch(1),
             schema_epoch: Epoch(1),
             schema: Schema::default(),
+            roles: Arc::default(),
             layout: Layout { ring, replications: BTreeMap::new() },
             moving: None,
             placed_at: Epoch(1),
@@ -64,6 +68,7 @@ impl ClusterState {
             next_generation: Generation(1),
             next_origin: Origin(members.len() as u32 + 1),
             council: Council::default(),
+            init: Init::Unclaimed,
             members,
             aside: Aside::default(),
             policies: Vec::new(),
@@ -79,6 +84,11 @@ impl ClusterState {
     /// Whether it is a member that has not been given up for dead.
     pub fn is_living(&self, node: NodeId) -> bool {
         self.members.get(&node).is_some_and(|member| !member.is_dead())
+    }
+
+    /// Whether it is off the ring for good, though it may still have hints to hand over.
+    pub fn is_departing(&self, node: NodeId) -> bool {
+        !self.is_on_ring(node) && !self.members.get(&node).is_some_and(Member::is_staying)
     }
 
     pub fn is_on_ring(&self, node: NodeId) -> bool {

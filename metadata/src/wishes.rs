@@ -135,8 +135,7 @@ impl ClusterState {
         let is_pending = |(id, it): (&NodeId, &Member)| it.is_staying() != self.is_on_ring(*id);
         if self.undecided_move().is_none()
             && !self.members.iter().any(is_pending)
-            && *self.layout.ring.nodes() == self.wanted_nodes()
-            && self.layout.replications == self.wanted_replications()
+            && self.has_wanted_layout()
         {
             return Err(RingRefusal::NothingToCancel);
         }
@@ -221,16 +220,10 @@ impl ClusterState {
     /// Refuses wishes that would leave a table's data with no node at all.
     pub(crate) fn check_homes(&self) -> Result {
         for (keyspace, table) in self.stored_tables() {
-            let has_home = match &keyspace.replication {
-                Replication::Simple(count) => *count > 0 && self.staying_in(None) > 0,
-                Replication::ByDatacenter(counts) => {
-                    counts.iter().any(|(name, count)| *count > 0 && self.staying_in(Some(name)) > 0)
-                }
-            };
             let has_data = |policy: &crate::Policy| {
                 !policy.placement.replicas(quoit_model::Token::MIN).is_empty()
             };
-            if !has_home && self.policy(table.generation).is_some_and(has_data) {
+            if !self.has_home(&keyspace.replication) && self.policy(table.generation).is_some_and(has_data) {
                 return Err(RingRefusal::NoHome(keyspace.name.clone()));
             }
         }

@@ -124,7 +124,6 @@ impl Replica {
     /// Whether this node is off the ring, and not to stay. It then takes on no duty that could
     /// outlast it: no hint, and no logged batch.
     pub fn is_departing(&self) -> bool {
-        let (state, id) = (self.metadata.state(), self.metadata.local_id());
-        !state.is_on_ring(id) && !state.members.get(&id).is_some_and(|it| it.is_staying())
+        self.metadata.state().is_departing(self.metadata.local_id())
     }
 }

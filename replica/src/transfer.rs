@@ -13,11 +13,12 @@ impl Replica {
     }
 
     /// Removes some ranges of a table and of its Paxos state, and returns once the space is back.
+    /// Says whether the table had rows there.
     pub async fn drop_ranges(
         &self,
         table: Generation,
         ranges: &TokenRanges,
-    ) -> Result<(), StorageError> {
+    ) -> Result<bool, StorageError> {
         let schema = self.metadata.state().stored_policy(table).map(|it| it.table.clone());
         let is_authored =
             schema.as_ref().is_some_and(|it| it.options.is_causal || it.has_counters());
@@ -29,6 +30,6 @@ impl Replica {
         if let Some(schema) = schema.filter(|_| has_rows) {
             self.indexes.sweep(&schema);
         }
-        outcome
+        outcome.map(|()| has_rows)
     }
 }

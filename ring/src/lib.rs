@@ -69,11 +69,6 @@ impl Ring {
         Self::new(wanted, owners)
     }
 
-    /// This ring and one more node.
-    pub fn with_node(&self, id: NodeId, node: Node) -> Self {
-        self.rearranged(self.nodes.clone().into_iter().chain([(id, node)]).collect(), [])
-    }
-
     /// This ring with `new` in the place of `old`: the same tokens, rack and weight.
     pub fn with_replacement(&self, old: NodeId, new: NodeId) -> Self {
         let rename = |id: NodeId| if id == old { new } else { id };

@@ -117,7 +117,7 @@ impl Maintenance {
                 self.note_lost_sources(state, began);
                 self.persist(|| self.trim()).await;
                 self.persist(|| self.save_progress()).await;
-                if is_departing(state, self.local) {
+                if state.is_departing(self.local) {
                     sleep(FAREWELL).await;
                     self.persist(|| async {
                         self.coordinator.hand_over().await.map_err(Error::Other)
@@ -167,14 +167,10 @@ impl Drop for Patience<'_> {
     }
 }
 
-fn is_departing(state: &ClusterState, node: NodeId) -> bool {
-    state.members.get(&node).is_some_and(|it| !it.is_staying()) && !state.is_on_ring(node)
-}
-
 /// All that a part depends on.
 fn task_of(state: &ClusterState, local: NodeId) -> impl PartialEq + use<> {
     let dead = state.members.iter().filter(|(_, member)| member.is_dead()).map(|(id, _)| *id);
-    (Stage::of(state), state.placed_at, Vec::from_iter(dead), is_departing(state, local))
+    (Stage::of(state), state.placed_at, Vec::from_iter(dead), state.is_departing(local))
 }
 
 fn words(state: &ClusterState, step: Step) -> &'static str {

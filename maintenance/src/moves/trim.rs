@@ -34,10 +34,12 @@ impl Maintenance {
                 if foreign.is_empty() {
                     continue;
                 }
-                if self.storage().holds_any(*table, foreign).await? {
+                let had_rows = self.replica.drop_ranges(*table, foreign).await;
+                // A failure may have come after the drop.
+                if !matches!(had_rows, Ok(false)) {
                     dropped.insert(*table, foreign.clone());
                 }
-                self.replica.drop_ranges(*table, foreign).await.map_err(Error::other)?;
+                had_rows.map_err(Error::other)?;
             }
             Ok(())
         };

@@ -59,7 +59,10 @@ fn nodes_added_one_by_one_are_ready_for_any_usual_number_of_copies() {
     history.take(Step::Join(12));
     let mut ring = Ring::default();
     for (id, node) in history.ring.nodes() {
-        ring = ring.with_node(*id, node.clone());
+        ring = ring.rearranged(
+            ring.nodes().clone().into_iter().chain([(*id, node.clone())]).collect(),
+            [],
+        );
         for copies in 1..=5 {
             assert!(imbalance(&ring, &Replication::Simple(copies)) < 0.05);
         }
