@@ -104,7 +104,8 @@ mod tests {
 
     fn read(shards: &Shards, table: u128) -> Option<u64> {
         let (operation, consistency) = (Operation::Read, Consistency::One);
-        let ending = Ending { operation, consistency, client: [127, 0, 0, 1].into(), fault: None };
+        let client = [127, 0, 0, 1].into();
+        let ending = Ending { operation, consistency, client, role: None, fault: None };
         shards.count(&ending, Duration::ZERO, [table].into_iter())
     }
 

@@ -4,10 +4,12 @@
 //! request  notes each statement that ends: in `counts`, in a `sketch` if it is sampled, in the
 //!          log if it is `slow`, and in its span
 //! survey   asks every node for its `load`, its hot spots and its spans
+//! audit    logs who logged in, was refused, or changed something
 //! metrics  writes Prometheus's text
 //! otlp     sends sampled spans to a collector
 //! ```
 
+mod audit;
 mod counts;
 mod histogram;
 mod kinds;
@@ -27,6 +29,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_coordinator::Coordinator;
+use quoit_metadata::Metadata;
 use quoit_platform::Task;
 use quoit_replica::Replica;
 use quoit_trace::Tracer;
@@ -37,6 +40,7 @@ use crate::load::History;
 use crate::sketch::Sketch;
 use crate::slow::SlowLog;
 
+pub use audit::{Audit, Event};
 pub use kinds::{Fault, Operation};
 pub use load::Load;
 pub use otlp::{Export, ExportError};
@@ -68,6 +72,7 @@ pub struct Monitor {
     partitions: Mutex<Sketch<Partition>>,
     clients: Mutex<Sketch<IpAddr>>,
     slow: SlowLog,
+    audit: Audit,
     spans_sent: AtomicU64,
     spans_lost: AtomicU64,
     tasks: Mutex<Vec<Task<()>>>,
@@ -91,6 +96,7 @@ impl Monitor {
             partitions: Mutex::default(),
             clients: Mutex::default(),
             slow: SlowLog::new(config.slow),
+            audit: Audit::default(),
             spans_sent: AtomicU64::new(0),
             spans_lost: AtomicU64::new(0),
             tasks: Mutex::default(),
@@ -107,6 +113,16 @@ impl Monitor {
 
     pub fn tracer(&self) -> &Tracer {
         &self.tracer
+    }
+
+    /// For a door. Unlike the engine, a monitor is there while the node joins.
+    #[inline]
+    pub fn metadata(&self) -> &Metadata {
+        self.coordinator.metadata()
+    }
+
+    pub fn audit(&self) -> &Audit {
+        &self.audit
     }
 
     /// Spans that are still queued are lost.
@@ -127,6 +143,7 @@ impl Monitor {
             self.history.lock().push(&self.shards.totals());
             self.partitions.lock().age_by_a_second();
             self.clients.lock().age_by_a_second();
+            self.audit.close_windows(tokio::time::Instant::now());
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }

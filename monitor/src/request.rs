@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use quoit_model::Consistency;
+use quoit_model::access::RoleId;
 use quoit_model::key::{Key, token_of};
 use quoit_model::schema::Table;
 use quoit_trace::{Record, Span, Wish};
@@ -19,6 +20,7 @@ pub mod attribute {
     pub const CLIENT: &str = "client.address";
     pub const CONSISTENCY: &str = "cassandra.consistency.level";
     pub const QUERY: &str = "db.query.text";
+    pub const ROLE: &str = "user.id";
 }
 
 /// A request that is under way.
@@ -31,6 +33,7 @@ pub struct Ending {
     pub operation: Operation,
     pub consistency: Consistency,
     pub client: IpAddr,
+    pub role: Option<RoleId>,
     pub fault: Option<Fault>,
 }
 
@@ -113,6 +116,7 @@ fn describe(record: &mut Record, ending: &Ending, subject: &impl Subject) {
         (attribute::QUERY, Some(subject.text())),
         (attribute::CONSISTENCY, Some(ending.consistency.to_string().to_lowercase())),
         (attribute::CLIENT, Some(ending.client.to_string())),
+        (attribute::ROLE, ending.role.map(|role| role.0.to_string())),
         ("error.type", record.failure.clone()),
     ];
     record.attributes.extend(attributes.into_iter().filter_map(|it| Some((it.0.into(), it.1?))));

@@ -57,11 +57,13 @@ impl Engine {
     }
 
     pub fn prepare(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
+        self.admit_to_prepare(&client)?;
         self.cache.insert(self.prepare_anew(text, client.keyspace)?)
     }
 
     /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
     pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
+        self.admit_to_prepare(&client)?;
         let alias = PreparedCache::alias(text, client.keyspace);
         match self.cache.get(&alias) {
             Some(known) if known.text == text && self.is_current(&known) => Ok(known),
@@ -109,6 +111,7 @@ impl Engine {
         client: &Client<'_>,
         made: &Plans,
     ) -> Result<Outcome, Error> {
+        self.check_login(client.asker)?;
         let statement = parse(text)?;
         let attempt = || async {
             let planned = self.plan(&statement, client.keyspace)?;
@@ -126,6 +129,7 @@ impl Engine {
         client: &Client<'_>,
         made: &Plans,
     ) -> Result<Outcome, Error> {
+        self.check_login(client.asker)?;
         let coordinator = &*self.coordinator;
         until_current(|| async {
             let plans = statements.iter().map(|it| self.current_plan(it.statement, *client));
@@ -137,6 +141,7 @@ impl Engine {
                 let Plan { action: Action::Write(write), markers } = &planned.plan else {
                     return Err(Error::invalid("a batch may hold only INSERT, UPDATE and DELETE"));
                 };
+                self.authorize(planned, client.asker)?;
                 text.count(planned.length, markers.len())?;
                 let parameters = Parameters { values, ..*parameters };
                 bound.push((write, Bindings::new(markers, &parameters, coordinator, &reserve)?));
@@ -198,6 +203,7 @@ impl Engine {
         client: &Client<'_>,
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
+        let sight = self.authorize(planned, client.asker)?;
         let reserve = Reserve::default();
         let bindings = Bindings::new(&planned.plan.markers, parameters, coordinator, &reserve)?;
         match &planned.plan.action {
@@ -210,12 +216,19 @@ impl Engine {
                     false => select::Source::Cluster(coordinator, parameters.consistency),
                 };
                 let room = select::Room::new(&self.read_budget, &planned.appetite);
-                select::run(plan, columns, &bindings, parameters, &source, room).await
+                select::run(plan, columns, &bindings, parameters, &source, room, sight).await
             }
             Action::Inspect(plan) => {
                 let memory = (&self.read_budget, &planned.appetite);
-                Box::pin(crate::inspect::run(plan, &bindings, parameters, coordinator, memory))
-                    .await
+                Box::pin(crate::inspect::run(
+                    plan,
+                    &bindings,
+                    parameters,
+                    coordinator,
+                    memory,
+                    sight,
+                ))
+                .await
             }
             Action::Write(plan) => write::run(plan, &bindings, parameters, coordinator).await,
             Action::Batch(plan) => {

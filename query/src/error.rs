@@ -19,6 +19,8 @@ pub enum Error {
     Config(String),
     #[error("{0}")]
     Unauthorized(String),
+    #[error("you have not logged in, or your role has since been dropped or lost LOGIN")]
+    LoggedOut,
     /// An operator or a function failed on its values. `arguments` are their types.
     #[error("{message}")]
     Function { name: String, arguments: Vec<String>, message: String },

@@ -14,7 +14,7 @@ use quoit_model::{NodeId, Token};
 use crate::binding::Bindings;
 use crate::keys::Keys;
 use crate::outcome::put_value;
-use crate::select::{self, Appetite, Budget, Room, Source};
+use crate::select::{self, Appetite, Budget, Room, Sight, Source};
 use crate::{Columns, Error, Outcome, Parameters, Rows};
 
 /// Of each replica. They are not paged, since each would need a place of its own.
@@ -46,6 +46,7 @@ pub(crate) async fn run(
     parameters: &Parameters<'_>,
     coordinator: &Coordinator,
     (budget, appetite): (&Budget, &Appetite),
+    sight: Sight,
 ) -> Result<Outcome, Error> {
     let token = match &Keys::to_read(plan, bindings)?.partitions[..] {
         [only] => token_of(only),
@@ -59,7 +60,7 @@ pub(crate) async fn run(
             return Ok(Err("it is down".to_owned()));
         }
         let (source, room) = (Source::Replica(coordinator, node), Room::new(budget, appetite));
-        match select::run(plan, &columns, bindings, &parameters, &source, room).await {
+        match select::run(plan, &columns, bindings, &parameters, &source, room, sight).await {
             Ok(outcome) => Ok(Ok(outcome)),
             Err(Error::Request(RequestError::ReadTimeout(_))) => {
                 Ok(Err("it did not answer".into()))

@@ -9,6 +9,7 @@ mod describe;
 mod engine;
 mod error;
 mod functions;
+mod guard;
 mod inspect;
 mod keys;
 mod outcome;
@@ -25,6 +26,7 @@ mod write;
 
 pub use engine::Engine;
 pub use error::Error;
+pub use guard::Asker;
 pub use outcome::{Change, Columns, Outcome, Rows, SchemaEvent, Target};
 pub use prepared::{Prepared, PreparedId};
 pub use quoit_cql_lite::plan::BatchKind;

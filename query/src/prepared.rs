@@ -7,7 +7,8 @@
 //! A result's columns are not in the id. Some drivers read those that come with each result, and
 //! the others remember them until they prepare again: see [`Prepared::shape`].
 
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
@@ -19,6 +20,7 @@ use quoit_model::schema::{Schema, declaration_bytes};
 use quoit_model::value::Type;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
+use crate::guard::Needs;
 use crate::select::Appetite;
 use crate::{Columns, Error, system};
 
@@ -38,6 +40,8 @@ pub(crate) struct Planned {
     pub length: Length,
     pub appetite: Appetite,
     pub results: Option<Arc<Columns>>,
+    /// Worked out when the first role runs it.
+    pub needs: OnceLock<Needs>,
 }
 
 impl Planned {
@@ -66,11 +70,11 @@ impl Planned {
         };
         let appetite =
             Appetite::new(matches!(&plan.action, Action::Select(select) if select.is_system));
-        Ok(Self { epoch: state.schema_epoch, plan, length: statement.length, appetite, results })
+        let (epoch, needs) = (state.schema_epoch, OnceLock::new());
+        Ok(Self { epoch, plan, length: statement.length, appetite, results, needs })
     }
 }
 
-#[derive(Debug)]
 pub struct Prepared {
     /// The same on every node, and after a restart.
     pub id: PreparedId,
@@ -84,6 +88,13 @@ pub struct Prepared {
     pub(crate) text: String,
     pub(crate) keyspace: Option<String>,
     pub(crate) planned: Arc<Planned>,
+}
+
+/// Without its text, which may hold a password.
+impl fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prepared").field("id", &self.id).finish_non_exhaustive()
+    }
 }
 
 impl Prepared {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use quoit_model::Consistency;
 use quoit_trace::Wish;
 
-use crate::PreparedId;
+use crate::{Asker, PreparedId};
 
 /// What a connection knows of its client.
 #[derive(Clone, Copy, Debug)]
@@ -16,20 +16,19 @@ pub struct Client<'a> {
     pub local_address: SocketAddr,
     /// Its own.
     pub address: IpAddr,
+    pub asker: Asker,
     pub trace: Wish,
 }
 
 impl Client<'_> {
-    pub fn new(local_address: SocketAddr, address: IpAddr) -> Self {
+    pub fn new(local_address: SocketAddr, address: IpAddr, asker: Asker) -> Self {
         let address = address.to_canonical();
-        Self { keyspace: None, local_address, address, trace: Wish::default() }
+        Self { keyspace: None, local_address, address, asker, trace: Wish::default() }
     }
-}
 
-/// One on this machine.
-impl Default for Client<'_> {
-    fn default() -> Self {
-        Self::new(([127, 0, 0, 1], 9042).into(), [127, 0, 0, 1].into())
+    /// One on this machine.
+    pub fn local(asker: Asker) -> Self {
+        Self::new(([127, 0, 0, 1], 9042).into(), [127, 0, 0, 1].into(), asker)
     }
 }
 

@@ -103,7 +103,8 @@ impl Database {
                 let (budget, appetite) =
                     (select::Budget::new(1 << 20), select::Appetite::new(false));
                 let room = select::Room::new(&budget, &appetite);
-                let run = select::run(&plan, &columns, &bindings, parameters, &source, room);
+                let sight = select::Sight::Table;
+                let run = select::run(&plan, &columns, &bindings, parameters, &source, room, sight);
                 return Ok(rows_of(block_on(run)?));
             }
             other => panic!("{other:?}"),

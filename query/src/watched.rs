@@ -1,4 +1,5 @@
-//! The engine's entrances. Every door's statements pass through here, and are noted for the monitor.
+//! The engine's entrances. Every door's statements pass through here, and are noted for the monitor
+//! and the audit log.
 
 use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
@@ -8,13 +9,14 @@ use quoit_cql_lite::plan::{Action, BatchKind, Choice, Slices, Write};
 use quoit_cql_lite::redact;
 use quoit_model::key::Key;
 use quoit_model::schema::Table;
-use quoit_monitor::{Ending, Fault, Operation, Subject};
+use quoit_monitor::{Ending, Event, Fault, Operation, Subject};
 
 use crate::binding::Bindings;
 use crate::functions::Reserve;
+use crate::guard::audit;
 use crate::keys::Keys;
 use crate::prepared::Planned;
-use crate::{Batched, Client, Engine, Error, Outcome, Parameters, Prepared, Reference};
+use crate::{Asker, Batched, Client, Engine, Error, Outcome, Parameters, Prepared, Reference};
 
 /// Of a statement's text, in a log or a span.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -63,23 +65,39 @@ impl Engine {
     async fn watch<'a>(
         &'a self,
         work: Pin<&mut impl Future<Output = Result<Outcome, Error>>>,
-        plans: impl FnOnce() -> &'a [Arc<Planned>],
+        plans: impl Fn() -> &'a [Arc<Planned>],
         source: Source<'a>,
         parameters: &'a Parameters<'a>,
         client: &Client<'_>,
     ) -> Result<Outcome, Error> {
         let Some(monitor) = self.monitor() else { return work.await };
         let watch = monitor.begin(&client.trace);
+        let request = || Request { engine: self, plans: plans(), source, parameters };
+        let abandoned = Abandoned(|| request().audit_if_change(client));
         let outcome = watch.span.around(work).await;
-        let request = Request { engine: self, plans: plans(), source, parameters };
+        std::mem::forget(abandoned);
+        let request = request();
+        if let Some((event, ending)) = audit::verdict(request.action(), outcome.as_ref().err()) {
+            request.audit(event, client, &ending);
+        }
         let ending = Ending {
             operation: request.operation(),
             consistency: parameters.consistency,
             client: client.address,
+            role: if let Asker::Role(id) = client.asker { Some(id) } else { None },
             fault: outcome.as_ref().err().map(fault),
         };
         monitor.end(watch, &ending, &request);
         outcome
+    }
+}
+
+/// Runs when it is dropped. A client must not escape the audit log by hanging up.
+struct Abandoned<F: Fn()>(F);
+
+impl<F: Fn()> Drop for Abandoned<F> {
+    fn drop(&mut self) {
+        self.0()
     }
 }
 
@@ -102,10 +120,31 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// Of its first statement.
+    #[inline]
+    fn action(&self) -> Option<&Action> {
+        self.plans.first().map(|planned| &planned.plan.action)
+    }
+
+    #[cold]
+    fn audit(&self, event: Event, client: &Client, ending: &str) {
+        self.engine.audit(event, client, || {
+            let particulars = self.action().and_then(audit::particulars);
+            let particulars = particulars.map(|it| format!(" [{it}]")).unwrap_or_default();
+            format!("{}{particulars}: {ending}", self.text())
+        });
+    }
+
+    fn audit_if_change(&self, client: &Client) {
+        if self.action().is_some_and(audit::is_change) {
+            self.audit(Event::Change, client, "cut off, and may yet take effect");
+        }
+    }
+
     #[inline]
     fn operation(&self) -> Operation {
         let mut writes = self.plans.iter().flat_map(|planned| writes_of(&planned.plan.action));
-        match (self.source, self.plans.first().map(|planned| &planned.plan.action)) {
+        match (self.source, self.action()) {
             _ if writes.any(|write| write.condition.is_some()) => Operation::Conditional,
             (Source::Batch(_), _) | (_, Some(Action::Batch(_))) => Operation::Batch,
             (_, Some(Action::Write(_))) => Operation::Write,
@@ -190,7 +229,7 @@ fn fault(error: &Error) -> Fault {
         | Error::Function { .. }
         | Error::AlreadyExists { .. }
         | Error::Protocol(_) => Fault::Invalid,
-        Error::Unauthorized(_) => Fault::Unauthorized,
+        Error::Unauthorized(_) | Error::LoggedOut => Fault::Unauthorized,
         Error::Unprepared(_) => Fault::Unprepared,
         Error::Server(_) => Fault::Server,
         Error::Request(cause) | Error::Write { cause, .. } => match cause {

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use quoit_coordinator::RequestError;
 use quoit_model::Consistency;
 use quoit_model::value::json::row_to_json;
-use quoit_query::{Client, Engine, Error, Outcome, Parameters, Rows};
+use quoit_query::{Asker, Client, Engine, Error, Outcome, Parameters, Rows};
 
 #[derive(Clone, Debug)]
 pub struct Statement {
@@ -55,7 +55,7 @@ impl Statement {
         let client = Client {
             keyspace: Some(crate::layout::CQL_KEYSPACE),
             local_address,
-            ..Client::default()
+            ..Client::local(Asker::Anyone)
         };
         let (mut rows, mut paging_state) = (Vec::new(), None::<Vec<u8>>);
         loop {

@@ -3,7 +3,7 @@
 use futures::future::try_join_all;
 use quoit_model::data::{Answer, ReadRequest};
 
-use super::existence::emptied_rows;
+use super::existence::{Sight, emptied_rows, rows_without};
 use super::page::Page;
 use super::{Room, Source};
 use crate::Error;
@@ -16,6 +16,7 @@ pub(super) struct Feed<'a, 'r> {
     pub page: Page<'a>,
     pub source: &'r Source<'r>,
     pub room: Room<'r>,
+    pub sight: Sight,
 }
 
 impl Feed<'_, '_> {
@@ -51,11 +52,16 @@ impl Feed<'_, '_> {
     async fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
         let lens = self.page.lens;
         lens.prepare(&mut answer)?;
-        let has_doubts = lens.focus.is_some()
-            && answer.runs.iter().any(|run| run.whole_rows().any(|row| lens.doubts(&row)));
-        let emptied = match has_doubts {
-            true => Box::pin(emptied_rows(&lens, self.source, (request, &answer))).await?,
-            false => Vec::new(),
+        let has_doubts = || {
+            lens.focus.is_some()
+                && answer.runs.iter().any(|run| run.whole_rows().any(|row| lens.doubts(&row)))
+        };
+        let emptied = match self.sight {
+            Sight::Families => rows_without(&self.page.wanted.wants, &lens, &answer),
+            _ if has_doubts() => {
+                Box::pin(emptied_rows(&lens, self.source, (request, &answer))).await?
+            }
+            Sight::Table => Vec::new(),
         };
         self.page.take(request, &answer, &emptied)
     }

@@ -5,7 +5,8 @@
 //! indexed    narrows them to the rows that an index names
 //! source     answers for those ranges, each merged from a quorum and at most about 1 MiB
 //! feed       asks for more of them until the page is full
-//! existence  checks that rows which show nothing have a version in some family
+//! existence  checks that rows which show nothing have a version in some family, and hides
+//!            them from a role that may read only families
 //! lens       sees a stored row as columns: siblings, counters and versions become values
 //! page       joins each live row with its partition's static row
 //! filter     drops the rows that ALLOW FILTERING rules out
@@ -45,6 +46,7 @@ use quoit_cql_lite::plan::Select;
 
 use crate::binding::Bindings;
 use crate::{Columns, Error, Outcome, Parameters};
+pub(crate) use existence::Sight;
 use family::Wanted;
 use feed::Feed;
 pub(crate) use filter::contains;
@@ -62,13 +64,14 @@ pub(crate) async fn run(
     parameters: &Parameters<'_>,
     source: &Source<'_>,
     room: Room<'_>,
+    sight: Sight,
 ) -> Result<Outcome, Error> {
     let state = parameters.paging_state.filter(|state| !state.is_empty());
     let bookmark = state.map(|state| Bookmark::decode(state, plan)).transpose()?;
     let mut bookmark = bookmark.as_ref();
     let wanted = &Wanted::new(plan, bindings, source.is_serial())?;
     let new_page = move || Page::new(plan, wanted, bindings, parameters.page_size, bookmark);
-    let mut feed = Feed { page: new_page()?, source, room };
+    let mut feed = Feed { page: new_page()?, source, room, sight };
     match Reads::new(&feed.page, parameters.page_size, bookmark)? {
         reads if source.is_serial() => Box::pin(serial::drain(reads, &mut feed, new_page)).await?,
         Reads::One(request) if indexed::is_better(plan) => {

@@ -24,7 +24,7 @@ const STEPS_PER_ANSWER: u32 = 1 << 18;
 pub(super) struct Page<'a> {
     pub plan: &'a Select,
     pub bindings: &'a Bindings<'a>,
-    wanted: &'a Wanted,
+    pub wanted: &'a Wanted,
     pub lens: Lens<'a>,
     /// `None` if it makes no difference where one partition ends and the next starts.
     partition: Option<Box<Partition>>,

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use quoit_cql_lite::plan::Select;
 use quoit_metadata::ClusterState;
 use quoit_model::data::Run;
+use quoit_model::schema::Table;
 
 use crate::binding::Bindings;
 use crate::keys::values_of;
@@ -35,6 +36,20 @@ pub use topology::{Node, Topology};
 
 /// The version of CQL that drivers are told: Cassandra 5's.
 pub const CQL_VERSION: &str = "3.4.7";
+
+/// Whether any role may read a system table. One that is not named here needs a grant.
+pub(crate) fn is_open(table: &Table) -> bool {
+    match (table.keyspace.as_str(), table.name.as_str()) {
+        ("system_schema" | "system_virtual_schema", _)
+        | ("system", "local" | "peers" | "peers_v2" | "IndexInfo")
+        | ("system_views", "nodes" | "cluster" | "ring" | "tables" | "load") => true,
+        // These have other rows for each role.
+        ("system", "size_estimates" | "table_estimates")
+        | ("system_views", "hot_partitions" | "large_partitions" | "busy_clients")
+        | ("system_traces", "sessions" | "events") => true,
+        _ => false,
+    }
+}
 
 /// The rows of the system table that `plan` reads. There may be more than it asks for.
 pub(crate) async fn rows(
@@ -55,6 +70,7 @@ pub(crate) async fn rows(
             let is_wanted = wanted(plan, bindings)?;
             let tables = state.schema.tables().map(|table| &**table);
             let tables = tables.filter(|it| is_wanted(0, &it.keyspace) && is_wanted(1, &it.name));
+            let tables = tables.filter(|it| client.asker.may_read(it, &state.roles));
             estimates::fill(&mut contents, tables.collect(), &state, coordinator).await
         }
         ("system", "IndexInfo") => {
@@ -83,10 +99,11 @@ pub(crate) async fn rows(
         ("system_views", "load" | "hot_partitions" | "large_partitions" | "busy_clients")
             if let Some(monitor) = engine.monitor() =>
         {
-            activity::fill(&mut contents, monitor, &state).await
+            activity::fill(&mut contents, monitor, &state, client.asker).await
         }
         ("system_traces", _) if let Some(monitor) = engine.monitor() => {
-            traces::fill(&mut contents, monitor, &topology, traces::wanted(plan, bindings)?).await
+            let wanted = traces::wanted(plan, bindings)?;
+            traces::fill(&mut contents, monitor, &topology, wanted, client.asker).await
         }
         _ => {}
     }

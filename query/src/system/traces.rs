@@ -1,6 +1,8 @@
 //! The rows of `system_traces`, made from the spans that the nodes keep.
+//!
+//! A role sees the traces of its own requests, and a superuser all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use quoit_cql_lite::plan::Select;
@@ -12,9 +14,9 @@ use uuid::Uuid;
 
 use super::Topology;
 use super::contents::{Contents, Datum};
-use crate::Error;
 use crate::binding::Bindings;
 use crate::keys::values_of;
+use crate::{Asker, Error};
 
 /// The sessions that a query names, if it names any.
 pub(super) fn wanted(plan: &Select, bindings: &Bindings) -> Result<Option<Vec<Uuid>>, Error> {
@@ -28,11 +30,25 @@ pub(super) async fn fill(
     monitor: &Monitor,
     topology: &Topology<'_>,
     wanted: Option<Vec<Uuid>>,
+    asker: Asker,
 ) {
-    match contents.table.name.as_str() {
-        "sessions" => fill_sessions(contents, topology, &monitor.requests(wanted).await),
-        _ => fill_events(contents, topology, &monitor.spans(wanted).await),
+    let of_sessions = contents.table.name == "sessions";
+    let mut spans =
+        if of_sessions { monitor.requests(wanted).await } else { monitor.spans(wanted).await };
+    if !asker.is_superuser(&topology.state.roles) {
+        keep_own(&mut spans, asker);
     }
+    match of_sessions {
+        true => fill_sessions(contents, topology, &spans),
+        false => fill_events(contents, topology, &spans),
+    }
+}
+
+fn keep_own(spans: &mut Vec<(NodeId, Record)>, asker: Asker) {
+    let id = asker.role().map(|id| id.0.to_string()).unwrap_or_default();
+    let own = spans.iter().filter(|(_, span)| span.attribute(attribute::ROLE) == Some(&id));
+    let sessions = BTreeSet::from_iter(own.map(|(_, span)| span.context.session));
+    spans.retain(|(_, span)| sessions.contains(&span.context.session));
 }
 
 fn fill_sessions(contents: &mut Contents, topology: &Topology, requests: &[(NodeId, Record)]) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use quoit_backup::Backups;
 use quoit_model::Consistency::{self, All, One};
 use quoit_model::value::json::to_json;
-use quoit_query::{Client, Engine, Outcome, Parameters, Rows};
+use quoit_query::{Asker, Client, Engine, Outcome, Parameters, Rows};
 use tempfile::TempDir;
 
 use crate::cluster::{Cluster, Setup};
@@ -60,7 +60,7 @@ impl Database {
         level: Consistency,
         text: &str,
     ) -> Result<Outcome, String> {
-        let client = Client { keyspace: Some("k"), ..Client::default() };
+        let client = Client { keyspace: Some("k"), ..Client::local(Asker::Anyone) };
         let engine = &self.engines[node % self.engines.len()];
         engine.query(text, &Parameters::new(level), client).await.map_err(|it| it.to_string())
     }

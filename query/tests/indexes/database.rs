@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use quoit_model::schema::Table;
 use quoit_model::{Consistency, Generation};
-use quoit_query::{Client, Engine, Error, Outcome, Parameters};
+use quoit_query::{Asker, Client, Engine, Error, Outcome, Parameters};
 use quoit_replica::Marks;
 use quoit_storage::{Storage, TableFile};
 
@@ -53,7 +53,7 @@ impl Database {
     }
 
     async fn ask(&self, text: &str, parameters: &Parameters<'_>) -> Result<Outcome, Error> {
-        let client = Client { keyspace: Some("app"), ..Client::default() };
+        let client = Client { keyspace: Some("app"), ..Client::local(Asker::Anyone) };
         self.engines[self.through].query(text, parameters, client).boxed_local().await
     }
 

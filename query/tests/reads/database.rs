@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use quoit_model::Consistency::{self, One, Quorum};
 use quoit_model::value::json::to_json;
-use quoit_query::{Client, Engine, Error, Outcome, Parameters, Rows};
+use quoit_query::{Asker, Client, Engine, Error, Outcome, Parameters, Rows};
 
 use crate::cluster::Cluster;
 
@@ -34,7 +34,7 @@ impl Database {
         text: &str,
         parameters: &Parameters<'_>,
     ) -> Result<Outcome, Error> {
-        let client = Client { keyspace: Some("k"), ..Client::default() };
+        let client = Client { keyspace: Some("k"), ..Client::local(Asker::Anyone) };
         self.engines[node % self.engines.len()].query(text, parameters, client).await
     }
 

@@ -3,7 +3,8 @@
 use futures::FutureExt;
 use quoit_model::Consistency::{self, All};
 use quoit_query::{
-    BatchKind, Batched, Client, Engine, Error, Outcome, Parameters, Reference, Value, WriteKind,
+    Asker, BatchKind, Batched, Client, Engine, Error, Outcome, Parameters, Reference, Value,
+    WriteKind,
 };
 use quoit_transport::Service;
 
@@ -15,7 +16,7 @@ pub struct Nodes {
 }
 
 pub fn client() -> Client<'static> {
-    Client { keyspace: Some("app"), ..Client::default() }
+    Client { keyspace: Some("app"), ..Client::local(Asker::Anyone) }
 }
 
 pub fn text(text: &str) -> Batched<'_> {

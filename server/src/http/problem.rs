@@ -30,6 +30,7 @@ codes! {
     Invalid "invalid" 400,
     AlreadyExists "already_exists" 400,
     TooManyFailures "too_many_failures" 400,
+    Unauthenticated "unauthenticated" 401,
     ForeignHost "foreign_host" 403,
     ForeignOrigin "foreign_origin" 403,
     Forbidden "forbidden" 403,
@@ -101,6 +102,7 @@ impl From<Error> for Problem {
                 Code::Invalid
             }
             Error::Unauthorized(_) => Code::Forbidden,
+            Error::LoggedOut => Code::Unauthenticated,
             Error::AlreadyExists { .. } => Code::AlreadyExists,
             Error::Unprepared(_) => {
                 return Code::SchemaChanged.because("the table has just changed: try again");

@@ -5,6 +5,7 @@ use hyper::Method;
 use hyper::body::Incoming;
 use serde_json::Value;
 
+use super::access::Needs::{self, Login, Nothing};
 use super::call::Call;
 use super::openapi::schemas as schema;
 use super::parameter::*;
@@ -19,6 +20,7 @@ pub(super) struct Route {
     /// OpenAPI's `operationId`.
     pub name: &'static str,
     pub summary: &'static str,
+    pub needs: Needs,
     /// A query that has any other is refused.
     pub parameters: &'static [Parameter],
     /// With none, a request that has a body is refused.
@@ -54,6 +56,7 @@ static ROUTES: &[Route] = &[
         path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
         name: "read",
         summary: "Reads a row or, with fewer parts of its key, a partition or a slice",
+        needs: Login,
         parameters: READING,
         takes: &[],
         gives: ROWS,
@@ -64,6 +67,7 @@ static ROUTES: &[Route] = &[
         path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
         name: "write",
         summary: "Writes some columns of a row, and leaves the others",
+        needs: Login,
         parameters: &[TTL, TIMESTAMP, CONSISTENCY, SERIAL, W, IF_NONE_MATCH, CONTEXT],
         takes: &[(JSON, schema::row)],
         gives: &[(204, &[])],
@@ -74,6 +78,7 @@ static ROUTES: &[Route] = &[
         path: "/v1/keyspaces/{keyspace}/tables/{table}/rows/{key}",
         name: "delete",
         summary: "Deletes a row, a slice or a partition, or some columns or qualifiers of a row",
+        needs: Login,
         parameters: &[COLUMNS, TIMESTAMP, CONSISTENCY, W, CONTEXT],
         takes: &[],
         gives: &[(204, &[])],
@@ -84,6 +89,7 @@ static ROUTES: &[Route] = &[
         path: "/v1/cql",
         name: "cql",
         summary: "Runs any statement",
+        needs: Login,
         parameters: &[CONSISTENCY, SERIAL, R, W],
         takes: &[(JSON, schema::statement)],
         gives: &[(200, &[(JSON, schema::page)])],
@@ -94,6 +100,7 @@ static ROUTES: &[Route] = &[
         path: "/v1/keyspaces/{keyspace}/tables/{table}/rows",
         name: "scan",
         summary: "Reads a table: a page of it or, as NDJSON, all of it",
+        needs: Login,
         parameters: READING,
         takes: &[],
         gives: ROWS,
@@ -104,6 +111,7 @@ static ROUTES: &[Route] = &[
         path: "/v1/keyspaces/{keyspace}/tables/{table}/rows",
         name: "load",
         summary: "Writes any number of rows. If some of them fail, the status is 207",
+        needs: Login,
         parameters: &[TTL, TIMESTAMP, CONSISTENCY, SERIAL, W, IF_NONE_MATCH],
         takes: &[(JSON, schema::load), (NDJSON, schema::lines)],
         gives: &[(200, LOADED), (207, LOADED)],
@@ -111,59 +119,72 @@ static ROUTES: &[Route] = &[
     },
     Route {
         gives: &[(200, &[(JSON, schema::keyspaces)])],
-        ..get("/v1/keyspaces", "keyspaces", "Lists the keyspaces", |call, _| {
+        ..get("/v1/keyspaces", "keyspaces", "Lists the keyspaces", Login, |call, _| {
             Box::pin(keyspaces::list(call))
         })
     },
     Route {
         gives: &[(200, &[(JSON, schema::keyspace)])],
-        ..get("/v1/keyspaces/{keyspace}", "keyspace", "Describes a keyspace", |call, _| {
+        ..get("/v1/keyspaces/{keyspace}", "keyspace", "Describes a keyspace", Login, |call, _| {
             Box::pin(keyspaces::keyspace(call))
         })
     },
     Route {
         gives: &[(200, &[(JSON, schema::tables)])],
-        ..get("/v1/keyspaces/{keyspace}/tables", "tables", "Lists its tables", |call, _| {
+        ..get("/v1/keyspaces/{keyspace}/tables", "tables", "Lists its tables", Login, |call, _| {
             Box::pin(keyspaces::tables(call))
         })
     },
     Route {
         gives: &[(200, &[(JSON, schema::table)])],
-        ..get("/v1/keyspaces/{keyspace}/tables/{table}", "table", "Describes a table", |call, _| {
-            Box::pin(keyspaces::table(call))
-        })
+        ..get(
+            "/v1/keyspaces/{keyspace}/tables/{table}",
+            "table",
+            "Describes a table",
+            Login,
+            |call, _| Box::pin(keyspaces::table(call)),
+        )
     },
     Route {
         gives: &[(200, &[(JSON, schema::cluster)])],
-        ..get("/v1/cluster", "cluster", "The nodes, the ring and each table's size", |call, _| {
-            Box::pin(cluster::status(call))
-        })
+        ..get(
+            "/v1/cluster",
+            "cluster",
+            "The nodes, the ring and each table's size",
+            Login,
+            |call, _| Box::pin(cluster::status(call)),
+        )
     },
-    get(
-        "/healthz",
-        "health",
-        "Succeeds while the process runs",
-        |_, _| Box::pin(cluster::health()),
-    ),
-    get("/readyz", "readiness", "Succeeds while the node is on the ring, to stay", |call, _| {
-        Box::pin(cluster::readiness(call))
+    get("/healthz", "health", "Succeeds while the process runs", Nothing, |_, _| {
+        Box::pin(cluster::health())
     }),
+    get(
+        "/readyz",
+        "readiness",
+        "Succeeds while the node is on the ring, to stay",
+        Nothing,
+        |call, _| Box::pin(cluster::readiness(call)),
+    ),
     Route {
         gives: &[(200, &[(metrics::MEDIA, text)])],
-        ..get("/metrics", "metrics", "This node's figures, for Prometheus", |call, _| {
+        ..get("/metrics", "metrics", "This node's figures, for Prometheus", Login, |call, _| {
             Box::pin(metrics::serve(call))
         })
     },
-    get("/openapi.json", "openapi", "This document", |_, _| Box::pin(openapi::serve())),
+    get("/openapi.json", "openapi", "This document", Nothing, |_, _| Box::pin(openapi::serve())),
     Route {
         gives: &[(200, &[(console::HTML, text)])],
-        ..get("/", "console", "The console", |_, _| Box::pin(console::serve("index.html")))
+        ..get("/", "console", "The console", Nothing, |_, _| Box::pin(console::serve("index.html")))
     },
     Route {
         gives: &[(200, ASSETS)],
-        ..get("/console/{file}", "console_file", "One of the console's files", |call, _| {
-            Box::pin(console::serve(&call.path[0]))
-        })
+        ..get(
+            "/console/{file}",
+            "console_file",
+            "One of the console's files",
+            Nothing,
+            |call, _| Box::pin(console::serve(&call.path[0])),
+        )
     },
 ];
 
@@ -172,8 +193,10 @@ pub(super) const fn get(
     path: &'static str,
     name: &'static str,
     summary: &'static str,
+    needs: Needs,
     handler: Handler,
 ) -> Route {
     let gives: &[(u16, &[Content])] = &[(200, &[(JSON, schema::any_object)])];
-    Route { method: &Method::GET, path, name, summary, parameters: &[], takes: &[], gives, handler }
+    let method = &Method::GET;
+    Route { method, path, name, summary, needs, parameters: &[], takes: &[], gives, handler }
 }

@@ -5,6 +5,7 @@ use hyper::Method;
 use super::backup::{self, *};
 use super::moves::{self, *};
 use super::{chore, ring, top};
+use crate::http::access::Needs;
 use crate::http::cluster;
 use crate::http::openapi::schemas as schema;
 use crate::http::parameter::{KEYSPACE, Parameter, TABLE};
@@ -34,6 +35,8 @@ pub static ROUTES: &[Route] = &[
     },
     Route {
         gives: &[(200, &[(JSON, schema::waited)])],
+        // There are few turns to wait, and an operator must find one.
+        needs: Needs::Superuser,
         ..look("/v1/admin/wait", "Waits until no move is left", &[EPOCH, SECONDS], |call, _| {
             Box::pin(moves::wait(call))
         })
@@ -97,6 +100,7 @@ pub static ROUTES: &[Route] = &[
     }),
 ];
 
+/// It needs a login, and its statement says what else.
 const fn look(
     path: &'static str,
     summary: &'static str,
@@ -106,7 +110,7 @@ const fn look(
     Route {
         parameters,
         gives: &[(200, &[(JSON, schema::operation)])],
-        ..get(path, path.split_at("/v1/admin/".len()).1, summary, handler)
+        ..get(path, path.split_at("/v1/admin/".len()).1, summary, Needs::Login, handler)
     }
 }
 

@@ -72,6 +72,11 @@ impl Report {
     fn note(&mut self, number: u64, outcome: Result<(), Problem>) -> Result<(), Problem> {
         match outcome {
             Ok(()) => self.written += 1,
+            // The rest would be refused too.
+            Err(problem) if matches!(problem.code, Code::Unauthenticated | Code::Forbidden) => {
+                self.failed.push((number, problem.code.because(&problem.detail)));
+                return Err(problem);
+            }
             Err(problem) => self.failed.push((number, problem)),
         }
         match self.failed.len() {
