@@ -9,6 +9,7 @@ import random
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
@@ -33,11 +34,36 @@ def wait_until(what: str, condition: Callable[[], object], seconds: int = PATIEN
         time.sleep(0.05)
 
 
+class Secrets:
+    """What `quoit secrets` makes, and how nodes and clients use it."""
+
+    def __init__(self, directory: Path, binary: Path = QUOIT) -> None:
+        subprocess.run([binary, "secrets", directory], check=True, stdout=subprocess.DEVNULL)
+        self.authority = directory / "ca.crt"
+        self.password_file = directory / "admin-password"
+        self.password = self.password_file.read_text().removesuffix("\n")
+        self.serve_flags = [
+            *("--cluster-secret-file", str(directory / "cluster-secret")),
+            *("--admin-password-file", str(self.password_file)),
+            *("--tls-ca-cert", str(self.authority), "--tls-ca-key", str(directory / "ca.key")),
+        ]
+        self.client_flags = [
+            *("--user", "admin", "--password-file", str(self.password_file)),
+            *("--tls-ca", str(self.authority)),
+        ]
+
+    def tls(self) -> ssl.SSLContext:
+        return ssl.create_default_context(cafile=self.authority)
+
+
 class Node:
     """One member, which keeps its address and its data across restarts."""
 
-    def __init__(self, address: str, directory: Path, command: Sequence[str]) -> None:
+    def __init__(
+        self, address: str, directory: Path, command: Sequence[str], login: Sequence[str] = ()
+    ) -> None:
         self.address = address
+        self._login = login
         self.data_dir = directory / "data"
         self.log = directory / "log"
         self._command = [*command, "--listen", address, "--data-dir", str(self.data_dir)]
@@ -103,7 +129,7 @@ class Node:
     def sees_up(self) -> set[str]:
         """The members that this node takes to be up: none, while it is starting."""
         self._running()
-        command = [str(QUOIT), "admin", "status", "--json", "--host", self.address]
+        command = [str(QUOIT), "admin", "status", "--json", "--host", self.address, *self._login]
         status = subprocess.run(command, capture_output=True, timeout=PATIENCE_SECONDS)
         members = json.loads(status.stdout)["nodes"] if status.returncode == 0 else []
         return {member["address"] for member in members if member["up"]}
@@ -122,6 +148,7 @@ class LocalCluster:
     `prefix` is a command that execs its arguments, such as
     `taskset -c 0`. The data goes in a new directory under `parent`, or the system's temporary one.
     `hosts` replaces `size` and loopback: it gives each node's address, and a prefix of its own.
+    `secure` gives it TLS, accounts and a cluster secret; `login` then has a client's flags.
     """
 
     def __init__(
@@ -134,6 +161,7 @@ class LocalCluster:
         parent: Path | None = None,
         hosts: Mapping[str, Sequence[str]] | None = None,
         binary: Path = QUOIT,
+        secure: bool = False,
     ) -> None:
         if not binary.is_file():
             raise FileNotFoundError(f"{binary} is missing: `cargo build --release`, or set QUOIT")
@@ -145,10 +173,15 @@ class LocalCluster:
             subnet = _claim_subnet(claim)
             hosts = {f"{subnet}.{number}": () for number in range(1, size + 1)}
         self.addresses = list(hosts)
+        self.secrets = Secrets(self.directory / "secrets", binary) if secure else None
+        self.login = self.secrets.client_flags if self.secrets else []
+        flags = [*flags, *(self.secrets.serve_flags if self.secrets else [])]
         self._serve = [*prefix, str(binary), "serve", *flags]
         seeds = ["--seeds", ",".join(self.addresses)] if len(self.addresses) > 1 else []
         command = [*self._serve, *seeds, *founder_flags]
-        self.nodes = [Node(it, self.directory / it, [*hosts[it], *command]) for it in hosts]
+        self.nodes = [
+            Node(it, self.directory / it, [*hosts[it], *command], self.login) for it in hosts
+        ]
         self._cleanup.callback(self.kill)
 
     def __enter__(self) -> Self:
@@ -180,7 +213,7 @@ class LocalCluster:
             address = str(max(map(IPv4Address, self.addresses)) + 1)
             self.addresses.append(address)
         directory = self.directory / f"{address}-{len(self.nodes)}"
-        node = Node(address, directory, [*self._serve, "--seeds", seeds, *flags])
+        node = Node(address, directory, [*self._serve, "--seeds", seeds, *flags], self.login)
         self.nodes.append(node)
         node.spawn()
         return node
@@ -194,7 +227,7 @@ class LocalCluster:
     def admin(self, *words: str) -> Any:
         """What `quoit admin --json` prints. Raises if it fails."""
         hosts = ",".join(node.address for node in self.nodes if node.is_running)
-        command = [str(QUOIT), "admin", "--json", "--host", hosts, *words]
+        command = [str(QUOIT), "admin", "--json", "--host", hosts, *self.login, *words]
         done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=MOVE_SECONDS)
         return json.loads(done.stdout)
 

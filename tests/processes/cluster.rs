@@ -4,14 +4,14 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::path::PathBuf;
 use std::process::Command;
 
-use quoit::client::Client;
+use quoit::client::{Access, Client, Failure, Login};
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
 use scylla::deserialize::row::DeserializeRow;
 use scylla::response::query_result::QueryResult;
 use tempfile::TempDir;
 
-use crate::support::{Process, quoit, wait_until};
+use crate::support::{ADMIN_PASSWORD, Process, quoit, wait_until, write_secrets};
 
 pub const CQL_PORT: u16 = 9042;
 pub const CLUSTER_PORT: u16 = 7042;
@@ -23,6 +23,8 @@ pub struct Cluster {
     dir: TempDir,
     /// Bound to the last address of the cluster's /24, which keeps other clusters out of it.
     claim: UdpSocket,
+    has_accounts: bool,
+    has_tls: bool,
 }
 
 impl Cluster {
@@ -34,7 +36,22 @@ impl Cluster {
             nodes: (0..size).map(|_| None).collect(),
             dir: TempDir::new().unwrap(),
             claim: claims.next().expect("a free loopback subnet"),
+            has_accounts: false,
+            has_tls: false,
         }
+    }
+
+    /// Starts nothing. It has accounts and a cluster secret, and its clients log in as `admin`.
+    /// The files of [`write_secrets`] are at [`path`](Self::path).
+    pub fn with_accounts(size: usize) -> Self {
+        let cluster = Self { has_accounts: true, ..Self::new(size) };
+        write_secrets(cluster.dir.path());
+        cluster
+    }
+
+    /// As [`with_accounts`](Self::with_accounts), and with TLS.
+    pub fn secured(size: usize) -> Self {
+        Self { has_tls: true, ..Self::with_accounts(size) }
     }
 
     /// A running cluster with the keyspace `test`, and these tables in it.
@@ -75,6 +92,14 @@ impl Cluster {
         let mut command = quoit(&["serve"]);
         command.env("QUOIT_LISTEN", self.host(node)).env("QUOIT_SEEDS", seeds.join(","));
         command.env("QUOIT_DATA_DIR", self.data_dir(node)).env("QUOIT_MEMORY", "64MiB");
+        if self.has_accounts {
+            command.env("QUOIT_CLUSTER_SECRET_FILE", self.path("cluster-secret"));
+            command.env("QUOIT_ADMIN_PASSWORD_FILE", self.path("admin-password"));
+        }
+        if self.has_tls {
+            command.env("QUOIT_TLS_CA_CERT", self.path("ca.crt"));
+            command.env("QUOIT_TLS_CA_KEY", self.path("ca.key"));
+        }
         command
     }
 
@@ -128,11 +153,43 @@ impl Cluster {
 
     /// Sends everything through one node, at QUORUM until told otherwise, and retries nothing.
     pub async fn client(&self, node: usize) -> Client {
-        Client::connect(vec![self.address(node)]).await.unwrap()
+        Client::log_in(vec![self.address(node)], self.access()).await.unwrap()
+    }
+
+    pub async fn client_as(
+        &self,
+        node: usize,
+        user: &str,
+        password: &str,
+    ) -> Result<Client, Failure> {
+        Client::log_in(vec![self.address(node)], self.access_as(user, password)).await
+    }
+
+    fn access(&self) -> Access {
+        if self.has_accounts { self.access_as("admin", ADMIN_PASSWORD) } else { Access::default() }
+    }
+
+    pub fn access_as(&self, user: &str, password: &str) -> Access {
+        let trusting = self.has_tls.then(|| Access::trusting(&self.path("ca.crt")).unwrap());
+        let mut access = trusting.unwrap_or_default();
+        access.login = Some(Login { user: user.into(), password: password.into() });
+        access
+    }
+
+    /// `shell`, `admin`, `import` or `bench`, for node 0. Its login is in the environment.
+    pub fn tool(&self, name: &str) -> Command {
+        let mut command = quoit(&[name, "--host", &self.host(0)]);
+        if self.has_accounts {
+            command.env("QUOIT_USER", "admin").env("QUOIT_PASSWORD", ADMIN_PASSWORD);
+        }
+        if self.has_tls {
+            command.env("QUOIT_TLS_CA", self.path("ca.crt"));
+        }
+        command
     }
 
     pub fn admin(&self, words: &[&str]) -> Process {
-        Process::spawn(quoit(&["admin", "--host", &self.host(0)]).args(words))
+        Process::spawn(self.tool("admin").args(words))
     }
 
     pub async fn status(&self) -> serde_json::Value {
@@ -141,7 +198,12 @@ impl Cluster {
 
     /// The Rust driver, with its default settings.
     pub async fn driver(&self) -> Session {
-        SessionBuilder::new().known_node_addr(self.address(0)).build().await.unwrap()
+        self.access()
+            .apply(SessionBuilder::new())
+            .known_node_addr(self.address(0))
+            .build()
+            .await
+            .unwrap()
     }
 }
 

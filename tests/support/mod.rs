@@ -4,11 +4,14 @@
 #![allow(dead_code)]
 
 mod process;
+mod secrets;
 
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::process::Command;
 
 pub use process::*;
+#[allow(unused_imports)]
+pub use secrets::*;
 
 /// `quoit dev`, and where its first node will serve CQL. It chooses its own addresses, so it is
 /// kept apart from other tests by its ports.
