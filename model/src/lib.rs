@@ -4,6 +4,7 @@
 //! and so are a piece of a memtable, a block of an SSTable and a replica's answer. One
 //! [`Merge`](data::Merge) combines them all.
 
+pub mod access;
 pub mod data;
 pub mod encoding;
 pub mod key;
