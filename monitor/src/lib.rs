@@ -55,18 +55,20 @@ pub struct MonitorConfig {
     pub export: Option<Export>,
 }
 
-/// How many clients each door has. The doors keep it.
+/// The doors keep them.
 #[derive(Default)]
-pub struct Connections {
-    pub native: AtomicUsize,
-    pub http: AtomicUsize,
+pub struct DoorFigures {
+    pub native_connections: AtomicUsize,
+    pub http_connections: AtomicUsize,
+    /// Gives it in Unix seconds, if they speak TLS.
+    pub certificate_expiry: Option<Box<dyn Fn() -> i64 + Send + Sync>>,
 }
 
 pub struct Monitor {
     coordinator: Arc<Coordinator>,
     replica: Arc<Replica>,
     tracer: Arc<Tracer>,
-    connections: Arc<Connections>,
+    doors: Arc<DoorFigures>,
     shards: Shards,
     history: Mutex<History>,
     partitions: Mutex<Sketch<Partition>>,
@@ -83,14 +85,14 @@ impl Monitor {
         coordinator: Arc<Coordinator>,
         replica: Arc<Replica>,
         tracer: Arc<Tracer>,
-        connections: Arc<Connections>,
+        doors: Arc<DoorFigures>,
         config: MonitorConfig,
     ) -> Arc<Self> {
         let this = Arc::new(Self {
             coordinator,
             replica,
             tracer,
-            connections,
+            doors,
             shards: Shards::default(),
             history: Mutex::default(),
             partitions: Mutex::default(),

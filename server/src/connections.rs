@@ -84,7 +84,8 @@ pub(crate) async fn hang_up(
     mut reader: impl AsyncRead + Unpin,
     mut writer: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    writer.shutdown().await?;
+    // TLS has a last word, for which a client may leave no room.
+    time::timeout(LINGER, writer.shutdown()).await??;
     let _ = time::timeout(LINGER, tokio::io::copy(&mut reader, &mut tokio::io::sink())).await;
     Ok(())
 }

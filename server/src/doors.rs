@@ -2,17 +2,20 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_metadata::Metadata;
-use quoit_monitor::{Connections, Monitor};
+use quoit_monitor::{DoorFigures, Monitor};
 use quoit_query::Engine;
 use tokio::net::TcpSocket;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
+use crate::login::{Keys, Logins};
+use crate::security::Credentials;
+use crate::tls::Acceptor;
 use crate::{Core, HttpConfig, StartError, http, native};
 
 const CONNECTION_BACKLOG: u32 = 4096;
@@ -20,9 +23,19 @@ const CONNECTION_BACKLOG: u32 = 4096;
 /// Drivers gather events for a second or two before they act on them.
 const NOTICE: Duration = Duration::from_millis(2500);
 
+/// What a client meets at either door.
+pub(crate) struct Porch {
+    pub tls: Option<Arc<Acceptor>>,
+    pub has_accounts: bool,
+    pub figures: Arc<DoorFigures>,
+    /// Set once the node knows its roles. It is `None` without accounts.
+    pub logins: OnceLock<Option<Arc<Logins>>>,
+}
+
 pub struct Doors {
     http: Option<http::Door>,
-    connections: Arc<Connections>,
+    porch: Arc<Porch>,
+    keys: Option<Keys>,
     address: SocketAddr,
     /// Bound, but refusing clients, until the door is opened.
     socket: Mutex<Option<TcpSocket>>,
@@ -37,23 +50,38 @@ impl Doors {
     pub fn bind(
         address: SocketAddr,
         http: Option<HttpConfig>,
+        credentials: &Credentials,
         memory_bytes: usize,
     ) -> Result<Self, StartError> {
         let socket = Some(bind(address).map_err(|error| port_error(address, error))?).into();
         let (stop, task) = Default::default();
-        let connections = Arc::<Connections>::default();
-        let open = |http| open_http(address.ip(), http, memory_bytes / 16, connections.clone());
+        let (tls, keys) = (credentials.tls.clone(), credentials.keys.clone());
+        let expiry = tls.clone().map(|tls| Box::new(move || tls.expiry()) as _);
+        let figures = Arc::new(DoorFigures { certificate_expiry: expiry, ..Default::default() });
+        let porch = Porch { tls, has_accounts: keys.is_some(), figures, logins: OnceLock::new() };
+        let porch = Arc::new(porch);
+        let open = |http| open_http(address.ip(), http, memory_bytes / 16, porch.clone());
         let http = http.map(open).transpose()?;
-        Ok(Self { http, connections, address, socket, memory_bytes, stop, task })
+        Ok(Self { http, porch, keys, address, socket, memory_bytes, stop, task })
     }
 
-    pub fn connections(&self) -> Arc<Connections> {
-        self.connections.clone()
+    pub fn figures(&self) -> Arc<DoorFigures> {
+        self.porch.figures.clone()
     }
 
-    /// Serves metrics, which a node has before it is on the ring.
-    pub fn show(&self, monitor: &Arc<Monitor>) {
+    /// Takes logins and serves metrics, which a node can before it is on the ring.
+    pub fn show(&self, core: &Core, monitor: &Arc<Monitor>) -> Result<(), StartError> {
         self.http.iter().for_each(|http| http.show(monitor.clone()));
+        let (metadata, platform) = (core.metadata.clone(), core.coordinator.platform());
+        let logins =
+            self.keys.clone().map(|it| Logins::new(it, metadata, monitor.clone(), platform));
+        _ = self.porch.logins.set(logins.transpose().map_err(StartError::Thread)?.map(Arc::new));
+        Ok(())
+    }
+
+    /// Until then it serves those who come, but does not tell a balancer to send them.
+    pub fn declare_ready(&self) {
+        self.http.iter().for_each(http::Door::declare_ready);
     }
 
     /// Serves clients, if it does not already, until it is closed or the node has left the ring.
@@ -68,8 +96,8 @@ impl Doors {
         if let Some(http) = &self.http {
             http.start_serving(http::Backend { engine: engine.clone() });
         }
-        let (connections, stop) = (self.connections(), self.stop.subscribe());
-        let serving = native::serve(listener, engine, coordinator, memory_bytes, connections, stop);
+        let (porch, stop) = (self.porch.clone(), self.stop.subscribe());
+        let serving = native::serve(listener, engine, coordinator, memory_bytes, porch, stop);
         let (metadata, stop) = (core.metadata.clone(), self.stop.clone());
         *self.task.lock() = Some(tokio::spawn(async move {
             tokio::select! {
@@ -106,12 +134,12 @@ fn open_http(
     ip: IpAddr,
     config: HttpConfig,
     memory: usize,
-    connections: Arc<Connections>,
+    porch: Arc<Porch>,
 ) -> Result<http::Door, StartError> {
     let address = SocketAddr::new(ip, config.port);
     let listener = bind(address).and_then(|socket| socket.listen(CONNECTION_BACKLOG));
     let listener = listener.map_err(|error| StartError::Http(address, error))?;
-    Ok(http::Door::open(listener, config.hosts, memory, connections))
+    Ok(http::Door::open(listener, config.hosts, memory, porch))
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpSocket> {

@@ -26,6 +26,10 @@ pub enum StartError {
     Http(SocketAddr, io::Error),
     #[error("{0}; choose another --cluster-port or --listen")]
     Cluster(BindError),
+    #[error("cannot use {what} in {paths}: {flaw}")]
+    Credential { what: &'static str, paths: String, flaw: String },
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
     #[error(transparent)]
     Metadata(#[from] quoit_metadata::StartError),
     #[error(transparent)]

@@ -10,11 +10,12 @@ use quoit_monitor::{Monitor, MonitorConfig};
 use quoit_platform::Platform;
 use quoit_query::describe_progress;
 use quoit_trace::{TracedNetwork, Tracer};
-use quoit_transport::{ClusterSecret, QuicConfig, QuicNetwork};
+use quoit_transport::{QuicConfig, QuicNetwork};
 
 use crate::data_dir::DataDir;
 use crate::doors::Doors;
-use crate::{Core, CoreConfig, HttpConfig, StartError};
+use crate::security::Credentials;
+use crate::{Core, CoreConfig, HttpConfig, Security, StartError};
 
 /// The code, its threads and its fixed buffers.
 const PROGRAM_BYTES: usize = 24 << 20;
@@ -27,7 +28,7 @@ pub struct Config {
     pub node: NodeConfig,
     pub http: Option<HttpConfig>,
     pub monitor: MonitorConfig,
-    pub secret: Option<ClusterSecret>,
+    pub security: Security,
     pub memory_bytes: usize,
 }
 
@@ -45,18 +46,21 @@ pub struct Node {
 impl Node {
     /// Returns once it is a member that serves its peers. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let Config { data_dir, listen, node, http, monitor, secret, memory_bytes } = config;
+        let Config { data_dir, listen, node, http, monitor, security, memory_bytes } = config;
         let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
         let mut platform = Platform::real();
+        let credentials = Credentials::load(security, &platform)?;
         let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
         let id = identity.id();
 
         // Bound now, to report a busy port at once; clients are refused until it listens.
-        let doors =
-            Doors::bind(SocketAddr::new(listen, node.cql_address.port()), http, memory_bytes)?;
+        let address = SocketAddr::new(listen, node.cql_address.port());
+        let doors = Doors::bind(address, http, &credentials, memory_bytes)?;
         let listen = SocketAddr::new(listen, node.cluster_address.port());
+        let secret = credentials.secret();
         let network =
             QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
+        credentials.pass_new_secrets_to(&network);
 
         let config = CoreConfig {
             node: node.clone(),
@@ -70,8 +74,8 @@ impl Node {
         let traced = TracedNetwork::new(network.clone(), tracer.clone());
         let core = Core::start(platform.clone(), traced, peers.clone(), identity, config).await?;
         let (coordinator, replica) = (core.coordinator.clone(), core.replica.clone());
-        let monitor = Monitor::start(coordinator, replica, tracer, doors.connections(), monitor);
-        doors.show(&monitor);
+        let monitor = Monitor::start(coordinator, replica, tracer, doors.figures(), monitor);
+        doors.show(&core, &monitor)?;
         if core.metadata.state().is_on_ring(id) {
             doors.open(&core, &monitor)?;
         }
@@ -108,6 +112,7 @@ impl Node {
         }
         self.doors.open(&self.core, &self.monitor)?;
         self.gossip.roll_call().await;
+        self.doors.declare_ready();
         on_ready();
         metadata.departure().await;
         Ok(())
@@ -155,7 +160,7 @@ fn gossip_config(
         cql_address: node.cql_address,
         schema_epoch: state.schema_epoch,
         incarnation: platform.clock.unix_micros() as u64,
-        seeds: node.seeds,
+        seeds: node.seeds.now().addresses.into_iter().collect(),
         members: known_members(state),
     }
 }

@@ -224,7 +224,7 @@ impl DevCluster {
             },
             http: self.http_address(index).map(|it| HttpConfig { port: it.port(), hosts: vec![] }),
             monitor: self.monitor.clone(),
-            secret: None,
+            security: Default::default(),
             memory_bytes: self.memory_each,
         }
     }

@@ -5,6 +5,7 @@ mod dev_cluster;
 mod dev_node;
 mod reporting;
 mod resources;
+mod security;
 pub mod serve;
 
 use std::io;

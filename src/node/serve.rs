@@ -4,10 +4,11 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use quoit_server::{ClusterSecret, Config, HttpConfig, Node, NodeConfig};
+use quoit_server::{Config, HttpConfig, Node, NodeConfig};
 use tokio::signal::unix::SignalKind;
 
 use super::reporting::Reporting;
+use super::security::SecurityFlags;
 use super::{CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, either_signal, resources};
 
 #[derive(clap::Args)]
@@ -24,12 +25,6 @@ pub struct Args {
     /// The cluster's founders, or for a node that joins any members, as HOST or HOST:PORT, separated by commas [default: a cluster of one]
     #[arg(long, env = "QUOIT_SEEDS", value_delimiter = ',')]
     seeds: Vec<String>,
-    /// A file of at least 32 random bytes, the same on every node
-    #[arg(long, env = "QUOIT_CLUSTER_SECRET_FILE", value_name = "FILE")]
-    cluster_secret_file: Option<PathBuf>,
-    /// Listen beyond loopback, though anyone who can reach the CQL or HTTP port can read and change all data
-    #[arg(long, env = "QUOIT_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
-    insecure: bool,
     /// The TCP port for CQL clients
     #[arg(long, env = "QUOIT_PORT", default_value_t = CQL_PORT, value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
@@ -59,6 +54,8 @@ pub struct Args {
     memory: Option<usize>,
     #[command(flatten)]
     reporting: Reporting,
+    #[command(flatten)]
+    security: SecurityFlags,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -71,12 +68,14 @@ pub fn run(args: Args) -> Result<()> {
             std::pin::pin!(either_signal([SignalKind::terminate(), SignalKind::interrupt()])?);
         let address = config.node.cql_address;
         let http = config.http.as_ref().map(|http| SocketAddr::new(address.ip(), http.port));
+        let scheme = if config.security.tls.is_some() { "https" } else { "http" };
         let node = tokio::select! {
             node = Node::start(config) => node?,
             () = &mut stop => return Ok(()),
         };
         let departed = "this node is no longer in the cluster, and stops. Its data may be deleted";
-        let http = http.map(|http| format!(", and for HTTP at http://{http}/")).unwrap_or_default();
+        let http =
+            http.map(|http| format!(", and for HTTP at {scheme}://{http}/")).unwrap_or_default();
         let served = node.serve(|| tracing::info!("Ready for CQL clients at {address}{http}"));
         let outcome = tokio::select! {
             outcome = served => outcome.map(|()| departed),
@@ -91,17 +90,12 @@ pub fn run(args: Args) -> Result<()> {
 impl Args {
     fn into_config(self) -> Result<Config> {
         ensure!(
-            self.listen.is_loopback() || self.insecure,
-            "Quoit has no accounts or TLS for clients yet, so anyone who can reach {} could read and change \
-             all data. Listen on loopback, or pass --insecure on a network that you trust",
-            self.listen
-        );
-        ensure!(
             !self.data_dir.join("node1").is_dir(),
             "{} holds a `quoit dev` cluster: run that, or choose another --data-dir",
             self.data_dir.display()
         );
         let advertised = self.advertise.unwrap_or(self.listen);
+        let security = self.security.resolve(self.listen, &[advertised], &self.http_hosts)?;
         ensure!(
             !advertised.is_unspecified(),
             "others cannot reach this node at {advertised}: give --advertise IP"
@@ -109,12 +103,6 @@ impl Args {
 
         let cluster_address = SocketAddr::new(advertised, self.cluster_port);
         let seeds = self.seeds.iter().map(|seed| seed.trim()).filter(|seed| !seed.is_empty());
-        let read_secret = |path: PathBuf| {
-            let secret = std::fs::read(&path)
-                .with_context(|| format!("cannot read the cluster secret in {}", path.display()))?;
-            // An editor may add a line ending on one node and not on another.
-            anyhow::Ok(ClusterSecret::new(secret.trim_ascii())?)
-        };
         let default_name = match self.cluster_port {
             CLUSTER_PORT => advertised.to_string(),
             _ => cluster_address.to_string(),
@@ -134,7 +122,7 @@ impl Args {
             http: (self.http_port > 0)
                 .then_some(HttpConfig { port: self.http_port, hosts: self.http_hosts }),
             monitor: self.reporting.monitor()?,
-            secret: self.cluster_secret_file.map(read_secret).transpose()?,
+            security,
             memory_bytes: self.memory.map_or_else(resources::default_memory, Ok)?,
         })
     }

@@ -83,8 +83,13 @@ impl Monitor {
 
     fn put_doors(&self, page: &mut Page) {
         let mut family = page.family("quoit_connections", "Clients' open connections.");
-        family.add(&[("door", "native")], self.connections.native.load(Relaxed) as f64);
-        family.add(&[("door", "http")], self.connections.http.load(Relaxed) as f64);
+        family.add(&[("door", "native")], self.doors.native_connections.load(Relaxed) as f64);
+        family.add(&[("door", "http")], self.doors.http_connections.load(Relaxed) as f64);
+        if let Some(expiry) = &self.doors.certificate_expiry {
+            let help =
+                "When the certificate for clients expires, or an issuer's if that is sooner.";
+            page.put("quoit_certificate_expiry_timestamp_seconds", help, expiry() as f64);
+        }
 
         let lost = self.spans_lost.load(Relaxed) + self.tracer.dropped();
         let help = "Spans that the OTLP receiver took.";

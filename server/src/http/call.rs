@@ -32,7 +32,7 @@ pub(super) struct Call<'a> {
     /// What stands for each `{name}` of the route, in order. `{key}` may be several.
     pub path: Vec<Cow<'a, str>>,
     query: Vec<(&'static str, Cow<'a, str>)>,
-    commons: &'a Commons,
+    pub commons: &'a Commons,
     client: Client<'static>,
 }
 

@@ -1,6 +1,7 @@
 //! How this node and its cluster are.
 
 use std::fmt::Write;
+use std::sync::atomic::Ordering;
 
 use futures::future::try_join_all;
 use serde_json::{Value, json};
@@ -21,6 +22,9 @@ pub(super) async fn health() -> Answer {
 /// A leaver says no from the start, while it still serves, so that a balancer has time to notice.
 pub(super) async fn readiness(call: &Call<'_>) -> Answer {
     let metadata = call.engine()?.coordinator().metadata();
+    if !call.commons.is_ready.load(Ordering::Relaxed) {
+        return Err(Code::Starting.because("this node has all but started"));
+    }
     let (state, id) = (metadata.state(), metadata.local_id());
     match state.is_on_ring(id) && state.members.get(&id).is_some_and(|it| it.is_staying()) {
         true => Ok(reply::json(r#"{"status":"ready"}"#)),

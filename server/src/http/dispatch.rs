@@ -1,27 +1,23 @@
 //! From a request to its route's handler. Every request passes through here.
 
-use std::convert::Infallible;
-
 use hyper::body::{Body, Incoming};
 use hyper::header::{ALLOW, HeaderValue};
 use hyper::{Method, Request};
-use quoit_query::Client;
+use quoit_query::{Asker, Client};
 
 use super::Commons;
+use super::access::Needs;
 use super::call::Call;
-use super::problem::{Code, Problem};
-use super::reply::{Answer, Reply};
+use super::login::Visitor;
+use super::problem::Code;
+use super::reply::Answer;
 use super::routes::{Route, routes};
 
 pub(super) async fn answer(
     request: Request<Incoming>,
     commons: &Commons,
-    client: &Client<'static>,
-) -> Result<Reply, Infallible> {
-    Ok(handle(request, commons, client).await.unwrap_or_else(Problem::into_reply))
-}
-
-async fn handle(request: Request<Incoming>, commons: &Commons, client: &Client<'static>) -> Answer {
+    visitor: &Visitor,
+) -> Answer {
     let (head, body) = request.into_parts();
     commons.guard.check(&head)?;
     let path = head.uri.path();
@@ -34,7 +30,12 @@ async fn handle(request: Request<Incoming>, commons: &Commons, client: &Client<'
     if route.takes.is_empty() && !body.is_end_stream() {
         return Err(Code::Invalid.because(format!("{method} {} takes no body", route.path)));
     }
-    let call = Call::new(route, &head, &parts, commons, client)?;
+    let asker = match route.needs {
+        Needs::Nothing => Asker::Nobody,
+        _ => visitor.identify(&head, commons).await?,
+    };
+    let call = Call::new(route, &head, &parts, commons, &Client { asker, ..visitor.client })?;
+    call.admit(route)?;
     (route.handler)(&call, body).await
 }
 

@@ -3,6 +3,9 @@
 //! Any page can make a browser send a request here, but the browser then says where it came from.
 //! A page can also point its own name at this address, and so seem to be ours, but then that name
 //! is the Host. So a Host must be one that nobody can register.
+//!
+//! With TLS and accounts, any Host will do: the certificate is not for such a page's name, and the
+//! page has no password.
 
 use std::net::IpAddr;
 
@@ -20,6 +23,8 @@ const CLUSTER_DOMAINS: [&str; 2] = [".svc", ".cluster.local"];
 
 pub(super) struct Guard {
     pub is_loopback: bool,
+    /// By TLS and accounts.
+    pub is_secured: bool,
     pub hosts: Vec<String>,
 }
 
@@ -44,6 +49,11 @@ impl Guard {
             let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
             authority.is_some_and(|authority| authority.eq_ignore_ascii_case(host))
         };
+        // A proxy may have changed the Host, but no page can set this.
+        if self.is_secured && request.headers.get(FETCH_SITE).is_some_and(|it| it == "same-origin")
+        {
+            return Ok(());
+        }
         let mut origins = request.headers.get_all(ORIGIN).iter();
         if origins.any(|origin| !origin.to_str().is_ok_and(is_same)) || is_embedded(request) {
             return Err(Code::ForeignOrigin.because("a page of another site may not use this node"));
@@ -53,6 +63,9 @@ impl Guard {
 
     /// The port is left out of it, since a tunnel or a proxy changes that.
     fn is_ours(&self, authority: &str) -> bool {
+        if self.is_secured {
+            return true;
+        }
         let name = match authority.rsplit_once(':') {
             Some((name, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => name,
             _ => authority,
@@ -85,7 +98,11 @@ mod tests {
 
     #[test]
     fn a_host_is_one_that_nobody_can_register() {
-        let guard = |is_loopback| Guard { is_loopback, hosts: vec!["DB.example".into()] };
+        let guard = |is_loopback| Guard {
+            is_loopback,
+            is_secured: false,
+            hosts: vec!["DB.example".into()],
+        };
         let verdicts = |host| [true, false].map(|is_loopback| guard(is_loopback).is_ours(host));
         for host in ["127.0.0.2:9080", "[::1]", "[::1]:80", "LocalHost:1", "db.example.:9080"] {
             assert_eq!(verdicts(host), [true, true], "{host}");

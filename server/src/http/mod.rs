@@ -3,11 +3,13 @@
 //! ```text
 //! connection  one task for each, on hyper; `socket` gives up on clients that stall
 //! guard       turns away what a web page may have sent
+//! login       finds out who is asking
 //! routes      the one table, from which `dispatch` picks a handler and `openapi` is written
 //! call        what a handler is given; `reply` and `problem` are what it gives back
 //! statement   binds JSON to a cached plan; `render` writes the rows that result
 //! ```
 
+mod access;
 mod admin;
 mod budget;
 mod call;
@@ -20,6 +22,7 @@ mod guard;
 mod json;
 mod keyspaces;
 mod level;
+mod login;
 mod metrics;
 mod openapi;
 mod parameter;
@@ -31,16 +34,20 @@ mod rows;
 mod socket;
 mod statement;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use quoit_monitor::{Connections, Monitor};
+use quoit_monitor::Monitor;
 use quoit_query::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinHandle;
 
+use crate::doors::Porch;
+use crate::login::Logins;
 use budget::Budget;
 use guard::Guard;
+use problem::{Code, Problem};
 
 /// A wait keeps its connection even if its client has gone, so waits must not take them all.
 const MAX_WAITS: usize = 64;
@@ -60,10 +67,20 @@ pub(crate) struct Backend {
 struct Commons {
     backend: OnceLock<Backend>,
     monitor: OnceLock<Arc<Monitor>>,
-    connections: Arc<Connections>,
+    is_ready: AtomicBool,
+    porch: Arc<Porch>,
     guard: Guard,
     budget: Budget,
     waits: Semaphore,
+}
+
+impl Commons {
+    /// `None` if the node has no accounts.
+    #[inline]
+    fn logins(&self) -> Result<Option<&Logins>, Problem> {
+        let logins = self.porch.logins.get().map(Option::as_deref);
+        logins.ok_or_else(|| Code::Starting.because("this node is starting"))
+    }
 }
 
 /// It opens before the node has started, so that a probe can tell a slow start from a dead node.
@@ -80,14 +97,19 @@ impl Door {
         listener: TcpListener,
         hosts: Vec<String>,
         memory_bytes: usize,
-        connections: Arc<Connections>,
+        porch: Arc<Porch>,
     ) -> Self {
         let is_loopback = listener.local_addr().map_or(true, |it| it.ip().is_loopback());
         let commons = Arc::new(Commons {
             backend: OnceLock::new(),
             monitor: OnceLock::new(),
-            connections,
-            guard: Guard { is_loopback, hosts },
+            is_ready: AtomicBool::new(false),
+            guard: Guard {
+                is_loopback,
+                is_secured: porch.tls.is_some() && porch.has_accounts,
+                hosts,
+            },
+            porch,
             budget: Budget::new(memory_bytes),
             waits: Semaphore::new(MAX_WAITS),
         });
@@ -102,6 +124,10 @@ impl Door {
 
     pub fn start_serving(&self, backend: Backend) {
         _ = self.commons.backend.set(backend);
+    }
+
+    pub fn declare_ready(&self) {
+        self.commons.is_ready.store(true, Ordering::Relaxed);
     }
 
     /// Answers the requests that it has begun.

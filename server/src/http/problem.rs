@@ -1,7 +1,7 @@
 //! Why a request failed, as RFC 9457 has it.
 
 use hyper::StatusCode;
-use hyper::header::{HeaderValue, RETRY_AFTER};
+use hyper::header::{HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
 use quoit_coordinator::RequestError;
 use quoit_model::value::InvalidValue;
 use quoit_query::Error;
@@ -30,6 +30,7 @@ codes! {
     Invalid "invalid" 400,
     AlreadyExists "already_exists" 400,
     TooManyFailures "too_many_failures" 400,
+    NeedsTls "needs_tls" 400,
     Unauthenticated "unauthenticated" 401,
     ForeignHost "foreign_host" 403,
     ForeignOrigin "foreign_origin" 403,
@@ -88,6 +89,11 @@ impl Problem {
         let mut reply = reply::whole(self.status(), PROBLEM, self.to_json().to_string());
         if self.status() == StatusCode::SERVICE_UNAVAILABLE {
             reply.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        // Asked for Basic, a browser would put up its own dialog, and then send it unbidden.
+        if self.status() == StatusCode::UNAUTHORIZED {
+            let challenge = HeaderValue::from_static(r#"Bearer realm="quoit""#);
+            reply.headers_mut().insert(WWW_AUTHENTICATE, challenge);
         }
         reply
     }

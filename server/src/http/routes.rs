@@ -11,7 +11,7 @@ use super::openapi::schemas as schema;
 use super::parameter::*;
 use super::reply::{Answer, JSON, NDJSON};
 use super::rows::{load, read, write};
-use super::{admin, cluster, console, cql, keyspaces, metrics, openapi};
+use super::{admin, cluster, console, cql, keyspaces, login, metrics, openapi};
 
 pub(super) struct Route {
     pub method: &'static Method,
@@ -116,6 +116,17 @@ static ROUTES: &[Route] = &[
         takes: &[(JSON, schema::load), (NDJSON, schema::lines)],
         gives: &[(200, LOADED), (207, LOADED)],
         handler: |call, body| Box::pin(load::post(call, body)),
+    },
+    Route {
+        method: &Method::POST,
+        path: login::TOKEN_PATH,
+        name: "token",
+        summary: "Gives a bearer token for a name and a password",
+        needs: Needs::Login,
+        parameters: &[],
+        takes: &[],
+        gives: &[(200, &[(JSON, schema::token)])],
+        handler: |call, _| Box::pin(login::issue_token(call)),
     },
     Route {
         gives: &[(200, &[(JSON, schema::keyspaces)])],

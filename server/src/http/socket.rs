@@ -69,6 +69,20 @@ impl<S> Socket<S> {
             writing: Stride::default(),
         }
     }
+
+    #[inline]
+    fn unless_overdue<T>(
+        &mut self,
+        writing: Poll<io::Result<T>>,
+        context: &mut Context,
+    ) -> Poll<io::Result<T>> {
+        match writing {
+            Poll::Pending => {
+                self.writing.poll_overdue(RESTING, self.alarm.as_mut(), context).map(Err)
+            }
+            done => done,
+        }
+    }
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Socket<S> {
@@ -105,10 +119,8 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Socket<S> {
         slices: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        let Poll::Ready(count) = Pin::new(&mut this.stream).poll_write_vectored(context, slices)?
-        else {
-            return this.writing.poll_overdue(RESTING, this.alarm.as_mut(), context).map(Err);
-        };
+        let progress = Pin::new(&mut this.stream).poll_write_vectored(context, slices);
+        let count = ready!(this.unless_overdue(progress, context))?;
         this.writing.advance(count);
         (this.is_in_request, this.reading) = (false, Stride::default());
         Poll::Ready(Ok(count))
@@ -119,11 +131,13 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Socket<S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
+        let progress = Pin::new(&mut self.stream).poll_flush(context);
+        self.unless_overdue(progress, context)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+        let progress = Pin::new(&mut self.stream).poll_shutdown(context);
+        self.unless_overdue(progress, context)
     }
 }
 

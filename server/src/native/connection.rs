@@ -9,12 +9,11 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{broadcast, watch};
 use tokio::task::coop;
 use tokio::time::{self, Instant, MissedTickBehavior};
 
-use super::error::Error;
 use super::events::Event;
 use super::frame::Frame;
 use super::in_flight::InFlight;
@@ -35,6 +34,9 @@ const IDLE: Duration = Duration::from_secs(5);
 /// A client may keep large buffers tied up, with no byte moving, for this long.
 pub(super) const STALL: Duration = Duration::from_secs(60);
 
+/// A client has this long to log in.
+pub(super) const LOGIN_TIME: Duration = Duration::from_secs(15);
+
 /// What all of a node's connections have in common.
 #[derive(Clone)]
 pub(super) struct Commons {
@@ -46,12 +48,12 @@ pub(super) struct Commons {
 
 /// Serves a client until it leaves or the node stops, and every request that was read has ended.
 pub(super) async fn run<F: Future<Output = Reply>>(
-    mut reader: impl AsyncRead + Unpin,
-    mut writer: impl AsyncWrite + Unpin,
+    stream: impl AsyncRead + AsyncWrite,
     terms: &Terms,
     commons: Commons,
     answer: impl Fn(Frame) -> F,
 ) -> io::Result<()> {
+    let (mut reader, mut writer) = tokio::io::split(stream);
     let mut connection = Connection {
         terms,
         answer,
@@ -63,6 +65,7 @@ pub(super) async fn run<F: Future<Output = Reply>>(
         has_paid: false,
         has_moved_bytes: false,
         quiet_for: Duration::ZERO,
+        age: Duration::ZERO,
     };
     if let Err(error) = connection.exchange(&mut reader, &mut writer, commons).await {
         connection.abandon().await;
@@ -83,6 +86,7 @@ struct Connection<'a, A, F> {
     /// Since the last look at whether the connection is idle.
     has_moved_bytes: bool,
     quiet_for: Duration,
+    age: Duration,
 }
 
 impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
@@ -104,7 +108,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
             if events.is_none() && self.terms.wants_events() {
                 events = Some(commons.events.subscribe());
             }
-            let (has_room, has_output) = (self.has_room(), !self.outbox.unsent().is_empty());
+            let (has_room, has_output) = (self.has_room(), self.outbox.held_bytes() > 0);
             if !self.is_reading && !has_output && self.in_flight.count() == 0 {
                 return Ok(());
             }
@@ -117,8 +121,8 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
                     // A driver that has missed events learns everything afresh when it reconnects.
                     self.announce(&news.map_err(io::Error::other)?);
                 }
-                count = writer.write(self.outbox.unsent()), if has_output => {
-                    self.outbox.mark_sent(count?);
+                sent = poll_fn(|it| self.outbox.poll_send(writer, it)), if has_output => {
+                    sent?;
                     self.has_moved_bytes = true;
                 }
                 count = self.inbox.fill(reader), if self.is_reading && has_room => {
@@ -132,6 +136,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
 
     async fn start_requests(&mut self) {
         while self.has_room() {
+            self.inbox.set_rationed(self.terms.identity.is_stranger());
             let reply = match self.inbox.next(self.terms.compression()) {
                 None => return,
                 Some(Ok(frame)) => {
@@ -139,7 +144,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
                     self.in_flight.start((self.answer)(frame), size)
                 }
                 Some(Err(Refusal { header, error })) => {
-                    self.is_reading &= !matches!(error, Error::Version(_));
+                    self.is_reading &= !error.is_final();
                     Some(Reply::to(header, Err(error)))
                 }
             };
@@ -191,7 +196,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     fn held_bytes(&self) -> usize {
         2 * self.in_flight.bytes()
             + self.in_flight.count() * size_of::<F>()
-            + self.outbox.unsent().len()
+            + self.outbox.held_bytes()
     }
 
     #[inline]
@@ -203,6 +208,9 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
 
     fn announce(&mut self, events: &[Event]) {
         let terms = self.terms;
+        if !terms.identity.is_admitted() {
+            return;
+        }
         let events = events.iter().filter(|event| terms.wants(event.topic()));
         if terms.reloads_ring_on_reconnecting()
             && events.clone().any(|event| matches!(event, Event::Moved(_)))
@@ -216,6 +224,10 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     }
 
     fn check_idle(&mut self) -> io::Result<()> {
+        self.age += IDLE;
+        if self.age >= LOGIN_TIME && self.terms.identity.is_stranger() {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
         if std::mem::take(&mut self.has_moved_bytes) {
             self.quiet_for = Duration::ZERO;
             return Ok(());

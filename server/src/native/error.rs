@@ -10,6 +10,7 @@ use super::frame::VERSION;
 use super::inbox::MAX_BODY_BYTES;
 use super::notation::Put;
 use super::outbox::MAX_REPLY_BYTES;
+use crate::login::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
@@ -31,6 +32,16 @@ pub(super) enum Error {
     TooManyLargeRequests,
     #[error("too many results are waiting for this client to read them: try again")]
     TooManyUnreadReplies,
+    #[error("this port speaks only TLS: turn it on in the client")]
+    NeedsTls,
+    #[error("this node has accounts: log in first")]
+    NeedsLogin,
+    #[error("that is more than a client may send before it has logged in")]
+    TooMuchFromStranger,
+    #[error("credentials must be a name and a password, as SASL's PLAIN has them")]
+    Credentials,
+    #[error("{0}")]
+    Login(#[from] Refusal),
     #[error("{0}")]
     Query(#[from] QueryError),
 }
@@ -38,6 +49,7 @@ pub(super) enum Error {
 mod code {
     pub const SERVER: i32 = 0x0000;
     pub const PROTOCOL: i32 = 0x000a;
+    pub const BAD_CREDENTIALS: i32 = 0x0100;
     pub const UNAVAILABLE: i32 = 0x1000;
     pub const OVERLOADED: i32 = 0x1001;
     pub const WRITE_TIMEOUT: i32 = 0x1100;
@@ -54,6 +66,11 @@ mod code {
 }
 
 impl Error {
+    /// Whether nothing more is read from the client.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Version(_) | Self::TooMuchFromStranger)
+    }
+
     pub fn encode(&self, out: &mut Vec<u8>) {
         // What an error adds to its message follows it, but is decided along with its code.
         let mut details = Vec::new();
@@ -61,6 +78,9 @@ impl Error {
             Self::Version(_) | Self::Malformed(_) | Self::Protocol(_) => code::PROTOCOL,
             Self::RequestTooLarge(_) | Self::ReplyTooLarge => code::INVALID,
             Self::TooManyLargeRequests | Self::TooManyUnreadReplies => code::OVERLOADED,
+            Self::NeedsTls | Self::NeedsLogin | Self::TooMuchFromStranger => code::PROTOCOL,
+            Self::Login(Refusal::Busy) => code::OVERLOADED,
+            Self::Credentials | Self::Login(_) => code::BAD_CREDENTIALS,
             Self::Query(error) => explain_query(error, &mut details),
         });
         out.put_string(&self.to_string());
@@ -74,7 +94,7 @@ fn explain_query(error: &QueryError, out: &mut Vec<u8>) -> i32 {
         QueryError::Syntax(_) => code::SYNTAX,
         QueryError::Invalid(_) => code::INVALID,
         QueryError::Config(_) => code::CONFIG,
-        QueryError::Unauthorized(_) => code::UNAUTHORIZED,
+        QueryError::Unauthorized(_) | QueryError::LoggedOut => code::UNAUTHORIZED,
         QueryError::Protocol(_) => code::PROTOCOL,
         QueryError::Server(_) => code::SERVER,
         QueryError::Function { name, arguments, .. } => {

@@ -18,6 +18,10 @@ pub(super) const MAX_BODY_BYTES: usize = 32 << 20;
 /// Bodies larger than this draw on the node's [`Allowance`].
 pub(super) const LARGE_BODY_BYTES: usize = 256 << 10;
 
+/// All that a client may send before it has logged in, and the least that a frame counts for.
+pub(super) const RATION_BYTES: usize = 32 << 10;
+pub(super) const MIN_PORTION_BYTES: usize = 1 << 10;
+
 const MIN_READ_BYTES: usize = 4 << 10;
 const MAX_READ_BYTES: usize = 64 << 10;
 
@@ -64,6 +68,8 @@ pub(super) struct Inbox {
     discard: usize,
     allowance: Allowance,
     room: Option<OwnedSemaphorePermit>,
+    /// What is left of a stranger's ration.
+    ration: Option<usize>,
 }
 
 impl Inbox {
@@ -74,7 +80,13 @@ impl Inbox {
             discard: 0,
             allowance,
             room: None,
+            ration: None,
         }
+    }
+
+    #[inline]
+    pub fn set_rationed(&mut self, is_rationed: bool) {
+        self.ration = is_rationed.then(|| self.ration.unwrap_or(RATION_BYTES));
     }
 
     /// Reads once, and gives the number of bytes. Cancelling it loses none.
@@ -97,7 +109,7 @@ impl Inbox {
         let size = HEADER_BYTES + header.length as usize;
         if let Err(error) = self.admit(header) {
             // After a frame of another version, there is no telling where the next one starts.
-            self.discard = if header.version == VERSION { size } else { usize::MAX };
+            self.discard = if error.is_final() { usize::MAX } else { size };
             self.room = None;
             self.drop_refused_bytes();
             return Some(Err(Refusal { header, error }));
@@ -106,6 +118,9 @@ impl Inbox {
             return None;
         }
 
+        if let Some(left) = &mut self.ration {
+            *left = left.saturating_sub(size.max(MIN_PORTION_BYTES));
+        }
         self.buffer.advance(HEADER_BYTES);
         let mut body = self.buffer.split_to(header.length as usize).freeze();
         let mut room = self.room.take();
@@ -136,6 +151,9 @@ impl Inbox {
         if header.version != VERSION {
             return Err(Error::Version(header.version));
         }
+        if self.ration.is_some_and(|left| HEADER_BYTES + header.length as usize > left) {
+            return Err(Error::TooMuchFromStranger);
+        }
         let size = within_limit(header.length as usize)?;
         self.allowance.cover(&mut self.room, size.min(self.buffer.len()))
     }
@@ -148,7 +166,11 @@ impl Inbox {
     ) -> Result<Bytes, Error> {
         let compression =
             compression.ok_or(Malformed("it is compressed, but STARTUP chose no compression"))?;
-        self.allowance.cover(room, within_limit(compression.plain_size(body)?)?)?;
+        let size = compression.plain_size(body)?;
+        if self.ration.is_some() && size > RATION_BYTES {
+            return Err(Error::TooMuchFromStranger);
+        }
+        self.allowance.cover(room, within_limit(size)?)?;
         Ok(compression.decompress(body)?.into())
     }
 

@@ -11,6 +11,7 @@ mod frame;
 mod in_flight;
 mod inbox;
 mod ledger;
+mod login;
 mod notation;
 mod outbox;
 mod request;
@@ -20,20 +21,26 @@ mod session;
 mod tests;
 mod types;
 
+use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
 use quoit_coordinator::Coordinator;
-use quoit_monitor::Connections;
-use quoit_query::{Client, Engine};
+use quoit_query::{Asker, Client, Engine};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{broadcast, watch};
 
 use crate::connections;
+use crate::doors::Porch;
+use crate::tls::{self, Arrival};
 use connection::Commons;
+use error::Error;
+use frame::Frame;
 use inbox::{Allowance, MAX_BODY_BYTES};
 use ledger::Ledger;
-use session::Session;
+use login::Identity;
+use outbox::Reply;
+use session::{Session, Terms};
 
 /// How many changes to the cluster a client may fall behind by.
 const EVENT_BACKLOG: usize = 256;
@@ -45,7 +52,7 @@ pub(crate) async fn serve(
     engine: Arc<Engine>,
     coordinator: Arc<Coordinator>,
     memory_bytes: usize,
-    counts: Arc<Connections>,
+    porch: Arc<Porch>,
     mut stop: watch::Receiver<bool>,
 ) {
     let commons = Commons {
@@ -60,12 +67,27 @@ pub(crate) async fn serve(
             () = events::publish(coordinator, commons.events.clone()) => {}
         }
     };
-    let converse = |socket| converse(socket, engine.clone(), commons.clone());
-    connections::serve(listener, (&counts.native, usize::MAX), stop, converse).await;
+    let converse = |socket| converse(socket, porch.clone(), engine.clone(), commons.clone());
+    let count = &porch.figures.native_connections;
+    connections::serve(listener, (count, usize::MAX), stop, converse).await;
 }
 
-async fn converse(mut socket: TcpStream, engine: Arc<Engine>, commons: Commons) -> io::Result<()> {
-    let session = Session::new(engine, Client::new(socket.local_addr()?, socket.peer_addr()?.ip()));
-    let (reader, writer) = socket.split();
-    connection::run(reader, writer, &session.terms, commons, |frame| session.answer(frame)).await
+async fn converse(
+    socket: TcpStream,
+    porch: Arc<Porch>,
+    engine: Arc<Engine>,
+    mut commons: Commons,
+) -> io::Result<()> {
+    let client = Client::new(socket.local_addr()?, socket.peer_addr()?.ip(), Asker::Nobody);
+    match tls::receive(socket, porch.tls.as_deref(), &mut commons.stop).await? {
+        Arrival::Welcome(stream) => {
+            let logins = porch.logins.get().expect("set before the door opens").clone();
+            let session = Session::new(engine, client, Identity::new(logins));
+            connection::run(stream, &session.terms, commons, |frame| session.answer(frame)).await
+        }
+        Arrival::Unencrypted(stream) => {
+            let refuse = |frame: Frame| ready(Reply::to(frame.header, Err(Error::NeedsTls)));
+            connection::run(stream, &Terms::new(Identity::default()), commons, refuse).await
+        }
+    }
 }

@@ -1,6 +1,11 @@
 //! Frames replies into one buffer, so that one system call sends many.
 
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
 use quoit_query::Outcome;
+use tokio::io::AsyncWrite;
 use uuid::Uuid;
 
 use super::compression::Compression;
@@ -49,10 +54,34 @@ impl Reply {
 pub(super) struct Outbox {
     bytes: Vec<u8>,
     sent: usize,
+    /// What the writer has taken and, as TLS does, may still be holding.
+    unflushed: usize,
 }
 
 impl Outbox {
-    pub fn unsent(&self) -> &[u8] {
+    pub fn held_bytes(&self) -> usize {
+        self.unsent().len() + self.unflushed
+    }
+
+    /// Is ready once some bytes have moved.
+    pub fn poll_send(
+        &mut self,
+        writer: &mut (impl AsyncWrite + Unpin),
+        context: &mut Context,
+    ) -> Poll<io::Result<()>> {
+        let mut writer = Pin::new(writer);
+        if self.unflushed > 0 {
+            return writer.poll_flush(context).map_ok(|()| self.unflushed = 0);
+        }
+        let count = ready!(writer.as_mut().poll_write(context, self.unsent()))?;
+        self.mark_sent(count);
+        if writer.poll_flush(context)?.is_pending() {
+            self.unflushed = count;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn unsent(&self) -> &[u8] {
         &self.bytes[self.sent..]
     }
 
@@ -60,7 +89,7 @@ impl Outbox {
         self.unsent().len() >= FULL_BYTES
     }
 
-    pub fn mark_sent(&mut self, count: usize) {
+    fn mark_sent(&mut self, count: usize) {
         self.sent += count;
         if self.sent >= self.unsent().len() {
             self.bytes.drain(..self.sent);

@@ -34,7 +34,7 @@ const NAMES: u8 = 0x40;
 pub(super) enum Request<'a> {
     Options,
     Startup(Vec<(&'a str, &'a str)>),
-    AuthResponse,
+    AuthResponse(&'a [u8]),
     Register(Vec<&'a str>),
     Prepare(&'a str),
     /// The rest of the body is for [`Values::decode`].
@@ -61,7 +61,7 @@ impl<'a> Request<'a> {
                 Self::Startup(list(&mut body, |body| Ok((body.string()?, body.string()?)))?)
             }
             opcode::REGISTER => Self::Register(list(&mut body, Take::string)?),
-            opcode::AUTH_RESPONSE => Self::AuthResponse,
+            opcode::AUTH_RESPONSE => Self::AuthResponse(body.0),
             opcode::BATCH => Self::Batch(body.0),
             other => return Err(Error::Protocol(format!("opcode {other:#04x} is not a request"))),
         })

@@ -8,12 +8,14 @@ use quoit_query::{CQL_VERSION, Change, Columns, Outcome, Prepared, Rows, SchemaE
 use super::compression::Compression;
 use super::error::Error;
 use super::events::Event;
+use super::login::AUTHENTICATOR;
 use super::notation::Put;
 use super::types::put_type;
 
 pub(super) mod opcode {
     pub const ERROR: u8 = 0x00;
     pub const READY: u8 = 0x02;
+    pub const AUTHENTICATE: u8 = 0x03;
     pub const SUPPORTED: u8 = 0x06;
     pub const RESULT: u8 = 0x08;
     pub const EVENT: u8 = 0x0c;
@@ -37,6 +39,7 @@ const NO_COLUMNS: i32 = 0x04;
 pub(super) enum Response {
     Ready,
     Supported,
+    Authenticate,
     AuthSuccess,
     Outcome(Outcome),
     Prepared(Arc<Prepared>),
@@ -75,6 +78,10 @@ impl Response {
             Self::Supported => {
                 put_supported(out);
                 opcode::SUPPORTED
+            }
+            Self::Authenticate => {
+                out.put_string(AUTHENTICATOR);
+                opcode::AUTHENTICATE
             }
             Self::AuthSuccess => {
                 out.put_long_bytes(&[]);

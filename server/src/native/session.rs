@@ -13,15 +13,17 @@ use super::compression::Compression;
 use super::error::Error;
 use super::events::Topic;
 use super::frame::{Frame, flag};
+use super::login::Identity;
 use super::outbox::Reply;
 use super::request::{Batch, Request, Values, remembers_columns, trace_parent};
 use super::response::Response;
 
 const MAX_TOLD_SHAPES: usize = 4096;
 
-/// What STARTUP and REGISTER have settled.
+/// What STARTUP, AUTH_RESPONSE and REGISTER have settled.
 #[derive(Default)]
 pub(super) struct Terms {
+    pub identity: Identity,
     /// Set by STARTUP.
     compression: OnceLock<Option<Compression>>,
     /// A bit for each [`Topic`].
@@ -30,6 +32,10 @@ pub(super) struct Terms {
 }
 
 impl Terms {
+    pub fn new(identity: Identity) -> Self {
+        Self { identity, ..Self::default() }
+    }
+
     pub fn compression(&self) -> Option<Compression> {
         *self.compression.get()?
     }
@@ -68,6 +74,7 @@ impl Terms {
         let is_java = option("DRIVER_NAME").is_some_and(|name| name.contains("Java "));
         self.is_java.store(is_java, Ordering::Relaxed);
         match self.compression.set(compression.transpose()?) {
+            Ok(()) if self.identity.is_stranger() => Ok(Response::Authenticate),
             // Asking for credentials would turn away the clients that have none.
             Ok(()) => Ok(Response::Ready),
             Err(_) => Err(Error::Protocol("STARTUP may be sent only once".into())),
@@ -102,9 +109,9 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(engine: Arc<Engine>, client: Client<'static>) -> Self {
+    pub fn new(engine: Arc<Engine>, client: Client<'static>, identity: Identity) -> Self {
         Self {
-            terms: Terms::default(),
+            terms: Terms::new(identity),
             engine,
             client,
             keyspace: Mutex::default(),
@@ -127,11 +134,15 @@ impl Session {
             _ if !self.terms.has_started() => {
                 return Err(Error::Protocol("STARTUP must come first".into()));
             }
-            Request::AuthResponse => return Ok(Response::AuthSuccess),
+            Request::AuthResponse(body) => {
+                Box::pin(self.terms.identity.prove(body, self.client.address)).await?;
+                return Ok(Response::AuthSuccess);
+            }
+            _ if self.terms.identity.is_stranger() => return Err(Error::NeedsLogin),
             Request::Register(topics) => return self.terms.register(&topics),
             Request::Prepare(text) => {
-                let keyspace = self.keyspace();
-                let client = Client { keyspace: keyspace.as_deref(), ..self.client };
+                let (keyspace, asker) = (self.keyspace(), self.terms.identity.asker());
+                let client = Client { keyspace: keyspace.as_deref(), asker, ..self.client };
                 let prepared = self.engine.prepare(text, client)?;
                 self.told.note(&prepared);
                 return Ok(Response::Prepared(prepared));
@@ -184,7 +195,8 @@ impl Session {
             *session = self.engine.monitor().map(|monitor| monitor.tracer().new_session());
         }
         let trace = Wish { parent: trace_parent(frame.header, &frame.body), session: *session };
-        Client { keyspace: keyspace.as_deref(), trace, ..self.client }
+        let asker = self.terms.identity.asker();
+        Client { keyspace: keyspace.as_deref(), trace, asker, ..self.client }
     }
 }
 

@@ -7,7 +7,7 @@ use quoit_model::{Consistency, NodeId, Token};
 use quoit_query::{BatchKind, Batched, Outcome, Reference, Rows, Value, WriteKind};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufWriter, DuplexStream};
 use tokio::sync::{broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
@@ -19,6 +19,7 @@ use super::events::{Event, Host, node_events};
 use super::frame::{Frame, HEADER_BYTES, Header, flag};
 use super::inbox::{Allowance, Inbox, LARGE_BODY_BYTES, MAX_BODY_BYTES};
 use super::ledger::Ledger;
+use super::login::Identity;
 use super::outbox::{FULL_BYTES, OVERFLOW_BYTES, Reply};
 use super::request::{Batch, Request, Values, opcode::*};
 use super::response::Response;
@@ -88,12 +89,16 @@ impl Node {
     }
 
     fn connect(&self) -> Client {
+        self.connect_as(Identity::new(None))
+    }
+
+    fn connect_as(&self, identity: Identity) -> Client {
         let (socket, far_end) = tokio::io::duplex(256 << 10);
         let (commons, started) = (self.commons.clone(), self.started.clone());
         let server = tokio::spawn(async move {
-            let (reader, writer) = tokio::io::split(far_end);
-            let terms = &Terms::default();
-            connection::run(reader, writer, terms, commons, |frame| {
+            // Like TLS, it holds bytes back until it is flushed.
+            let (stream, terms) = (BufWriter::new(far_end), &Terms::new(identity));
+            connection::run(stream, terms, commons, |frame| {
                 started.fetch_add(1, Ordering::Relaxed);
                 async move { Reply::to(frame.header, respond(terms, &frame).await) }
             })

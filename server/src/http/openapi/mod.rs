@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use hyper::StatusCode;
 use serde_json::{Value, json};
 
+use super::access::Needs;
 use super::parameter::{Parameter, Place};
 use super::problem::Code;
 use super::reply::{self, Answer, PROBLEM};
@@ -34,10 +35,18 @@ fn document() -> Value {
             "title": "Quoit",
             "version": env!("CARGO_PKG_VERSION"),
             "description": "Values are written as in Cassandra's JSON. After a 503 nothing was \
-                applied, and after a 504 the outcome is unknown.",
+                applied, and after a 504 the outcome is unknown. A node without accounts needs no \
+                login.",
         },
         "paths": paths,
-        "components": {"responses": problems},
+        "security": [{"basic": []}, {"bearer": []}],
+        "components": {
+            "responses": problems,
+            "securitySchemes": {
+                "basic": {"type": "http", "scheme": "basic"},
+                "bearer": {"type": "http", "scheme": "bearer", "description": "From /v1/token"},
+            },
+        },
     })
 }
 
@@ -61,6 +70,11 @@ fn operation(route: &Route) -> Value {
         "parameters": Value::from_iter(parameters),
         "responses": responses,
     });
+    if route.needs == Needs::Nothing {
+        operation["security"] = json!([]);
+    } else if route.path == super::login::TOKEN_PATH {
+        operation["security"] = json!([{"basic": []}]);
+    }
     if !route.takes.is_empty() {
         operation["requestBody"] = json!({"required": true, "content": content(route.takes)});
     }

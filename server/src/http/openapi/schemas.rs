@@ -84,6 +84,10 @@ pub fn problem<'a>(codes: impl Iterator<Item = &'a str>) -> Value {
     object([("status", count()), ("title", text()), ("code", code), ("detail", text())])
 }
 
+pub fn token() -> Value {
+    object([("token", text()), ("role", text()), ("expires_in", count())])
+}
+
 pub fn load_report() -> Value {
     let row = object([("row", count())]);
     let failure = json!({"allOf": [row, problem(Code::ALL.iter().map(|(name, _)| *name))]});
