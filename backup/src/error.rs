@@ -51,7 +51,7 @@ impl From<ChangeError> for Error {
             ChangeError::Schema(error @ SchemaError::TableExists { .. }) => Self::Invalid(format!(
                 "{error}: bring it back under another name, or say that it is to be overwritten"
             )),
-            ChangeError::Schema(error) => Self::Invalid(error.to_string()),
+            ChangeError::Schema(_) | ChangeError::Access(_) => Self::Invalid(error.to_string()),
             error => Self::failed(error),
         }
     }

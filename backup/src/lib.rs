@@ -17,6 +17,7 @@ mod prune;
 mod release;
 mod repository;
 mod restore;
+mod roles;
 mod save;
 mod snapshot;
 mod tend;

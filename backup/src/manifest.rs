@@ -1,8 +1,10 @@
 //! What a snapshot holds. It is written last, so a snapshot that has one is whole.
 
 use std::fmt;
+use std::sync::Arc;
 
 use quoit_model::Generation;
+use quoit_model::access::Roles;
 use quoit_model::data::Mutation;
 use quoit_model::schema::Keyspace;
 use quoit_platform::{FileFormat, FormatError};
@@ -25,6 +27,8 @@ pub struct Manifest {
     pub holds: Holds,
     pub missing_nodes: Vec<String>,
     pub keyspaces: Vec<Keyspace>,
+    /// `None` in a snapshot of chosen keyspaces.
+    pub roles: Option<Arc<Roles>>,
     pub shares: Vec<Share>,
 }
 
@@ -151,6 +155,7 @@ mod tests {
             holds: Holds::QuorumWrites,
             missing_nodes: vec!["a".into()],
             keyspaces: vec![Keyspace::new("k".into(), Replication::Simple(3))],
+            roles: Some(Arc::default()),
             shares: vec![Share::Writes(Object { sha256: [7; 32], size: 3 })],
         };
         let (sound, mut random) = (manifest.encode(), StdRng::seed_from_u64(0));

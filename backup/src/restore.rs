@@ -49,12 +49,9 @@ impl Backups {
         let RestoreOrder { location, name, selection, overwrite } = order;
         let mut job = Job::start(self, "restore", location.to_string())?;
         let repository = Repository::open(self.platform(), &location).await?;
-        let name = match name {
-            Some(name) => Some(name),
-            None => repository.names_by_age().await?.pop(),
-        };
-        let Some(name) = name else { invalid!("{location} has no snapshot") };
+        let name = or_newest(name, &repository, &location).await?;
         let manifest = repository.load(&name).await?;
+        let is_whole = matches!(&selection, Selection::Keyspaces(names) if names.is_empty());
         let keyspaces = select(&manifest, &name, selection)?;
         let tables = keyspaces.iter().flat_map(|it| it.tables.values().map(|it| it.generation));
         let tables = BTreeSet::from_iter(tables);
@@ -69,6 +66,9 @@ impl Backups {
             restored
                 .warnings
                 .push(format!("{name} was taken without {missing}, and holds {holds}"));
+        }
+        if let Some(roles) = manifest.roles.filter(|_| is_whole) {
+            restored.warnings.extend(self.offer_roles(roles).await);
         }
         Ok((name, restored))
     }
@@ -149,6 +149,19 @@ impl Backups {
             )
         })
     }
+}
+
+pub(crate) async fn or_newest(
+    name: Option<String>,
+    repository: &Repository,
+    location: &Location,
+) -> Result<String> {
+    let name = match name {
+        Some(name) => Some(name),
+        None => repository.names_by_age().await?.pop(),
+    };
+    let Some(name) = name else { invalid!("{location} has no snapshot") };
+    Ok(name)
 }
 
 fn select(manifest: &Manifest, snapshot: &str, selection: Selection) -> Result<Vec<Keyspace>> {

@@ -96,8 +96,17 @@ impl Backups {
                         .retain(|_, table| tables.binary_search(&table.generation).is_ok());
                 }
                 let (id, began_at) = (job.id, 0);
-                let manifest =
-                    Manifest { id, began_at, bytes_sent, holds, missing_nodes, keyspaces, shares };
+                let roles = order.keyspaces.is_empty().then(|| after.roles.clone());
+                let manifest = Manifest {
+                    id,
+                    began_at,
+                    bytes_sent,
+                    holds,
+                    missing_nodes,
+                    keyspaces,
+                    roles,
+                    shares,
+                };
                 return Ok((manifest, nodes));
             }
         }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use quoit_metadata::ChangeError;
+use quoit_model::access::{RoleChange, RoleId};
 use quoit_model::schema::SchemaChange;
-use quoit_model::{Chore, Generation, NodeId};
+use quoit_model::{Chore, Epoch, Generation, NodeId};
 use quoit_replica::{AdminReply, AdminRequest, NodeReport};
 use quoit_transport::{Destination, Service};
 
@@ -20,19 +21,48 @@ impl Coordinator {
     /// Returns once every node that is up has the change. One that is not learns of it from the
     /// first peer that it talks to.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<(), RequestError> {
+        self.change_schema_as(change, RoleId::ADMIN).await
+    }
+
+    /// The role gets every permission on a keyspace or a table that this creates.
+    pub async fn change_schema_as(
+        &self,
+        change: SchemaChange,
+        by: RoleId,
+    ) -> Result<(), RequestError> {
+        // A table that is dropped or truncated needs no insisting: its generation gives a node away.
         let is_alteration =
             matches!(change, SchemaChange::AlterTable { .. } | SchemaChange::AlterType { .. });
-        let epoch = self.metadata.change_schema(change).await.map_err(|error| match error {
+        let epoch = self.metadata.change_schema_as(change, by).await;
+        let epoch = epoch.map_err(|error| match error {
             ChangeError::Schema(error) => RequestError::Schema(error),
             error => RequestError::Cluster(error.to_string()),
         })?;
+        self.install(epoch, is_alteration).await;
+        Ok(())
+    }
+
+    /// As [`Self::change_schema`]. Returns the names of the nodes that did not confirm it.
+    pub async fn change_roles(
+        &self,
+        change: RoleChange,
+        by: RoleId,
+    ) -> Result<Vec<String>, ChangeError> {
+        let epoch = self.metadata.change_roles(change, by).await?;
+        let silent = self.install(epoch, true).await;
+        Ok(silent.into_iter().map(|node| self.name_of(node)).collect())
+    }
+
+    /// Returns the nodes that missed the epoch. With `insist`, the others refuse them until they
+    /// have caught up.
+    async fn install(&self, epoch: Epoch, insist: bool) -> Vec<NodeId> {
         let replies = self.ask_all(AdminRequest::Install(epoch), INSTALL_TIMEOUT).await;
         let has_dead = self.metadata.state().members.values().any(|member| member.is_dead());
-        // A table that is dropped or truncated needs no such step: its generation gives a node away.
-        if is_alteration && (has_dead || replies.iter().any(|(_, reply)| reply.is_err())) {
+        let silent = Vec::from_iter(replies.iter().filter(|it| it.1.is_err()).map(|it| it.0));
+        if insist && (has_dead || !silent.is_empty()) {
             self.ask_all(AdminRequest::Insist(epoch), REPORT_TIMEOUT).await;
         }
-        Ok(())
+        silent
     }
 
     /// Has every node do a chore, and returns when all have. One that is down counts as failing.

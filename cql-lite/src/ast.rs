@@ -43,6 +43,7 @@ pub(crate) enum Body {
     Use(String),
     Define(Definition),
     Describe(Describe),
+    Access(crate::Access),
     Backup(crate::Backup),
     Ring(crate::RingOrder),
     Maintain { chore: Chore, keyspace: Option<String>, table: Option<String> },

@@ -34,6 +34,11 @@ pub enum Backup {
         name: Option<String>,
         overwrite: bool,
     },
+    /// Those that the cluster lacks.
+    RestoreRoles {
+        url: String,
+        name: Option<String>,
+    },
     ListRunning,
     ListDropped,
     Undrop {

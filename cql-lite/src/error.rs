@@ -1,6 +1,9 @@
 use std::fmt::Display;
 
+use quoit_model::access::AccessError;
 use quoit_model::schema::SchemaError;
+
+use crate::access::may_hold_password;
 
 /// Why a statement was refused. Each variant has its own code in the native protocol.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,6 +27,15 @@ impl From<SchemaError> for CqlError {
     }
 }
 
+impl From<AccessError> for CqlError {
+    fn from(error: AccessError) -> Self {
+        match error {
+            AccessError::Unauthorized(cause) => Self::Unauthorized(cause),
+            error => Self::Invalid(error.to_string()),
+        }
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, CqlError>;
 
 /// Lines count from 1 and columns, in characters, from 0, as Cassandra's do.
@@ -39,13 +51,14 @@ pub struct SyntaxError {
 impl SyntaxError {
     /// `span` is what was found in `text`.
     pub(crate) fn new(text: &str, span: std::ops::Range<usize>, expected: impl ToString) -> Self {
-        let before = &text[..span.start];
+        let (before, is_secret) = (&text[..span.start], may_hold_password(&text[..span.end]));
         Self {
             line: before.matches('\n').count() + 1,
             column: before.chars().rev().take_while(|&c| c != '\n').count(),
             expected: expected.to_string(),
             found: match &text[span] {
                 "" => "the end of the statement".into(),
+                _ if is_secret => "something else (not shown, as it may be a password)".into(),
                 found if found.starts_with(['\'', '"']) => excerpt(found),
                 found => format!("'{}'", excerpt(found)),
             },

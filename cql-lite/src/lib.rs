@@ -3,6 +3,7 @@
 //! [`parse`] needs only the text, and gives a [`Statement`]. [`plan`] checks that against a
 //! schema, and gives a [`Plan`](plan::Plan) in which no name is left to look up.
 
+mod access;
 mod ast;
 mod backup;
 mod describe;
@@ -17,6 +18,7 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 
+pub use access::Access;
 pub use ast::{Length, Statement};
 pub use backup::{Backup, DroppedName, Restored};
 pub use describe::{Describe, DescribeTarget, QualifiedName, identifier};

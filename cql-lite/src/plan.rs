@@ -46,6 +46,7 @@ pub enum Action {
     Use(String),
     Define(Definition),
     Describe(Describe),
+    Access(crate::Access),
     Backup(crate::Backup),
     Ring(crate::RingOrder),
     Maintain(Chore, Vec<Generation>),

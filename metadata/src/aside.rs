@@ -107,6 +107,7 @@ impl ClusterState {
                     next.release(&Vec::from_iter(restore.sources.values().copied()));
                 }
                 next.set_aside(self, DropCause::Overwritten, now);
+                next.end_orphaned_grants();
                 next.schema_epoch = next.epoch;
             }
             AsideChange::AbandonRestore(id) => drop(next.aside.restore.take_if(|it| it.id == id)),

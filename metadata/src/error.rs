@@ -1,6 +1,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use quoit_model::access::AccessError;
 use quoit_model::schema::SchemaError;
 use quoit_model::{ClusterId, Epoch, NodeId};
 use quoit_platform::StateFileError;
@@ -127,6 +128,8 @@ pub enum ChangeError {
     #[error(transparent)]
     Schema(#[from] SchemaError),
     #[error(transparent)]
+    Access(#[from] AccessError),
+    #[error(transparent)]
     Ring(#[from] RingRefusal),
     #[error(
         "the change was not made: it needs a quorum (a majority) of the cluster's voting nodes, \
@@ -155,7 +158,7 @@ impl ChangeError {
                 Self::DiskFull("the change is unconfirmed, and may still take effect")
             }
             Self::NotInstalled(_) => Self::DiskFull("only other nodes have made the change"),
-            Self::Schema(_) | Self::Ring(_) | Self::DiskFull(_) => self,
+            Self::Schema(_) | Self::Access(_) | Self::Ring(_) | Self::DiskFull(_) => self,
         }
     }
 }

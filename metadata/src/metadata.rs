@@ -3,6 +3,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::Guard;
+use quoit_model::access::{RoleChange, RoleId};
 use quoit_model::schema::SchemaChange;
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Platform;
@@ -46,12 +47,13 @@ impl Metadata {
             local: local.clone(),
             node: OnceLock::new(),
             caller: None.into(),
+            seeds: local.config.seeds.now().into(),
         });
 
         let saved = local.directory.load(CHARTER).await?;
         let restarting = saved.is_some();
         // A member must never say that it is fresh.
-        if !restarting && !local.config.seeds.is_empty() {
+        if !restarting && local.config.seeds != Default::default() {
             rpc::serve(&*local.network, &tasks, &discovery);
         }
         let charter = match saved {
@@ -106,7 +108,22 @@ impl Metadata {
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
     /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
-        self.change(Command::Schema(change, self.node.local.platform.clock.unix_seconds())).await
+        self.change_schema_as(change, RoleId::ADMIN).await
+    }
+
+    /// The role gets every permission on a keyspace or a table that this creates.
+    pub async fn change_schema_as(
+        &self,
+        change: SchemaChange,
+        by: RoleId,
+    ) -> Result<Epoch, ChangeError> {
+        let now = self.node.local.platform.clock.unix_seconds();
+        self.change(Command::Schema(change, by, now)).await
+    }
+
+    /// As [`Self::change_schema`], if the role `by` may make the change when its turn comes.
+    pub async fn change_roles(&self, change: RoleChange, by: RoleId) -> Result<Epoch, ChangeError> {
+        self.change(Command::Roles(change, by)).await
     }
 
     /// As [`Self::change_schema`], for dropped tables and restores.
@@ -164,6 +181,7 @@ impl Metadata {
         match outcome.refusal {
             None => Ok(installed.map(|()| outcome.epoch)?),
             Some(Refusal::Schema(error)) => Err(error.into()),
+            Some(Refusal::Access(error)) => Err(error.into()),
             Some(Refusal::Ring(refusal)) => Err(refusal.into()),
             Some(_) => Err(ChangeError::OutcomeUnknown),
         }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use quoit_model::access::{AccessError, RoleChange, RoleId};
 use quoit_model::schema::{SchemaChange, SchemaError};
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Platform;
@@ -40,8 +41,9 @@ impl fmt::Display for Proposal {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Command {
-    /// With the proposer's time, in Unix seconds.
-    Schema(SchemaChange, u32),
+    /// With the role that asks for it, and the proposer's time in Unix seconds.
+    Schema(SchemaChange, RoleId, u32),
+    Roles(RoleChange, RoleId),
     Aside(AsideChange, u32),
     Join {
         id: NodeId,
@@ -74,6 +76,7 @@ pub(crate) struct Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Refusal {
     Schema(SchemaError),
+    Access(AccessError),
     Join(JoinRefusal),
     Ring(RingRefusal),
     /// It is so old that an earlier try may have been applied and forgotten.
@@ -115,8 +118,11 @@ impl Ledger {
     fn run(&mut self, command: Command) -> Result<(), Refusal> {
         let state = &self.state;
         self.state = Arc::new(match command {
-            Command::Schema(change, now) => {
-                state.with_schema_change_at(change, now).map_err(Refusal::Schema)?
+            Command::Schema(change, by, now) => {
+                state.with_schema_change_by(change, by, now).map_err(Refusal::Schema)?
+            }
+            Command::Roles(change, by) => {
+                state.with_role_change(&change, by).map_err(Refusal::Access)?
             }
             Command::Aside(change, now) => {
                 state.with_aside_change(change, now).map_err(Refusal::Schema)?
@@ -159,7 +165,7 @@ mod tests {
             Proposal {
                 id: Uuid::from_u128(number as u128),
                 made_at,
-                command: Command::Schema(change, 0),
+                command: Command::Schema(change, RoleId::ADMIN, 0),
             }
         };
         let first = create(0, Epoch(1));

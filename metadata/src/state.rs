@@ -162,6 +162,7 @@ impl ClusterState {
             next.check_homes().map_err(|refusal| SchemaError::Invalid(refusal.to_string()))?;
         }
         next.set_aside(self, cause, now);
+        next.end_orphaned_grants();
         next.schema_epoch = next.epoch;
         Ok(next.indexed(Some(self)))
     }

@@ -177,7 +177,8 @@ impl Roles {
         )))
     }
 
-    fn asker(&self, id: RoleId) -> Result<&Role, AccessError> {
+    /// Refuses one that has been dropped.
+    pub fn asker(&self, id: RoleId) -> Result<&Role, AccessError> {
         let dropped = || "the role that logged in has since been dropped".into();
         self.get(id).ok_or_else(|| AccessError::Unauthorized(dropped()))
     }

@@ -77,6 +77,10 @@ async fn execute(
             let (name, tables) = backups.restore(order).await?;
             restored(tables, &name)
         }
+        Backup::RestoreRoles { url, name } => {
+            let (name, roles) = backups.restore_roles(&Location::parse(&url)?, name).await?;
+            restored_roles(roles, &name)
+        }
         Backup::ListRunning => running(&backups.running()),
         Backup::ListDropped => dropped(&coordinator.metadata().state().aside.dropped),
         Backup::Undrop { table: DroppedName { table, number }, new_name, overwrite } => {
@@ -125,6 +129,14 @@ fn restored(restored: quoit_backup::Restored, source: &str) -> Outcome {
     ];
     let items = Vec::from_iter(restored.tables.into_iter().map(|it| (it, source.into())));
     rows(&items, &columns).with_warnings(restored.warnings)
+}
+
+fn restored_roles(names: Vec<String>, source: &str) -> Outcome {
+    let columns: [Column<(String, String)>; _] = [
+        ("role", Type::Text, |(name, _)| Text(name.clone())),
+        ("restored_from", Type::Text, |(_, source)| Text(source.clone())),
+    ];
+    rows(&Vec::from_iter(names.into_iter().map(|name| (name, source.into()))), &columns)
 }
 
 fn running(items: &[Progress]) -> Outcome {

@@ -27,6 +27,7 @@ pub struct Engine {
     monitor: Option<Arc<Monitor>>,
     cache: PreparedCache,
     read_budget: select::Budget,
+    hasher: crate::roles::Hasher,
 }
 
 impl Engine {
@@ -34,7 +35,14 @@ impl Engine {
     pub fn new(coordinator: Arc<Coordinator>, memory_bytes: usize) -> Self {
         let (cache, read_budget) =
             (PreparedCache::new(memory_bytes / 4), select::Budget::new(memory_bytes / 4 * 3));
-        Self { coordinator, backups: None, monitor: None, cache, read_budget }
+        Self {
+            coordinator,
+            backups: None,
+            monitor: None,
+            cache,
+            read_budget,
+            hasher: Default::default(),
+        }
     }
 
     /// Without this, it refuses statements about snapshots and dropped tables.
@@ -238,7 +246,12 @@ impl Engine {
             }
             Action::Use(keyspace) => Ok(Outcome::SetKeyspace(keyspace.clone())),
             Action::Define(definition) => {
-                Box::pin(schema_change::run(definition, coordinator)).await
+                let by = client.asker.role().ok_or(Error::LoggedOut)?;
+                Box::pin(schema_change::run(definition, by, coordinator)).await
+            }
+            Action::Access(statement) => {
+                let by = client.asker.role().ok_or(Error::LoggedOut)?;
+                Box::pin(crate::roles::run(statement, by, &self.hasher, coordinator)).await
             }
             Action::Backup(statement) => match &self.backups {
                 Some(backups) => {

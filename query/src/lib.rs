@@ -16,6 +16,7 @@ mod outcome;
 mod prepared;
 mod request;
 mod ring_order;
+mod roles;
 mod schema_change;
 mod select;
 mod system;

@@ -6,6 +6,7 @@ use quoit_coordinator::{Coordinator, RequestError};
 use quoit_cql_lite::explain;
 use quoit_cql_lite::plan::Definition;
 use quoit_metadata::ClusterState;
+use quoit_model::access::RoleId;
 use quoit_model::schema::{Schema, SchemaChange, SchemaError, TableChange};
 
 use crate::{Change, Error, Outcome, SchemaEvent, Target};
@@ -15,6 +16,7 @@ const MOVE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) async fn run(
     definition: &Definition,
+    by: RoleId,
     coordinator: &Coordinator,
 ) -> Result<Outcome, Error> {
     let (mut change, platform) = (definition.change.clone(), coordinator.platform());
@@ -33,7 +35,7 @@ pub(crate) async fn run(
         _ => {}
     }
     let outcome = outcome(&change, &coordinator.metadata().state().schema);
-    let error = match coordinator.change_schema(change).await {
+    let error = match coordinator.change_schema_as(change, by).await {
         Ok(()) => {
             let mut warnings = definition.warnings.clone();
             if let SchemaChange::AlterKeyspace { name, replication: Some(_), .. } =

@@ -1,7 +1,6 @@
 //! SNAPSHOT, RESTORE, UNDROP and the statements around them.
 
 use super::Parser;
-use crate::ast::Form;
 use crate::error::Result;
 use crate::{Backup, DroppedName, QualifiedName, Restored};
 
@@ -12,6 +11,9 @@ impl Parser<'_> {
             let name = self.snapshot_name()?;
             let allow_missing = self.eat_phrase(&["ALLOW", "MISSING", "NODES"])?;
             Backup::Snapshot { keyspaces, url, name, allow_missing }
+        } else if self.sees(2, "ROLES") && self.eat_both("RESTORE", "MISSING") {
+            self.advance();
+            Backup::RestoreRoles { url: self.url_after("FROM")?, name: self.snapshot_name()? }
         } else if self.eat_synonym("RESTORE") {
             let what = match self.eat_table() {
                 true => {
@@ -46,10 +48,6 @@ impl Parser<'_> {
         }))
     }
 
-    fn eat_both(&mut self, first: &str, second: &str) -> bool {
-        self.sees(1, second) && self.eat_synonym(first) && self.eat_synonym(second)
-    }
-
     fn keyspaces_until(&mut self, word: &str) -> Result<Vec<String>> {
         if self.at(word) { Ok(Vec::new()) } else { self.separated(",", Self::name) }
     }
@@ -75,9 +73,7 @@ impl Parser<'_> {
     }
 
     fn quoted_text(&mut self) -> Result<String> {
-        let is_text = self.peek(0).0 == crate::lexer::Kind::Constant(Form::String);
-        let constant = is_text.then(|| self.optional_constant()).flatten();
-        constant.map(|it| it.text).ok_or_else(|| self.missing("a string"))
+        self.optional_text().ok_or_else(|| self.missing("a string"))
     }
 
     fn natural_number(&mut self) -> Result<u64> {

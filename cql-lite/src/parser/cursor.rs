@@ -72,6 +72,10 @@ impl<'a> Parser<'a> {
         self.at(token).then(|| self.advance()).is_some()
     }
 
+    pub fn eat_both(&mut self, first: &str, second: &str) -> bool {
+        self.sees(1, second) && self.eat_synonym(first) && self.eat_synonym(second)
+    }
+
     pub fn expect(&mut self, token: &'static str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { Err(self.unexpected()) }
     }
@@ -147,6 +151,12 @@ impl<'a> Parser<'a> {
         };
         self.advance();
         Some(Constant { form, text })
+    }
+
+    pub fn optional_text(&mut self) -> Option<String> {
+        let (Kind::Constant(Form::String), text) = self.peek(0) else { return None };
+        self.advance();
+        Some(unquote(text))
     }
 
     pub fn optional_marker(&mut self) -> Result<Option<Expr>> {

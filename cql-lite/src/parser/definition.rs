@@ -15,12 +15,7 @@ pub(super) const MISSING_OBJECTS: &[(&str, &str)] = &[
 ];
 
 /// These are not described by their kind, so after DESCRIBE they are ordinary names.
-const MISSING_DEFINITIONS: &[(&str, &str)] = &[
-    ("TRIGGER", "triggers"),
-    ("ROLE", "roles"),
-    ("USER", "roles (USER)"),
-    ("IDENTITY", "identities"),
-];
+const MISSING_DEFINITIONS: &[(&str, &str)] = &[("TRIGGER", "triggers"), ("IDENTITY", "identities")];
 
 const COMPACT_STORAGE: &[(&str, &str)] = &[("COMPACT", "COMPACT STORAGE")];
 

@@ -5,11 +5,13 @@ mod condition;
 mod cursor;
 mod definition;
 mod expression;
+mod grant;
 mod hints;
 mod index;
 mod options;
 mod relation;
 mod ring_order;
+mod role;
 mod select;
 mod types;
 mod write;
@@ -24,12 +26,7 @@ use crate::ast::{Body, Statement};
 use crate::error::{Result, unsupported};
 use crate::{CqlError, Describe, DescribeTarget};
 
-const MISSING_STATEMENTS: &[(&str, &str)] = &[
-    ("GRANT", "permissions (GRANT)"),
-    ("REVOKE", "permissions (REVOKE)"),
-    ("LIST", "roles and permissions (LIST)"),
-    ("ADD", "identities"),
-];
+const MISSING_STATEMENTS: &[(&str, &str)] = &[("ADD", "identities")];
 
 pub fn parse(text: &str) -> std::result::Result<Statement, CqlError> {
     let mut parser = Parser::new(text)?;
@@ -42,6 +39,9 @@ impl Parser<'_> {
     fn body(&mut self) -> Result<Body> {
         if let Some(backup) = self.optional_backup()? {
             return Ok(Body::Backup(backup));
+        }
+        if let Some(access) = self.optional_access()? {
+            return Ok(Body::Access(access));
         }
         self.refuse(MISSING_STATEMENTS)?;
         if self.eat("SELECT") {

@@ -1,5 +1,6 @@
 //! Checks a statement against a schema.
 
+mod access;
 mod backup;
 mod definition;
 mod family_options;
@@ -61,6 +62,7 @@ pub fn plan(statement: &Statement, context: &Context<'_>) -> std::result::Result
         Body::Batch(batch) => return write::batch::plan(batch, statement, context),
         Body::Use(name) => Action::Use(context.find_keyspace(name)?.name.clone()),
         Body::Define(written) => Action::Define(definition::plan(written, context)?),
+        Body::Access(written) => Action::Access(access::plan(written, context)?),
         Body::Backup(written) => Action::Backup(backup::plan(written, context)?),
         Body::Describe(describe) => Action::Describe(describe.clone()),
         Body::Ring(order) => Action::Ring(order.clone()),

@@ -8,7 +8,7 @@ use super::error::{Result, refuse, unauthorized};
 use super::{Attributes, Resource, RoleChange, RoleId, Roles};
 
 impl Roles {
-    pub(super) fn authorize(&self, change: &RoleChange, by: RoleId) -> Result {
+    pub fn authorize(&self, change: &RoleChange, by: RoleId) -> Result {
         let asker = self.asker(by)?;
         match change {
             RoleChange::Create { attributes, .. } => {
@@ -39,6 +39,8 @@ impl Roles {
                 let mut needed = [Authorize].into_iter().chain(permissions.iter());
                 needed.try_for_each(|permission| self.check(by, permission, resource.borrowed()))
             }
+            RoleChange::Restore { .. } if self.is_superuser(by) => Ok(()),
+            RoleChange::Restore { .. } => unauthorized!("Only superusers can restore roles"),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Changes to roles. As with the schema, each is judged by what it meets in the agreed order.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,13 +14,40 @@ use crate::schema::Schema;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RoleChange {
-    Create { name: String, attributes: Attributes },
-    Alter { name: String, attributes: Attributes },
-    Drop { name: String },
-    GrantRole { role: String, member: String },
-    RevokeRole { role: String, member: String },
-    Grant { permissions: Permissions, resource: Resource, role: String },
-    Revoke { permissions: Permissions, resource: Resource, role: String },
+    Create {
+        name: String,
+        attributes: Attributes,
+    },
+    Alter {
+        name: String,
+        attributes: Attributes,
+    },
+    Drop {
+        name: String,
+    },
+    GrantRole {
+        role: String,
+        member: String,
+    },
+    RevokeRole {
+        role: String,
+        member: String,
+    },
+    Grant {
+        permissions: Permissions,
+        resource: Resource,
+        role: String,
+    },
+    Revoke {
+        permissions: Permissions,
+        resource: Resource,
+        role: String,
+    },
+    /// Adds a snapshot's roles, but for those whose names are taken.
+    Restore {
+        saved: Arc<Roles>,
+        only_if_pristine: bool,
+    },
 }
 
 /// What is `None` stays as it is.
@@ -68,6 +96,10 @@ impl Roles {
                 let role = next.edit(id);
                 role.set_granted(resource, role.granted(resource) - *permissions);
             }
+            RoleChange::Restore { only_if_pristine: true, .. } if !self.is_pristine() => {
+                refuse!("this cluster has had roles of its own")
+            }
+            RoleChange::Restore { saved, .. } => return self.with_missing(saved, schema),
         }
         Ok(next)
     }
@@ -96,7 +128,7 @@ impl Roles {
         self.by_id.values().map(|role| role.grants.len()).sum()
     }
 
-    fn check_grant_count(&self) -> Result {
+    pub(super) fn check_grant_count(&self) -> Result {
         if self.grant_count() > MAX_GRANTS {
             refuse!("a cluster may have {MAX_GRANTS} grants: let roles share them through a role");
         }

@@ -1,5 +1,7 @@
 //! Grants that come and go with what they are on, and roles that come back from a snapshot.
 
+use std::sync::Arc;
+
 use super::error::Result;
 use super::{Resource, Role, RoleId, Roles};
 use crate::schema::Schema;
@@ -13,32 +15,21 @@ impl Roles {
         }
     }
 
-    /// Ends the grants on whatever a change of the schema removed, or replaced with a namesake.
-    pub fn follow_schema(&mut self, before: &Schema, after: &Schema) {
-        let id = |schema: &Schema, keyspace: &str, table: &str| {
-            schema.table(keyspace, table).map(|it| it.id)
-        };
-        self.drop_grants(|resource| match resource {
-            _ if resource.is_system() => false,
-            Resource::Table(keyspace, table) | Resource::Family(keyspace, table, _)
-                if id(before, keyspace, table) != id(after, keyspace, table) =>
-            {
-                true
-            }
-            _ => resource.is_missing_from(after),
-        });
+    /// Ends the grants on whatever a change of the schema has removed.
+    pub fn follow_schema(&mut self, schema: &Schema) {
+        self.drop_grants(|resource| resource.is_missing_from(schema) && !resource.is_system());
     }
 
     pub(super) fn drop_grants(&mut self, is_over: impl Fn(Resource<&str>) -> bool) {
         let is_affected = |role: &Role| role.grants.iter().any(|(it, _)| is_over(it.borrowed()));
         for role in self.by_id.values_mut().filter(|role| is_affected(role)) {
-            std::sync::Arc::make_mut(role).grants.retain(|(it, _)| !is_over(it.borrowed()));
+            Arc::make_mut(role).grants.retain(|(it, _)| !is_over(it.borrowed()));
         }
     }
 
     /// With each of `saved` whose name is free: its password, its memberships, and its grants on
     /// what exists. No role that is here already changes.
-    pub fn with_missing(&self, saved: &Self, schema: &Schema) -> Result<Self> {
+    pub(super) fn with_missing(&self, saved: &Self, schema: &Schema) -> Result<Self> {
         let mut next = self.clone();
         let missing = saved.iter().filter(|role| self.named(&role.name).is_none());
         let added = missing.map(|role| Ok((next.add(&role.name)?, role)));
@@ -52,6 +43,9 @@ impl Roles {
             *next.edit(*id) = Role { id: *id, member_of, holds, grants, ..Role::clone(old) };
         }
         added.iter().try_for_each(|(id, _)| next.trace_holdings(*id))?;
+        if !self.is_pristine() {
+            next.check_grant_count()?;
+        }
         Ok(next)
     }
 }

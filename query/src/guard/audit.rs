@@ -1,7 +1,8 @@
 //! What the audit log is told of a statement.
 
 use quoit_cql_lite::plan::Action;
-use quoit_cql_lite::{Backup, RingOrder};
+use quoit_cql_lite::{Access, Backup, RingOrder};
+use quoit_model::access::{Resource, RoleChange};
 use quoit_monitor::Event;
 
 use crate::{Client, Engine, Error};
@@ -41,6 +42,7 @@ pub(crate) fn is_change(action: &Action) -> bool {
         Action::Backup(
             Backup::ListSnapshots { .. } | Backup::ListRunning | Backup::ListDropped,
         ) => false,
+        Action::Access(access) => matches!(access, Access::Change { .. }),
         Action::Define(_) | Action::Backup(_) | Action::Ring(_) | Action::Maintain(..) => true,
     }
 }
@@ -58,6 +60,7 @@ pub(crate) fn particulars(action: &Action) -> Option<String> {
         Action::Backup(
             Backup::Snapshot { url, name, .. }
             | Backup::CheckSnapshots { url, name }
+            | Backup::RestoreRoles { url, name }
             | Backup::Restore { url, name, .. },
         ) => Some(name.iter().fold(place(url), |place, name| format!("{place}, {name}"))),
         Action::Backup(Backup::DropSnapshot { url, name }) => {
@@ -65,8 +68,26 @@ pub(crate) fn particulars(action: &Action) -> Option<String> {
         }
         Action::Backup(Backup::Prune { url, keep }) => Some(format!("{}, {keep}", place(url))),
         Action::Backup(Backup::ListSnapshots { url }) => Some(place(url)),
+        Action::Access(Access::Change { change, .. }) => roles_in(change),
         _ => None,
     }
+}
+
+/// A role's name may have been written as a string, and its powers always are constants.
+fn roles_in(change: &RoleChange) -> Option<String> {
+    use RoleChange::*;
+    Some(match change {
+        Create { name, attributes } | Alter { name, attributes } => {
+            let powers = [("LOGIN", attributes.can_login), ("SUPERUSER", attributes.is_superuser)];
+            let given = powers.into_iter().filter_map(|(power, value)| Some((power, value?)));
+            given.fold(name.clone(), |all, (power, value)| format!("{all}, {power} = {value}"))
+        }
+        GrantRole { role, member } | RevokeRole { role, member } => format!("{role}, {member}"),
+        Grant { resource: Resource::Role(on), role, .. }
+        | Revoke { resource: Resource::Role(on), role, .. } => format!("{on}, {role}"),
+        Drop { name: role } | Grant { role, .. } | Revoke { role, .. } => role.clone(),
+        Restore { .. } => return None,
+    })
 }
 
 /// A URL, unless it has a part in which people put credentials.

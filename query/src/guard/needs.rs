@@ -39,6 +39,8 @@ impl Needs {
             Action::Ring(_) => [Need::Superuser("change the ring")].into(),
             // Whatever tables they name, they load every node: all tables flush together.
             Action::Maintain(..) => [Need::Superuser("flush, compact, verify or repair")].into(),
+            // Who may is a matter of the roles that it names, so it is judged as it runs.
+            Action::Access(_) => [].into(),
             // Every driver reads the whole schema.
             Action::Use(_) | Action::Describe(_) => [].into(),
         };
@@ -171,6 +173,7 @@ fn to_back_up(backup: &Backup) -> Option<Need> {
         | Backup::DropSnapshot { .. }
         | Backup::Prune { .. }
         | Backup::Restore { .. }
+        | Backup::RestoreRoles { .. }
         | Backup::ListRunning => Some(Need::Superuser("work with snapshots")),
         // Its grants went when it was dropped.
         Backup::Undrop { .. } | Backup::Purge(_) => {

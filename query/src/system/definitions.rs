@@ -122,6 +122,13 @@ const DEFINITIONS: &[Definition] = &[
         "session_id uuid, event_id timeuuid, activity text, source inet, source_elapsed int",
         "source_port int, thread text",
     ]),
+    ("system_auth", "roles", 0, &[
+        "role text, can_login boolean, is_superuser boolean, member_of set<text>, salted_hash text",
+    ]),
+    ("system_auth", "role_members", 1, &["role text, member text"]),
+    ("system_auth", "role_permissions", 1, &["role text, resource text, permissions set<text>"]),
+    // Cassandra spells it so.
+    ("system_auth", "resource_role_permissons_index", 1, &["resource text, role text"]),
 ];
 
 pub(crate) fn is_system(keyspace: &str) -> bool {

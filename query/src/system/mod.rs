@@ -4,6 +4,7 @@
 //! that SELECT treats them like any others.
 
 mod activity;
+mod auth;
 mod catalog;
 mod contents;
 mod definitions;
@@ -100,6 +101,9 @@ pub(crate) async fn rows(
             if let Some(monitor) = engine.monitor() =>
         {
             activity::fill(&mut contents, monitor, &state, client.asker).await
+        }
+        ("system_auth", _) if let Some(reader) = client.asker.role() => {
+            auth::fill(&mut contents, &state.roles, reader)
         }
         ("system_traces", _) if let Some(monitor) = engine.monitor() => {
             let wanted = traces::wanted(plan, bindings)?;
