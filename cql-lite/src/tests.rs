@@ -1,5 +1,6 @@
 mod fuzz;
 mod hints;
+mod roles;
 mod selects;
 mod terms;
 mod writes;

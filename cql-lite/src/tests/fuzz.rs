@@ -65,11 +65,33 @@ const ACCEPTED: &[&str] = &[
     "RECOVER WITHOUT 'a', 'b'",
     "FLUSH k.t",
     "VERIFY k",
+    "CREATE ROLE IF NOT EXISTS 'a' WITH PASSWORD = 'b' AND LOGIN = true AND ACCESS FROM ALL CIDRS",
+    "ALTER ROLE a WITH HASHED PASSWORD = '$2a$10$aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa'",
+    "ALTER USER IF EXISTS a WITH PASSWORD 'b' SUPERUSER",
+    "DROP ROLE \"A\"",
+    "GRANT a TO 'b'",
+    "GRANT SELECT, MODIFY PERMISSION ON FAMILY k.web.anchor TO a",
+    "GRANT ALL PERMISSIONS ON ALL TABLES IN KEYSPACE k TO a",
+    "REVOKE DESCRIBE ON ROLE b FROM a",
+    "LIST ALL ON TABLE t OF a NORECURSIVE",
+    "LIST ROLES OF a",
+    "RESTORE MISSING ROLES FROM 'file:///a' NAMED 'b'",
 ];
 
 /// Single characters break tokens, and whole words get further into the planner.
 fn pieces(text: &str, as_words: bool) -> Vec<&str> {
     text.split_inclusive(|c: char| !as_words || !c.is_alphanumeric()).collect()
+}
+
+pub(super) fn mutated(samples: &[&str], as_words: bool, rng: &mut StdRng) -> String {
+    let [mut text, donor] = [(); 2].map(|()| pieces(samples.choose(rng).unwrap(), as_words));
+    let mut span = |length: usize| {
+        let start = rng.random_range(0..length);
+        start..length.min(start + rng.random_range(0..6))
+    };
+    let (cut, graft) = (span(text.len()), span(donor.len()));
+    text.splice(cut, donor[graft].iter().copied().chain(rng.random_bool(0.05).then_some("µ")));
+    text.concat()
 }
 
 #[test]
@@ -80,15 +102,7 @@ fn mutated_statements_never_panic() {
     }
     let (samples, mut planned) = ([ACCEPTED, &DEFINITIONS].concat(), 0);
     for round in 0..40_000 {
-        let [mut text, donor] =
-            [(); 2].map(|()| pieces(samples.choose(&mut rng).unwrap(), round % 3 > 0));
-        let mut span = |length: usize| {
-            let start = rng.random_range(0..length);
-            start..length.min(start + rng.random_range(0..6))
-        };
-        let (cut, graft) = (span(text.len()), span(donor.len()));
-        text.splice(cut, donor[graft].iter().copied().chain(rng.random_bool(0.05).then_some("µ")));
-        match plan_in(&schema, &text.concat()) {
+        match plan_in(&schema, &mutated(&samples, round % 3 > 0, &mut rng)) {
             Ok(_) => planned += 1,
             Err(error) => assert!(!error.to_string().contains("expected ,"), "{error}"),
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use quoit_backup::Backups;
 use quoit_model::Consistency::{self, All, One};
 use quoit_model::value::json::to_json;
-use quoit_query::{Asker, Client, Engine, Outcome, Parameters, Rows};
+use quoit_query::{Asker, Client, Engine, Error, Outcome, Parameters, Rows};
 use tempfile::TempDir;
 
 use crate::cluster::{Cluster, Setup};
@@ -60,9 +60,18 @@ impl Database {
         level: Consistency,
         text: &str,
     ) -> Result<Outcome, String> {
-        let client = Client { keyspace: Some("k"), ..Client::local(Asker::Anyone) };
-        let engine = &self.engines[node % self.engines.len()];
-        engine.query(text, &Parameters::new(level), client).await.map_err(|it| it.to_string())
+        self.attempt_as(Asker::Anyone, node, level, text).await.map_err(|it| it.to_string())
+    }
+
+    pub async fn attempt_as(
+        &self,
+        asker: Asker,
+        node: usize,
+        level: Consistency,
+        text: &str,
+    ) -> Result<Outcome, Error> {
+        let client = Client { keyspace: Some("k"), ..Client::local(asker) };
+        self.engines[node % self.engines.len()].query(text, &Parameters::new(level), client).await
     }
 
     pub async fn at(&self, node: usize, level: Consistency, text: &str) -> Vec<String> {
