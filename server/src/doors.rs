@@ -84,15 +84,23 @@ impl Doors {
         self.http.iter().for_each(http::Door::declare_ready);
     }
 
+    /// For the engine, and again for the native door. Storage leaves a quarter of the memory.
+    fn share_of_memory(&self) -> usize {
+        self.memory_bytes / 8
+    }
+
+    pub fn engine(&self, core: &Core, monitor: &Arc<Monitor>) -> Engine {
+        let engine = Engine::new(core.coordinator.clone(), self.share_of_memory());
+        engine.with_monitor(monitor.clone()).with_backups(core.backups.clone())
+    }
+
     /// Serves clients, if it does not already, until it is closed or the node has left the ring.
     pub fn open(&self, core: &Core, monitor: &Arc<Monitor>) -> Result<(), StartError> {
         let Some(socket) = self.socket.lock().take() else { return Ok(()) };
         let listener =
             socket.listen(CONNECTION_BACKLOG).map_err(|error| port_error(self.address, error))?;
-        // Storage leaves a quarter of the memory.
-        let (coordinator, memory_bytes) = (core.coordinator.clone(), self.memory_bytes / 8);
-        let engine = Engine::new(coordinator.clone(), memory_bytes).with_monitor(monitor.clone());
-        let engine = Arc::new(engine.with_backups(core.backups.clone()));
+        let (coordinator, memory_bytes) = (core.coordinator.clone(), self.share_of_memory());
+        let engine = Arc::new(self.engine(core, monitor));
         if let Some(http) = &self.http {
             http.start_serving(http::Backend { engine: engine.clone() });
         }

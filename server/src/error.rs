@@ -30,6 +30,13 @@ pub enum StartError {
     Credential { what: &'static str, paths: String, flaw: String },
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
+    #[error("--init failed at {0}: {1}. The next start goes on from that statement")]
+    Init(String, String),
+    #[error(
+        "the first {0} statements of --init have run, and have changed since: put them back, \
+         or start without --init"
+    )]
+    InitChanged(usize),
     #[error(transparent)]
     Metadata(#[from] quoit_metadata::StartError),
     #[error(transparent)]

@@ -226,6 +226,7 @@ impl DevCluster {
             monitor: self.monitor.clone(),
             security: Default::default(),
             memory_bytes: self.memory_each,
+            init: Default::default(),
         }
     }
 }

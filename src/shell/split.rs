@@ -122,7 +122,7 @@ impl Splitter {
     }
 
     /// What is still open, such as "string", and the line on which it began.
-    pub(super) fn unclosed(&self) -> Option<(&'static str, usize)> {
+    pub fn unclosed(&self) -> Option<(&'static str, usize)> {
         self.inside.map(|(enclosure, line)| (enclosure.name, line))
     }
 }
