@@ -98,6 +98,13 @@ groups:
         annotations:
           summary: "The ring is changing, but no data has moved for an hour. `quoit admin status` says why."
 
+      - alert: QuoitCertificateExpiring
+        expr: quoit_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has a certificate, or an authority, that expires within 14 days."
+
       - alert: QuoitFilesRunningOut
         expr: process_open_fds{job="quoit"} / process_max_fds > 0.8
         for: 5m

@@ -42,6 +42,8 @@ tests:
         values: '1x241'
       - series: 'quoit_moved_in_bytes_total{job="quoit",instance="a"}'
         values: '0+100x120 12000x120'
+      - series: 'quoit_certificate_expiry_timestamp_seconds{job="quoit",instance="a"}'
+        values: '1219000x241'
       - series: 'process_max_fds{job="quoit",instance="a"}'
         values: '1000x241'
       - series: 'process_open_fds{job="quoit",instance="a"}'
@@ -66,6 +68,7 @@ tests:
           - {labels: '{alertname="QuoitRepairBehind"}', value: 1}
           - {labels: '{alertname="QuoitPurgeHeldBack"}', value: 1}
           - {labels: '{alertname="QuoitMoveStuck"}', value: 1}
+          - {labels: '{alertname="QuoitCertificateExpiring"}', value: 1}
           - {labels: '{alertname="QuoitFilesRunningOut"}', value: 1}
     alert_rule_test:
       - alertname: QuoitRequestsFailing

@@ -3,6 +3,7 @@
 // Each node needs its own loopback address, and only Linux has them without setting up.
 #![cfg(target_os = "linux")]
 
+mod clients;
 mod cluster;
 mod commands;
 mod crashes;
@@ -12,8 +13,11 @@ mod frames;
 mod healing;
 mod http;
 mod imports;
+mod init;
+mod logins;
 mod moves;
 mod outages;
+mod permissions;
 mod replays;
 mod rust_driver;
 mod schema;
@@ -21,5 +25,6 @@ mod starting;
 mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tls;
 mod wire;
 mod writes;

@@ -79,9 +79,20 @@ async fn a_wrong_secret() {
 }
 
 #[tokio::test]
-async fn listening_beyond_loopback_without_insecure() {
-    let cluster = Cluster::new(1);
-    let node = Process::spawn(cluster.command(0).args(["--listen", "0.0.0.0"]));
-    node.fails_saying(&["--insecure"]).await;
-    assert!(!cluster.data_dir(0).exists());
+async fn listening_beyond_loopback_without_credentials() {
+    let all = "without a cluster secret or an admin password or TLS:";
+    for (cluster, lack) in [(Cluster::new(1), all), (Cluster::with_accounts(1), "without TLS:")] {
+        let node = Process::spawn(cluster.command(0).args(["--listen", "0.0.0.0"]));
+        node.fails_saying(&[lack, "quoit secrets DIR", "--tls-ca-cert", "--insecure"]).await;
+        assert!(!cluster.data_dir(0).exists());
+    }
+}
+
+#[tokio::test]
+async fn an_unusable_admin_password() {
+    let cluster = Cluster::with_accounts(1);
+    for (content, cause) in [("", "empty"), (" \n", "empty"), ("one\ntwo\n", "one line")] {
+        fs::write(cluster.path("admin-password"), content).unwrap();
+        Process::spawn(&mut cluster.command(0)).fails_saying(&["admin-password", cause]).await;
+    }
 }

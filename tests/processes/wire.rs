@@ -12,8 +12,12 @@ use crate::support::PATIENCE;
 pub const ERROR: u8 = 0x00;
 pub const STARTUP: u8 = 0x01;
 pub const READY: u8 = 0x02;
+pub const AUTHENTICATE: u8 = 0x03;
 pub const QUERY: u8 = 0x07;
 pub const RESULT: u8 = 0x08;
+
+/// The body of a STARTUP.
+pub const START: &[u8] = b"\0\x01\0\x0bCQL_VERSION\0\x053.0.0";
 
 pub struct Wire(TcpStream);
 
@@ -39,10 +43,23 @@ pub fn query(stream: i16, cql: &str) -> Vec<u8> {
 }
 
 impl Wire {
+    pub async fn connect(address: SocketAddr) -> Self {
+        Self(TcpStream::connect(address).await.unwrap())
+    }
+
     pub async fn open(address: SocketAddr) -> Self {
-        let mut wire = Self(TcpStream::connect(address).await.unwrap());
-        wire.send(&frame(0, STARTUP, b"\0\x01\0\x0bCQL_VERSION\0\x053.0.0")).await;
-        assert_eq!(wire.receive().await.unwrap().opcode, READY);
+        Self::start(address, READY).await
+    }
+
+    /// One that has been asked to log in.
+    pub async fn unproven(address: SocketAddr) -> Self {
+        Self::start(address, AUTHENTICATE).await
+    }
+
+    async fn start(address: SocketAddr, answer: u8) -> Self {
+        let mut wire = Self::connect(address).await;
+        wire.send(&frame(0, STARTUP, START)).await;
+        assert_eq!(wire.receive().await.unwrap().opcode, answer);
         wire
     }
 

@@ -13,11 +13,13 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::compression::Compression;
-use super::connection::{self, Commons, MAX_REQUESTS, STALL};
+use super::connection::{self, Commons, LOGIN_TIME, MAX_REQUESTS, STALL};
 use super::error::Error;
 use super::events::{Event, Host, node_events};
 use super::frame::{Frame, HEADER_BYTES, Header, flag};
-use super::inbox::{Allowance, Inbox, LARGE_BODY_BYTES, MAX_BODY_BYTES};
+use super::inbox::{
+    Allowance, Inbox, LARGE_BODY_BYTES, MAX_BODY_BYTES, MIN_PORTION_BYTES, RATION_BYTES,
+};
 use super::ledger::Ledger;
 use super::login::Identity;
 use super::outbox::{FULL_BYTES, OVERFLOW_BYTES, Reply};
@@ -520,4 +522,20 @@ async fn new_tokens_are_a_new_node_to_most_drivers_and_a_closed_connection_to_ja
     rust.expect(-1, EVENT).await;
     assert!(rust.expect(-1, EVENT).await.starts_with(b"\0\x0fTOPOLOGY_CHANGE\0\x08NEW_NODE"));
     assert_eq!(java.rest().await, b"");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stranger_has_few_bytes_few_frames_and_little_time() {
+    let node = Node::new();
+    let [mut large, mut many, slow] = [(); _].map(|()| node.connect_as(Identity::default()));
+    large.send(&padded_query(1, RATION_BYTES)[..HEADER_BYTES]).await;
+    many.send(&query(1, 0, 0).repeat(1000)).await;
+    for _ in 0..RATION_BYTES / MIN_PORTION_BYTES {
+        many.expect(1, RESULT).await;
+    }
+    for mut client in [large, many] {
+        client.expect_error(1, 0x000a, "before it has logged in").await;
+        assert_eq!(client.rest().await, b"");
+    }
+    assert!(tokio::time::timeout(LOGIN_TIME + SECOND, slow.rest()).await.is_ok());
 }
