@@ -72,11 +72,12 @@ impl Engine {
     /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
     pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
         self.admit_to_prepare(&client)?;
-        let alias = PreparedCache::alias(text, client.keyspace);
-        match self.cache.get(&alias) {
-            Some(known) if known.text == text && self.is_current(&known) => Ok(known),
-            _ => self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?),
+        let known = self.cache.recall(text, client.keyspace).filter(|it| self.is_current(it));
+        if let Some(known) = known {
+            return Ok(known);
         }
+        let alias = PreparedCache::alias(text, client.keyspace);
+        self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?)
     }
 
     /// The keyspaces that can be read but not changed.

@@ -6,10 +6,14 @@
 //!
 //! A result's columns are not in the id. Some drivers read those that come with each result, and
 //! the others remember them until they prepare again: see [`Prepared::shape`].
+//!
+//! All roles share the cache. One that could give its statement the id of another's would have it
+//! run with the other's permissions, so the id is a cryptographic hash.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use aws_lc_rs::digest::{SHA256, digest};
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use quoit_cql_lite::plan::{Action, Plan};
@@ -18,7 +22,7 @@ use quoit_metadata::ClusterState;
 use quoit_model::Epoch;
 use quoit_model::schema::{Schema, declaration_bytes};
 use quoit_model::value::Type;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::guard::Needs;
 use crate::select::Appetite;
@@ -86,6 +90,7 @@ pub struct Prepared {
     /// rows of a shape that it has not been told of.
     pub shape: u64,
     pub(crate) text: String,
+    /// That of the client that prepared it.
     pub(crate) keyspace: Option<String>,
     pub(crate) planned: Arc<Planned>,
 }
@@ -107,14 +112,14 @@ impl Prepared {
         let Plan { action, markers } = &planned.plan;
         // Where the text names its table's keyspace, the connection's makes no difference.
         let only_table = action.table().filter(|_| !matches!(action, Action::Batch(_)));
-        let keyspace = only_table.map(|table| &table.keyspace[..]).or(keyspace);
+        let home = only_table.map(|table| &table.keyspace[..]).or(keyspace);
         let kinds: Vec<_> =
             markers.iter().map(|marker| lasting_name(&marker.kind, schema)).collect();
-        let identity = [keyspace.unwrap_or_default(), &kinds.join(","), text].join("\n");
+        let identity = format!("{home:?}{kinds:?}{text}");
         let columns = |table: &quoit_model::schema::Table| {
             Columns::new(&table.keyspace, &table.name, markers.clone())
         };
-        let id = xxh3_128(identity.as_bytes()).to_be_bytes();
+        let id = *digest(&SHA256, identity.as_bytes()).as_ref().first_chunk().expect("32 bytes");
         let specs = planned.results.as_ref().map(|columns| &columns.specs);
         Self {
             id,
@@ -186,14 +191,22 @@ impl PreparedCache {
 
     #[inline]
     pub fn get(&self, id: &PreparedId) -> Option<Arc<Prepared>> {
-        self.0.get(&u128::from_ne_bytes(*id))
+        self.0.get(&u128::from_ne_bytes(*id)).filter(|known| known.id == *id)
+    }
+
+    /// What was put in under the [`Self::alias`] of these.
+    #[inline]
+    pub fn recall(&self, text: &str, keyspace: Option<&str>) -> Option<Arc<Prepared>> {
+        let known = self.0.get(&u128::from_ne_bytes(Self::alias(text, keyspace)))?;
+        (known.text == text && known.keyspace.as_deref() == keyspace).then_some(known)
     }
 
     pub fn remove(&self, id: &PreparedId) {
         self.0.remove(&u128::from_ne_bytes(*id));
     }
 
-    /// A key that, unlike the id, is known before the statement is planned.
+    /// A key that, unlike the id, is known before the statement is planned. A client can choose
+    /// it, so what is found under any key is checked.
     #[inline]
     pub fn alias(text: &str, keyspace: Option<&str>) -> PreparedId {
         let seed = xxh3_64(keyspace.unwrap_or_default().as_bytes());
@@ -211,13 +224,34 @@ impl PreparedCache {
                 MAX_STATEMENT_BYTES >> 20
             )));
         }
-        if self.get(&key).is_some_and(|other| other.text != prepared.text) {
-            return Err(Error::invalid(
-                "another statement has the same id: add a space to this one",
-            ));
-        }
         let prepared = Arc::new(prepared);
         self.0.insert(u128::from_ne_bytes(key), Arc::clone(&prepared));
         Ok(prepared)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_statement_is_never_found_in_place_of_another() {
+        let state = system::tests::cluster_at(&["127.0.0.1:9042"]);
+        let prepare = |text, keyspace| {
+            let planned = Planned::new(&quoit_cql_lite::parse(text).unwrap(), keyspace, &state);
+            Prepared::new(text, keyspace, planned.unwrap().into(), &state.schema)
+        };
+        let (cache, text, here) = (PreparedCache::new(0), "DESCRIBE TABLES", Some("here"));
+        let (id, alias) = (prepare(text, here).id, PreparedCache::alias(text, here));
+        for (other, keyspace) in [("DROP ROLE r", here), (text, Some("there"))] {
+            for key in [id, alias] {
+                cache.insert_as(key, prepare(other, keyspace)).unwrap();
+            }
+            assert!(cache.get(&id).is_none() && cache.recall(text, here).is_none());
+        }
+        for key in [id, alias] {
+            cache.insert_as(key, prepare(text, here)).unwrap();
+        }
+        assert!(cache.get(&id).is_some() && cache.recall(text, here).is_some());
     }
 }
