@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-const TARGET: &str = "audit";
+const TARGET: &str = "quoit::audit";
 const WINDOW: Duration = Duration::from_secs(60);
 const MAX_WHO_BYTES: usize = 256;
 const MAX_WHAT_BYTES: usize = 1500;
@@ -98,8 +98,14 @@ impl Audit {
     }
 }
 
+/// As much as fits once it is escaped.
 fn clip(text: &str, max_bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(max_bytes)]
+    let mut bytes = 0;
+    let is_beyond = |(_, c): &(usize, char)| {
+        bytes += c.escape_debug().len().max(c.len_utf8());
+        bytes > max_bytes
+    };
+    &text[..text.char_indices().find(is_beyond).map_or(text.len(), |(at, _)| at)]
 }
 
 #[cfg(test)]
@@ -117,5 +123,10 @@ mod tests {
         assert_eq!(audit.0.lock()[&Event::Refusal].unlogged, 100 * 500 - 100);
         assert_eq!([Event::FailedLogin, Event::Change].map(|it| lines(it, 1, now)), [20, 500]);
         assert_eq!(lines(Event::Refusal, 1, now + WINDOW), 20);
+    }
+
+    #[test]
+    fn escapes_count_towards_the_limit() {
+        assert_eq!(["abcdefg", "ééé", "a\u{1b}b"].map(|it| clip(it, 5)), ["abcde", "éé", "a"]);
     }
 }

@@ -21,22 +21,22 @@ use crate::support::PATIENCE;
 const ROWS: &str = "/v1/keyspaces/test/tables/t/rows";
 
 /// A node's HTTP address.
-struct Http(String);
+pub struct Http(String);
 
 #[derive(Debug)]
-struct Reply {
-    status: u16,
+pub struct Reply {
+    pub status: u16,
     head: String,
-    body: String,
+    pub body: String,
 }
 
 impl Http {
-    fn of(cluster: &Cluster, node: usize) -> Self {
+    pub fn of(cluster: &Cluster, node: usize) -> Self {
         Self(format!("{}:9080", cluster.host(node)))
     }
 
     /// Sends the start of a request. With HTTP/1.0, a reply is never in chunks.
-    fn begin(&self, line: &str, headers: &[&str]) -> TcpStream {
+    pub fn begin(&self, line: &str, headers: &[&str]) -> TcpStream {
         let has_host = headers.iter().any(|header| header.starts_with("Host"));
         let host = if has_host { String::new() } else { format!("Host: {}\r\n", self.0) };
         let headers = String::from_iter(headers.iter().map(|header| format!("{header}\r\n")));
@@ -51,7 +51,7 @@ impl Http {
         stream
     }
 
-    fn send(&self, line: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Reply {
+    pub fn send(&self, line: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Reply {
         let length = format!("Content-Length: {}", body.as_ref().len());
         let mut stream = self.begin(line, &[headers, &[&length]].concat());
         _ = stream.write_all(body.as_ref());
@@ -73,7 +73,7 @@ impl Http {
 }
 
 impl Reply {
-    fn read(mut stream: TcpStream) -> Self {
+    pub fn read(mut stream: TcpStream) -> Self {
         let mut bytes = Vec::new();
         // A reset may follow the reply, if the node had no use for the rest of the request.
         _ = stream.read_to_end(&mut bytes);
@@ -82,18 +82,18 @@ impl Reply {
         Self { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
     }
 
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).expect(&self.body)
     }
 
     #[track_caller]
-    fn is(self, status: u16) -> Self {
+    pub fn is(self, status: u16) -> Self {
         assert_eq!(self.status, status, "{}", self.body);
         self
     }
 
     #[track_caller]
-    fn fails(self, status: u16, code: &str) -> Value {
+    pub fn fails(self, status: u16, code: &str) -> Value {
         assert!(self.head.contains("application/problem+json"), "{self:?}");
         assert_eq!((self.status, &self.json()["code"]), (status, &json!(code)), "{}", self.body);
         self.json()
