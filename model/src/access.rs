@@ -10,6 +10,8 @@ mod lifetime;
 mod password;
 mod permission;
 mod resource;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -76,9 +76,7 @@ fn redundancy(change: &RoleChange, roles: &Roles) -> Option<String> {
         RoleChange::Grant { .. } => ("already", *permissions & granted),
         _ => ("not", *permissions - granted),
     };
-    let is_partial_all = *permissions == resource.applicable() && idle != *permissions;
-    (!idle.is_empty() && !is_partial_all)
-        .then(|| format!("Role '{role}' was {state} granted {idle} on {resource}"))
+    (!idle.is_empty()).then(|| format!("Role '{role}' was {state} granted {idle} on {resource}"))
 }
 
 fn unconfirmed(nodes: &[String]) -> Option<String> {

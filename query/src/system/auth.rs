@@ -43,3 +43,13 @@ fn add_grants(contents: &mut Contents, role: &Role) {
         contents.add(&key, [("permissions", Datum(serialize_list(names)))]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::access::SYSTEM_KEYSPACES;
+
+    #[test]
+    fn every_system_keyspace_can_be_granted_on() {
+        assert_eq!(Vec::from_iter(crate::system::schema().keyspaces.keys()), SYSTEM_KEYSPACES);
+    }
+}

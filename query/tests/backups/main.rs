@@ -9,5 +9,6 @@ mod database;
 mod dropped;
 mod refusals;
 mod repository;
+mod roles;
 mod room;
 mod round_trip;
