@@ -14,6 +14,7 @@ mod kind;
 mod pace;
 mod read;
 mod report;
+mod roles;
 mod row;
 mod safety;
 mod schema;
@@ -56,6 +57,9 @@ pub struct Args {
     /// Create keyspaces, types, tables and indexes, and copy no rows
     #[arg(long, conflicts_with = "verify")]
     schema_only: bool,
+    /// Also copy roles, with their passwords and grants. It needs a superuser on both sides
+    #[arg(long, conflicts_with = "verify")]
+    roles: bool,
     /// Compare the two sides, and change nothing
     #[arg(long)]
     verify: bool,
@@ -101,6 +105,11 @@ async fn import(args: &Args) -> Result<()> {
     let tables = schema::prepare(&source, &quoit, &args.names, !args.verify, &report).await?;
     if args.source.logs_in() && !args.unmasked && !args.schema_only {
         safety::check_no_masks(&source, &tables).await?;
+    }
+    if args.roles {
+        roles::copy(&source, &quoit, &report).await?;
+    } else if !args.verify {
+        roles::name(&source, &report).await?;
     }
     if let Some(checkpoint) = &checkpoint {
         tables.iter().try_for_each(|pair| checkpoint.enrol(pair, args.restart))?;

@@ -71,11 +71,6 @@ pub async fn prepare(
             }
         }
     }
-    if creates {
-        let roles = optional(source, "role FROM system_auth.roles").await?;
-        let roles = roles.iter().map(|it| text(it, "role")).filter(|it| *it != "cassandra");
-        roles.for_each(|it| report.not_kept(format_args!("the role {it}, and its permissions")));
-    }
     Ok(pairs)
 }
 

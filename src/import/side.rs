@@ -74,8 +74,21 @@ impl<'a> Side<'a> {
 
     /// Reads a system table through JSON, since its columns vary from version to version.
     pub async fn system<T: DeserializeOwned>(&self, selection: &str) -> Result<Vec<T>> {
+        self.json_at(Consistency::One, selection).await
+    }
+
+    /// As [`Self::system`], for one that is replicated.
+    pub async fn json<T: DeserializeOwned>(&self, selection: &str) -> Result<Vec<T>> {
+        self.json_at(self.level, selection).await
+    }
+
+    async fn json_at<T: DeserializeOwned>(
+        &self,
+        level: Consistency,
+        selection: &str,
+    ) -> Result<Vec<T>> {
         let mut query = Statement::new(format!("SELECT JSON {selection}"));
-        query.set_consistency(Consistency::One);
+        query.set_consistency(level);
         let result = self.retry(async || Ok(self.session.query_unpaged(query.clone(), ()).await?));
         let result = result.await?.into_rows_result()?;
         let rows = result.rows::<(&str,)>()?.map(|row| Ok(serde_json::from_str(row?.0)?));

@@ -168,6 +168,31 @@ async fn nothing_is_written_to_the_source_or_to_what_is_not_quoit() {
 }
 
 #[tokio::test]
+async fn roles_are_copied_on_request_and_never_over_those_that_are_there() {
+    let mut sides = Sides::new(
+        r#"CREATE TABLE "T" (k int PRIMARY KEY); CREATE ROLE readers; CREATE USER cassandra;
+        CREATE USER 'O''Ann' WITH PASSWORD 'secret' SUPERUSER; GRANT readers TO 'O''Ann';
+        GRANT SELECT, MODIFY ON "T" TO readers; GRANT CREATE ON ALL TABLES IN KEYSPACE test TO readers;
+        GRANT ALTER ON ROLE 'O''Ann' TO readers"#,
+    )
+    .await;
+    let output = sides.import(&["--schema-only"]).success().await;
+    assert!(output.contains("the role readers, and its permissions: --roles copies"), "{output}");
+
+    let output = sides.import(&["--schema-only", "--roles"]).success().await;
+    assert!(output.contains("Not kept: the role cassandra") && !output.contains("$2a"), "{output}");
+    sides.write_to_both("REVOKE MODIFY ON test.\"T\" FROM readers").await;
+    run(&mut sides.source, "GRANT DROP ON test.\"T\" TO readers").await;
+    sides.import(&["--schema-only", "--roles"]).success().await;
+    run(&mut sides.source, "REVOKE DROP ON test.\"T\" FROM readers; DROP USER cassandra").await;
+    for table in ["roles", "role_permissions"] {
+        let all = format!("* FROM system_auth.{table}");
+        let copied = json(&mut sides.target, &all).await;
+        assert_eq!((copied.len(), &copied), (3, &json(&mut sides.source, &all).await));
+    }
+}
+
+#[tokio::test]
 async fn what_only_cassandra_has_is_named_and_masked_values_are_not_taken_for_data() {
     // The keys are those of Cassandra 5's own tables.
     let mut script = format!(
