@@ -1,6 +1,7 @@
 //! The task that feeds the roster from chitchat, and prompts chitchat when a round is too slow.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use chitchat::{Chitchat, ChitchatHandle, ChitchatId, NodeState, spawn_chitchat};
@@ -27,6 +28,7 @@ const SCHEMA_FANOUT: usize = 8;
 pub(crate) struct Wishes {
     pub schema_epoch: Epoch,
     pub members: Arc<[KnownMember]>,
+    pub seeds: Vec<SocketAddr>,
     pub stop: bool,
 }
 
@@ -63,7 +65,8 @@ impl Driver {
             tokio::select! {
                 biased;
                 changed = wishes.changed() => {
-                    let Wishes { schema_epoch, members, stop } = wishes.borrow_and_update().clone();
+                    let Wishes { schema_epoch, members, seeds, stop } =
+                        wishes.borrow_and_update().clone();
                     if stop || changed.is_err() {
                         self.chitchat.abort();
                         if stop {
@@ -73,6 +76,10 @@ impl Driver {
                     }
                     let others = members.iter().filter(|member| member.id != self.config.id);
                     self.roster.set_members(others, Instant::now());
+                    if seeds != self.config.seeds {
+                        self.config.seeds = seeds;
+                        self.introduce();
+                    }
                     if schema_epoch != self.config.schema_epoch {
                         self.announce_schema(schema_epoch).await;
                     }
@@ -119,6 +126,7 @@ impl Driver {
     }
 
     /// Tries the nodes that are down, in turn. chitchat forgets them, and a partition may be long.
+    /// They may also have moved to seeds at which no node is known.
     fn probe(&mut self, now: Instant) {
         let (last, turn) = self.probed;
         let down = || self.roster.nodes().filter(|(_, info)| !info.up);
@@ -127,6 +135,12 @@ impl Driver {
         {
             self.probed = (now, turn + 1);
             let _ = self.chitchat.gossip(info.cluster_address);
+            let known = self.roster.nodes().map(|(_, info)| info.cluster_address);
+            let known = BTreeSet::from_iter(known.chain([self.config.cluster_address]));
+            let unknown = Vec::from_iter(self.config.seeds.iter().filter(|it| !known.contains(it)));
+            if let Some(seed) = unknown.get(turn % unknown.len().max(1)) {
+                let _ = self.chitchat.gossip(**seed);
+            }
         }
     }
 

@@ -11,6 +11,7 @@ mod peers;
 mod roll_call;
 mod roster;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use quoit_model::Epoch;
@@ -33,7 +34,8 @@ impl Gossip {
     /// cluster and their addresses.
     pub async fn start(config: GossipConfig, network: Arc<dyn Network>, peers: Peers) -> Self {
         let (schema_epoch, members) = (config.schema_epoch, config.members.as_slice().into());
-        let wishes = watch::Sender::new(Wishes { schema_epoch, members, stop: false });
+        let seeds = config.seeds.clone();
+        let wishes = watch::Sender::new(Wishes { schema_epoch, members, seeds, stop: false });
         let driver = Driver::start(config, network.clone(), peers.clone()).await;
         tokio::spawn(driver.run(wishes.subscribe()));
         Self { wishes, network, peers }
@@ -57,6 +59,11 @@ impl Gossip {
     /// Says who the members are now. A node that has left is forgotten.
     pub fn set_members(&self, members: Vec<KnownMember>) {
         self.wishes.send_modify(|wishes| wishes.members = members.into());
+    }
+
+    /// Says where the seeds are now. If every node has moved, nothing else does.
+    pub fn set_seeds(&self, seeds: Vec<SocketAddr>) {
+        self.wishes.send_modify(|wishes| wishes.seeds = seeds);
     }
 
     /// Tells the peers that this node is down. Call it before shutting the network down.

@@ -247,3 +247,23 @@ async fn a_member_that_has_left_is_forgotten_and_one_that_never_speaks_is_down()
     assert!(cluster.running.values().all(|(_, peers)| !peers.snapshot().contains_key(&id(3))));
     assert!(cluster.all_see(4, |info| !info.up));
 }
+
+#[tokio::test(start_paused = true)]
+async fn m4_nodes_that_have_all_moved_meet_at_seeds_that_are_found_late() {
+    for is_there_at_first_call in [true, false] {
+        let mut cluster = Cluster::of(2).await;
+        (1..=2).for_each(|node| cluster.kill(node));
+        cluster.start(1, 11, 200).await;
+        if is_there_at_first_call {
+            cluster.start(2, 12, 200).await;
+        }
+        sleep(seconds(10)).await;
+        let address = member(2, 12).cluster_address;
+        cluster.running[&1].0.set_seeds(vec![address]);
+        if !is_there_at_first_call {
+            sleep(seconds(10)).await;
+            cluster.start(2, 12, 200).await;
+        }
+        cluster.expect(seconds(3), 2, |info| info.up && info.cluster_address == address).await;
+    }
+}

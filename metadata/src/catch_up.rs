@@ -23,7 +23,8 @@ const LOOK_AROUND_EVERY: Duration = Duration::from_secs(1);
 const LOOKS_AT_ONCE: usize = 3;
 
 /// Raft tells nothing to a node that has been removed, or that has missed a new council. And a wiped
-/// node that knows no seed but itself must hear that it has a cluster.
+/// node that knows no seed but itself must hear that it has a cluster. If all the members have moved,
+/// only the seeds say where to.
 pub(crate) async fn look_around(node: Arc<Node>) {
     let ours = node.charter.cluster_id;
     for turn in 0.. {
@@ -33,13 +34,17 @@ pub(crate) async fn look_around(node: Arc<Node>) {
             let others = state.members.iter().filter(|(id, _)| **id != node.local.id);
             let start = turn * LOOKS_AT_ONCE % others.clone().count().max(1);
             let few = others.cycle().skip(start).take(LOOKS_AT_ONCE);
-            few.map(|(_, member)| member.cluster_address).collect()
+            let mut seeds = node.local.config.other_seeds();
+            state.members.values().for_each(|member| _ = seeds.remove(&member.cluster_address));
+            let seed = seeds.iter().copied().nth(turn % seeds.len().max(1));
+            few.map(|(_, member)| member.cluster_address).chain(seed).collect()
         };
         let mut answers = greet(&node.local, Some(ours), &addresses, LOOK_AROUND_EVERY);
-        while let Some((_, answer)) = answers.next().await {
-            if let Ok(Standing::Member { charter, epoch, .. }) = answer
+        while let Some((address, answer)) = answers.next().await {
+            if let Ok(Standing::Member { id, charter, epoch }) = answer
                 && charter.cluster_id == ours
             {
+                node.local.network.set_address(id, address);
                 _ = node.catch_up(epoch).await;
             }
         }

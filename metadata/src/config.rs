@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use quoit_ring::WEIGHTS;
 use serde::{Deserialize, Serialize};
 
-use crate::{Member, StartError};
+use crate::{Member, Seeds, StartError};
 
 /// What the operator says of a node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,8 @@ pub struct NodeConfig {
     pub cluster_address: SocketAddr,
     pub cql_address: SocketAddr,
     /// With none, a fresh node is a cluster of one.
-    pub seeds: Vec<SocketAddr>,
+    #[serde(skip)]
+    pub seeds: Seeds,
 }
 
 impl NodeConfig {
@@ -47,16 +48,7 @@ impl NodeConfig {
         }
     }
 
-    pub(crate) fn seed_set(&self) -> BTreeSet<SocketAddr> {
-        self.seeds.iter().copied().collect()
-    }
-
-    /// Whether its seeds are just itself.
-    pub(crate) fn is_lone_seed(&self) -> bool {
-        !self.seeds.is_empty() && self.other_seeds().is_empty()
-    }
-
     pub(crate) fn other_seeds(&self) -> BTreeSet<SocketAddr> {
-        self.seeds.iter().copied().filter(|seed| *seed != self.cluster_address).collect()
+        self.seeds.now().other_than(self.cluster_address)
     }
 }

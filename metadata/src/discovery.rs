@@ -15,7 +15,7 @@ use crate::founding::Charter;
 use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::rpc::{self, encode};
-use crate::{ClusterState, JoinRefusal, NodeConfig};
+use crate::{ClusterState, JoinRefusal, NodeConfig, SeedList};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -31,7 +31,7 @@ impl rpc::Request for Request {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Standing {
-    Fresh { id: NodeId, config: NodeConfig },
+    Fresh { id: NodeId, config: NodeConfig, seeds: SeedList },
     Member { id: NodeId, charter: Charter, epoch: Epoch },
 }
 
@@ -60,6 +60,8 @@ pub(crate) struct Discovery {
     pub node: OnceLock<Arc<Node>>,
     /// Where the last member is that called while this node was a fresh, lone seed.
     pub caller: Mutex<Option<SocketAddr>>,
+    /// Those on which a fresh node is acting, which may not be the very latest.
+    pub seeds: Mutex<SeedList>,
 }
 
 impl rpc::Server for Discovery {
@@ -67,16 +69,19 @@ impl rpc::Server for Discovery {
 
     async fn answer(&self, from: NodeId, request: Request) -> Option<Vec<u8>> {
         let Local { id, config, network, .. } = &*self.local;
+        let seeds = self.seeds.lock().clone();
         match (request, self.node.get()) {
             // It founds with no other, so it must not seem to be waiting for one.
-            (Request::Hello { cluster, address }, None) if config.is_lone_seed() => {
+            (Request::Hello { cluster, address }, None)
+                if seeds.is_only(config.cluster_address) =>
+            {
                 if cluster.is_some() {
                     *self.caller.lock() = Some(address);
                 }
                 None
             }
             (Request::Hello { .. }, None) => {
-                Some(encode(Standing::Fresh { id: *id, config: config.clone() }))
+                Some(encode(Standing::Fresh { id: *id, config: config.clone(), seeds }))
             }
             (Request::Hello { cluster, address }, Some(node)) => {
                 if cluster == Some(node.charter.cluster_id) {

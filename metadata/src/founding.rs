@@ -3,6 +3,8 @@
 //! - Only the seed with the lowest address writes a charter, and only once every seed has said
 //!   that it is fresh and has the same seeds. So a member among the seeds prevents a second
 //!   cluster, even while it is down.
+//! - Seeds may change meanwhile. A node says which it is acting on, and takes up no others while
+//!   it saves a charter, so two that are among each other's seeds never both write one.
 //! - A node that is its own only seed first listens for a cluster that counts it as a member.
 //! - A node tells no one of a charter until it has saved it, and never saves another.
 //! - A charter names its founders by id, so a wiped founder is a stranger to it.
@@ -21,7 +23,7 @@ use crate::directory::{CHARTER, FETCHED};
 use crate::discovery::{Admission, Discovery, Request, Standing, greet};
 use crate::node::Local;
 use crate::raft::Log;
-use crate::{ClusterState, NodeConfig, StartError, propose, rpc};
+use crate::{ClusterState, NodeConfig, SeedList, StartError, propose, rpc};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -45,13 +47,16 @@ impl Charter {
 /// Waits, without limit, until this node has a cluster's charter on disk.
 pub(crate) async fn enter_cluster(discovery: &Discovery) -> Result<Charter, StartError> {
     let (local, started) = (&*discovery.local, Instant::now());
-    let caller = || *discovery.caller.lock();
-    while local.config.is_lone_seed() && caller().is_none() && started.elapsed() < LISTEN_FOR {
-        sleep(LISTEN_FOR / 100).await;
-    }
     let mut next_report = started + Duration::from_secs(1);
     let charter = loop {
-        let survey = Survey::take(local, caller()).await?;
+        let (seeds, caller) = (local.config.seeds.now(), *discovery.caller.lock());
+        *discovery.seeds.lock() = seeds.clone();
+        let is_alone = seeds.is_only(local.config.cluster_address) && caller.is_none();
+        if is_alone && started.elapsed() < LISTEN_FOR {
+            sleep(LISTEN_FOR / 100).await;
+            continue;
+        }
+        let survey = Survey::take(local, seeds, caller).await?;
         if let Some(charter) = survey.act(local).await? {
             break charter;
         }
@@ -70,19 +75,32 @@ pub(crate) async fn enter_cluster(discovery: &Discovery) -> Result<Charter, Star
 /// What the other seeds say of themselves.
 #[derive(Default)]
 struct Survey {
+    seeds: SeedList,
     fresh: BTreeMap<SocketAddr, (NodeId, NodeConfig)>,
+    /// Fresh ones that have other seeds.
+    dissenters: BTreeMap<SocketAddr, SeedList>,
     members: BTreeMap<SocketAddr, Charter>,
     silent: BTreeMap<SocketAddr, CallError>,
 }
 
 impl Survey {
-    async fn take(local: &Local, caller: Option<SocketAddr>) -> Result<Self, StartError> {
-        let mut survey = Self::default();
-        let seeds = local.config.other_seeds().into_iter().chain(caller).collect();
-        let mut answers = greet(local, None, &seeds, LONGEST_PAUSE * 2);
+    async fn take(
+        local: &Local,
+        seeds: SeedList,
+        caller: Option<SocketAddr>,
+    ) -> Result<Self, StartError> {
+        let mut others = seeds.other_than(local.config.cluster_address);
+        others.extend(caller);
+        let mut survey = Self { seeds, ..Self::default() };
+        let mut answers = greet(local, None, &others, LONGEST_PAUSE * 2);
         while let Some((seed, answer)) = answers.next().await {
             match answer {
-                Ok(Standing::Fresh { id, config }) => drop(survey.fresh.insert(seed, (id, config))),
+                Ok(Standing::Fresh { id, config, seeds }) => {
+                    survey.fresh.insert(seed, (id, config));
+                    if seeds != survey.seeds {
+                        survey.dissenters.insert(seed, seeds);
+                    }
+                }
                 Ok(Standing::Member { charter, .. }) => drop(survey.members.insert(seed, charter)),
                 Err(CallError::Refused(reason)) => {
                     return Err(StartError::SeedRefuses { seed, reason: reason.to_string() });
@@ -106,17 +124,24 @@ impl Survey {
     }
 
     fn draft_charter(&self, local: &Local) -> Result<Option<Charter>, StartError> {
-        let (seeds, address) = (local.config.seed_set(), local.config.cluster_address);
+        let (seeds, address) = (&self.seeds.addresses, local.config.cluster_address);
         for (&seed, (_, theirs)) in &self.fresh {
             if theirs.cluster_address != seed {
                 return Err(StartError::SeedAlias { seed, advertised: theirs.cluster_address });
             }
-            if seeds.contains(&address) && theirs.seed_set() != seeds {
-                let (ours, theirs) = (local.config.seeds.clone(), theirs.seeds.clone());
-                return Err(StartError::SeedsDiffer { seed, ours, theirs });
-            }
         }
-        if !self.silent.is_empty() || seeds.first().is_some_and(|lowest| *lowest != address) {
+        if let Some((&seed, theirs)) = self.dissenters.first_key_value() {
+            if local.config.seeds.may_change()
+                || !theirs.missing.is_empty()
+                || !seeds.contains(&address)
+            {
+                return Ok(None);
+            }
+            let [ours, theirs] = [seeds, &theirs.addresses].map(|it| it.iter().copied().collect());
+            return Err(StartError::SeedsDiffer { seed, ours, theirs });
+        }
+        let all_answer = self.silent.is_empty() && self.seeds.missing.is_empty();
+        if !all_answer || seeds.first().is_some_and(|lowest| *lowest != address) {
             return Ok(None);
         }
 
@@ -149,10 +174,15 @@ impl Survey {
         if !self.members.is_empty() {
             return "a quorum of the cluster's voting nodes to let this node join".into();
         }
-        if self.silent.is_empty() {
-            return format!("the seeds {:?} to found the cluster", self.fresh.keys());
+        let silent = self.silent.iter().map(|(seed, error)| format!("the seed {seed} ({error})"));
+        let absent = Vec::from_iter(self.seeds.missing.iter().cloned().chain(silent));
+        match self.dissenters.first_key_value() {
+            _ if !absent.is_empty() => absent.join(" and "),
+            Some((seed, theirs)) => format!(
+                "the seed {seed} to have the seeds {:?}, and not {:?}",
+                self.seeds.addresses, theirs.addresses
+            ),
+            None => format!("the seeds {:?} to found the cluster", self.fresh.keys()),
         }
-        let seeds = self.silent.iter().map(|(seed, error)| format!("the seed {seed} ({error})"));
-        seeds.collect::<Vec<_>>().join(" and ")
     }
 }

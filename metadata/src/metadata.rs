@@ -170,7 +170,8 @@ impl Metadata {
     }
 
     async fn change(&self, command: Command) -> Result<Epoch, ChangeError> {
-        let outcome = self.try_change(command).await;
+        // Raft's futures nest so deep that a caller's would pass the compiler's limit.
+        let outcome = Box::pin(self.try_change(command)).await;
         let is_full = self.node.seat().directory.is_waiting_for_room();
         outcome.map_err(|error| if is_full { error.blame_disk() } else { error })
     }

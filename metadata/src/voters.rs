@@ -112,7 +112,7 @@ mod tests {
                 weight: 1.0,
                 cluster_address: address,
                 cql_address: address,
-                seeds: Vec::new(),
+                seeds: Default::default(),
             };
             (NodeId(Uuid::from_u128(index as u128)), config)
         };

@@ -14,6 +14,7 @@ use quoit_transport::{QuicConfig, QuicNetwork};
 
 use crate::data_dir::DataDir;
 use crate::doors::Doors;
+use crate::init::{InitStatement, Script};
 use crate::security::Credentials;
 use crate::{Core, CoreConfig, HttpConfig, Security, StartError};
 
@@ -30,6 +31,7 @@ pub struct Config {
     pub monitor: MonitorConfig,
     pub security: Security,
     pub memory_bytes: usize,
+    pub init: Arc<[InitStatement]>,
 }
 
 /// A running node. Dropping its runtime without [`Node::shutdown`] loses nothing, but looks to
@@ -40,16 +42,18 @@ pub struct Node {
     monitor: Arc<Monitor>,
     gossip: Arc<Gossip>,
     doors: Doors,
+    init: Script,
     _data_dir: DataDir,
 }
 
 impl Node {
     /// Returns once it is a member that serves its peers. A fresh node first waits for its seeds.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let Config { data_dir, listen, node, http, monitor, security, memory_bytes } = config;
+        let Config { data_dir, listen, node, http, monitor, security, memory_bytes, init } = config;
         let memory_bytes = memory_bytes.saturating_sub(PROGRAM_BYTES).max(memory_bytes / 2);
         let mut platform = Platform::real();
         let credentials = Credentials::load(security, &platform)?;
+        let record = data_dir.join("init");
         let (data_dir, identity) = DataDir::open(&mut platform, &data_dir)?;
         let id = identity.id();
 
@@ -76,24 +80,34 @@ impl Node {
         let (coordinator, replica) = (core.coordinator.clone(), core.replica.clone());
         let monitor = Monitor::start(coordinator, replica, tracer, doors.figures(), monitor);
         doors.show(&core, &monitor)?;
-        if core.metadata.state().is_on_ring(id) {
+        let init = Script { statements: init, record, address };
+        if core.metadata.state().is_on_ring(id) && !init.is_pending(&core.metadata) {
             doors.open(&core, &monitor)?;
         }
 
         // Gossip starts last, so that a node that is said to be up can serve.
         let mut states = core.metadata.subscribe();
+        let mut seeds = node.seeds.clone();
         let gossip = gossip_config(id, node, &states.borrow_and_update(), &platform);
         let gossip = Arc::new(Gossip::start(gossip, network.clone(), peers).await);
         let announcer = gossip.clone();
         tokio::spawn(async move {
-            while states.changed().await.is_ok() {
-                let state = states.borrow_and_update().clone();
-                announcer.announce_schema(state.schema_epoch);
-                announcer.set_members(known_members(&state));
+            loop {
+                tokio::select! {
+                    Ok(()) = states.changed() => {
+                        let state = states.borrow_and_update().clone();
+                        announcer.announce_schema(state.schema_epoch);
+                        announcer.set_members(known_members(&state));
+                    }
+                    Some(list) = seeds.next() => {
+                        announcer.set_seeds(list.addresses.into_iter().collect())
+                    }
+                    else => return,
+                }
             }
         });
 
-        Ok(Self { network, core, monitor, gossip, doors, _data_dir: data_dir })
+        Ok(Self { network, core, monitor, gossip, doors, init, _data_dir: data_dir })
     }
 
     /// Serves clients, and returns when the node is no longer a member. It should then be shut down.
@@ -109,6 +123,9 @@ impl Node {
             () = placed => {}
             () = metadata.departure() => return Ok(()),
             () = self.log_progress() => {}
+        }
+        if self.init.is_pending(metadata) {
+            self.init.run(&self.doors.engine(&self.core, &self.monitor)).await?;
         }
         self.doors.open(&self.core, &self.monitor)?;
         self.gossip.roll_call().await;

@@ -1,11 +1,14 @@
 //! The commands that run nodes, and what they share.
 
+mod address;
 pub mod dev;
 mod dev_cluster;
 mod dev_node;
+mod init;
 mod reporting;
 mod resources;
 mod security;
+pub(crate) mod seeds;
 pub mod serve;
 
 use std::io;
@@ -13,10 +16,14 @@ use std::io;
 use tokio::signal::unix::{SignalKind, signal};
 
 const CQL_PORT: u16 = 9042;
-const HTTP_PORT: u16 = 9080;
+pub(crate) const HTTP_PORT: u16 = 9080;
 const CLUSTER_PORT: u16 = 7042;
 const DATACENTER: &str = "datacenter1";
 const RACK: &str = "rack1";
+
+pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + use<>> {
+    either_signal([SignalKind::terminate(), SignalKind::interrupt()])
+}
 
 /// Takes over two signals at once, and gives a future that ends at the first of either.
 fn either_signal(kinds: [SignalKind; 2]) -> io::Result<impl Future<Output = ()> + use<>> {

@@ -1,15 +1,18 @@
 //! `quoit serve`: one node, until it is told to stop.
 
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use quoit_server::{Config, HttpConfig, Node, NodeConfig};
-use tokio::signal::unix::SignalKind;
+use tokio::runtime::Runtime;
 
+use super::init::Init;
 use super::reporting::Reporting;
 use super::security::SecurityFlags;
-use super::{CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, either_signal, resources};
+use super::{
+    CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, address, resources, seeds, stop_signal,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +22,7 @@ pub struct Args {
     /// The address to listen on, for clients and for other nodes
     #[arg(long, env = "QUOIT_LISTEN", value_name = "IP", default_value = "127.0.0.1")]
     listen: IpAddr,
-    /// The address at which others reach this node [default: --listen]
+    /// The address at which others reach this node [default: --listen, or the machine's only address]
     #[arg(long, env = "QUOIT_ADVERTISE", value_name = "IP")]
     advertise: Option<IpAddr>,
     /// The cluster's founders, or for a node that joins any members, as HOST or HOST:PORT, separated by commas [default: a cluster of one]
@@ -53,48 +56,63 @@ pub struct Args {
     #[arg(long, env = "QUOIT_MEMORY", value_name = "SIZE", value_parser = resources::parse_memory)]
     memory: Option<usize>,
     #[command(flatten)]
+    init: Init,
+    #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
     security: SecurityFlags,
 }
 
+pub(crate) enum Ending {
+    Stopped,
+    /// The node is no longer a member.
+    Departed,
+}
+
 pub fn run(args: Args) -> Result<()> {
-    args.reporting.log_to_stderr();
-    let config = args.into_config()?;
-    resources::raise_open_file_limit();
-    resources::fit_allocator_to(config.memory_bytes);
-    resources::runtime(config.memory_bytes)?.block_on(async {
-        let mut stop =
-            std::pin::pin!(either_signal([SignalKind::terminate(), SignalKind::interrupt()])?);
-        let address = config.node.cql_address;
-        let http = config.http.as_ref().map(|http| SocketAddr::new(address.ip(), http.port));
-        let scheme = if config.security.tls.is_some() { "https" } else { "http" };
-        let node = tokio::select! {
-            node = Node::start(config) => node?,
-            () = &mut stop => return Ok(()),
-        };
-        let departed = "this node is no longer in the cluster, and stops. Its data may be deleted";
-        let http =
-            http.map(|http| format!(", and for HTTP at {scheme}://{http}/")).unwrap_or_default();
-        let served = node.serve(|| tracing::info!("Ready for CQL clients at {address}{http}"));
-        let outcome = tokio::select! {
-            outcome = served => outcome.map(|()| departed),
-            () = stop => Ok("stopping"),
-        };
-        let outcome = outcome.map(|reason| tracing::info!("{reason}"));
-        node.shutdown().await;
-        Ok(outcome?)
-    })
+    let (config, runtime) = args.prepare()?;
+    runtime.block_on(async { until(config, stop_signal()?).await.map(drop) })
+}
+
+pub(crate) async fn until(config: Config, stop: impl Future<Output = ()>) -> Result<Ending> {
+    let mut stop = std::pin::pin!(stop);
+    let address = config.node.cql_address;
+    let http = config.http.as_ref().map(|http| SocketAddr::new(address.ip(), http.port));
+    let scheme = if config.security.tls.is_some() { "https" } else { "http" };
+    let node = tokio::select! {
+        node = Node::start(config) => node?,
+        () = &mut stop => return Ok(Ending::Stopped),
+    };
+    let departed = "this node is no longer in the cluster, and stops. Its data may be deleted";
+    let http = http.map(|http| format!(", and for HTTP at {scheme}://{http}/")).unwrap_or_default();
+    let served = node.serve(|| tracing::info!("Ready for CQL clients at {address}{http}"));
+    let outcome = tokio::select! {
+        outcome = served => outcome.map(|()| (Ending::Departed, departed)),
+        () = stop => Ok((Ending::Stopped, "stopping")),
+    };
+    let outcome = outcome.inspect(|(_, reason)| tracing::info!("{reason}"));
+    node.shutdown().await;
+    Ok(outcome?.0)
 }
 
 impl Args {
+    /// Sets this process up for a node.
+    pub(crate) fn prepare(self) -> Result<(Config, Runtime)> {
+        self.reporting.log_to_stderr();
+        let config = self.into_config()?;
+        resources::raise_open_file_limit();
+        resources::fit_allocator_to(config.memory_bytes);
+        let runtime = resources::runtime(config.memory_bytes)?;
+        Ok((config, runtime))
+    }
+
     fn into_config(self) -> Result<Config> {
         ensure!(
             !self.data_dir.join("node1").is_dir(),
             "{} holds a `quoit dev` cluster: run that, or choose another --data-dir",
             self.data_dir.display()
         );
-        let advertised = self.advertise.unwrap_or(self.listen);
+        let advertised = self.advertise.map_or_else(|| address::to_advertise(self.listen), Ok)?;
         let security = self.security.resolve(self.listen, &[advertised], &self.http_hosts)?;
         ensure!(
             !advertised.is_unspecified(),
@@ -102,7 +120,6 @@ impl Args {
         );
 
         let cluster_address = SocketAddr::new(advertised, self.cluster_port);
-        let seeds = self.seeds.iter().map(|seed| seed.trim()).filter(|seed| !seed.is_empty());
         let default_name = match self.cluster_port {
             CLUSTER_PORT => advertised.to_string(),
             _ => cluster_address.to_string(),
@@ -117,23 +134,14 @@ impl Args {
                 weight: self.weight,
                 cluster_address,
                 cql_address: SocketAddr::new(advertised, self.port),
-                seeds: seeds.map(|seed| resolve(seed, cluster_address)).collect::<Result<_>>()?,
+                seeds: seeds::resolve(&self.seeds, cluster_address)?,
             },
             http: (self.http_port > 0)
                 .then_some(HttpConfig { port: self.http_port, hosts: self.http_hosts }),
             monitor: self.reporting.monitor()?,
             security,
+            init: self.init.read()?,
             memory_bytes: self.memory.map_or_else(resources::default_memory, Ok)?,
         })
     }
-}
-
-/// A seed's address, of the same family as this node's, and by default with the same port.
-fn resolve(seed: &str, local: SocketAddr) -> Result<SocketAddr> {
-    let addresses = seed.to_socket_addrs().or_else(|_| (seed, local.port()).to_socket_addrs());
-    let mut addresses = addresses.with_context(|| format!("cannot find the seed {seed:?}"))?;
-    let usable = addresses.find(|address| address.is_ipv4() == local.is_ipv4());
-    usable.with_context(|| {
-        format!("the seed {seed:?} has no address of the same kind as {}", local.ip())
-    })
 }

@@ -25,7 +25,7 @@ fn config(number: u8) -> NodeConfig {
         weight: 1.0,
         cluster_address: address,
         cql_address: address,
-        seeds: Vec::new(),
+        seeds: Default::default(),
     }
 }
 

@@ -45,7 +45,7 @@ async fn a_power_cut_at_any_step_of_the_founding_leaves_one_cluster() {
 #[tokio::test(start_paused = true)]
 async fn founders_that_disagree_say_how() {
     let mut cluster = Cluster::new(0, 3, 0);
-    cluster.hosts[1].config.seeds.pop();
+    cluster.hosts[1].config.seeds = (0..2).map(address).collect();
     let results = cluster.try_start(&[0, 1]).await;
     assert!(results.iter().any(|r| matches!(r, Some(Err(StartError::SeedsDiffer { .. })))));
     assert!(!results.iter().any(|result| matches!(result, Some(Ok(())))));
@@ -103,7 +103,7 @@ async fn a_join_resumes_after_a_power_cut_at_any_step() {
 #[tokio::test(start_paused = true)]
 async fn m6_a_wiped_node_that_is_its_own_only_seed_rejoins_and_founds_nothing() {
     let mut cluster = Cluster::new(0, 1, 7);
-    cluster.hosts[0].config.seeds = vec![address(0)];
+    cluster.hosts[0].config.seeds = [address(0)].into_iter().collect();
     cluster.start(&Vec::from_iter(0..8)).await;
     cluster.come_to_rest(0).await;
     cluster.wipe(0);

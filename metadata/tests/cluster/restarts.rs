@@ -68,7 +68,7 @@ async fn m4_nodes_come_back_with_swapped_or_new_addresses() {
         cluster.kill(&[0, 1, 2]);
         for (host, new) in cluster.hosts.iter_mut().zip(hosts) {
             host.config.cluster_address = address(new);
-            host.config.seeds = hosts.map(address).to_vec();
+            host.config.seeds = hosts.map(address).into_iter().collect();
         }
         cluster.start(&[0, 1, 2]).await;
         cluster[0].change_schema(truncate()).await.unwrap();

@@ -27,7 +27,7 @@ pub(crate) fn cluster_at(addresses: &[&str]) -> ClusterState {
             weight: 1.0,
             cluster_address: (cql_address.ip(), cql_address.port() - 2000).into(),
             cql_address,
-            seeds: Vec::new(),
+            seeds: Default::default(),
         };
         (id(number), config)
     };
