@@ -3,6 +3,9 @@
 pub mod admin;
 pub mod bench;
 pub mod client;
+pub mod health;
 pub mod import;
+pub mod kubernetes;
 pub mod node;
+pub mod secrets;
 pub mod shell;

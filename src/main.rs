@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use quoit::node::{dev, serve};
-use quoit::{admin, bench, import, shell};
+use quoit::{admin, bench, health, import, kubernetes, secrets, shell};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -24,6 +24,13 @@ enum Command {
     Import(import::Args),
     /// Load-test any CQL server
     Bench(bench::Args),
+    /// Make a cluster's secret, its admin password and its certificate authority
+    Secrets(secrets::Args),
+    /// Succeed if the node on this machine is ready, as a container's health check
+    Health(health::Args),
+    /// Do what the Helm chart's pods and Jobs do
+    #[command(subcommand)]
+    Kubernetes(kubernetes::Args),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +41,9 @@ fn main() -> ExitCode {
         Command::Admin(args) => admin::run(args),
         Command::Import(args) => import::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Secrets(args) => secrets::run(args),
+        Command::Health(args) => health::run(args),
+        Command::Kubernetes(args) => kubernetes::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -30,6 +30,11 @@ impl Paths {
             hints: root.join("hints"),
         }
     }
+
+    /// Whether a node has joined a cluster with them.
+    pub fn hold_a_member(&self) -> bool {
+        Identity::is_in_cluster(&Platform::real(), &self.metadata)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,8 +1,8 @@
 //! `quoit admin`: operations on a whole cluster. Each travels as CQL.
 
 mod backup;
-mod moves;
-mod overview;
+pub(crate) mod moves;
+pub(crate) mod overview;
 mod progress;
 mod ring;
 mod status;
