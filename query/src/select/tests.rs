@@ -210,7 +210,8 @@ fn scan(text: &str, rows: i32, row_bytes: usize) -> (Rows, usize) {
     let bindings = Bindings::new(&[], &parameters, &clock, &reserve).unwrap();
     let (budget, appetite) = (Budget::new(1 << 20), Appetite::new(false));
     let room = Room::new(&budget, &appetite);
-    let mut scan = pin!(run(&plan, &columns, &bindings, &parameters, &source, room));
+    let mut scan =
+        pin!(run(&plan, &columns, &bindings, &parameters, &source, room, super::Sight::Table));
     let (mut context, mut pauses) = (Context::from_waker(Waker::noop()), 0);
     loop {
         if let Poll::Ready(rows) = scan.as_mut().poll(&mut context) {
