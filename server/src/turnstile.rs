@@ -8,14 +8,19 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+pub(crate) const ADDRESS_LINES: usize = 256;
+
 pub(crate) struct Turnstile {
-    lines: Lines,
+    lines: Lines<Semaphore>,
     places: Semaphore,
 }
 
 impl Turnstile {
     pub fn new(places: usize, for_one_client: usize) -> Self {
-        Self { lines: Lines::new(for_one_client), places: Semaphore::new(places) }
+        Self {
+            lines: Lines::new(ADDRESS_LINES, || Semaphore::new(for_one_client)),
+            places: Semaphore::new(places),
+        }
     }
 
     /// The place is kept until what this gives is dropped.
@@ -24,22 +29,26 @@ impl Turnstile {
     }
 }
 
-pub(crate) struct Lines {
+/// A fixed number, however many clients there are.
+pub(crate) struct Lines<T> {
     /// Secret, so that nobody can choose whose line to stand in.
     hasher: RandomState,
-    fronts: Vec<Semaphore>,
+    lines: Vec<T>,
 }
 
-impl Lines {
-    const COUNT: usize = 256;
-
-    pub fn new(abreast: usize) -> Self {
-        let fronts = (0..Self::COUNT).map(|_| Semaphore::new(abreast)).collect();
-        Self { hasher: RandomState::new(), fronts }
+impl<T> Lines<T> {
+    pub fn new(count: usize, line: impl Fn() -> T) -> Self {
+        Self { hasher: RandomState::new(), lines: (0..count).map(|_| line()).collect() }
     }
 
+    pub fn of(&self, key: impl Hash) -> &T {
+        &self.lines[self.hasher.hash_one(key) as usize % self.lines.len()]
+    }
+}
+
+impl Lines<Semaphore> {
     pub async fn reach_front(&self, key: impl Hash) -> SemaphorePermit<'_> {
-        acquire(&self.fronts[self.hasher.hash_one(key) as usize % Self::COUNT]).await
+        acquire(self.of(key)).await
     }
 }
 
@@ -53,28 +62,4 @@ pub(crate) fn network(client: IpAddr) -> IpAddr {
 
 async fn acquire(semaphore: &Semaphore) -> SemaphorePermit<'_> {
     semaphore.acquire().await.expect("it is never closed")
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use futures::future::join_all;
-    use tokio::time::{Instant, sleep};
-
-    use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn a_crowd_from_one_address_does_not_keep_others_waiting() {
-        let (turnstile, start) = (&Turnstile::new(1, 1), Instant::now());
-        let pass = |client: u8| async move {
-            let _place = turnstile.enter([10, 0, 0, client].into()).await;
-            sleep(Duration::from_secs(1)).await;
-            start.elapsed().as_secs()
-        };
-        let seconds = join_all([1; 20].into_iter().chain(2..8).map(pass)).await;
-        assert_eq!(seconds.iter().max(), Some(&26));
-        // Now and then another shares the crowd's line.
-        assert_eq!(seconds[20..].iter().min(), Some(&2));
-    }
 }

@@ -7,9 +7,8 @@ use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::support::{ADMIN_PASSWORD, Process, wait_until};
-use crate::wire::{ERROR, RESULT, START, STARTUP, Wire, frame, query};
+use crate::wire::{AUTHENTICATE, ERROR, RESULT, START, STARTUP, Wire, frame, query};
 
-const AUTHENTICATE: u8 = 0x03;
 const PREPARE: u8 = 0x09;
 const REGISTER: u8 = 0x0b;
 const AUTH_RESPONSE: u8 = 0x0f;

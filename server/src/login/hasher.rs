@@ -4,12 +4,20 @@
 
 use std::io;
 use std::net::IpAddr;
+use std::time::Duration;
 
 use quoit_model::access::PasswordHash;
 use quoit_platform::{Platform, Priority};
-use tokio::sync::{SemaphorePermit, mpsc, oneshot};
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc, oneshot};
 
-use crate::turnstile::{Lines, Turnstile, network};
+use super::pace::Pace;
+use crate::turnstile::{ADDRESS_LINES, Lines, Turnstile, network};
+
+/// A low priority is not enough: in a container, the thread would use up the requests' quota.
+const FAILURE_INTERVAL: Duration = Duration::from_millis(250);
+const FAILURE_BURST: u32 = 40;
+
+const NAME_LINES: usize = 32;
 
 struct Job {
     password: Vec<u8>,
@@ -18,7 +26,8 @@ struct Job {
 }
 
 pub(super) struct Hasher {
-    names: Lines,
+    /// Each address has its own, since one that tries many names fills them all.
+    names: Lines<Lines<Semaphore>>,
     addresses: Turnstile,
     jobs: mpsc::Sender<Job>,
 }
@@ -32,17 +41,23 @@ impl Hasher {
     /// The thread ends when this is dropped.
     pub fn start(platform: &Platform) -> io::Result<Self> {
         let (jobs, mut queue) = mpsc::channel(1);
+        let failures = Pace::new(FAILURE_INTERVAL, FAILURE_BURST);
         let work = async move {
             while let Some(Job { password, hash, verdict }) = queue.recv().await {
-                _ = verdict.send(verify(&password, hash.as_deref()));
+                let is_right = verify(&password, hash.as_deref());
+                _ = verdict.send(is_right);
+                if !is_right && let Some(rest) = failures.book(Duration::MAX) {
+                    std::thread::sleep(rest);
+                }
             }
         };
         drop(platform.background.spawn("logins", Priority::Low, Box::pin(work))?);
-        Ok(Self { names: Lines::new(1), addresses: Turnstile::new(1, 1), jobs })
+        let names = Lines::new(ADDRESS_LINES, || Lines::new(NAME_LINES, || Semaphore::new(1)));
+        Ok(Self { names, addresses: Turnstile::new(1, 1), jobs })
     }
 
     pub async fn turn(&self, from: IpAddr, name: &str) -> Turn<'_> {
-        let front = self.names.reach_front((network(from), name)).await;
+        let front = self.names.of(network(from)).reach_front(name).await;
         Turn { jobs: &self.jobs, _places: (front, self.addresses.enter(from).await) }
     }
 }
@@ -63,4 +78,33 @@ fn verify(password: &[u8], hash: Option<&str>) -> bool {
         return false;
     };
     bcrypt::verify(password, hash).unwrap_or(false)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join_all;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    /// How many turns the median of nine latecomers waits. Now and then, some share a line.
+    async fn wait_behind(client: impl Fn(u8, bool) -> (u8, u8)) -> u64 {
+        let (hasher, start) = (&Hasher::start(&Platform::real()).unwrap(), Instant::now());
+        let take_turn = |(address, name): (u8, u8)| async move {
+            let _turn = hasher.turn([10, 0, 0, address].into(), &name.to_string()).await;
+            sleep(Duration::from_secs(1)).await;
+            start.elapsed().as_secs()
+        };
+        let crowd = (0..1000).map(|index| client(index as u8, false));
+        let clients = crowd.chain((1..10).map(|index| client(index, true)));
+        let mut waits = join_all(clients.map(take_turn)).await.split_off(1000);
+        waits.sort();
+        waits[4]
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_crowd_holds_up_neither_other_addresses_nor_other_names() {
+        assert!(wait_behind(|it, is_late| if is_late { (it, 0) } else { (0, it) }).await < 20);
+        assert!(wait_behind(|it, is_late| if is_late { (0, it) } else { (0, 0) }).await < 20);
+    }
 }

@@ -1,7 +1,7 @@
 //! Finds out who a client is. What it may then do is for the engine to say.
 //!
 //! ```text
-//! pace     an address whose password was not recognised waits a moment before its next
+//! pace     an address that has sent many passwords which were not recognised must wait
 //! known    the admin's password, and those that were verified before, are recognised at once
 //! hasher   any other waits its turn for the slow hash, whether or not its role exists
 //! token    stands in for a password, on any node
@@ -9,6 +9,7 @@
 
 mod hasher;
 mod known;
+mod pace;
 mod token;
 
 use std::io;
@@ -26,13 +27,15 @@ use tokio::time::{sleep, timeout};
 
 use self::hasher::Hasher;
 use self::known::Known;
+use self::pace::Pace;
 use self::token::Token;
 pub(crate) use self::token::{Keys, TOKEN_SECONDS};
-use crate::turnstile::{Lines, network};
+use crate::turnstile::{ADDRESS_LINES, Lines, network};
 
 /// Being recognised at once would otherwise let passwords be guessed at the speed of the network.
-const PACE: Duration = Duration::from_millis(4);
-/// For each of its two turns.
+const GUESS_INTERVAL: Duration = Duration::from_millis(4);
+const GUESS_BURST: u32 = 500;
+/// For each of a login's two waits.
 const PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +78,7 @@ pub(crate) struct Logins {
     metadata: Arc<Metadata>,
     monitor: Arc<Monitor>,
     clock: Arc<dyn Clock>,
-    pace: Lines,
+    guesses: Lines<Pace>,
     known: Known,
     hasher: Hasher,
 }
@@ -88,8 +91,9 @@ impl Logins {
         platform: &Platform,
     ) -> io::Result<Self> {
         let (known, hasher) = (Known::new(&*platform.random), Hasher::start(platform)?);
-        let (clock, pace) = (platform.clock.clone(), Lines::new(1));
-        Ok(Self { keys, metadata, monitor, clock, pace, known, hasher })
+        let clock = platform.clock.clone();
+        let guesses = Lines::new(ADDRESS_LINES, || Pace::new(GUESS_INTERVAL, GUESS_BURST));
+        Ok(Self { keys, metadata, monitor, clock, guesses, known, hasher })
     }
 
     pub async fn by_password(
@@ -153,7 +157,7 @@ impl Logins {
             Ok(Some(account)) if account.can_login => return Ok(account),
             Ok(Some(_)) => Refusal::NoLogin(name.into()),
             Ok(None) => Refusal::Incorrect(name.into()),
-            Err(_) => Refusal::Busy,
+            Err(refusal) => refusal,
         };
         Err(self.noted(refusal, name, from))
     }
@@ -164,16 +168,25 @@ impl Logins {
         name: &str,
         password: &[u8],
         from: IpAddr,
-    ) -> Result<Option<Account>, tokio::time::error::Elapsed> {
+    ) -> Result<Option<Account>, Refusal> {
         let recognise = || self.account(name).filter(|it| self.known.recognises(it, password));
-        let front = timeout(PATIENCE, self.pace.reach_front(network(from))).await?;
+        let pace = self.guesses.of(network(from));
+        match pace.book(PATIENCE) {
+            Some(Duration::ZERO) => {}
+            Some(wait) => sleep(wait).await,
+            None => {
+                // Told at once, it would ask again at once.
+                sleep(PATIENCE).await;
+                return Err(Refusal::Busy);
+            }
+        }
         if let Some(account) = recognise() {
+            pace.refund();
             return Ok(Some(account));
         }
-        sleep(PACE).await;
-        drop(front);
 
-        let turn = timeout(PATIENCE, self.hasher.turn(from, name)).await?;
+        let turn = timeout(PATIENCE, self.hasher.turn(from, name)).await;
+        let turn = turn.map_err(|_| Refusal::Busy)?;
         // A driver opens many connections at once, and one hash does for them all.
         if let Some(account) = recognise() {
             return Ok(Some(account));

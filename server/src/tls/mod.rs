@@ -21,10 +21,10 @@ use crate::reload::Files;
 use crate::turnstile::Turnstile;
 use crate::{StartError, connections};
 
-/// From the connection to the end of its handshake.
+/// For each of a client's first byte, its turn, and its handshake.
 const PATIENCE: Duration = Duration::from_secs(10);
-const MAX_HANDSHAKES: usize = 256;
-const MAX_HANDSHAKES_OF_A_CLIENT: usize = 32;
+const MAX_HANDSHAKES: usize = 512;
+const MAX_HANDSHAKES_OF_A_CLIENT: usize = 128;
 
 /// The first byte that a TLS client sends. It is no version of CQL's, and starts no HTTP method.
 const HANDSHAKE_RECORD: u8 = 22;
@@ -87,14 +87,14 @@ impl Acceptor {
     async fn shake_hands(&self, socket: TcpStream) -> io::Result<Arrival> {
         // One that says nothing takes no place.
         let mut first = [0];
-        socket.peek(&mut first).await?;
+        timeout(PATIENCE, socket.peek(&mut first)).await??;
         if first != [HANDSHAKE_RECORD] {
             return Ok(Arrival::Unencrypted(Box::new(socket)));
         }
-        let _place = self.handshakes.enter(socket.peer_addr()?.ip()).await;
+        let _place = timeout(PATIENCE, self.handshakes.enter(socket.peer_addr()?.ip())).await?;
         let acceptor = TlsAcceptor::from(self.certificate.borrow().config.clone());
         // Boxed, or every connection's task would have room for it.
-        let stream = Box::pin(acceptor.accept(ReadAhead::new(socket))).await?;
+        let stream = timeout(PATIENCE, Box::pin(acceptor.accept(ReadAhead::new(socket)))).await??;
         Ok(Arrival::Welcome(Box::new(stream)))
     }
 }
@@ -107,7 +107,7 @@ pub(crate) async fn receive(
 ) -> io::Result<Arrival> {
     let Some(tls) = tls else { return Ok(Arrival::Welcome(Box::new(socket))) };
     tokio::select! {
-        arrival = timeout(PATIENCE, tls.shake_hands(socket)) => arrival?,
+        arrival = tls.shake_hands(socket) => arrival,
         () = connections::stopped(stop) => Err(io::ErrorKind::ConnectionAborted.into()),
     }
 }
