@@ -26,11 +26,12 @@ def chromium() -> Iterator[Browser]:
 class Console:
     """One node's console, in a tab of its own."""
 
-    def __init__(self, browser: Browser, host: str) -> None:
-        self.origin = f"http://{host}:{HTTP_PORT}/"
+    def __init__(self, browser: Browser, host: str, scheme: str = "http") -> None:
+        self.origin = f"{scheme}://{host}:{HTTP_PORT}/"
         self.requests: list[str] = []
         self.faults: list[str] = []
-        self.page: Page = browser.new_page()
+        # A browser cannot be given an authority for one run. The drivers' checks verify the node.
+        self.page: Page = browser.new_page(ignore_https_errors=True)
         self.page.set_default_timeout(PATIENCE_SECONDS * 1000)
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.faults.append(error.message))
@@ -39,6 +40,11 @@ class Console:
     def open(self, address: str) -> Page:
         self.page.goto(f"{self.origin}#/{address}")
         return self.page
+
+    def log_in(self, role: str, password: str) -> None:
+        self.page.get_by_label("Role").fill(role)
+        self.page.get_by_label("Password").fill(password)
+        self.page.keyboard.press("Enter")
 
     def run(self, statement: str) -> None:
         """Types it in the editor, which must be open."""

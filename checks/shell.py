@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -17,10 +18,13 @@ class Shell:
     host: str
     keyspace: str
     directory: Path
+    login: Sequence[str] = ()
 
     @classmethod
-    def in_new_keyspace(cls, host: str, directory: Path, replicas: int = 1) -> Self:
-        shell = cls(host, "system", directory)
+    def in_new_keyspace(
+        cls, host: str, directory: Path, replicas: int = 1, login: Sequence[str] = ()
+    ) -> Self:
+        shell = cls(host, "system", directory, login)
         keyspace = f"check_{uuid.uuid4().hex[:8]}"
         shell.run(
             f"CREATE KEYSPACE {keyspace} WITH replication = "
@@ -31,7 +35,7 @@ class Shell:
 
     def command(self, script: str, *flags: str) -> list[str]:
         script = f"USE {self.keyspace}; {script}"
-        return [str(QUOIT), "shell", "--host", self.host, "-e", script, *flags]
+        return [str(QUOIT), "shell", "--host", self.host, *self.login, "-e", script, *flags]
 
     def attempt(self, script: str, *flags: str, stdin: str = "") -> tuple[int, str, str]:
         """Returns the exit status, standard output and standard error."""

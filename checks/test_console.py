@@ -11,6 +11,7 @@ from playwright.sync_api import Browser, Error, expect
 from browser import Console, chromium
 from http_api import call, cql, create_table
 from local_cluster import PATIENCE_SECONDS, LocalCluster, wait_until
+from shell import Shell
 
 ASSETS = Path(__file__).parents[1] / "server/console/assets"
 MARKUP = "<img src=x onerror=\"document.title='ran'\"></td><i id=made>'; DROP TABLE t; --"
@@ -173,6 +174,47 @@ def test_differences_between_replicas_are_marked(console: Console) -> None:
     expect(page.get_by_role("cell").filter(has_text="older")).to_contain_text(str(old))
     page.get_by_label("Only differences").check()
     expect(page.locator(".caption:visible")).to_have_text(["c = 2", "c = 3missing or deleted"])
+
+
+def test_a_role_logs_in_and_out(browser: Browser, tmp_path: Path) -> None:
+    with LocalCluster(1, secure=True) as cluster:
+        assert cluster.secrets
+        shell = Shell.in_new_keyspace(cluster.addresses[0], tmp_path, login=cluster.login)
+        shell.run("CREATE TABLE t (k int PRIMARY KEY)")
+        console = Console(browser, cluster.addresses[0], "https")
+        page = console.open("query")
+        main, form = page.locator("main"), page.get_by_role("heading", name="Log in")
+        console.log_in("admin", "wrong")
+        expect(main.get_by_role("alert")).to_contain_text("Not logged in")
+        console.log_in("admin", cluster.secrets.password)
+
+        console.run("CRAETE ROLE ann WITH PASWORD = 'hüsh'")
+        expect(main.get_by_role("alert")).to_contain_text("syntax")
+        console.run("CREATE ROLE ann WITH LOGIN = true AND PASSWORD = 'hüsh'")
+        expect(main.get_by_text("Done", exact=True)).to_be_visible()
+        expect(page.get_by_role("link", name="Link")).to_be_hidden()
+        console.run("LIST ROLES")
+        expect(page.locator(".history button")).to_have_text(["LIST ROLES"])
+        page.reload()
+        expect(page.locator("#account")).to_contain_text("admin")
+        assert cluster.secrets.password not in page.evaluate("JSON.stringify(sessionStorage)")
+
+        page.get_by_role("button", name="Log out").click()
+        expect(form).to_be_visible()
+        assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+        console.log_in("ann", "hüsh")
+        expect(page.locator("#account")).to_contain_text("ann")
+        console.open("hotspots")
+        expect(main.get_by_text("Your role sees only a part")).to_be_visible()
+        console.open(f"key?table={shell.keyspace}.t&key=1")
+        expect(main.get_by_text("Not for your role")).to_be_visible()
+
+        shell.run("ALTER ROLE ann WITH LOGIN = false")
+        console.open("query")
+        expect(page.get_by_text("Your login has ended")).to_be_visible()
+        expect(page.locator("#outage")).to_be_empty()
+        page.close()
+        assert console.faults == []
 
 
 def test_a_hidden_tab_asks_for_nothing(console: Console) -> None:

@@ -1,5 +1,6 @@
 // Calls the node that served the page.
 
+import { begin, expire, login } from "./session.js";
 import { keepDigits } from "./values.js";
 
 /** What the console asks for by itself is given up after this. A user's statement is not. */
@@ -11,6 +12,22 @@ export class Problem extends Error {
     super(detail);
     this.code = code;
   }
+}
+
+/** @param {string} role @param {string} password */
+export async function logIn(role, password) {
+  const pair = btoa(String.fromCharCode(...new TextEncoder().encode(`${role}:${password}`)));
+  const [headers, signal] = [{ authorization: `Basic ${pair}` }, AbortSignal.timeout(PATIENCE_MS)];
+  const answer = JSON.parse(await call("v1/token", { method: "POST", headers, signal }));
+  begin(answer.role, answer.token);
+}
+
+/** Whether rows of the system's tables are kept from this role, as from all but superusers. */
+export async function isRestricted() {
+  if (!login) return false;
+  const query = `LIST ROLES OF '${login.role.replaceAll("'", "''")}'`;
+  const { rows } = await cql({ query, page_size: 0 }, AbortSignal.timeout(PATIENCE_MS));
+  return !rows.some((it) => it.super);
 }
 
 /** @param {string} path @returns {Promise<any>} */
@@ -66,14 +83,17 @@ function post(request, signal) {
 
 /** @param {string} path @param {RequestInit} options */
 async function call(path, options) {
+  const used = login;
+  const headers = { ...(used && { authorization: `Bearer ${used.token}` }), ...options.headers };
   let response, text;
   try {
-    response = await fetch(path, { ...options, cache: "no-store" });
+    response = await fetch(path, { ...options, headers, cache: "no-store" });
     text = await response.text();
   } catch {
     throw new Problem("unreachable", `${location.host} did not answer`);
   }
   if (response.ok) return text;
+  if (response.status === 401) expire(used);
   if (response.headers.get("content-type") !== "application/problem+json") {
     throw new Problem("unreachable", `${location.host} answered with status ${response.status}`);
   }

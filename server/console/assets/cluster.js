@@ -2,6 +2,7 @@
 
 import { view } from "./api.js";
 import { poll } from "./poll.js";
+import { isLoggedOut } from "./session.js";
 
 export const HISTORY_MS = 300_000;
 const HUES = 10;
@@ -61,7 +62,7 @@ async function readMembers() {
     members.forEach(({ id }) => hues.has(id) || hues.set(id, hues.size));
     Object.assign(cluster, { standing, members, failure: null, heardAt: Date.now() });
   } catch (failure) {
-    Object.assign(cluster, { failure });
+    Object.assign(cluster, { failure: isLoggedOut ? null : failure });
   }
 }
 

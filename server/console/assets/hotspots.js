@@ -1,14 +1,16 @@
 // The hottest and the largest partitions, and the busiest clients.
 
 import { linkTo } from "./address.js";
-import { view } from "./api.js";
+import { isRestricted, view } from "./api.js";
 import { html, update } from "./dom.js";
 import { bytes, rate } from "./format.js";
-import { bar, card, empty, failure, heading, loading, table } from "./parts.js";
+import { bar, card, empty, failure, heading, loading, notice, table } from "./parts.js";
 import { poll } from "./poll.js";
 import { asText, keepDigits, showValue } from "./values.js";
 
 const MOST_ROWS = 12;
+const RESTRICTION =
+  "It sees the partitions only of tables that it may read, and only a superuser sees the clients.";
 
 /** @typedef {import("./parts.js").Field<any>} Field */
 
@@ -56,8 +58,21 @@ const BUSIEST = {
 /** @type {View} */
 export function hotspots(_, signal) {
   const [hottest, largest, busiest] = [HOTTEST, LARGEST, BUSIEST].map((it) => ranking(it, signal));
+  const caveat = html("div", { class: "stack" });
+  isRestricted().then(
+    (it) => {
+      busiest.hidden = it;
+      update(
+        caveat,
+        it && notice("info", "Your role sees only a part", html("p", {}, RESTRICTION)),
+      );
+    },
+    // The cards say when the node cannot be reached.
+    () => {},
+  );
   return [
     heading("Hot spots", "Where the load and the data gather. Choose a key to see its replicas"),
+    caveat,
     html("div", { class: "pair" }, html("div", { class: "stack" }, hottest, busiest), largest),
   ];
 }

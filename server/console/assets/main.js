@@ -1,4 +1,4 @@
-// The frame around the views: their tabs, and whether the node still answers.
+// The frame around the views: their tabs, who is logged in, and whether the node still answers.
 
 import { currentAddress, linkTo } from "./address.js";
 import { cluster, follow, watch } from "./cluster.js";
@@ -6,10 +6,12 @@ import { html, update } from "./dom.js";
 import { clock } from "./format.js";
 import { hotspots } from "./hotspots.js";
 import { inspector } from "./inspector.js";
+import { loginForm } from "./login.js";
 import { overview } from "./overview.js";
 import { badge, empty, notice } from "./parts.js";
 import { query } from "./query.js";
 import { schema } from "./schema.js";
+import { changes, isLoggedOut, login, logOut } from "./session.js";
 import { traffic } from "./traffic.js";
 
 /** @type {{path: string, title: string, show: View}[]} */
@@ -23,7 +25,7 @@ const VIEWS = [
 ];
 const MOST_ALTERNATIVES = 4;
 
-const [tabs, pulse, outage, main] = ["views", "pulse", "outage", "view"].map(
+const [tabs, pulse, account, outage, main] = ["views", "pulse", "account", "outage", "view"].map(
   (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
 );
 let shown = new AbortController();
@@ -35,17 +37,27 @@ function navigate() {
   const view = VIEWS.find((it) => it.path === address.view);
   const tab = (/** @type {typeof VIEWS[0]} */ it) =>
     html("a", { href: linkTo(it.path), "aria-current": it === view && "page" }, it.title);
-  update(tabs, VIEWS.map(tab));
-  document.title = `${view?.title ?? "Not found"} · Quoit`;
-  const content = view?.show(address.parameters, shown.signal) ?? empty("There is no such view");
+  update(tabs, !isLoggedOut && VIEWS.map(tab));
+  update(
+    account,
+    !isLoggedOut && login && [html("bdi", {}, login.role), html("button", {}, "Log out")],
+  );
+  document.title = `${isLoggedOut ? "Log in" : (view?.title ?? "Not found")} · Quoit`;
+  const content = isLoggedOut
+    ? loginForm()
+    : (view?.show(address.parameters, shown.signal) ?? empty("There is no such view"));
   main.replaceChildren(html("div", { class: "stack" }, content));
-  (main.querySelector("textarea") ?? main).focus({ preventScroll: true });
+  /** @type {HTMLElement | null} */
+  const field = main.querySelector("textarea, .login input:not([value])");
+  (field ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
 function showContact() {
   const { failure, heardAt, standing } = cluster;
-  const state = failure ? badge("bad", "No contact") : standing && badge("good", "Live");
+  const state = failure
+    ? badge("bad", "No contact")
+    : standing && !isLoggedOut && badge("good", "Live");
   update(pulse, html("span", { class: "host" }, location.host), state);
   document.body.classList.toggle("stale", failure !== null);
   const since = heardAt > 0 && ` What you see is from ${clock(heardAt)}.`;
@@ -67,10 +79,12 @@ function alternatives() {
 }
 
 addEventListener("hashchange", navigate);
+changes.addEventListener("change", navigate);
+account.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && logOut());
 addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => {
   const isTyping = target instanceof Element && target.matches("input, textarea, select");
   const view = VIEWS[Number(key) - 1];
-  if (view && !isTyping && !ctrlKey && !metaKey && !altKey) {
+  if (view && !isLoggedOut && !isTyping && !ctrlKey && !metaKey && !altKey) {
     // After the key's own effect, or the editor would take the digit.
     setTimeout(() => (location.hash = linkTo(view.path)));
   }

@@ -63,6 +63,8 @@ export function notice(tone, title, ...body) {
 
 /** @param {unknown} error */
 export function failure(error) {
+  if (error instanceof Problem && error.code === "forbidden")
+    return notice("warn", "Not for your role", html("p", {}, error.message));
   const title = error instanceof Problem ? error.code.replaceAll("_", " ") : "error";
   return notice("bad", title, html("p", {}, error instanceof Error ? error.message : `${error}`));
 }

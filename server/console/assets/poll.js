@@ -1,4 +1,6 @@
-// Asks again and again, but one request at a time, and not while the tab is hidden.
+// Asks again and again, but one request at a time, and not while the tab is hidden or logged out.
+
+import { changes, isLoggedOut } from "./session.js";
 
 /**
  * @param {number} intervalMs The pause after each attempt.
@@ -11,6 +13,8 @@ export async function poll(intervalMs, attempt, signal) {
       await new Promise((wake) =>
         document.addEventListener("visibilitychange", wake, { once: true }),
       );
+    } else if (isLoggedOut) {
+      await new Promise((wake) => changes.addEventListener("change", wake, { once: true }));
     } else {
       await attempt();
       await new Promise((wake) => setTimeout(wake, intervalMs));

@@ -3,7 +3,7 @@
 import { linkTo } from "./address.js";
 import { keyspaces } from "./api.js";
 import { html, update } from "./dom.js";
-import { record, statements } from "./history.js";
+import { mayHoldPassword, record, statements } from "./history.js";
 import { card, empty, heading, labelled, options } from "./parts.js";
 import { showResult } from "./results.js";
 
@@ -59,7 +59,13 @@ export function query(parameters, signal) {
   let running = new AbortController();
 
   function keepDraft() {
-    const linked = { q: editor.value, keyspace: scope.value, consistency: level.value };
+    const isSecret = mayHoldPassword(editor.value);
+    permalink.hidden = isSecret;
+    const linked = {
+      q: isSecret ? "" : editor.value,
+      keyspace: scope.value,
+      consistency: level.value,
+    };
     Object.assign(draft, linked, { size: size.value });
     permalink.href = linkTo("query", linked);
   }
@@ -87,8 +93,6 @@ export function query(parameters, signal) {
     if (run.ariaDisabled) return;
     running.abort();
     running = new AbortController();
-    record(editor.value.trim());
-    listHistory();
     const request = {
       query: editor.value,
       keyspace: scope.value || null,
@@ -96,7 +100,10 @@ export function query(parameters, signal) {
       page_size: Number(size.value),
     };
     run.ariaDisabled = "true";
-    await showResult(output, request, AbortSignal.any([signal, running.signal]));
+    if (await showResult(output, request, AbortSignal.any([signal, running.signal]))) {
+      record(request.query.trim());
+      listHistory();
+    }
     run.ariaDisabled = null;
     listKeyspaces();
   });

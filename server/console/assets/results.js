@@ -10,6 +10,7 @@ const NUMERIC = /^(tinyint|smallint|int|bigint|varint|counter|float|double|decim
 const UNKNOWN_OUTCOMES = ["timeout", "incomplete", "unreachable"];
 
 /**
+ * Returns whether it succeeded.
  * @param {HTMLElement} output
  * @param {object} request
  * @param {AbortSignal} signal
@@ -28,8 +29,10 @@ export async function showResult(output, request, signal, trail = [{ page: null,
   };
   output.ariaBusy = "true";
   let content;
+  let succeeded = false;
   try {
     const result = await cql({ ...request, page }, signal);
+    succeeded = true;
     const [took, count] = [millis(performance.now() - started), result.rows.length];
     const next = result.page ? [...trail, { page: result.page, before: before + count }] : null;
     const isPaged = next !== null || trail.length > 1;
@@ -59,9 +62,10 @@ export async function showResult(output, request, signal, trail = [{ page: null,
     }
     content = [problem];
   }
-  if (signal.aborted) return;
+  if (signal.aborted) return succeeded;
   output.replaceChildren(...content);
   output.ariaBusy = null;
+  return succeeded;
 }
 
 /** @param {Page} page */

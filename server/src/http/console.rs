@@ -27,9 +27,9 @@ static FILES: &[(&str, &str, &str)] = files! {
     IMAGE: "icon.svg";
     STYLE: "data.css" "figures.css" "layout.css" "parts.css" "theme.css";
     SCRIPT: "address.js" "api.js" "chart.js" "cluster.js" "comparison.js" "copies.js" "dom.js"
-        "format.js" "history.js" "hotspots.js" "inspector.js" "main.js" "move.js" "nodes.js"
-        "overview.js" "owners.js" "parts.js" "poll.js" "query.js" "results.js" "ring.js"
-        "schema.js" "series.js" "traffic.js" "values.js";
+        "format.js" "history.js" "hotspots.js" "inspector.js" "login.js" "main.js" "move.js"
+        "nodes.js" "overview.js" "owners.js" "parts.js" "poll.js" "query.js" "results.js" "ring.js"
+        "schema.js" "series.js" "session.js" "traffic.js" "values.js";
 };
 
 pub(super) async fn serve(name: &str) -> Answer {
