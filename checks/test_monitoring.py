@@ -102,7 +102,9 @@ def test_prometheus_scrapes_three_nodes_and_sees_one_die(tmp_path: Path) -> None
             )
             wait_for('sum(quoit_table_requests_total{keyspace="app",table="t"}) == 30')
             wait_for("histogram_quantile(0.5, quoit_request_duration_seconds_bucket) > 0")
-            for name in set(re.findall(r"\b(?:quoit|process)_\w+", ALERTS.read_text())):
+            names = set(re.findall(r"\b(?:quoit|process)_\w+", ALERTS.read_text()))
+            # Only a node with TLS has that one.
+            for name in names - {"quoit_certificate_expiry_timestamp_seconds"}:
                 wait_for(name)
 
             cluster.nodes[2].kill()

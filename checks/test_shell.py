@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import pexpect
 import pyte
@@ -21,24 +22,31 @@ UP, CTRL_C, CTRL_D, END, BACKSPACE = "\x1b[A", "\x03", "\x04", "\x05", "\x7f"
 class Terminal:
     """The shell on a pseudo-terminal, and what a person would see there."""
 
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Shell, password: str | None = None) -> None:
         self.prompt = f"quoit:{shell.keyspace}>"
         self._screen = pyte.Screen(120, 24)
         self._stream = pyte.ByteStream(self._screen)
         environment = {"PATH": os.environ["PATH"], "HOME": str(shell.directory), "TERM": "linux"}
         self.process: pexpect.spawn[bytes] = pexpect.spawn(
             str(QUOIT),
-            ["shell", "--host", shell.host],
+            ["shell", "--host", shell.host, *shell.login],
             cwd=str(shell.directory),
             env=environment,
             dimensions=(24, 120),
         )
+        if password is not None:
+            self.type_password(password)
         self.shows("quoit>")
         self.type(f"USE {shell.keyspace};\r")
         self.is_idle()
 
     def type(self, keys: str) -> None:
         self.process.send(keys)
+
+    def type_password(self, password: str) -> None:
+        wait_until("it asks", lambda: re.search(r"Password for \w+:$", self.text()))
+        wait_until("it hides what is typed", lambda: not self.process.getecho())
+        self.type(f"{password}\r")
 
     def text(self) -> str:
         with suppress(pexpect.TIMEOUT, pexpect.EOF):
@@ -79,6 +87,32 @@ def test_an_earlier_line_of_a_statement_can_be_edited(terminal: Terminal) -> Non
     terminal.is_idle()
     terminal.type(UP)
     wait_until("it is recalled whole", lambda: terminal.text().count("edited\nFROM orders;") == 2)
+
+
+def test_a_password_is_asked_for_and_never_kept(tmp_path: Path) -> None:
+    with LocalCluster(1, secure=True) as cluster:
+        assert cluster.secrets
+        shell = Shell.in_new_keyspace(cluster.addresses[0], tmp_path, login=cluster.login)
+        shell.login = ["--user", "admin", "--tls-ca", str(cluster.secrets.authority)]
+        terminal = Terminal(shell, cluster.secrets.password)
+        assert cluster.secrets.password not in terminal.text()
+
+        terminal.type("CRAETE ROLE ann WITH PASWORD = 'hush';\r")
+        terminal.shows("SyntaxError")
+        terminal.type("PAGING OFF; CREATE ROLE ann\rWITH LOGIN = true AND PASSWORD =\r'hush';\r")
+        terminal.type("LOGIN ann 'hush, but wrong'\r")
+        terminal.shows("login was refused")
+        terminal.type("SELECT rack FROM system.local;\r")
+        terminal.shows(f"(1 row)\n\nadmin@{terminal.prompt}")
+        terminal.type("LOGIN ann\r")
+        terminal.type_password("hush")
+        terminal.shows(f"ann@{terminal.prompt}")
+        terminal.type(CTRL_D)
+        assert terminal.process.wait() == 0
+
+    history = (tmp_path / ".local/state/quoit/history").read_text()
+    assert "SELECT rack" in history
+    assert "hush" not in history
 
 
 def test_what_is_typed_ahead_runs(terminal: Terminal) -> None:

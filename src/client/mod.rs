@@ -8,7 +8,7 @@ mod pages;
 mod retry;
 mod table;
 mod text;
-mod tls;
+pub(crate) mod tls;
 mod unreached;
 mod value;
 

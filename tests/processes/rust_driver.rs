@@ -1,10 +1,16 @@
 //! What `checks/test_languages.py` asks of the other drivers, asked of the Rust one.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::TryStreamExt;
+use rustls::crypto::aws_lc_rs;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
 use scylla::client::session::Session;
+use scylla::client::session_builder::SessionBuilder;
 use scylla::response::PagingState;
 use scylla::statement::Statement;
 use scylla::value::CqlValue::{self, *};
@@ -12,16 +18,18 @@ use scylla::value::{
     Counter as Count, CqlDate, CqlDecimal, CqlDuration, CqlTime, CqlTimestamp, CqlVarint, Row,
 };
 
-use crate::cluster::{Cluster, rows};
-use crate::support::PATIENCE;
+use crate::cluster::{Cluster, create_keyspace, rows};
+use crate::support::{ADMIN_PASSWORD, PATIENCE};
 
 const SCHEMA: &str = include_str!("../../checks/drivers/schema.cql");
 const INSERT_NUMBER: &str = "INSERT INTO numbers (p, c) VALUES (?, ?)";
 
 #[tokio::test]
 async fn types_paging_and_a_restart() {
-    let mut cluster = Cluster::with_tables(3, 3, &[]).await;
-    let driver = cluster.driver().await;
+    let mut cluster = Cluster::secured(3);
+    cluster.start_all().await;
+    let driver = connect(&cluster).await.unwrap();
+    driver.query_unpaged(create_keyspace(3), ()).await.unwrap();
     driver.use_keyspace("test", false).await.unwrap();
     for cql in SCHEMA.trim_end().split_terminator(';') {
         driver.query_unpaged(cql, ()).await.unwrap();
@@ -54,6 +62,20 @@ async fn types_paging_and_a_restart() {
     tokio::time::timeout(PATIENCE, be_served_by(2)).await.unwrap();
     cluster.start(&[0]).await;
     tokio::time::timeout(PATIENCE, be_served_by(3)).await.unwrap();
+}
+
+async fn connect(cluster: &Cluster) -> anyhow::Result<Session> {
+    let mut roots = RootCertStore::empty();
+    for authority in CertificateDer::pem_file_iter(cluster.path("ca.crt"))? {
+        roots.add(authority?)?;
+    }
+    let tls = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let builder =
+        SessionBuilder::new().user("admin", ADMIN_PASSWORD).tls_context(Some(Arc::new(tls)));
+    Ok(builder.known_node_addr(cluster.address(0)).build().await?)
 }
 
 async fn round_trip(driver: &Session) {
