@@ -168,7 +168,7 @@ fn the_catalog_describes_user_and_system_tables() {
         keyspaces.row(&[b"k"])["replication"],
         serialize_map([("a", "3"), ("class", class)])
     );
-    assert_eq!(keyspaces.1.entries().count(), 4);
+    assert_eq!(keyspaces.1.entries().count(), 5);
     assert_eq!(read("system_virtual_schema", "keyspaces").1.entries().count(), 2);
 
     let tables = read("system_schema", "tables");
