@@ -6,9 +6,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Certificate, RequestBuilder, Response, StatusCode, Url};
+use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use super::trust::Trust;
 
 const ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -29,8 +31,8 @@ impl Api {
         };
         let host: IpAddr = variable("KUBERNETES_SERVICE_HOST")?.parse()?;
         let address = SocketAddr::new(host, variable("KUBERNETES_SERVICE_PORT")?.parse()?);
-        let authorities = Certificate::from_pem_bundle(account("ca.crt")?.as_bytes())?;
-        let client = reqwest::Client::builder().tls_certs_only(authorities).no_proxy();
+        let tls = Trust::of(&account("ca.crt")?)?.into_config()?;
+        let client = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy();
         Ok(Self {
             client: client.timeout(PATIENCE).build()?,
             server: format!("https://{address}").parse()?,

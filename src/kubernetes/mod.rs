@@ -5,6 +5,7 @@ mod out;
 mod pod;
 mod set;
 mod shrink;
+mod trust;
 mod volume;
 
 use anyhow::Result;
