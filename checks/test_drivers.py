@@ -1,4 +1,4 @@
-"""Apache's cqlsh and Python driver, with default settings, against three nodes."""
+"""Apache's cqlsh and Python driver, against three nodes with TLS and accounts."""
 
 import logging
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 from uuid import UUID
 
 import pytest
+from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster, Session
 from cassandra.query import SimpleStatement
 from cassandra.util import Date, Duration, Time
@@ -53,6 +54,12 @@ SCALARS: dict[str, list[object]] = {
 """Two values of each type, in ascending order."""
 
 
+def driver_for(cluster: LocalCluster, contacts: list[str]) -> Cluster:
+    assert cluster.secrets
+    login = PlainTextAuthProvider("admin", cluster.secrets.password)
+    return Cluster(contacts, auth_provider=login, ssl_context=cluster.secrets.tls())
+
+
 def create_keyspace(session: Session, name: str, replication: int) -> None:
     session.execute(
         f"CREATE KEYSPACE {name} WITH replication = "
@@ -62,8 +69,8 @@ def create_keyspace(session: Session, name: str, replication: int) -> None:
 
 @pytest.fixture(scope="module")
 def cluster() -> Iterator[LocalCluster]:
-    with LocalCluster() as cluster:
-        with Cluster(cluster.addresses) as driver:
+    with LocalCluster(secure=True) as cluster:
+        with driver_for(cluster, cluster.addresses) as driver:
             session = driver.connect()
             # With one replica, a read at the default level sees every earlier write.
             create_keyspace(session, "shop", 1)
@@ -78,7 +85,7 @@ def cluster() -> Iterator[LocalCluster]:
 @pytest.fixture
 def session(cluster: LocalCluster, caplog: pytest.LogCaptureFixture) -> Iterator[Session]:
     """A new driver, which must have logged no unexpected warning by the end of the test."""
-    with Cluster(cluster.addresses[:1]) as driver:
+    with driver_for(cluster, cluster.addresses[:1]) as driver:
         yield driver.connect("shop", wait_for_all_pools=True)
         records = caplog.get_records("setup") + caplog.get_records("call")
     warnings = [record.getMessage() for record in records if record.levelno >= logging.WARNING]
@@ -155,7 +162,7 @@ def test_pages(session: Session) -> None:
 
 def test_hears_of_changes_made_elsewhere(cluster: LocalCluster, session: Session) -> None:
     metadata = session.cluster.metadata
-    with Cluster(cluster.addresses[2:]) as other_driver:
+    with driver_for(cluster, cluster.addresses[2:]) as other_driver:
         other = other_driver.connect()
         create_keyspace(other, "news", 3)
         wait_until("the keyspace is heard of", lambda: "news" in metadata.keyspaces)
@@ -182,10 +189,18 @@ def test_a_prepared_statement_follows_a_recreated_table(session: Session) -> Non
     assert session.execute(select, [1]).one()._asdict() == expected
 
 
-def cqlsh(cluster: LocalCluster, home: Path, script: str) -> str:
+def cqlsh(cluster: LocalCluster, home: Path, script: str, *contact: str) -> str:
     """Runs a script, which must succeed with no warning."""
-    command = [str(Path(sys.executable).with_name("cqlsh")), cluster.addresses[0], "-e", script]
+    assert cluster.secrets
+    credentials = home / "credentials"
+    credentials.touch(0o600)
+    credentials.write_text(
+        f"[PlainTextAuthProvider]\nusername = admin\npassword = {cluster.secrets.password}\n"
+    )
+    command = [str(Path(sys.executable).with_name("cqlsh")), *(contact or cluster.addresses[:1])]
+    command += ["-e", script, "--ssl", "--credentials", str(credentials)]
     environment = {"HOME": str(home), "LANG": "C.UTF-8", "TZ": "UTC"}
+    environment["SSL_CERTFILE"] = str(cluster.secrets.authority)
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     assert "warning" not in done.stdout.lower()
@@ -214,7 +229,7 @@ def test_cqlsh_writes_and_reads(cluster: LocalCluster, tmp_path: Path) -> None:
 
 
 def test_cqlsh_traces_a_write_through_its_replicas(cluster: LocalCluster, tmp_path: Path) -> None:
-    with Cluster(cluster.addresses) as driver:
+    with driver_for(cluster, cluster.addresses) as driver:
         session = driver.connect()
         create_keyspace(session, "traced", 3)
         session.execute("CREATE TABLE traced.t (k text PRIMARY KEY)")

@@ -156,10 +156,16 @@ func followNodes(session *gocql.Session) {
 
 func main() {
 	cluster := gocql.NewCluster(os.Args[1])
-	cluster.Keyspace = os.Args[2]
+	cluster.Port = must(strconv.Atoi(os.Args[2]))
+	cluster.Authenticator = gocql.PasswordAuthenticator{
+		Username: os.Getenv("QUOIT_USER"),
+		Password: os.Getenv("QUOIT_PASSWORD"),
+	}
+	cluster.SslOpts = &gocql.SslOptions{CaPath: os.Getenv("QUOIT_TLS_CA"), EnableHostVerification: true}
+	cluster.Keyspace = os.Args[3]
 	session := must(cluster.CreateSession())
 	defer session.Close()
-	statements := strings.Split(string(must(os.ReadFile(os.Args[3]))), ";")
+	statements := strings.Split(string(must(os.ReadFile(os.Args[4]))), ";")
 	for _, cql := range statements[:len(statements)-1] {
 		check(session.Query(cql).Exec())
 	}

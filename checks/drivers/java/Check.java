@@ -8,6 +8,7 @@ import com.datastax.oss.driver.api.core.cql.Row;
 import com.datastax.oss.driver.api.core.cql.SimpleStatement;
 import com.datastax.oss.driver.api.core.data.CqlDuration;
 import com.datastax.oss.driver.api.core.data.CqlVector;
+import com.datastax.oss.driver.api.core.ssl.ProgrammaticSslEngineFactory;
 import com.datastax.oss.driver.api.core.type.DataTypes;
 import java.io.IOException;
 import java.math.BigDecimal;
@@ -17,6 +18,9 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalTime;
@@ -27,15 +31,22 @@ import java.util.Scanner;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.IntStream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
 
 /** Apache's Java driver. test_languages.py says what it is given and what it must do. */
 public record Check(CqlSession session) {
   private static final String INSERT_NUMBER = "INSERT INTO numbers (p, c) VALUES (?, ?)";
 
-  public static void main(String[] args) throws IOException, InterruptedException {
-    var builder = CqlSession.builder().addContactPoint(new InetSocketAddress(args[0], 9042));
-    try (var session = builder.withLocalDatacenter("datacenter1").withKeyspace(args[1]).build()) {
-      for (String cql : Files.readString(Path.of(args[2])).strip().split(";")) {
+  public static void main(String[] args) throws Exception {
+    var contact = new InetSocketAddress(args[0], Integer.parseInt(args[1]));
+    var builder = CqlSession.builder().addContactPoint(contact);
+    builder.withAuthCredentials(System.getenv("QUOIT_USER"), System.getenv("QUOIT_PASSWORD"));
+    // It verifies each node, and by its address rather than by what reverse DNS calls it.
+    var tls = trusting(Path.of(System.getenv("QUOIT_TLS_CA")));
+    builder.withSslEngineFactory(new ProgrammaticSslEngineFactory(tls, null, true, false));
+    try (var session = builder.withLocalDatacenter("datacenter1").withKeyspace(args[2]).build()) {
+      for (String cql : Files.readString(Path.of(args[3])).strip().split(";")) {
         session.execute(atQuorum(cql));
       }
       var check = new Check(session);
@@ -44,6 +55,21 @@ public record Check(CqlSession session) {
       check.kindsOfTable();
       check.followNodes();
     }
+  }
+
+  private static SSLContext trusting(Path pem) throws IOException, GeneralSecurityException {
+    var store = KeyStore.getInstance(KeyStore.getDefaultType());
+    store.load(null);
+    try (var file = Files.newInputStream(pem)) {
+      for (var authority : CertificateFactory.getInstance("X.509").generateCertificates(file)) {
+        store.setCertificateEntry("authority " + store.size(), authority);
+      }
+    }
+    var trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+    trust.init(store);
+    var context = SSLContext.getInstance("TLS");
+    context.init(null, trust.getTrustManagers(), null);
+    return context;
   }
 
   private Map<String, Object> values() throws IOException {

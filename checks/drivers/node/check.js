@@ -113,8 +113,14 @@ async function followNodes(client) {
   }
 }
 
-const [host, keyspace, schema] = process.argv.slice(2);
-const client = new Client({ contactPoints: [host], localDataCenter: "datacenter1", keyspace });
+const [host, port, keyspace, schema] = process.argv.slice(2);
+const client = new Client({
+  contactPoints: [`${host}:${port}`],
+  localDataCenter: "datacenter1",
+  keyspace,
+  credentials: { username: process.env.QUOIT_USER, password: process.env.QUOIT_PASSWORD },
+  sslOptions: { ca: readFileSync(process.env.QUOIT_TLS_CA), rejectUnauthorized: true },
+});
 try {
   for (const cql of readFileSync(schema, "utf8").split(";").slice(0, -1)) {
     await client.execute(cql, [], quorum);

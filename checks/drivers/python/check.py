@@ -1,5 +1,7 @@
 """Apache's Python driver. `test_languages.py` says what it is given and what it must do."""
 
+import os
+import ssl
 import sys
 import time
 from datetime import datetime
@@ -9,6 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from cassandra import ConsistencyLevel
+from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster, Session
 from cassandra.query import PreparedStatement, SimpleStatement
 from cassandra.util import Date, Duration, Time
@@ -108,8 +111,10 @@ def follow_nodes(session: Session, insert: PreparedStatement) -> None:
         print("ok", flush=True)
 
 
-def main(host: str, keyspace: str, schema: str) -> None:
-    with Cluster([host]) as cluster:
+def main(host: str, port: str, keyspace: str, schema: str) -> None:
+    login = PlainTextAuthProvider(os.environ["QUOIT_USER"], os.environ["QUOIT_PASSWORD"])
+    tls = ssl.create_default_context(cafile=os.environ["QUOIT_TLS_CA"])
+    with Cluster([host], port=int(port), auth_provider=login, ssl_context=tls) as cluster:
         session = cluster.connect(keyspace)
         for cql in Path(schema).read_text("utf-8").split(";")[:-1]:
             session.execute(SimpleStatement(cql, consistency_level=ConsistencyLevel.QUORUM))
