@@ -12,6 +12,7 @@ import socket
 import statistics
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from gauges import cpu_seconds
@@ -40,12 +41,20 @@ end
 """
 
 
-def measure(pid: int, url: str, seconds: int, script: Path, *words: str) -> tuple[float, float]:
+def measure(
+    pids: Sequence[int],
+    url: str,
+    seconds: int,
+    script: Path,
+    *words: str,
+    headers: Sequence[str] = (),
+) -> tuple[float, float]:
     """Microseconds of CPU for each request, and requests a second."""
     command = ["wrk", "-t1", "-c64", f"-d{seconds}s", "--timeout", "30s", "-s", str(script), url]
-    before = cpu_seconds(pid)
+    command += [f"--header={header}" for header in headers]
+    before = sum(map(cpu_seconds, pids))
     output = subprocess.run([*command, "--", *words], capture_output=True, text=True, check=True)
-    spent = cpu_seconds(pid) - before
+    spent = sum(map(cpu_seconds, pids)) - before
     count = re.search(r"(\d+) requests in", output.stdout)
     if not count or re.search("Non-2xx|Socket errors", output.stdout):
         raise RuntimeError(f"some requests failed:\n{output.stdout}")
@@ -76,8 +85,8 @@ def main() -> int:
 
         bare = subprocess.Popen([BARE, f"{host}:{BARE_PORT}", answer])
         servers = [
-            (cluster.pids[0], f"http://{host}:{HTTP_PORT}"),
-            (bare.pid, f"http://{host}:{BARE_PORT}"),
+            (cluster.pids, f"http://{host}:{HTTP_PORT}"),
+            ([bare.pid], f"http://{host}:{BARE_PORT}"),
         ]
         try:
             wait_until("the bare server listens", lambda: is_listening(host, BARE_PORT))
