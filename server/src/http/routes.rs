@@ -182,7 +182,9 @@ static ROUTES: &[Route] = &[
             Box::pin(metrics::serve(call))
         })
     },
-    get("/openapi.json", "openapi", "This document", Nothing, |_, _| Box::pin(openapi::serve())),
+    get("/openapi.json", "openapi", "This document", Nothing, |call, _| {
+        Box::pin(openapi::serve(call))
+    }),
     Route {
         gives: &[(200, &[(console::HTML, text)])],
         ..get("/", "console", "The console", Nothing, |_, _| Box::pin(console::serve("index.html")))

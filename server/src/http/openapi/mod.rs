@@ -9,14 +9,33 @@ use hyper::StatusCode;
 use serde_json::{Value, json};
 
 use super::access::Needs;
+use super::call::Call;
+use super::login::TOKEN_PATH;
 use super::parameter::{Parameter, Place};
 use super::problem::Code;
 use super::reply::{self, Answer, PROBLEM};
 use super::routes::{Content, Route, routes};
 
-pub(super) async fn serve() -> Answer {
-    static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());
-    Ok(reply::json(DOCUMENT.as_str()))
+pub(super) async fn serve(call: &Call<'_>) -> Answer {
+    static OPEN: LazyLock<String> = LazyLock::new(|| document().to_string());
+    static SECURED: LazyLock<String> = LazyLock::new(|| with_logins(document()).to_string());
+    Ok(reply::json(if call.commons.porch.has_accounts { &SECURED } else { &OPEN }.as_str()))
+}
+
+fn with_logins(mut document: Value) -> Value {
+    document["components"]["securitySchemes"] = json!({
+        "basic": {"type": "http", "scheme": "basic"},
+        "bearer": {"type": "http", "scheme": "bearer", "description": "From /v1/token"},
+    });
+    for route in routes() {
+        let method = route.method.as_str().to_lowercase();
+        document["paths"][route.path][method]["security"] = match route.needs {
+            Needs::Nothing => json!([]),
+            _ if route.path == TOKEN_PATH => json!([{"basic": []}]),
+            _ => json!([{"basic": []}, {"bearer": []}]),
+        };
+    }
+    document
 }
 
 fn document() -> Value {
@@ -35,18 +54,10 @@ fn document() -> Value {
             "title": "Quoit",
             "version": env!("CARGO_PKG_VERSION"),
             "description": "Values are written as in Cassandra's JSON. After a 503 nothing was \
-                applied, and after a 504 the outcome is unknown. A node without accounts needs no \
-                login.",
+                applied, and after a 504 the outcome is unknown.",
         },
         "paths": paths,
-        "security": [{"basic": []}, {"bearer": []}],
-        "components": {
-            "responses": problems,
-            "securitySchemes": {
-                "basic": {"type": "http", "scheme": "basic"},
-                "bearer": {"type": "http", "scheme": "bearer", "description": "From /v1/token"},
-            },
-        },
+        "components": {"responses": problems},
     })
 }
 
@@ -70,11 +81,6 @@ fn operation(route: &Route) -> Value {
         "parameters": Value::from_iter(parameters),
         "responses": responses,
     });
-    if route.needs == Needs::Nothing {
-        operation["security"] = json!([]);
-    } else if route.path == super::login::TOKEN_PATH {
-        operation["security"] = json!([{"basic": []}]);
-    }
     if !route.takes.is_empty() {
         operation["requestBody"] = json!({"required": true, "content": content(route.takes)});
     }
