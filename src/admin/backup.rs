@@ -1,7 +1,6 @@
 //! `quoit admin snapshot`, `restore`, `undrop` and the commands around them.
 
 use std::io::{self, Write};
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -91,9 +90,9 @@ pub enum Operation {
 
 impl Operation {
     pub async fn run(self, client: &mut Client, as_json: bool) -> Result<String> {
-        let (statement, node) = (self.statement(), client.address());
+        let (statement, watcher) = (self.statement(), client.another());
         let mut pages = client.pages(&statement, None);
-        let Some(page) = with_progress(pages.next_values(), node).await? else {
+        let Some(page) = with_progress(pages.next_values(), watcher).await? else {
             return Ok(String::new());
         };
         for warning in &page.warnings {
@@ -167,7 +166,7 @@ fn quote_table(name: &str) -> Result<String> {
 }
 
 /// Draws a bar, if standard error is a terminal, until `work` ends.
-async fn with_progress<T>(work: impl Future<Output = T>, node: SocketAddr) -> T {
+async fn with_progress<T>(work: impl Future<Output = T>, watcher: Client) -> T {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes} ({elapsed})");
     let bar = ProgressBar::new(0)
@@ -177,12 +176,11 @@ async fn with_progress<T>(work: impl Future<Output = T>, node: SocketAddr) -> T 
     tokio::select! {
         outcome = &mut work => outcome,
         // The work goes on without its bar.
-        _ = follow(&bar, node), if !bar.is_hidden() => work.await,
+        _ = follow(&bar, watcher), if !bar.is_hidden() => work.await,
     }
 }
 
-async fn follow(bar: &ProgressBar, node: SocketAddr) -> Result<()> {
-    let mut client = Client::connect(vec![node]).await?;
+async fn follow(bar: &ProgressBar, mut client: Client) -> Result<()> {
     loop {
         tokio::time::sleep(POLL_INTERVAL).await;
         let jobs: Vec<(String, String, String, i64, i64)> =

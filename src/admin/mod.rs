@@ -70,9 +70,10 @@ struct Scope {
 
 pub fn run(args: Args) -> Result<()> {
     let contacts = args.target.resolve()?;
+    let access = args.target.access(&contacts)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let output = runtime.block_on(async {
-        let client = &mut Client::connect(contacts.clone()).await?;
+        let client = &mut Client::log_in(contacts, access).await?;
         match args.operation {
             Operation::Status => status(client, args.json).await,
             Operation::Ring { keyspace } => ring(client, keyspace, args.json).await,
@@ -83,7 +84,8 @@ pub fn run(args: Args) -> Result<()> {
             Operation::Compact(scope) => maintain(client, "compact", scope, args.json).await,
             Operation::Verify(scope) => maintain(client, "verify", scope, args.json).await,
             Operation::Repair(scope) => {
-                progress::show_during(maintain(client, "repair", scope, args.json), contacts).await
+                let watcher = client.another();
+                progress::show_during(maintain(client, "repair", scope, args.json), watcher).await
             }
         }
     })?;

@@ -1,6 +1,5 @@
 //! The progress bar of `quoit admin repair`.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,7 +11,7 @@ const STEPS: f64 = 1000.0;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Draws the bar, if standard error is a terminal, until `repair` ends.
-pub async fn show_during<T>(repair: impl Future<Output = T>, contacts: Vec<SocketAddr>) -> T {
+pub async fn show_during<T>(repair: impl Future<Output = T>, watcher: Client) -> T {
     let style = ProgressStyle::with_template("Repairing {wide_bar} {percent}% ({elapsed})");
     let bar = ProgressBar::new(STEPS as u64)
         .with_style(style.expect("a valid template"))
@@ -22,15 +21,14 @@ pub async fn show_during<T>(repair: impl Future<Output = T>, contacts: Vec<Socke
         tokio::select! {
             outcome = &mut repair => return outcome,
             // The repair goes on without its bar.
-            _ = follow(&bar, contacts) => {}
+            _ = follow(&bar, watcher) => {}
         }
     }
     repair.await
 }
 
 /// Shows how far the slowest node has come.
-async fn follow(bar: &ProgressBar, contacts: Vec<SocketAddr>) -> Result<()> {
-    let mut client = Client::connect(contacts).await?;
+async fn follow(bar: &ProgressBar, mut client: Client) -> Result<()> {
     loop {
         let result = client.execute("SELECT repair_progress FROM system_views.nodes").await?;
         let nodes: Vec<(Option<f64>,)> =

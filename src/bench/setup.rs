@@ -11,22 +11,25 @@ use scylla::policies::host_filter::AllowListHostFilter;
 use scylla::policies::retry::FallthroughRetryPolicy;
 
 use super::Args;
-use crate::client::{Failure, cannot_connect};
+use crate::client::Failure;
 
 pub async fn connect(args: &Args) -> Result<Arc<Session>> {
     let contacts = args.target.resolve()?;
+    let access = args.target.access(&contacts)?;
     let mut profile = ExecutionProfile::builder().consistency(args.consistency);
     if args.no_retries {
         profile = profile.retry_policy(Arc::new(FallthroughRetryPolicy::new()));
     }
-    let mut builder = SessionBuilder::new()
+    let mut builder = access
+        .apply(SessionBuilder::new())
         .known_nodes_addr(&contacts)
         .default_execution_profile_handle(profile.build().into_handle())
         .keyspaces_to_fetch(["quoit_bench"]);
     if args.only_hosts {
         builder = builder.host_filter(Arc::new(AllowListHostFilter::new(&contacts)?));
     }
-    let session = builder.build().await.map_err(|error| cannot_connect(&contacts, &error))?;
+    let session =
+        builder.build().await.map_err(|error| access.cannot_connect(&contacts, &error))?;
     create_schema(&session, args).await.context("cannot set up the keyspace quoit_bench")?;
     Ok(Arc::new(session))
 }

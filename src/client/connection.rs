@@ -9,9 +9,7 @@ use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
 use scylla::cluster::metadata::Peer;
 use scylla::deserialize::row::DeserializeRow;
-use scylla::errors::{
-    ConnectionError, ConnectionPoolError, MetadataError, NewSessionError, TranslationError,
-};
+use scylla::errors::{NewSessionError, TranslationError};
 use scylla::policies::address_translator::{AddressTranslator, UntranslatedPeer};
 use scylla::policies::host_filter::HostFilter;
 use scylla::policies::retry::FallthroughRetryPolicy;
@@ -21,17 +19,13 @@ use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::{Consistency, SerialConsistency, Statement};
 use uuid::Uuid;
 
-use super::{Failure, Pages};
-
-pub struct Login {
-    pub user: String,
-    pub password: String,
-}
+use super::unreached::was_turned_away;
+use super::{Access, Failure, Login, Pages};
 
 pub struct Client {
     /// The one in use, or last used, comes first.
     contacts: Vec<SocketAddr>,
-    login: Option<Login>,
+    access: Access,
     session: Option<Session>,
     keyspace: Option<Arc<String>>,
     pub consistency: Consistency,
@@ -41,20 +35,43 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(contacts: Vec<SocketAddr>) -> Result<Self, Failure> {
-        Self::log_in(contacts, None).await
+        Self::log_in(contacts, Access::default()).await
     }
 
-    pub async fn log_in(contacts: Vec<SocketAddr>, login: Option<Login>) -> Result<Self, Failure> {
-        let mut client = Self {
+    pub async fn log_in(contacts: Vec<SocketAddr>, access: Access) -> Result<Self, Failure> {
+        let mut client = Self::new(contacts, access);
+        client.session().await?;
+        Ok(client)
+    }
+
+    fn new(contacts: Vec<SocketAddr>, access: Access) -> Self {
+        Self {
             contacts,
-            login,
+            access,
             session: None,
             keyspace: None,
             consistency: Consistency::Quorum,
             serial_consistency: SerialConsistency::Serial,
-        };
-        client.session().await?;
-        Ok(client)
+        }
+    }
+
+    /// A second client of the same node, with the same login. It connects when it is first used.
+    pub fn another(&self) -> Self {
+        Self::new(vec![self.address()], self.access.clone())
+    }
+
+    /// If that fails, the present login stays.
+    pub async fn change_login(&mut self, login: Login) -> anyhow::Result<()> {
+        let mut next = Self::new(self.contacts.clone(), self.access.clone());
+        next.access.check_privacy(&next.contacts)?;
+        (next.access.login, next.keyspace) = (Some(login), self.keyspace.clone());
+        next.session().await?;
+        (self.contacts, self.access, self.session) = (next.contacts, next.access, next.session);
+        Ok(())
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.access.login.as_ref().map(|login| login.user.as_str())
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -73,7 +90,7 @@ impl Client {
     /// They are tried after the others.
     pub fn add_contacts(&mut self, contacts: impl IntoIterator<Item = SocketAddr>) {
         for contact in contacts {
-            if !self.contacts.contains(&contact) {
+            if !self.contacts.contains(&contact) && self.access.may_reach(contact) {
                 self.contacts.push(contact);
             }
         }
@@ -190,7 +207,7 @@ impl Client {
     async fn open_any(&mut self) -> Result<Session, Failure> {
         let mut last_error = NewSessionError::EmptyKnownNodesList;
         for index in 0..self.contacts.len() {
-            match open(self.contacts[index], self.login.as_ref()).await {
+            match open(self.contacts[index], &self.access).await {
                 Ok(session) => {
                     self.contacts.rotate_left(index);
                     if let Some(keyspace) = self.keyspace() {
@@ -199,10 +216,11 @@ impl Client {
                     }
                     return Ok(session);
                 }
+                Err(_) if was_turned_away(&last_error) => {}
                 Err(error) => last_error = error,
             }
         }
-        Err(cannot_connect(&self.contacts, &last_error))
+        Err(self.access.cannot_connect(&self.contacts, &last_error))
     }
 }
 
@@ -210,17 +228,14 @@ fn is_select(cql: &str) -> bool {
     cql.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("select"))
 }
 
-async fn open(address: SocketAddr, login: Option<&Login>) -> Result<Session, NewSessionError> {
+async fn open(address: SocketAddr, access: &Access) -> Result<Session, NewSessionError> {
     // The server times requests out itself, and a compaction rightly takes as long as it takes.
     let profile = ExecutionProfile::builder()
         .request_timeout(None)
         .retry_policy(Arc::new(FallthroughRetryPolicy::new()));
     let only_node = Arc::new(OnlyNode { address, stand_in: OnceLock::new() });
-    let mut builder = SessionBuilder::new();
-    if let Some(Login { user, password }) = login {
-        builder = builder.user(user, password);
-    }
-    builder
+    access
+        .apply(SessionBuilder::new())
         .known_node_addr(address)
         .host_filter(only_node.clone())
         .address_translator(only_node)
@@ -254,21 +269,4 @@ impl AddressTranslator for OnlyNode {
     ) -> Result<SocketAddr, TranslationError> {
         Ok(self.address)
     }
-}
-
-pub(crate) fn cannot_connect(contacts: &[SocketAddr], error: &NewSessionError) -> Failure {
-    let cause = match error {
-        NewSessionError::MetadataError(MetadataError::ConnectionPoolError(
-            ConnectionPoolError::Broken { last_connection_error },
-        )) => match last_connection_error {
-            ConnectionError::IoError(io) => io.kind().to_string(),
-            other => other.to_string(),
-        },
-        other => other.to_string(),
-    };
-    let contacts = contacts.iter().map(SocketAddr::to_string).collect::<Vec<_>>().join(", ");
-    Failure::NotSent(format!(
-        "cannot connect to {contacts}: {cause}\n\
-         Start a node with `quoit dev` or `quoit serve`, or name one with --host and --port."
-    ))
 }

@@ -1,5 +1,6 @@
 //! What the client commands share: reaching a server, and showing what it answers.
 
+mod access;
 mod connection;
 mod failure;
 mod json;
@@ -7,14 +8,17 @@ mod pages;
 mod retry;
 mod table;
 mod text;
+mod tls;
+mod unreached;
 mod value;
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 
+pub use access::{Access, Login};
+pub(crate) use access::{AccessArgs, Server, ask_password};
 use anyhow::{Context, Result};
-pub(crate) use connection::cannot_connect;
-pub use connection::{Client, Login};
+pub use connection::Client;
 pub use failure::Failure;
 pub(crate) use json::{json, json_object};
 pub use pages::{Page, Pages};
@@ -32,6 +36,8 @@ pub(crate) struct Target {
     /// The port on which it serves CQL
     #[arg(long, default_value_t = 9042)]
     port: u16,
+    #[command(flatten)]
+    access: AccessArgs,
 }
 
 impl Target {
@@ -43,6 +49,11 @@ impl Target {
             })?);
         }
         Ok(addresses)
+    }
+
+    /// It may ask for the password, so call it once. `contacts` are what `resolve` gave.
+    pub(crate) fn access(&self, contacts: &[SocketAddr]) -> Result<Access> {
+        self.access.resolve(Server::Target, &self.host, contacts)
     }
 }
 

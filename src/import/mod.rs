@@ -18,15 +18,14 @@ mod row;
 mod safety;
 mod schema;
 mod side;
+mod source;
 mod table;
 mod verify;
 mod write;
 
-use std::net::ToSocketAddrs;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use scylla::statement::Consistency;
@@ -36,28 +35,17 @@ use self::job::Job;
 use self::pace::Pace;
 use self::report::Report;
 use self::side::Side;
-use crate::client::{Login, Target, parse_consistency};
-
-const PASSWORD_VARIABLE: &str = "QUOIT_FROM_PASSWORD";
+use self::source::Source;
+use crate::client::{Target, parse_consistency};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to copy, spelled as it is stored. By default, every keyspace but the system's
     #[arg(value_name = "KEYSPACE[.TABLE]")]
     names: Vec<String>,
-    /// Address or name of a Cassandra node
-    #[arg(long, value_name = "HOST")]
-    from: String,
-    /// The port on which it serves CQL
-    #[arg(long, value_name = "PORT", default_value_t = 9042)]
-    from_port: u16,
-    /// The role to log in to it with. The password is in QUOIT_FROM_PASSWORD, or in a file
-    #[arg(long, value_name = "ROLE")]
-    from_user: Option<String>,
-    /// A file that holds that password
-    #[arg(long, value_name = "FILE", requires = "from_user")]
-    from_password_file: Option<PathBuf>,
-    /// That role has the UNMASK permission, so it reads masked columns as they are stored
+    #[command(flatten)]
+    source: Source,
+    /// The role of --from-user has the UNMASK permission, so it reads masked columns as they are stored
     #[arg(long, requires = "from_user")]
     unmasked: bool,
     /// The level at which it is read
@@ -99,19 +87,19 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 async fn import(args: &Args) -> Result<()> {
-    let from = (args.from.as_str(), args.from_port).to_socket_addrs();
-    let from = from.with_context(|| format!("cannot find the host {:?}", args.from))?.collect();
+    let (from, from_access) = args.source.resolve()?;
+    let to = args.target.resolve()?;
+    let to_access = args.target.access(&to)?;
     let (pace, report) = (Pace::new(args.rate), Report::default());
-    let source = Side::connect("the source", from, args.login()?, args.from_consistency, &pace);
+    let source = Side::connect("the source", from, from_access, args.from_consistency, &pace);
     let source = source.await?;
-    let quoit = Side::connect("Quoit", args.target.resolve()?, None, Consistency::Quorum, &pace);
-    let quoit = quoit.await?;
+    let quoit = Side::connect("Quoit", to, to_access, Consistency::Quorum, &pace).await?;
     safety::check_sides(&source, &quoit).await?;
 
     let copies_rows = !args.verify && !args.schema_only;
     let checkpoint = copies_rows.then(|| Checkpoint::open(&args.checkpoint)).transpose()?;
     let tables = schema::prepare(&source, &quoit, &args.names, !args.verify, &report).await?;
-    if args.from_user.is_some() && !args.unmasked && !args.schema_only {
+    if args.source.logs_in() && !args.unmasked && !args.schema_only {
         safety::check_no_masks(&source, &tables).await?;
     }
     if let Some(checkpoint) = &checkpoint {
@@ -145,19 +133,6 @@ async fn import(args: &Args) -> Result<()> {
 }
 
 impl Args {
-    fn login(&self) -> Result<Option<Login>> {
-        let Some(user) = self.from_user.clone() else { return Ok(None) };
-        let password = match &self.from_password_file {
-            Some(path) => fs::read_to_string(path)
-                .map(|text| text.trim_end_matches(['\r', '\n']).to_owned())
-                .with_context(|| format!("cannot read {}", path.display()))?,
-            None => env::var(PASSWORD_VARIABLE).ok().with_context(|| {
-                format!("--from-user needs {PASSWORD_VARIABLE} or --from-password-file")
-            })?,
-        };
-        Ok(Some(Login { user, password }))
-    }
-
     fn settle(&self) -> Duration {
         Duration::from_millis(self.settle_ms.into())
     }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use scylla::client::session::Session;
 use scylla::frame::response::result::ColumnType;
@@ -15,7 +15,7 @@ use scylla::statement::{Consistency, Statement};
 use serde::de::DeserializeOwned;
 
 use super::pace::Pace;
-use crate::client::{Attempts, Client, Failure, Login};
+use crate::client::{Access, Attempts, Client, Failure};
 
 /// With their pauses, enough to outlast a node's restart.
 const ATTEMPTS: u32 = 12;
@@ -32,15 +32,12 @@ impl<'a> Side<'a> {
     pub async fn connect(
         name: &'static str,
         contacts: Vec<SocketAddr>,
-        login: Option<Login>,
+        access: Access,
         level: Consistency,
         pace: &'a Pace,
     ) -> Result<Self> {
-        let session = async { Client::log_in(contacts, login).await?.into_session().await };
-        // The lines after the first tell how to start a Quoit node.
-        let cause =
-            |it: Failure| anyhow!("{name}: {}", it.to_string().lines().next().unwrap_or(""));
-        Ok(Self { name, session: session.await.map_err(cause)?, level, pace })
+        let session = async { Client::log_in(contacts, access).await?.into_session().await };
+        Ok(Self { name, session: session.await.context(name)?, level, pace })
     }
 
     /// Only for work that may be done twice.

@@ -9,12 +9,13 @@ use super::format::Format;
 use super::interpreter::Shell;
 use crate::client::{consistency_name, parse_consistency};
 
-pub const VERBS: [&str; 11] = [
+pub const VERBS: [&str; 12] = [
     "CONSISTENCY",
     "EXIT",
     "EXPAND",
     "FORMAT",
     "HELP",
+    "LOGIN",
     "PAGING",
     "QUIT",
     "SERIAL",
@@ -46,6 +47,7 @@ Commands need no semicolon:
   EXPAND [ON|OFF]          give each column of a table a line of its own
   PAGING [ON|OFF|ROWS]     use a pager for long results; set how many rows are fetched at once
   TRACING [ON|OFF]         show each statement's path through its replicas, with times
+  LOGIN ROLE ['PASSWORD']  go on as another role; without a password, it is asked for
   HELP                     show this
   EXIT                     leave (or QUIT, or Ctrl-D); Ctrl-C cancels a statement";
 

@@ -6,8 +6,8 @@ use super::copy::OPTION_NAMES;
 use super::tokens::{Kind, Token, tokens};
 use crate::client::{Client, Failure, consistency_names, printable};
 
-const STATEMENTS: &str = "ALTER APPLY BEGIN COMPACT COPY CREATE DELETE DESCRIBE DROP FLUSH INSERT \
-    SELECT TRUNCATE UPDATE USE VERIFY";
+const STATEMENTS: &str = "ALTER APPLY BEGIN COMPACT COPY CREATE DELETE DESCRIBE DROP FLUSH GRANT \
+    INSERT LIST REVOKE SELECT TRUNCATE UPDATE USE VERIFY";
 const KEYWORDS: &str = "ADD ALLOW AND APPLY AS ASC BATCH BY CAST CLUSTERING CONTAINS DELETE DESC \
     DISTINCT DROP EXISTS FALSE FILTERING FROM GROUP IF IN INSERT INTO JSON KEY LIMIT NOT NULL ON \
     ORDER PARTITION PER PRIMARY RENAME SET STATIC TIMESTAMP TO TRUE TTL UNLOGGED UPDATE USING \
@@ -17,6 +17,7 @@ const TYPES_AND_FUNCTIONS: &str = "ASCII AVG BIGINT BLOB BOOLEAN CONTEXT COUNT C
     SIBLINGS SMALLINT SUM TEXT TIME TIMEUUID TINYINT TOKEN TUPLE UUID VARINT VECTOR VERSIONS WRITETIME";
 const PROPERTIES: &str = "CLUSTERING COMMENT CONFLICT_RESOLUTION DEFAULT_TIME_TO_LIVE FAMILY \
     GC_GRACE_SECONDS REPLICATION SLOPPY_QUORUM SYNC";
+const PERMISSIONS: &str = "ALL ALTER AUTHORIZE CREATE DESCRIBE DROP MODIFY SELECT";
 const BEFORE_TABLE: &str = "COMPACT COPY FLUSH FROM INTO ON TABLE TRUNCATE UPDATE VERIFY";
 const BEFORE_COLUMN: &str = "AND BY DELETE DISTINCT DROP FAMILY IF RENAME SELECT SET WHERE ( ,";
 
@@ -109,8 +110,10 @@ pub fn complete(
         [verb] if verb.is("BEGIN") => vec![keywords("BATCH COUNTER UNLOGGED")],
         [verb] if verb.is("FORMAT") => vec![keywords("TABLE JSON CSV")],
         [verb] if is_among(verb, "EXPAND PAGING TRACING") => vec![keywords("ON OFF")],
-        [verb] if verb.is("ALTER") => vec![keywords("KEYSPACE TABLE TYPE")],
-        [verb] if is_among(verb, "CREATE DROP") => vec![keywords("INDEX KEYSPACE TABLE TYPE")],
+        [verb] if verb.is("ALTER") => vec![keywords("KEYSPACE ROLE TABLE TYPE")],
+        [verb] if is_among(verb, "CREATE DROP") => vec![keywords("INDEX KEYSPACE ROLE TABLE TYPE")],
+        [verb] if is_among(verb, "GRANT REVOKE") => vec![keywords(PERMISSIONS)],
+        [verb] if verb.is("LIST") => vec![keywords(&format!("ROLES {PERMISSIONS}"))],
         [verb] if is_among(verb, "DESC DESCRIBE") => vec![
             keywords("CLUSTER INDEX KEYSPACE KEYSPACES SCHEMA TABLE TABLES TYPE TYPES"),
             tables_and_keyspaces(catalog()),

@@ -10,8 +10,9 @@ use tokio::runtime::Runtime;
 
 use super::completion::Catalog;
 use super::output::Settings;
-use super::{Extension, Format, Splitter, Statement, caret, copy, output};
-use crate::client::{Client, Failure, printable};
+use super::secrecy::may_hold_password;
+use super::{Extension, Format, Splitter, Statement, caret, copy, login, output};
+use crate::client::{Access, Client, Failure, printable};
 
 /// Tab must not hang on a node that does.
 const CATALOG_PATIENCE: Duration = Duration::from_secs(2);
@@ -38,6 +39,7 @@ impl Fault {
     fn of(statement: &Statement, error: anyhow::Error) -> Self {
         if let Some(Failure::Refused { class, message }) = error.downcast_ref()
             && !statement.starts_with(&["COPY"])
+            && !may_hold_password(&statement.text)
             && let Some(place) = caret::point(message, &statement.text)
         {
             let failure = Failure::Refused { class, message: place.cause.into() };
@@ -51,6 +53,7 @@ impl Fault {
 impl<'a> Shell<'a> {
     pub fn connect(
         contacts: Vec<SocketAddr>,
+        access: Access,
         format: Format,
         extension: Option<&'a mut dyn Extension>,
     ) -> Result<Self> {
@@ -58,7 +61,7 @@ impl<'a> Shell<'a> {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         Ok(Self {
-            client: runtime.block_on(Client::connect(contacts))?,
+            client: runtime.block_on(Client::log_in(contacts, access))?,
             splitter: Splitter::default(),
             settings: Settings::new(format),
             extension,
@@ -101,6 +104,9 @@ impl<'a> Shell<'a> {
     fn run(&mut self, statement: &Statement) -> Result<(), Fault> {
         let outcome = if self.exited {
             Ok(())
+        } else if statement.starts_with(&["LOGIN"]) {
+            let login = login::read(statement.code());
+            login.and_then(|login| self.runtime.block_on(self.client.change_login(login)))
         } else if self.is_command(statement) {
             self.command(&Vec::from_iter(statement.words())).and_then(|it| match it.trim_end() {
                 "" => Ok(()),
@@ -160,9 +166,8 @@ impl<'a> Shell<'a> {
     }
 
     pub fn prompt(&self) -> String {
-        match self.client.keyspace() {
-            Some(keyspace) => format!("quoit:{}> ", printable(keyspace)),
-            None => "quoit> ".to_owned(),
-        }
+        let user = self.client.user().map(|user| format!("{user}@")).unwrap_or_default();
+        let keyspace = self.client.keyspace().map(|name| format!(":{name}")).unwrap_or_default();
+        printable(&format!("{user}quoit{keyspace}> "))
     }
 }

@@ -8,9 +8,11 @@ mod copy;
 mod csv;
 mod format;
 mod interpreter;
+mod login;
 mod output;
 mod screen;
 mod script;
+mod secrecy;
 mod split;
 mod terminal;
 mod tokens;
@@ -27,7 +29,7 @@ use self::format::Format;
 pub use self::format::row_count;
 use self::interpreter::Shell;
 pub use self::split::{Splitter, Statement};
-use crate::client::Target;
+use crate::client::{Access, Target};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,7 +69,9 @@ pub trait Extension {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let shell = Shell::connect(args.target.resolve()?, args.input.format, None);
+    let contacts = args.target.resolve()?;
+    let access = args.target.access(&contacts)?;
+    let shell = Shell::connect(contacts, access, args.input.format, None);
     let shell = shell.and_then(|mut shell| {
         if let Some(name) = &args.keyspace {
             shell.use_keyspace(name).context("--keyspace")?;
@@ -84,7 +88,7 @@ pub fn open(
     input: Input,
     extension: Option<&mut dyn Extension>,
 ) -> Result<()> {
-    read(Shell::connect(contacts, input.format, extension), input)
+    read(Shell::connect(contacts, Access::default(), input.format, extension), input)
 }
 
 /// A file that cannot be opened is reported before a failure to connect.

@@ -17,6 +17,7 @@ use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
 use super::completion::complete;
 use super::interpreter::Shell;
+use super::secrecy::may_hold_password;
 use crate::client::is_closed_output;
 
 const HISTORY_ENTRIES: usize = 1000;
@@ -37,6 +38,7 @@ pub fn run(mut shell: Shell) -> Result<()> {
     while !shell.borrow().exited {
         let prompt = shell.borrow().prompt();
         match editor.readline(&prompt) {
+            Ok(text) if may_hold_password(&text) => feed(&mut shell.borrow_mut(), &text)?,
             Ok(text) => {
                 editor.add_history_entry(text.trim_end())?;
                 if let Some(path) = &history {
