@@ -1,156 +1,144 @@
 //! `quoit bench`: a load tester for any CQL server, which checks everything that it reads.
+//!
+//! A [workload](workloads) says what one request does, a [door] carries its statements, [drive]
+//! decides when requests are sent, and the [report] says how they ended.
 
-mod cpu;
+mod args;
+mod check;
 mod data;
+mod door;
 mod drive;
-mod kind;
-mod race;
+mod keys;
+mod keyspace;
+mod ledger;
+mod levels;
+mod progress;
 mod report;
-mod setup;
+mod tally;
+mod usage;
+mod values;
 mod windows;
-mod workload;
+mod workloads;
 
-use std::future::pending;
 use std::io::{self, Write};
-use std::time::Duration;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use clap::value_parser;
-use scylla::statement::Consistency;
+use anyhow::{Context, Result, bail, ensure};
+use tokio::runtime::Builder;
 
-use self::cpu::ServerCpu;
-use self::data::{Data, SLICE_ROWS};
-use self::drive::{Limit, Pace, drive};
-use self::kind::Kind;
-use self::report::Report;
-use self::windows::Windows;
-use self::workload::Workload;
-use crate::client::{Target, parse_consistency};
-
-/// Keeps every key, and every sum of keys, well inside a bigint.
-const MOST_KEYS: i64 = 1 << 60;
-const SHORTEST_WINDOW: Duration = Duration::from_millis(10);
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    target: Target,
-    /// What to time
-    #[arg(long, value_enum, default_value_t = Kind::Write)]
-    workload: Kind,
-    /// How many rows the workload ranges over
-    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(i64).range(1..MOST_KEYS))]
-    rows: i64,
-    /// The first key of those rows; move it on to write new ones
-    #[arg(long, default_value_t = 0, value_parser = value_parser!(i64).range(0..MOST_KEYS))]
-    first_key: i64,
-    /// Rows in each partition, for write-slices and slice
-    #[arg(long, default_value_t = 1000, value_parser = value_parser!(i64).range(SLICE_ROWS..MOST_KEYS))]
-    partition_rows: i64,
-    /// Read each slice from its last row to its first
-    #[arg(long)]
-    reversed: bool,
-    /// Stop after this many requests [default: enough to cover the rows once]
-    #[arg(long, value_parser = value_parser!(i64).range(1..))]
-    requests: Option<i64>,
-    /// Stop after this long, such as 30s or 10m
-    #[arg(long, conflicts_with = "requests", value_parser = parse_duration)]
-    duration: Option<Duration>,
-    /// Requests in flight
-    #[arg(long, default_value_t = 256, value_parser = value_parser!(u16).range(1..=30_000))]
-    concurrency: u16,
-    /// Send this many requests a second [default: as many as are answered]
-    #[arg(long, value_parser = value_parser!(u32).range(1..))]
-    rate: Option<u32>,
-    /// Also measure throughput and p99 in each span of this length
-    #[arg(long, default_value = "10s", value_parser = parse_window)]
-    window: Duration,
-    /// With --json, also give each window's latencies in full
-    #[arg(long, requires = "json")]
-    histograms: bool,
-    /// Send requests only to the nodes that --host names
-    #[arg(long)]
-    only_hosts: bool,
-    /// Count every failure, even one that the driver would retry
-    #[arg(long)]
-    no_retries: bool,
-    /// Consistency level of every request
-    #[arg(long, default_value = "QUORUM", value_parser = parse_consistency)]
-    consistency: Consistency,
-    /// Replication factor of the keyspace quoit_bench [default: the number of nodes, up to 3]
-    #[arg(long, value_parser = value_parser!(u16).range(1..))]
-    replication: Option<u16>,
-    /// Bytes in each value
-    #[arg(long, default_value_t = 200, value_parser = value_parser!(u32).range(..=1 << 24))]
-    value_size: u32,
-    /// First write the rows that the workload needs, untimed
-    #[arg(long)]
-    load: bool,
-    /// First drop the keyspace quoit_bench
-    #[arg(long)]
-    fresh: bool,
-    /// Server processes on this machine, such as 101,102,103: reports their CPU for each request
-    #[arg(long, value_delimiter = ',', value_name = "PIDS")]
-    server_pids: Vec<u32>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
-}
-
-fn parse_duration(text: &str) -> Result<Duration> {
-    let duration = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.is_positive());
-    Ok(duration.context("expected a time such as 30s or 10m")?.unsigned_abs())
-}
-
-fn parse_window(text: &str) -> Result<Duration> {
-    let window = parse_duration(text)?;
-    ensure!(window >= SHORTEST_WINDOW, "a window is at least {SHORTEST_WINDOW:?}");
-    Ok(window)
-}
+pub use self::args::Args;
+use self::data::Data;
+use self::door::Door;
+use self::drive::{Driver, Job, Limit, Stop};
+use self::levels::{Levels, Replication};
+use self::report::{Measures, Page, Report};
+use self::usage::{ServerCpu, Usage};
+use self::workloads::Choice;
 
 pub fn run(args: Args) -> Result<()> {
-    // One thread: the client often shares its cores with the server that it measures.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let report = runtime.block_on(measure(&args))?;
-    let text = if args.json { serde_json::to_string(&report)? } else { report.to_string() };
+    let choice = args.choice()?;
+    let levels = args.levels()?;
+    let page = args.report.as_deref().map(Page::reserve).transpose()?;
+    let server = ServerCpu::watch(&args.server_pids)?;
+    let runtime = match args.threads {
+        1 => Builder::new_current_thread().enable_all().build()?,
+        many => Builder::new_multi_thread().worker_threads(many.into()).enable_all().build()?,
+    };
+
+    let mut reports = Vec::new();
+    // A run that cannot start does not take the earlier ones' reports with it.
+    let ran = runtime.block_on(async {
+        let bench = Bench::set_up(&args, choice, server, &levels).await?;
+        for (round, &levels) in (0..).zip(&levels) {
+            reports.push(bench.measure(round, levels).await?);
+            if bench.driver.stop.is_asked() {
+                break;
+            }
+        }
+        anyhow::Ok(())
+    });
+    if reports.is_empty() {
+        return ran;
+    }
+    let text = if args.json { report::json(&reports)? } else { report::text(&reports) };
     let printed = writeln!(io::stdout(), "{text}");
-    report.verdict()?;
+    page.map(|page| page.write(&reports)).transpose()?;
+    ran?;
+    report::verdict(&reports)?;
     Ok(printed?)
 }
 
-async fn measure(args: &Args) -> Result<Report> {
-    let data = Data {
-        first_key: args.first_key,
-        rows: args.rows,
-        partition_rows: args.partition_rows,
-        value_size: args.value_size as usize,
-    };
-    ensure!(
-        args.workload != Kind::Slice || data.rows >= SLICE_ROWS,
-        "a slice is {SLICE_ROWS} rows, so --rows must be at least that"
-    );
-    ensure!(args.workload == Kind::Slice || !args.reversed, "--reversed needs --workload slice");
-    let server = ServerCpu::watch(&args.server_pids)?;
-    let session = setup::connect(args).await?;
-    let pace = Pace { concurrency: args.concurrency, rate: args.rate };
-    let windows = || Windows::new(args.window, args.histograms);
+struct Bench<'a> {
+    args: &'a Args,
+    choice: Choice,
+    door: Door,
+    replication: Replication,
+    data: Data,
+    driver: Driver,
+    server: ServerCpu,
+}
 
-    if args.load {
-        let loader =
-            Workload::prepare(session.clone(), args.workload.loader(), data, false).await?;
-        let flat_out = Pace { rate: None, ..pace };
-        let tally =
-            drive(loader, Limit::Requests(data.rows), flat_out, windows(), pending::<()>()).await;
-        Report::new(args, tally, None).verdict().context("cannot load the rows")?;
+impl<'a> Bench<'a> {
+    /// Connects, creates the tables, and loads them.
+    async fn set_up(
+        args: &'a Args,
+        choice: Choice,
+        server: ServerCpu,
+        levels: &[Levels],
+    ) -> Result<Self> {
+        let door = Door::open(args).await?;
+        let (replication, is_new) = keyspace::set_up(door.session(), args, &choice.schema())
+            .await
+            .with_context(|| format!("cannot set up the keyspace {}", args.keyspace))?;
+        let is_loaded = args.load || is_new && choice.reads_loaded_rows();
+        let data = args.data(&choice, is_loaded);
+        let driver = Driver {
+            concurrency: args.concurrency,
+            window: args.window(),
+            keeps_buckets: args.histograms,
+            is_quiet: args.quiet,
+            stop: Stop::on_signals()?,
+        };
+        let bench = Self { args, choice, door, replication, data, driver, server };
+        if is_loaded {
+            bench.load(replication.strongest_write(levels)).await?;
+        }
+        Ok(bench)
     }
 
-    let workload = Workload::prepare(session, args.workload, data, args.reversed).await?;
-    let limit = match args.duration {
-        Some(duration) => Limit::Time(duration),
-        None => Limit::Requests(args.requests.unwrap_or(workload.requests_in_a_pass())),
-    };
-    let cpu_before = server.used();
-    let tally = drive(workload, limit, pace, windows(), tokio::signal::ctrl_c()).await;
-    let cpu = server.used().zip(cpu_before).map(|(after, before)| after.saturating_sub(before));
-    Ok(Report::new(args, tally, cpu))
+    async fn load(&self, levels: Levels) -> Result<()> {
+        let door = self.door.at(levels, levels.read);
+        let job = Job::Load(self.choice.prepare(&door, self.data).await?);
+        let tally = self.driver.drive(job, Limit::Requests(self.data.rows), None).await;
+        if let Some(fault) = tally.first_fault() {
+            bail!("cannot load the rows: {fault}\nGive --load to write them again.");
+        }
+        ensure!(!self.driver.stop.is_asked(), "the load was cut short; give --load next time");
+        Ok(())
+    }
+
+    async fn measure(&self, round: i64, levels: Levels) -> Result<Report> {
+        let Self { args, driver, .. } = self;
+        let witness = self.replication.witness_of(levels.write);
+        let door = self.door.at(levels, witness.unwrap_or(levels.read));
+        let workload = self.choice.prepare(&door, self.choice.data_of(round, self.data)).await?;
+        let limit = match args.duration {
+            Some(duration) => Limit::Time(duration),
+            None => Limit::Requests(
+                args.requests.or(workload.requests_in_a_pass()).unwrap_or(self.data.rows),
+            ),
+        };
+
+        let before = Usage::so_far(&self.server);
+        let job = Job::Run(Arc::clone(&workload), levels.to_string());
+        let timed = driver.drive(job, limit, args.rate).await;
+        let usage = Usage::so_far(&self.server).since(&before);
+
+        let written = workload.ledger().filter(|_| witness.is_some());
+        let cells = written.map_or_else(Vec::new, |ledger| ledger.sample(args.read_back));
+        let limit = Limit::Requests(cells.len() as i64);
+        let read_back = driver.drive(Job::ReadBack(workload, cells), limit, None).await;
+        let measures = Measures { timed, usage, read_back };
+        Ok(Report::new(args, self.choice.name(), levels, self.replication, measures))
+    }
 }

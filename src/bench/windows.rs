@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use hdrhistogram::Histogram;
 
-#[derive(Clone)]
 pub struct Windows {
     pub length: Duration,
     /// Those that ran their full length.
@@ -14,7 +13,6 @@ pub struct Windows {
     keeps_buckets: bool,
 }
 
-#[derive(Clone)]
 struct Window {
     requests: u64,
     p99_us: Option<u64>,
@@ -35,7 +33,7 @@ impl Windows {
         Self { length, closed: Vec::new(), open: latency_histogram(), keeps_buckets }
     }
 
-    /// `ended` is the time since the start of the run, and never goes back.
+    /// `ended` is the time since the start of the run.
     pub fn record(&mut self, ended: Duration, latency: Duration) {
         self.close_until(ended);
         self.open.saturating_record(latency.as_micros() as u64);

@@ -141,6 +141,11 @@ impl Access {
         Ok(Self { tls: Some(tls::config(Some(authorities), None, &[], &[])?), ..Self::default() })
     }
 
+    /// For a client other than the driver.
+    pub fn tls(&self) -> Option<&ClientConfig> {
+        self.tls.as_deref()
+    }
+
     pub fn apply(&self, builder: SessionBuilder) -> SessionBuilder {
         let builder = builder.tls_context(self.tls.clone());
         let Some(Login { user, password }) = &self.login else { return builder };

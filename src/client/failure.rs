@@ -38,7 +38,7 @@ impl Failure {
         matches!(self, Self::NotSent(_) | Self::Refused { class: "Unavailable", .. })
     }
 
-    pub(super) fn unreadable(error: impl fmt::Display) -> Self {
+    pub(crate) fn unreadable(error: impl fmt::Display) -> Self {
         Self::Driver(format!("unreadable result: {error}"))
     }
 }

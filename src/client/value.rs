@@ -39,7 +39,7 @@ pub fn decode(kind: &ColumnType, bytes: &[u8]) -> CqlValue {
             return None;
         };
         let items = tuple_fields(bytes.get(4..)?).ok()?.into_iter();
-        let items = items.map(|bytes| nested(bytes.map(|it| decode(item, it)).as_ref()));
+        let items = items.map(|bytes| literal(bytes.map(|it| decode(item, it)).as_ref()));
         Some(CqlValue::Text(enclose('[', items, ']')))
     };
     let value = CqlValue::deserialize(kind, Some(FrameSlice::new_borrowed(bytes)));
@@ -75,25 +75,29 @@ pub fn show(value: Option<&CqlValue>) -> String {
         CqlValue::Uuid(id) => id.to_string(),
         CqlValue::Timeuuid(id) => id.to_string(),
         CqlValue::List(items) | CqlValue::Vector(items) => {
-            enclose('[', items.iter().map(|item| nested(Some(item))), ']')
+            enclose('[', items.iter().map(|item| literal(Some(item))), ']')
         }
-        CqlValue::Set(items) => enclose('{', items.iter().map(|item| nested(Some(item))), '}'),
-        CqlValue::Tuple(items) => enclose('(', items.iter().map(|item| nested(item.as_ref())), ')'),
+        CqlValue::Set(items) => enclose('{', items.iter().map(|item| literal(Some(item))), '}'),
+        CqlValue::Tuple(items) => {
+            enclose('(', items.iter().map(|item| literal(item.as_ref())), ')')
+        }
         CqlValue::Map(pairs) => {
-            let pair = |(key, value): &_| format!("{}: {}", nested(Some(key)), nested(Some(value)));
+            let pair =
+                |(key, value): &_| format!("{}: {}", literal(Some(key)), literal(Some(value)));
             enclose('{', pairs.iter().map(pair), '}')
         }
         CqlValue::UserDefinedType { fields, .. } => {
             let fields = fields
                 .iter()
-                .map(|(name, value)| format!("{}: {}", identifier(name), nested(value.as_ref())));
+                .map(|(name, value)| format!("{}: {}", identifier(name), literal(value.as_ref())));
             enclose('{', fields, '}')
         }
         newer => newer.to_string(),
     }
 }
 
-fn nested(value: Option<&CqlValue>) -> String {
+/// As a statement spells it.
+pub fn literal(value: Option<&CqlValue>) -> String {
     use CqlValue::{Ascii, Date, Inet, Text, Time, Timestamp};
     match value {
         Some(Ascii(_) | Text(_) | Date(_) | Time(_) | Timestamp(_) | Inet(_)) => {

@@ -11,6 +11,8 @@ use std::io;
 
 use tokio::signal::unix::{SignalKind, signal};
 
+pub(crate) use self::resources::raise_open_file_limit;
+
 const CQL_PORT: u16 = 9042;
 const HTTP_PORT: u16 = 9080;
 const CLUSTER_PORT: u16 = 7042;

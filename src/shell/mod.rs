@@ -13,9 +13,9 @@ mod output;
 mod screen;
 mod script;
 mod secrecy;
-mod split;
+pub(crate) mod split;
 mod terminal;
-mod tokens;
+pub(crate) mod tokens;
 mod trace;
 
 use std::fs::File;

@@ -18,7 +18,7 @@ impl Statement {
     }
 
     /// Without its comments.
-    pub(super) fn code(&self) -> &str {
+    pub fn code(&self) -> &str {
         &self.code
     }
 
