@@ -55,7 +55,9 @@ class Server:
     flush: Sequence[str]
 
     def bench(self, workload: str, *flags: object) -> Any:
-        command = [QUOIT, "bench", "--json", "--host", self.host, "--workload", workload, *flags]
+        # Reading writes back would be charged to them.
+        fixed = ["--json", "--quiet", "--read-back", 0, "--host", self.host]
+        command = [QUOIT, "bench", *fixed, "--workload", workload, *flags]
         return json.loads(subprocess.check_output([str(word) for word in command]))
 
     def cpu_seconds(self) -> float:

@@ -63,8 +63,10 @@ def race(server: Server, duration: str = DURATION) -> tuple[float, float]:
     report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     if report["wrong_reads"]:
         sys.exit(report["first_wrong_read"])
-    attempts = report["requests"] + report["errors"]
-    return report["rows"] / report["seconds"], report["errors"] / attempts
+    if report["lost_writes"]:
+        sys.exit(report["first_lost_write"])
+    failed = report["errors"] + report["refused"]
+    return report["rows"] / report["seconds"], failed / (report["requests"] + failed)
 
 
 def races(cassandra: Server) -> bool:

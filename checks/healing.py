@@ -66,7 +66,7 @@ def kill_running(nodes: Sequence[Node]) -> None:
 
 
 def expect_rows(verdict: Verdict, alone: Node, keys: range) -> None:
-    scan = f"bench --json --workload scan --first-key {keys.start} --rows {len(keys)}"
+    scan = f"bench --json --quiet --workload scan --first-key {keys.start} --rows {len(keys)}"
     result = attempt(alone, f"{scan} --consistency ONE --concurrency 8")
     if not result.stdout:
         sys.exit(f"MISSED quoit bench could not start its scan: {result.stderr}")
@@ -178,7 +178,7 @@ def frozen(args: argparse.Namespace, verdict: Verdict) -> None:
         load = (
             f"bench --json --workload mixed --rows {args.rows} --rate {args.rate} --no-retries "
             f"--duration {WARM_UP_SECONDS + args.usual_seconds + args.frozen_seconds}s "
-            f"--window {WINDOW_SECONDS * 1000:.0f}ms "
+            f"--window {WINDOW_SECONDS * 1000:.0f}ms --quiet "
             f"--only-hosts --host {','.join(node.address for node in others)}"
         )
         with subprocess.Popen([QUOIT, *load.split()], stdout=subprocess.PIPE) as running:
@@ -192,7 +192,8 @@ def frozen(args: argparse.Namespace, verdict: Verdict) -> None:
         sys.exit("MISSED quoit bench gave no report")
     report = json.loads(output)
     note(f"{report['requests']:,} requests, the slowest in {report['max_us'] / 1000:.0f} ms")
-    verdict.at_most("errors and wrong reads", report["errors"] + report["wrong_reads"], 0)
+    faults = ["errors", "refused", "wrong_reads", "stale_reads", "lost_writes"]
+    verdict.at_most("failed requests and wrong answers", sum(report[it] for it in faults), 0)
     verdict.at_most("peak RSS, MiB", rss / MIB, args.memory_mib)
     judge_latency(verdict, report, frozen_at - report["start_unix_seconds"])
 

@@ -65,7 +65,8 @@ def run(node: Node, words: str, script: str = "") -> str:
 
 def bench(node: Node, words: str) -> dict[str, Any]:
     """Ends the check if a request fails or a read is wrong."""
-    return dict(json.loads(run(node, f"bench --json --server-pids {node.pid} --workload {words}")))
+    flags = f"--json --quiet --window 10s --read-back 0 --server-pids {node.pid}"
+    return dict(json.loads(run(node, f"bench {flags} --workload {words}")))
 
 
 def set_memory(mebibytes: int) -> None:
@@ -219,7 +220,7 @@ def full_disk(args: argparse.Namespace, verdict: Verdict) -> None:
     """A real file system, filled first by the node and then by something else."""
     batch = max(1, args.disk_mib * MIB // 32 // args.value_bytes)
     values = f"--value-size {args.value_bytes} --concurrency 16"
-    writes = f"bench --rows {batch} {values}"
+    writes = f"bench --quiet --rows {batch} {values}"
     with (
         small_disk(args.disk_mib * MIB, args.directory) as disk,
         LocalCluster(1, parent=disk) as cluster,

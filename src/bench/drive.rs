@@ -137,7 +137,7 @@ impl Run {
                 _ => {}
             }
             // Latency counts from the due time, so a stall is charged to all that it kept waiting.
-            let mut began = due;
+            let (mut began, is_early) = (due, now < due);
             while now < due {
                 sleep((due - now).min(TICK)).await;
                 now = self.started.elapsed();
@@ -154,7 +154,8 @@ impl Run {
                 (matches!(outcome, Err(Fault::Failed(_))), self.started.elapsed());
             {
                 let mut tally = self.tally();
-                tally.late += u64::from(now > began + TIMER_SLACK);
+                let late = if is_early { &mut tally.overslept } else { &mut tally.late };
+                *late += u64::from(now > began + TIMER_SLACK);
                 tally.count(outcome, began, ended);
             }
             if has_failed {
@@ -222,7 +223,7 @@ mod tests {
         let job = Job::Run(Arc::new(Stalling), String::new());
         let tally = driver.drive(job, Limit::Requests(100), Some(1000)).await;
         assert_eq!([tally.succeeded(), tally.refusals.count, tally.errors.count], [98, 1, 1]);
-        assert!(tally.late >= 99);
+        assert!(tally.late >= 99 && tally.overslept == 0);
         // The last was due 100 ms into the stall.
         assert!(tally.latencies().min() >= 199_000);
     }

@@ -22,8 +22,10 @@ pub struct Tally {
     pub wrong_reads: Faults,
     /// These did succeed.
     pub stale_reads: Faults,
-    /// At a fixed rate, the requests that left late: all places were taken, or the client was busy.
+    /// At a fixed rate, the requests that left late because all places were taken.
     pub late: u64,
+    /// At a fixed rate, those that left late because the client did not wake in time.
+    pub overslept: u64,
     /// At a fixed rate, the requests that were due and still waiting when the time was up.
     pub unsent: u64,
 }
@@ -54,6 +56,7 @@ impl Tally {
             wrong_reads: Faults::default(),
             stale_reads: Faults::default(),
             late: 0,
+            overslept: 0,
             unsent: 0,
         }
     }

@@ -1,4 +1,4 @@
-//! `quoit dev`, `admin` and `bench`.
+//! `quoit dev` and `admin`.
 
 use std::path::Path;
 
@@ -122,17 +122,4 @@ async fn admin_flushes_compacts_and_reports_on_every_node() {
         let line = text.lines().find(|line| line.contains(&cluster.host(node))).unwrap();
         assert_eq!(line.contains("DOWN"), !is_up, "{text}");
     }
-}
-
-#[tokio::test]
-async fn bench_reads_back_what_it_wrote_and_notices_what_it_did_not() {
-    let mut cluster = Cluster::new(3);
-    cluster.start_all().await;
-    for workload in ["write", "read"] {
-        let words = format!("bench --workload {workload} --rows 500 --concurrency 16");
-        let report = json(&cluster, &words).await;
-        assert_eq!([&report["requests"], &report["errors"], &report["wrong_reads"]], [500, 0, 0]);
-    }
-    let unwritten = spawn(&cluster, "bench --workload read --rows 10 --first-key 1000");
-    unwritten.fails_saying(&["10 reads were wrong"]).await;
 }

@@ -3,6 +3,7 @@
 // Each node needs its own loopback address, and only Linux has them without setting up.
 #![cfg(target_os = "linux")]
 
+mod bench;
 mod cluster;
 mod commands;
 mod crashes;

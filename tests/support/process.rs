@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -39,6 +39,10 @@ impl Process {
     pub fn with_input(command: &mut Command, input: &str) -> Self {
         let mut stdin = tempfile::tempfile().unwrap();
         stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind()).unwrap();
+        Self::reading(command, stdin.into())
+    }
+
+    pub fn reading(command: &mut Command, stdin: Stdio) -> Self {
         let output = NamedTempFile::new().unwrap();
         let sink = || File::options().append(true).open(&output).unwrap();
         let child = command.stdin(stdin).stdout(sink()).stderr(sink()).spawn().unwrap();

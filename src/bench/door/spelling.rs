@@ -26,8 +26,13 @@ impl Template {
     pub fn fill(&self, markers: &[ColumnSpec], values: Bound) -> Result<String, Failure> {
         let mut cql = self.0[0].clone();
         for (value, after) in spell(markers, values, "", literal)?.iter().zip(&self.0[1..]) {
-            // The space parts a value from a keyword, and a minus from a minus.
-            cql.extend([" ", value, " ", after]);
+            let last_word = cql.trim_end().rsplit([' ', '\n', '\t', ')']).next();
+            let follows_in = last_word.is_some_and(|word| word.eq_ignore_ascii_case("IN"));
+            match value.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
+                Some(items) if follows_in => cql.extend(["(", items, ")", after]),
+                // A space parts a value from a keyword, and a minus from a minus.
+                _ => cql.extend([" ", value, " ", after]),
+            }
         }
         Ok(cql)
     }

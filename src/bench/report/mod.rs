@@ -62,6 +62,7 @@ pub struct Report {
     client_cpu_us_per_request: Option<f64>,
     client_busy_share: f64,
     client_was_the_limit: bool,
+    overslept_requests: u64,
     late_requests: u64,
     unsent_requests: u64,
     errors: u64,
@@ -137,7 +138,9 @@ impl Report {
             server_cpu_us_per_request: for_each(usage.server_cpu),
             client_cpu_us_per_request: for_each(usage.client_cpu),
             client_busy_share,
-            client_was_the_limit: client_busy_share >= CLIENT_LIMIT,
+            client_was_the_limit: client_busy_share >= CLIENT_LIMIT
+                || 100 * timed.overslept > requests,
+            overslept_requests: timed.overslept,
             late_requests: timed.late,
             unsent_requests: timed.unsent,
             errors: timed.errors.count,
@@ -175,19 +178,25 @@ impl Report {
     /// What a reader must know, to take the figures rightly.
     fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        if self.client_was_the_limit {
+        if self.client_busy_share >= CLIENT_LIMIT {
             warnings.push(format!(
                 "the client was the limit: it was busy {:.0}% of the time, so the server can do \
                  more. Give it more --threads, or a machine of its own",
                 100.0 * self.client_busy_share
             ));
+        } else if self.client_was_the_limit {
+            warnings.push(format!(
+                "the client was the limit: it woke late for {} requests, and their latency \
+                 includes that. Give it a core of its own",
+                self.overslept_requests
+            ));
         }
         let (late, unsent) = (self.late_requests, self.unsent_requests);
         if 100 * (late + unsent) > self.all.requests {
             warnings.push(format!(
-                "the rate was not kept: {late} requests left late, which their latency includes, \
-                 and {unsent} were still waiting at the end. If the server was not behind, raise \
-                 --concurrency"
+                "the rate was not kept: {late} requests waited for a place in flight, which their \
+                 latency includes, and {unsent} were never sent. Either the server fell behind, \
+                 or --concurrency is too low"
             ));
         }
         if let Some(error) = &self.read_back_error {
