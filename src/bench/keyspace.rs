@@ -56,10 +56,12 @@ pub async fn set_up(
     let is_new = !has(&tables, &schema.table);
     if is_new {
         for definition in &schema.definitions {
-            keyspace.execute(definition).await.with_context(|| match tables.len() {
-                0 | 1 => format!("in {definition:?}"),
-                _ => format!("in {definition:?}, beside older tables that --fresh would drop"),
-            })?;
+            match keyspace.execute(definition).await {
+                Err(clash @ Failure::Refused { class: "AlreadyExists", .. }) => {
+                    bail!("{clash}\nAnother schema made it; give --fresh, or another --keyspace.")
+                }
+                outcome => outcome.with_context(|| format!("in {definition:?}"))?,
+            }
         }
     }
     Ok((replication, is_new))
