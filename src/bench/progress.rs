@@ -60,8 +60,8 @@ impl Progress {
         if bar.is_hidden() {
             _ = writeln!(io::stderr(), "{line}");
         } else {
-            bar.set_position((done * STEPS as f64) as u64);
             bar.set_message(line);
+            bar.set_position((done * STEPS as f64) as u64);
         }
     }
 }
