@@ -107,6 +107,7 @@ impl ClusterState {
                     next.release(&Vec::from_iter(restore.sources.values().copied()));
                 }
                 next.set_aside(self, DropCause::Overwritten, now);
+                next.end_orphaned_grants();
                 next.schema_epoch = next.epoch;
             }
             AsideChange::AbandonRestore(id) => drop(next.aside.restore.take_if(|it| it.id == id)),
@@ -169,7 +170,7 @@ impl ClusterState {
         }
     }
 
-    fn has_home(&self, replication: &Replication) -> bool {
+    pub(crate) fn has_home(&self, replication: &Replication) -> bool {
         self.members.values().filter(|it| it.is_staying()).any(|member| match replication {
             Replication::Simple(count) => *count > 0,
             Replication::ByDatacenter(counts) => counts.get(&member.datacenter) > Some(&0),

@@ -3,6 +3,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::Guard;
+use quoit_model::access::{RoleChange, RoleId};
 use quoit_model::schema::SchemaChange;
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Platform;
@@ -46,12 +47,13 @@ impl Metadata {
             local: local.clone(),
             node: OnceLock::new(),
             caller: None.into(),
+            seeds: local.config.seeds.now().into(),
         });
 
         let saved = local.directory.load(CHARTER).await?;
         let restarting = saved.is_some();
         // A member must never say that it is fresh.
-        if !restarting && !local.config.seeds.is_empty() {
+        if !restarting && local.config.seeds != Default::default() {
             rpc::serve(&*local.network, &tasks, &discovery);
         }
         let charter = match saved {
@@ -106,7 +108,22 @@ impl Metadata {
     /// Makes a change at most once, trying for ten seconds. When it is made, or refused for a
     /// [`ChangeError::Schema`], this node has the epoch at which that was decided.
     pub async fn change_schema(&self, change: SchemaChange) -> Result<Epoch, ChangeError> {
-        self.change(Command::Schema(change, self.node.local.platform.clock.unix_seconds())).await
+        self.change_schema_as(change, RoleId::ADMIN).await
+    }
+
+    /// The role gets every permission on a keyspace or a table that this creates.
+    pub async fn change_schema_as(
+        &self,
+        change: SchemaChange,
+        by: RoleId,
+    ) -> Result<Epoch, ChangeError> {
+        let now = self.node.local.platform.clock.unix_seconds();
+        self.change(Command::Schema(change, by, now)).await
+    }
+
+    /// As [`Self::change_schema`], if the role `by` may make the change when its turn comes.
+    pub async fn change_roles(&self, change: RoleChange, by: RoleId) -> Result<Epoch, ChangeError> {
+        self.change(Command::Roles(change, by)).await
     }
 
     /// As [`Self::change_schema`], for dropped tables and restores.
@@ -123,6 +140,11 @@ impl Metadata {
             return Err(RingRefusal::Running(name).into());
         }
         self.change(Command::Ring(change)).await
+    }
+
+    /// Claims the statements that run once, unless another node has, or says that they have run.
+    pub async fn change_init(&self, init: crate::Init) -> Result<Epoch, ChangeError> {
+        self.change(Command::Init(init)).await
     }
 
     /// Starts the move that grants all present wishes.
@@ -148,7 +170,8 @@ impl Metadata {
     }
 
     async fn change(&self, command: Command) -> Result<Epoch, ChangeError> {
-        let outcome = self.try_change(command).await;
+        // Raft's futures nest so deep that a caller's would pass the compiler's limit.
+        let outcome = Box::pin(self.try_change(command)).await;
         let is_full = self.node.seat().directory.is_waiting_for_room();
         outcome.map_err(|error| if is_full { error.blame_disk() } else { error })
     }
@@ -159,6 +182,7 @@ impl Metadata {
         match outcome.refusal {
             None => Ok(installed.map(|()| outcome.epoch)?),
             Some(Refusal::Schema(error)) => Err(error.into()),
+            Some(Refusal::Access(error)) => Err(error.into()),
             Some(Refusal::Ring(refusal)) => Err(refusal.into()),
             Some(_) => Err(ChangeError::OutcomeUnknown),
         }

@@ -4,10 +4,12 @@
 //! request  notes each statement that ends: in `counts`, in a `sketch` if it is sampled, in the
 //!          log if it is `slow`, and in its span
 //! survey   asks every node for its `load`, its hot spots and its spans
+//! audit    logs who logged in, was refused, or changed something
 //! metrics  writes Prometheus's text
 //! otlp     sends sampled spans to a collector
 //! ```
 
+mod audit;
 mod counts;
 mod histogram;
 mod kinds;
@@ -27,6 +29,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use quoit_coordinator::Coordinator;
+use quoit_metadata::Metadata;
 use quoit_platform::Task;
 use quoit_replica::Replica;
 use quoit_trace::Tracer;
@@ -37,6 +40,7 @@ use crate::load::History;
 use crate::sketch::Sketch;
 use crate::slow::SlowLog;
 
+pub use audit::{Audit, Event};
 pub use kinds::{Fault, Operation};
 pub use load::Load;
 pub use otlp::{Export, ExportError};
@@ -51,23 +55,26 @@ pub struct MonitorConfig {
     pub export: Option<Export>,
 }
 
-/// How many clients each door has. The doors keep it.
+/// The doors keep them.
 #[derive(Default)]
-pub struct Connections {
-    pub native: AtomicUsize,
-    pub http: AtomicUsize,
+pub struct DoorFigures {
+    pub native_connections: AtomicUsize,
+    pub http_connections: AtomicUsize,
+    /// Gives it in Unix seconds, if they speak TLS.
+    pub certificate_expiry: Option<Box<dyn Fn() -> i64 + Send + Sync>>,
 }
 
 pub struct Monitor {
     coordinator: Arc<Coordinator>,
     replica: Arc<Replica>,
     tracer: Arc<Tracer>,
-    connections: Arc<Connections>,
+    doors: Arc<DoorFigures>,
     shards: Shards,
     history: Mutex<History>,
     partitions: Mutex<Sketch<Partition>>,
     clients: Mutex<Sketch<IpAddr>>,
     slow: SlowLog,
+    audit: Audit,
     spans_sent: AtomicU64,
     spans_lost: AtomicU64,
     tasks: Mutex<Vec<Task<()>>>,
@@ -78,19 +85,20 @@ impl Monitor {
         coordinator: Arc<Coordinator>,
         replica: Arc<Replica>,
         tracer: Arc<Tracer>,
-        connections: Arc<Connections>,
+        doors: Arc<DoorFigures>,
         config: MonitorConfig,
     ) -> Arc<Self> {
         let this = Arc::new(Self {
             coordinator,
             replica,
             tracer,
-            connections,
+            doors,
             shards: Shards::default(),
             history: Mutex::default(),
             partitions: Mutex::default(),
             clients: Mutex::default(),
             slow: SlowLog::new(config.slow),
+            audit: Audit::default(),
             spans_sent: AtomicU64::new(0),
             spans_lost: AtomicU64::new(0),
             tasks: Mutex::default(),
@@ -107,6 +115,16 @@ impl Monitor {
 
     pub fn tracer(&self) -> &Tracer {
         &self.tracer
+    }
+
+    /// For a door. Unlike the engine, a monitor is there while the node joins.
+    #[inline]
+    pub fn metadata(&self) -> &Metadata {
+        self.coordinator.metadata()
+    }
+
+    pub fn audit(&self) -> &Audit {
+        &self.audit
     }
 
     /// Spans that are still queued are lost.
@@ -127,6 +145,7 @@ impl Monitor {
             self.history.lock().push(&self.shards.totals());
             self.partitions.lock().age_by_a_second();
             self.clients.lock().age_by_a_second();
+            self.audit.close_windows(tokio::time::Instant::now());
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }

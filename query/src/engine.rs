@@ -27,6 +27,7 @@ pub struct Engine {
     monitor: Option<Arc<Monitor>>,
     cache: PreparedCache,
     read_budget: select::Budget,
+    hasher: crate::roles::Hasher,
 }
 
 impl Engine {
@@ -34,7 +35,14 @@ impl Engine {
     pub fn new(coordinator: Arc<Coordinator>, memory_bytes: usize) -> Self {
         let (cache, read_budget) =
             (PreparedCache::new(memory_bytes / 4), select::Budget::new(memory_bytes / 4 * 3));
-        Self { coordinator, backups: None, monitor: None, cache, read_budget }
+        Self {
+            coordinator,
+            backups: None,
+            monitor: None,
+            cache,
+            read_budget,
+            hasher: Default::default(),
+        }
     }
 
     /// Without this, it refuses statements about snapshots and dropped tables.
@@ -57,16 +65,19 @@ impl Engine {
     }
 
     pub fn prepare(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
+        self.admit_to_prepare(&client)?;
         self.cache.insert(self.prepare_anew(text, client.keyspace)?)
     }
 
     /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
     pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
-        let alias = PreparedCache::alias(text, client.keyspace);
-        match self.cache.get(&alias) {
-            Some(known) if known.text == text && self.is_current(&known) => Ok(known),
-            _ => self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?),
+        self.admit_to_prepare(&client)?;
+        let known = self.cache.recall(text, client.keyspace).filter(|it| self.is_current(it));
+        if let Some(known) = known {
+            return Ok(known);
         }
+        let alias = PreparedCache::alias(text, client.keyspace);
+        self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?)
     }
 
     /// The keyspaces that can be read but not changed.
@@ -109,6 +120,7 @@ impl Engine {
         client: &Client<'_>,
         made: &Plans,
     ) -> Result<Outcome, Error> {
+        self.check_login(client.asker)?;
         let statement = parse(text)?;
         let attempt = || async {
             let planned = self.plan(&statement, client.keyspace)?;
@@ -126,6 +138,7 @@ impl Engine {
         client: &Client<'_>,
         made: &Plans,
     ) -> Result<Outcome, Error> {
+        self.check_login(client.asker)?;
         let coordinator = &*self.coordinator;
         until_current(|| async {
             let plans = statements.iter().map(|it| self.current_plan(it.statement, *client));
@@ -137,6 +150,7 @@ impl Engine {
                 let Plan { action: Action::Write(write), markers } = &planned.plan else {
                     return Err(Error::invalid("a batch may hold only INSERT, UPDATE and DELETE"));
                 };
+                self.authorize(planned, client.asker)?;
                 text.count(planned.length, markers.len())?;
                 let parameters = Parameters { values, ..*parameters };
                 bound.push((write, Bindings::new(markers, &parameters, coordinator, &reserve)?));
@@ -198,6 +212,7 @@ impl Engine {
         client: &Client<'_>,
     ) -> Result<Outcome, Error> {
         let coordinator = &*self.coordinator;
+        let sight = self.authorize(planned, client.asker)?;
         let reserve = Reserve::default();
         let bindings = Bindings::new(&planned.plan.markers, parameters, coordinator, &reserve)?;
         match &planned.plan.action {
@@ -210,12 +225,19 @@ impl Engine {
                     false => select::Source::Cluster(coordinator, parameters.consistency),
                 };
                 let room = select::Room::new(&self.read_budget, &planned.appetite);
-                select::run(plan, columns, &bindings, parameters, &source, room).await
+                select::run(plan, columns, &bindings, parameters, &source, room, sight).await
             }
             Action::Inspect(plan) => {
                 let memory = (&self.read_budget, &planned.appetite);
-                Box::pin(crate::inspect::run(plan, &bindings, parameters, coordinator, memory))
-                    .await
+                Box::pin(crate::inspect::run(
+                    plan,
+                    &bindings,
+                    parameters,
+                    coordinator,
+                    memory,
+                    sight,
+                ))
+                .await
             }
             Action::Write(plan) => write::run(plan, &bindings, parameters, coordinator).await,
             Action::Batch(plan) => {
@@ -225,7 +247,12 @@ impl Engine {
             }
             Action::Use(keyspace) => Ok(Outcome::SetKeyspace(keyspace.clone())),
             Action::Define(definition) => {
-                Box::pin(schema_change::run(definition, coordinator)).await
+                let by = client.asker.role().ok_or(Error::LoggedOut)?;
+                Box::pin(schema_change::run(definition, by, coordinator)).await
+            }
+            Action::Access(statement) => {
+                let by = client.asker.role().ok_or(Error::LoggedOut)?;
+                Box::pin(crate::roles::run(statement, by, &self.hasher, coordinator)).await
             }
             Action::Backup(statement) => match &self.backups {
                 Some(backups) => {

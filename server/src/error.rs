@@ -26,6 +26,17 @@ pub enum StartError {
     Http(SocketAddr, io::Error),
     #[error("{0}; choose another --cluster-port or --listen")]
     Cluster(BindError),
+    #[error("cannot use {what} in {paths}: {flaw}")]
+    Credential { what: &'static str, paths: String, flaw: String },
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+    #[error("--init failed at {0}: {1}. The next start goes on from that statement")]
+    Init(String, String),
+    #[error(
+        "the first {0} statements of --init have run, and have changed since: put them back, \
+         or start without --init"
+    )]
+    InitChanged(usize),
     #[error(transparent)]
     Metadata(#[from] quoit_metadata::StartError),
     #[error(transparent)]

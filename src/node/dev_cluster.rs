@@ -224,8 +224,9 @@ impl DevCluster {
             },
             http: self.http_address(index).map(|it| HttpConfig { port: it.port(), hosts: vec![] }),
             monitor: self.monitor.clone(),
-            secret: None,
+            security: Default::default(),
             memory_bytes: self.memory_each,
+            init: Default::default(),
         }
     }
 }

@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod bench;
+mod clients;
 mod cluster;
 mod commands;
 mod crashes;
@@ -13,8 +14,11 @@ mod frames;
 mod healing;
 mod http;
 mod imports;
+mod init;
+mod logins;
 mod moves;
 mod outages;
+mod permissions;
 mod replays;
 mod rust_driver;
 mod schema;
@@ -22,5 +26,6 @@ mod starting;
 mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tls;
 mod wire;
 mod writes;
