@@ -32,7 +32,9 @@ def bench_command(cluster: LocalCluster, words: str) -> list[str]:
     hosts = ",".join(node.address for node in cluster.nodes if node.is_running)
     # Hundreds of scans at once would time one another out.
     words += " --concurrency 8" if "scan" in words else ""
-    return [str(QUOIT), "bench", "--json", "--quiet", "--host", hosts, *words.split()]
+    # The checks scan every row themselves.
+    words += " --json --quiet --read-back 0"
+    return [str(QUOIT), "bench", "--host", hosts, *words.split()]
 
 
 def bench(cluster: LocalCluster, words: str) -> Any:
@@ -114,7 +116,6 @@ def under_load(args: argparse.Namespace, verdict: Verdict) -> None:
         verdict.expect(f"the rate was kept: {rate:.0f} a second", rate > 0.98 * args.rate)
         verdict.at_most("failed requests", sum(it["errors"] + it["refused"] for it in reports), 0)
         verdict.at_most("wrong reads", reads["wrong_reads"], 0)
-        verdict.at_most("lost writes", writes["lost_writes"], 0)
         rows = args.rows + writes["requests"]
         command = bench_command(cluster, f"--workload scan --rows {rows}")
         scan = subprocess.run(command, stdout=subprocess.DEVNULL)
