@@ -1,160 +1,212 @@
-"""Measures server CPU for each request, on Quoit and on one Cassandra node, in one run.
+"""Measures server CPU for each request, and latency, on Quoit and on one Cassandra node.
 
-Cassandra must already be running on this machine, syncing before it acknowledges
-(`commitlog_sync: batch`). It is warmed up, then timed on all cores and again on one, and the better
-way counts. Each figure is the median of three. Exits 1 if a target is missed.
+Cassandra must be running on this machine. Run this once while it has `commitlog_sync: periodic`,
+and once with `batch`: each time, the parts that suit it are run. Quoit always syncs.
+Exits 1 if a target is missed.
 """
 
 import argparse
-import json
-import os
-import shlex
-import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from threading import Event
+from typing import NamedTuple
 
-from gauges import cpu_seconds
-from local_cluster import QUOIT, LocalCluster
+from cases import Case, Method, lasting, warm_up_jvm
+from servers import Comparison, Figure, Server, Table, add_cassandra_flags, note, quoit
 
 ROWS = 1_000_000
-ROUNDS = 3
-IDLE_CORES = 0.05
-EVERY_CORE = ",".join(map(str, sorted(os.sched_getaffinity(0))))
-# Writes come last, since they replace the rows that the reads need.
-WORKLOADS = ["read", "slice", "scan", "write"]
-READS = {"read", "slice", "scan", "lookup", "read-causal", "read-family"}
-TARGETS = [
-    ("read", 1, 7.0),
-    ("write", 1, 10.0),
-    ("read", 3, 2.0),
-    ("write", 3, 2.5),
-    ("slice", 1, 10.0),
-    ("scan", 1, 10.0),
-]
-"""A workload, a number of Quoit nodes, and how many times cheaper than Cassandra they must be."""
+FLUSH_SECONDS = 3
+TAIL_TARGET = 5
+RACE_TARGET = 5
+TIMES_PLAIN = {"causal": 2, "family": 1.5}
+
+READ = Case("read", ROWS)
+WRITE = Case("write", writes=True)
+MIXED = Case("mixed", ROWS, writes=True, data_of="read")
+
+Part = Callable[[Server, argparse.Namespace], Table]
 
 
-class Figure(NamedTuple):
-    cpu_us: float
-    per_second: float
-    p99_ms: float
-
-    def __str__(self) -> str:
-        return f"{self.cpu_us:8.2f} µs {self.per_second:9,.0f}/s  p99 {self.p99_ms:7.2f} ms"
-
-
-@dataclass
-class Server:
+class Row(NamedTuple):
     name: str
-    host: str
-    pids: Sequence[int]
-    flush: Sequence[str]
-
-    def bench(self, workload: str, *flags: object) -> Any:
-        # Reading writes back would be charged to them.
-        fixed = ["--json", "--quiet", "--read-back", 0, "--host", self.host]
-        command = [QUOIT, "bench", *fixed, "--workload", workload, *flags]
-        return json.loads(subprocess.check_output([str(word) for word in command]))
-
-    def cpu_seconds(self) -> float:
-        return sum(map(cpu_seconds, self.pids))
-
-    def pin(self, cores: str) -> None:
-        pin = ["taskset", "--all-tasks", "--cpu-list", "--pid", cores, str(self.pids[0])]
-        subprocess.run(pin, check=True, stdout=subprocess.DEVNULL)
-        self.name = f"{self.name.partition(',')[0]}, cores {cores}"
-
-    def settle(self) -> None:
-        """Flushes, and waits until compaction is idle."""
-        subprocess.run(self.flush, check=True, stdout=subprocess.DEVNULL)
-        while True:
-            before = self.cpu_seconds()
-            time.sleep(1)
-            if self.cpu_seconds() - before < IDLE_CORES:
-                return
-
-    def timed(self, workload: str, *flags: object) -> Figure:
-        before = self.cpu_seconds()
-        report = self.bench(workload, *flags)
-        if workload not in READS:
-            self.settle()
-        cpu_us = (self.cpu_seconds() - before) * 1e6 / report["requests"]
-        figure = Figure(cpu_us, report["requests_per_second"], report["p99_us"] / 1000)
-        print(f"  {self.name:<22} {workload:<13} {figure}", file=sys.stderr, flush=True)
-        return figure
-
-    def prepare(self, workloads: Sequence[str], warm_up_seconds: int) -> None:
-        """Loads the rows, and warms up caches and code on the workloads that read them."""
-        self.bench("write", "--fresh", "--rows", ROWS)
-        if "slice" in workloads:
-            self.bench("write-slices", "--rows", ROWS)
-        self.settle()
-        reads = [workload for workload in workloads if workload != "write"]
-        for workload in reads:
-            self.bench(workload, "--rows", ROWS, "--duration", f"{warm_up_seconds // len(reads)}s")
-
-    def measure(self, workload: str, args: argparse.Namespace) -> Figure:
-        if workload != "write":
-            return self.timed(workload, "--rows", ROWS, "--duration", args.duration)
-        self.bench("write", "--fresh", "--rows", 1)
-        return self.timed("write", "--rows", args.writes)
+    case: Case
+    target: float
+    nodes: int = 1
+    by: str = "cpu_us"
 
 
-def median(figures: Iterable[Figure]) -> Figure:
-    return sorted(figures)[ROUNDS // 2]
+def in_flight(case: Case, count: int) -> Case:
+    return replace(case, flags=f"--concurrency {count}")
 
 
-def at_its_best(cassandra: Server, measure: Callable[[], Figure]) -> Figure:
-    """Tries it on all cores and on one, and finishes the rounds where it did better."""
+NOT_SYNCING = {
+    "read": Row("Point read", READ, 13),
+    "read-3": Row("Point read, three Quoit nodes added up", READ, 3, nodes=3),
+    "read-16": Row("Point read, 16 in flight", in_flight(READ, 16), 5),
+    "read-1": Row("Median latency of a lone read", in_flight(READ, 1), 1, by="p50_us"),
+    "slice": Row("Slice of 100 rows", Case("slice", ROWS), 15),
+    "mixed": Row("Half reads, half writes", MIXED, 10),
+    "insert-if": Row("`IF NOT EXISTS`, on new keys", Case("insert-if", writes=True), 10),
+    "count": Row("An increment, among 300,000 counters", Case("count", 300_000, writes=True), 10),
+}
+SYNCING = {
+    "write": Row("Synced write", WRITE, 15),
+    "write-3": Row("Synced write, three Quoit nodes added up", WRITE, 4, nodes=3),
+    "write-16": Row("Synced write, 16 in flight", in_flight(WRITE, 16), 5),
+    "write-1": Row("Median latency of a lone synced write", in_flight(WRITE, 1), 1, by="p50_us"),
+}
+ON_REQUEST = ["race", "kinds"]
 
-    def on(cores: str) -> Figure:
-        cassandra.pin(cores)
-        return measure()
 
-    first, cores = min((on(cores), cores) for cores in [EVERY_CORE, EVERY_CORE.partition(",")[0]])
-    return median([first, *(on(cores) for _ in range(ROUNDS - 1))])
+def compare(rows: list[Row], cassandra: Server, args: argparse.Namespace) -> Table:
+    method, table = Method.of(args), Comparison()
+    theirs: dict[Case, Figure] = {}
+    for name, case, target, nodes, by in rows:
+        requests = args.writes if case == WRITE else 0
+        if case not in theirs:
+            peer = replace(method, rounds=args.long_rounds) if requests else method
+            theirs[case] = peer.measure(cassandra, name, case, by=by, requests=requests)
+        with quoit(nodes) as server:
+            ours = method.measure(server, name, case, by=by, requests=requests)
+        table.add(name, theirs[case], ours, target, by)
+    return table
 
 
-def quoit_server(cluster: LocalCluster) -> Server:
-    flush = [str(QUOIT), "admin", "flush", "--host", cluster.addresses[0]]
-    return Server(f"Quoit, {len(cluster.pids)}", cluster.addresses[0], cluster.pids, flush)
+@contextmanager
+def flushing(server: Server) -> Iterator[None]:
+    """Left alone, either would take minutes to flush often enough to compact."""
+    if server.is_cassandra:
+        # Each nodetool would take a second of the CPU that Cassandra needs.
+        alter = f"ALTER TABLE {MIXED.keyspace}.pairs WITH memtable_flush_period_in_ms ="
+        server.shell("-e", f"{alter} {FLUSH_SECONDS * 1000}")
+        try:
+            yield
+        finally:
+            server.shell("-e", f"{alter} 0")
+        return
+
+    def flush_often() -> None:
+        while not done.wait(FLUSH_SECONDS):
+            server.flush()
+
+    done = Event()
+    with ThreadPoolExecutor() as pool:
+        flusher = pool.submit(flush_often)
+        try:
+            yield
+        finally:
+            done.set()
+        flusher.result()
+
+
+def tail(cassandra: Server, args: argparse.Namespace) -> Table:
+    """An open loop, at half of what Cassandra does on all cores."""
+    method = Method.of(args)
+    method.prepare(cassandra, MIXED)
+    rate = round(MIXED.run(cassandra, lasting(method.seconds)).per_second / 2)
+    name = f"p99.9 latency at {rate:,} requests a second, half of them writes"
+    load = f"--rate {rate} --concurrency 1024 {lasting(args.tail_seconds)}"
+
+    def p999(server: Server) -> Figure:
+        figures = []
+        with flushing(server), MIXED.flags_for(server) as flags:
+            for _ in range(method.rounds):
+                figures.append(server.timed(f"{flags} {load}"))
+                note(f"  {server.name:<9} {figures[-1]}")
+        server.settle()
+        return sorted(figures, key=lambda it: it.p999_us)[(method.rounds - 1) // 2]
+
+    theirs = p999(cassandra)
+    with quoit() as server:
+        method.prepare(server, MIXED)
+        ours = p999(server)
+    table = Comparison()
+    table.add(name, theirs, ours, TAIL_TARGET, "p999_us")
+    return table
+
+
+def race(cassandra: Server, args: argparse.Namespace) -> Table:
+    """64 clients compare-and-set one key."""
+
+    def once(server: Server) -> tuple[float, float]:
+        flags = "--workload compare-and-set --rows 1 --concurrency 64 --no-retries"
+        report = server.bench(f"{flags} {lasting(args.seconds)}", may_fail=True)
+        failed = report["errors"] + report["refused"]
+        return report["rows"] / report["seconds"], 100 * failed / (report["requests"] + failed)
+
+    def median(server: Server) -> tuple[float, float]:
+        once(server)
+        figures: list[tuple[float, float]] = sorted(once(server) for _ in range(args.rounds))
+        return figures[(len(figures) - 1) // 2]
+
+    table = Table("64 clients on one key", "Commits a second", "Requests that fail, %")
+    theirs = median(cassandra)
+    table.row("Cassandra", *theirs)
+    with quoit(3) as server:
+        commits, failed = median(server)
+    verdicts = (
+        table.judged(commits, commits >= RACE_TARGET * theirs[0]),
+        table.judged(failed, failed < 1),
+    )
+    table.row("Three Quoit nodes", *verdicts)
+    return table
+
+
+def kinds(_: Server, args: argparse.Namespace) -> Table:
+    """Causal tables and families, beside a plain table."""
+
+    def cost(workload: str) -> float:
+        case = Case(workload, ROWS, writes=not workload.startswith("read"))
+        case = replace(WRITE, workload=workload) if workload.startswith("write") else case
+        with quoit() as server:
+            return Method.of(args).measure(server, workload, case).cpu_us
+
+    plain = {"read": cost("read"), "write": cost("write")}
+    plain["update"] = plain["read"] + plain["write"]
+    table = Table("Workload", "µs", "Times a plain one", "Bound")
+    for name in ["read-causal", "write-causal", "update-causal", "read-family", "write-family"]:
+        (action, kind), cpu_us = name.split("-"), cost(name)
+        times, bound = cpu_us / plain[action], TIMES_PLAIN[kind]
+        table.row(f"`{name}`", cpu_us, times, table.judged(bound, times <= bound))
+    return table
 
 
 def main() -> int:
+    others: dict[str, Part] = {"tail": tail, "race": race, "kinds": kinds}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cassandra", required=True, metavar="HOST")
-    parser.add_argument("--pid", required=True, type=int, help="of Cassandra")
-    parser.add_argument("--flush", default="nodetool flush", help="the command that flushes it")
-    parser.add_argument("--writes", type=int, default=5_000_000, help="new keys in a timed run")
-    parser.add_argument("--duration", default="8s", help="of a timed run of reads")
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    add_cassandra_flags(parser)
+    Method.add_flags(parser, seconds=4, rounds=3, warm_up=9)
+    parser.add_argument("--writes", type=int, default=5_000_000, help="new keys in a round")
+    parser.add_argument("--long-rounds", type=int, default=3, help="of those, for Cassandra")
+    parser.add_argument("--tail-seconds", type=float, default=15, help="of each round")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=[*NOT_SYNCING, *SYNCING, *others],
+        help=f"by default, all that suit Cassandra's mode except {' and '.join(ON_REQUEST)}",
+    )
     args = parser.parse_args()
-    workloads = [workload for workload in WORKLOADS if workload in args.only]
-    targets = [target for target in TARGETS if target[0] in workloads]
 
-    cassandra = Server("Cassandra", args.cassandra, [args.pid], shlex.split(args.flush))
-    cassandra.prepare(workloads, warm_up_seconds=60)
-    peer = {it: at_its_best(cassandra, partial(cassandra.measure, it, args)) for it in workloads}
+    cassandra = Server.of_cassandra(args)
+    (mode,) = cassandra.rows(
+        "SELECT value FROM system_views.settings WHERE name = 'commitlog_sync'"
+    )
+    suitable = NOT_SYNCING if mode["value"] == "periodic" else SYNCING
+    parts = args.only or [*suitable, "tail"]
+    if unsuitable := [part for part in parts if part not in suitable and part not in others]:
+        parser.error(f"{unsuitable} cannot be run while commitlog_sync is {mode['value']}")
 
-    ours = {}
-    for size in [1, 3]:
-        with LocalCluster(size) as cluster:
-            quoit = quoit_server(cluster)
-            wanted = [it for it in workloads if any(t[:2] == (it, size) for t in targets)]
-            quoit.prepare(wanted, warm_up_seconds=20)
-            for workload in wanted:
-                ours[workload, size] = median(quoit.measure(workload, args) for _ in range(ROUNDS))
-
+    warm_up_jvm(cassandra)
+    rows = [row for part, row in suitable.items() if part in parts]
+    steps: list[Part] = [partial(compare, rows)] if rows else []
     misses = 0
-    for workload, size, target in targets:
-        ratio = peer[workload].cpu_us / ours[workload, size].cpu_us
-        misses += ratio < target
-        print(f"{workload} on {size}: {ratio:.1f} times cheaper, against a target of {target}")
-        print(f"  Cassandra {peer[workload]}\n  Quoit     {ours[workload, size]}")
+    for step in [*steps, *(others[part] for part in others if part in parts)]:
+        print(f"\nCassandra has commitlog_sync: {mode['value']}\n")
+        misses += step(cassandra, args).misses
     return int(misses > 0)
 
 

@@ -1,24 +1,37 @@
-"""Real limits to run a node under: a memory cgroup and a small file system. Both need root."""
+"""Real limits to run a node under: cgroups and a small file system. All need root."""
 
 import errno
 import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+
+CPU_PERIOD_US = 100_000
+
+
+def memory_cgroup(limit_bytes: int) -> AbstractContextManager[list[str]]:
+    return _cgroup("memory", ("memory.limit_in_bytes", "memory.max"), limit_bytes)
+
+
+def cpu_cgroup(cores: float) -> AbstractContextManager[list[str]]:
+    """With Linux's default period."""
+    return _cgroup("cpu", ("cpu.cfs_quota_us", "cpu.max"), round(cores * CPU_PERIOD_US))
 
 
 @contextmanager
-def memory_cgroup(limit_bytes: int) -> Iterator[list[str]]:
-    """Makes a child of this process's cgroup, and yields a prefix that runs a command in it."""
+def _cgroup(controller: str, files: tuple[str, str], limit: int) -> Iterator[list[str]]:
+    """Makes a child of this process's cgroup, and yields a prefix that runs a command in it.
+    The prefix ends with the file that lists its processes. `files` are of cgroups v1 and v2."""
     lines = Path("/proc/self/cgroup").read_text().splitlines()
-    own = dict(line.split(":", 2)[1:] for line in lines)
-    root, limit = ("memory", "memory.limit_in_bytes") if "memory" in own else ("", "memory.max")
+    entries = (line.split(":", 2) for line in lines)
+    own = {name: path for _, names, path in entries for name in names.split(",")}
+    root, file = (controller, files[0]) if controller in own else ("", files[1])
     group = Path("/sys/fs/cgroup", root, own[root].lstrip("/"), f"quoit-{os.getpid()}")
     group.mkdir()
     try:
-        (group / limit).write_text(str(limit_bytes))
+        (group / file).write_text(str(limit))
         yield ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(group / "cgroup.procs")]
     finally:
         group.rmdir()

@@ -8,7 +8,6 @@ import argparse
 import json
 import random
 import re
-import socket
 import statistics
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from pathlib import Path
 
 from gauges import cpu_seconds
 from http_api import call, cql, create_table
-from local_cluster import HTTP_PORT, QUOIT, LocalCluster, wait_until
+from local_cluster import HTTP_PORT, QUOIT, LocalCluster, is_listening, wait_until
 
 BARE = QUOIT.parent / "examples/bare_hyper"
 BARE_PORT = 9081
@@ -59,11 +58,6 @@ def measure(
     if not count or re.search("Non-2xx|Socket errors", output.stdout):
         raise RuntimeError(f"some requests failed:\n{output.stdout}")
     return spent * 1e6 / int(count[1]), int(count[1]) / seconds
-
-
-def is_listening(host: str, port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((host, port)) == 0
 
 
 def main() -> int:

@@ -34,6 +34,11 @@ def wait_until(what: str, condition: Callable[[], object], seconds: int = PATIEN
         time.sleep(0.05)
 
 
+def is_listening(host: str, port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
 class Secrets:
     """What `quoit secrets` makes, and how nodes and clients use it."""
 
