@@ -8,6 +8,8 @@ services:
       dockerfile: k8s/Dockerfile
     environment:
       QUOIT_INSECURE: "true"
+      # For the Rust driver on the host. Remove it if that driver runs in another container.
+      QUOIT_ADVERTISE: 127.0.0.1
       QUOIT_MEMORY: 512MiB
       QUOIT_NODE_NAME: quoit
       QUOIT_INIT: /init.cql

@@ -135,7 +135,7 @@ func verify(counts []string) error {
 		return err
 	}
 	found := map[[2]int]string{}
-	rows := session.Query("SELECT writer, n, value FROM checked.rows").Iter()
+	rows := session.Query("SELECT writer, n, value FROM checked.rows").PageSize(500).Iter()
 	var key [2]int
 	var text string
 	for rows.Scan(&key[0], &key[1], &text) {

@@ -1,6 +1,8 @@
 //! The Kubernetes API, as a pod's service account reaches it.
 
 use std::net::{IpAddr, SocketAddr};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -10,7 +12,7 @@ use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::trust::Trust;
+use crate::client::tls;
 
 const ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -31,10 +33,11 @@ impl Api {
         };
         let host: IpAddr = variable("KUBERNETES_SERVICE_HOST")?.parse()?;
         let address = SocketAddr::new(host, variable("KUBERNETES_SERVICE_PORT")?.parse()?);
-        let tls = Trust::of(&account("ca.crt")?)?.into_config()?;
-        let client = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy();
+        let tls = tls::config(Some(&Path::new(ACCOUNT).join("ca.crt")), None, &[], &[])?;
+        let client =
+            reqwest::Client::builder().tls_backend_preconfigured(Arc::unwrap_or_clone(tls));
         Ok(Self {
-            client: client.timeout(PATIENCE).build()?,
+            client: client.no_proxy().timeout(PATIENCE).build()?,
             server: format!("https://{address}").parse()?,
             namespace: account("namespace")?,
         })

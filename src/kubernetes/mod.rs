@@ -5,7 +5,6 @@ mod out;
 mod pod;
 mod set;
 mod shrink;
-mod trust;
 mod volume;
 
 use anyhow::Result;

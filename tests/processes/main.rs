@@ -7,6 +7,7 @@ mod bench;
 mod clients;
 mod cluster;
 mod commands;
+mod containers;
 mod crashes;
 mod damage;
 mod driver;
