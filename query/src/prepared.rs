@@ -254,4 +254,14 @@ mod tests {
         }
         assert!(cache.get(&id).is_some() && cache.recall(text, here).is_some());
     }
+
+    #[test]
+    fn debug_output_holds_no_password() {
+        let state = system::tests::cluster_at(&["127.0.0.1:9042"]);
+        let text = "CREATE ROLE ann WITH PASSWORD = 'sesame'";
+        let planned = Planned::new(&quoit_cql_lite::parse(text).unwrap(), None, &state).unwrap();
+        let prepared = Prepared::new(text, None, planned.into(), &state.schema);
+        let shown = format!("{prepared:?} {:?}", prepared.planned.plan);
+        assert!(shown.contains("ann") && !shown.contains("sesame"), "{shown}");
+    }
 }

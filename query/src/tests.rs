@@ -15,7 +15,7 @@ use quoit_model::{Consistency, Generation, Origin};
 
 use crate::binding::Bindings;
 use crate::functions::Surroundings;
-use crate::select::{self, Source};
+use crate::select::{self, Sight, Source};
 use crate::write::{Changes, Updates};
 use crate::{Error, Outcome, Parameters, Rows, Value};
 
@@ -23,6 +23,8 @@ use crate::{Error, Outcome, Parameters, Rows, Value};
 #[derive(Default)]
 pub(crate) struct Database {
     pub schema: Schema,
+    /// Whether it is read by a role that has only families.
+    pub has_only_families: bool,
     data: Run,
     clock: Clock,
 }
@@ -103,7 +105,7 @@ impl Database {
                 let (budget, appetite) =
                     (select::Budget::new(1 << 20), select::Appetite::new(false));
                 let room = select::Room::new(&budget, &appetite);
-                let sight = select::Sight::Table;
+                let sight = if self.has_only_families { Sight::Families } else { Sight::Table };
                 let run = select::run(&plan, &columns, &bindings, parameters, &source, room, sight);
                 return Ok(rows_of(block_on(run)?));
             }

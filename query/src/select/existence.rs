@@ -51,7 +51,7 @@ pub(super) async fn emptied_rows(
     let mut live = Vec::new();
     while !check.ranges.is_empty() {
         let mut answer = source.read(&check).await?;
-        lens.prepare(&mut answer)?;
+        lens.prepare(&mut answer, Sight::Table)?;
         let rows = answer.runs.iter().flat_map(|run| run.whole_rows());
         live.extend(rows.filter(|it| lens.sees(it)).map(|it| Key::from(it.key)));
         check.advance(&answer);

@@ -51,7 +51,7 @@ impl Feed<'_, '_> {
     #[inline]
     async fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
         let lens = self.page.lens;
-        lens.prepare(&mut answer)?;
+        lens.prepare(&mut answer, self.sight)?;
         let has_doubts = || {
             lens.focus.is_some()
                 && answer.runs.iter().any(|run| run.whole_rows().any(|row| lens.doubts(&row)))

@@ -4,6 +4,7 @@ use quoit_cql_lite::plan::Select;
 use quoit_model::data::{Answer, Focus, RowTooLarge, Version, Want, WholeRow};
 use quoit_model::schema::Table;
 
+use super::Sight;
 use super::family::Wanted;
 use crate::Error;
 
@@ -28,14 +29,18 @@ impl<'a> Lens<'a> {
 
     /// Takes out of an answer what no statement may see.
     #[inline]
-    pub fn prepare(&self, answer: &mut Answer) -> Result<(), Error> {
+    pub fn prepare(&self, answer: &mut Answer, sight: Sight) -> Result<(), Error> {
         answer.runs.iter_mut().for_each(|run| run.hide_dropped(self.table));
-        answer.check_rows_are_whole().map_err(|row| self.too_large(&row))
+        answer.check_rows_are_whole().map_err(|row| self.too_large(&row, sight))
     }
 
     #[cold]
-    fn too_large(&self, row: &RowTooLarge) -> Error {
-        let error = Error::too_large(row, self.table);
+    fn too_large(&self, row: &RowTooLarge, sight: Sight) -> Error {
+        let error = match sight {
+            Sight::Table => Error::too_large(row, self.table),
+            // The row may hold nothing that the reader is allowed to know of.
+            Sight::Families => Error::invalid(row),
+        };
         match self.select.and_then(|(plan, _)| plan.families.first()) {
             Some(part) => Error::Invalid(format!(
                 "{error}. Read a family in parts, as with page({}, null, 1000)",

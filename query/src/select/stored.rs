@@ -4,6 +4,7 @@ use quoit_model::data::{Answer, ReadRequest};
 use quoit_model::key::RowKey;
 use quoit_model::schema::Table;
 
+use super::Sight;
 use super::lens::Lens;
 use super::row::{Decoder, Statics};
 use crate::Error;
@@ -25,7 +26,7 @@ pub(crate) fn stored_rows(
     assembled.sort_by_key(|&index| table.columns[index].id);
     let (focus, now) = (request.focus.as_deref(), request.now);
     let lens = Lens { table, assembled: &assembled, focus, select: None, now };
-    lens.prepare(&mut answer)?;
+    lens.prepare(&mut answer, Sight::Table)?;
 
     let (mut rows, mut decoder) = (Vec::new(), Decoder::default());
     for row in answer.runs.iter().flat_map(|run| run.whole_rows()).filter(|it| lens.sees(it)) {

@@ -256,3 +256,22 @@ fn a_family_that_is_too_large_for_one_reply_is_read_in_pages() {
         assert_eq!(database.paged(&format!("SELECT collection_count({part}) FROM t"), None), count);
     }
 }
+
+#[test]
+fn a_row_that_is_too_large_is_named_only_to_a_reader_of_the_table() {
+    let mut database =
+        Database::with("CREATE TABLE t (p text PRIMARY KEY, m map<int, blob>, f family<blob>)");
+    let (large, plain) = (vec![0; 12 << 20], Parameters::new(One));
+    for key in 0..4 {
+        let parameters = Parameters { values: &[Value::Bytes(&large)], ..plain };
+        database
+            .run(&format!("UPDATE t SET m[{key}] = ? WHERE p = 'SECRET'"), &parameters)
+            .unwrap();
+    }
+    for has_only_families in [false, true] {
+        database.has_only_families = has_only_families;
+        let error = database.run("SELECT f FROM t", &plain).err().unwrap().to_string();
+        assert!(error.contains("too large") && error.contains("page(f, "), "{error}");
+        assert_eq!(error.contains("SECRET"), !has_only_families, "{error}");
+    }
+}
