@@ -47,8 +47,8 @@ impl Files {
         let can_change = self.paths.iter().all(|path| path.is_file());
         let contents = self.read();
         let (sender, receiver) = watch::channel(self.make(&contents, &make)?);
-        if can_change {
-            tokio::spawn(self.keep_fresh(platform.clone(), contents, make, sender));
+        if can_change || self.renewal.is_some() {
+            tokio::spawn(self.keep_fresh(platform.clone(), can_change, contents, make, sender));
         }
         Ok(receiver)
     }
@@ -56,6 +56,7 @@ impl Files {
     async fn keep_fresh<T>(
         self,
         platform: Platform,
+        can_change: bool,
         mut tried: Contents,
         make: impl Fn(&[Vec<u8>]) -> Result<T, Flaw>,
         sender: watch::Sender<T>,
@@ -63,9 +64,10 @@ impl Files {
         let (mut seen, mut tried_at) = (tried.clone(), platform.clock.unix_seconds());
         while !sender.is_closed() {
             tokio::time::sleep(LOOK_INTERVAL).await;
-            let files = self.clone();
-            let before =
-                std::mem::replace(&mut seen, platform.blocking(move || files.read()).await);
+            let (files, before) = (self.clone(), seen.clone());
+            if can_change {
+                seen = platform.blocking(move || files.read()).await;
+            }
             let now = platform.clock.unix_seconds();
             let is_due =
                 self.renewal.is_some_and(|it| it.as_secs() <= now.abs_diff(tried_at).into());
@@ -108,5 +110,17 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
         }
         Ok(_) => Ok(bytes),
         Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn what_came_from_a_pipe_is_still_renewed() {
+        let files = Files { renewal: Some(Duration::ZERO), ..Files::one("it", "/dev/null".into()) };
+        let mut made = files.follow(&Platform::real(), |_| Ok(())).unwrap();
+        made.changed().await.unwrap();
     }
 }
