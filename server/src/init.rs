@@ -38,6 +38,8 @@ struct Progress {
     /// Of the statements that have run.
     digest: u64,
     keyspace: Option<String>,
+    /// Whether the next one was begun, and so what it creates may be there already.
+    may_have_run: bool,
 }
 
 pub(crate) struct Script {
@@ -78,24 +80,30 @@ impl Script {
 
     async fn run_the_rest(&self, engine: &Engine) -> Result<(), StartError> {
         let files = &*engine.coordinator().platform().files;
-        let saved = FORMAT.load::<Progress>(files, &self.record)?;
-        let mut may_have_run = saved.is_some();
-        let mut progress = saved.unwrap_or_default();
+        let mut progress = FORMAT.load::<Progress>(files, &self.record)?.unwrap_or_default();
         let (_, rest) = (self.statements.split_at_checked(progress.count))
             .filter(|(done, _)| done.iter().fold(0, digest) == progress.digest)
             .ok_or(StartError::InitChanged(progress.count))?;
         tracing::info!("running {} statements of --init", rest.len());
         for statement in rest {
-            FORMAT.save(files, &self.record, &progress)?;
+            FORMAT.save(
+                files,
+                &self.record,
+                &Progress { may_have_run: true, ..progress.clone() },
+            )?;
             match self.execute(engine, statement, progress.keyspace.as_deref()).await {
                 Ok(Outcome::SetKeyspace(keyspace)) => progress.keyspace = Some(keyspace),
                 Ok(_) => {}
-                Err(Error::AlreadyExists { .. }) if may_have_run => {}
+                Err(Error::AlreadyExists { .. }) if progress.may_have_run => {}
                 Err(error) => {
+                    // It did nothing, so the next start must not take that for its work.
+                    if matches!(error, Error::AlreadyExists { .. }) {
+                        FORMAT.save(files, &self.record, &progress)?;
+                    }
                     return Err(StartError::Init(statement.place.clone(), error.to_string()));
                 }
             }
-            may_have_run = false;
+            progress.may_have_run = false;
             (progress.count, progress.digest) =
                 (progress.count + 1, digest(progress.digest, statement));
         }

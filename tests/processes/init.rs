@@ -59,3 +59,13 @@ async fn it_goes_on_from_a_failure_and_never_runs_again() {
     write(&cluster, "2.cql", &HIT.repeat(5));
     assert_eq!(hits(&cluster, 1).await, [2]);
 }
+
+#[tokio::test]
+async fn a_restart_does_not_pass_over_a_table_that_was_already_there() {
+    let cluster = Cluster::new(1);
+    write(&cluster, "1.cql", &format!("{};\n{TABLE}", create_keyspace(1)));
+    write(&cluster, "2.cql", "CREATE TABLE hits (other text PRIMARY KEY); NOT REACHED");
+    for _ in 0..2 {
+        spawn(&cluster, 0).fails_saying(&["2.cql, line 1", "hits", "exist"]).await;
+    }
+}
