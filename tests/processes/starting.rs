@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::net::{TcpListener, UdpSocket};
+use std::os::unix::fs::PermissionsExt;
 
 use crate::cluster::{CLUSTER_PORT, Cluster};
 use crate::support::Process;
@@ -33,9 +34,11 @@ async fn an_unwritable_data_directory() {
 }
 
 #[tokio::test]
-async fn a_locked_data_directory() {
+async fn a_data_directory_is_private_and_locked() {
     let (mut holder, other) = (Cluster::new(1), Cluster::new(1));
     holder.start_all().await;
+    let mode = fs::metadata(holder.data_dir(0)).unwrap().permissions().mode();
+    assert_eq!(mode & 0o077, 0, "other users could read around the accounts");
     let node = Process::spawn(other.command(0).arg("--data-dir").arg(holder.data_dir(0)));
     node.fails_saying(&["another node is using", "--data-dir"]).await;
     holder.settle().await;
