@@ -83,22 +83,27 @@ impl ServerCertVerifier for ByNameOrAddress {
     ) -> Result<ServerCertVerified, Error> {
         let address = Some(address).filter(|it| !self.need_a_name.contains(it));
         let names = self.names.iter().chain(address);
-        let verdicts = names.map(|name| {
-            match self.standard.verify_server_cert(certificate, chain, name, ocsp, now) {
-                // `openssl req -x509` marks a self-signed certificate as an authority's, which
-                // rustls lets no server present. Its dates have been checked by then.
-                Err(Error::InvalidCertificate(CertificateError::Other(_)))
-                    if self.trusted.contains(certificate) =>
+        let is_itself_trusted = self.trusted.contains(certificate);
+        let verify =
+            |name| match self.standard.verify_server_cert(certificate, chain, name, ocsp, now) {
+                // Its dates have been checked by then.
+                Err(Error::InvalidCertificate(fault))
+                    if is_itself_trusted && is_of_authority(&fault) =>
                 {
-                    verify_server_name(&certificate.try_into()?, name)?;
-                    Ok(ServerCertVerified::assertion())
+                    verify_server_name(&certificate.try_into()?, name)
                 }
-                verdict => verdict,
-            }
-        });
-        verdicts
+                verdict => verdict.map(drop),
+            };
+        let verdict = names
+            .map(verify)
             .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
-            .unwrap_or(Err(CertificateError::NotValidForName.into()))
+            .unwrap_or(Err(CertificateError::NotValidForName.into()));
+        match verdict {
+            // Whoever has its key could issue one for any name.
+            Err(Error::InvalidCertificate(fault)) if is_itself_trusted && has_no_name(&fault) => {}
+            verdict => verdict?,
+        }
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
@@ -124,9 +129,20 @@ impl ServerCertVerifier for ByNameOrAddress {
     }
 }
 
+/// `openssl req -x509` marks what it makes as an authority's, which rustls lets no server present.
+pub(super) fn is_of_authority(fault: &CertificateError) -> bool {
+    let CertificateError::Other(other) = fault else { return false };
+    matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+}
+
+/// By default it also gives only a common name, which rustls does not read.
+pub(super) fn has_no_name(fault: &CertificateError) -> bool {
+    matches!(fault, CertificateError::NotValidForNameContext { presented, .. } if presented.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
-    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
+    use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair};
 
     use super::*;
 
@@ -157,6 +173,22 @@ mod tests {
         };
         assert!(passes(&ours, NODE) && !passes(&ours, "127.0.0.3"));
         assert!(!passes(&theirs, NODE) && !passes(&expired, NODE));
+    }
+
+    #[test]
+    fn a_certificate_with_no_name_passes_only_if_it_is_itself_trusted() {
+        let key = KeyPair::generate().unwrap();
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        let authority = params.self_signed(&key).unwrap().der().clone();
+        let issued = CertificateParams::default()
+            .signed_by(&KeyPair::generate().unwrap(), &Issuer::new(params, key))
+            .unwrap();
+        let verifier = ByNameOrAddress::new(vec![authority.clone()], &[], &[]).unwrap();
+        let verdicts = [&authority, issued.der()].map(|it| {
+            verifier.verify_server_cert(it, &[], &NODE.try_into().unwrap(), &[], UnixTime::now())
+        });
+        assert_eq!(verdicts.map(|it| it.is_ok()), [true, false]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use scylla::errors::{
     MetadataError, NewSessionError,
 };
 
-use super::{Access, Failure, Server};
+use super::{Access, Failure, Server, tls};
 
 impl Access {
     pub fn cannot_connect(&self, contacts: &[SocketAddr], error: &NewSessionError) -> Failure {
@@ -84,6 +84,15 @@ fn explain_certificate(fault: &CertificateError, flag: &str) -> String {
             "the server's certificate has an unknown issuer\n\
              Give {flag}tls-ca with the certificate of the authority that signed it."
         ),
+        _ if tls::is_of_authority(fault) => format!(
+            "the server's certificate is marked as an authority's, and is not trusted\n\
+             Give {flag}tls-ca with that very certificate, or make one with CA:FALSE."
+        ),
+        _ if tls::has_no_name(fault) => {
+            "the server's certificate has no subjectAltName, and a common name does not count\n\
+             Make one that has the server's name or address there."
+                .into()
+        }
         CertificateError::NotValidForNameContext { expected, presented } => format!(
             "the server's certificate is not for {}, but for [{}]\n\
              Connect by one of those, or give one as {flag}tls-name.",

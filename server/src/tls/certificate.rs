@@ -12,6 +12,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{InconsistentKeys, ServerConfig};
 use x509_parser::certificate::X509Certificate;
+use x509_parser::x509::X509Version;
 
 use crate::reload::Flaw;
 
@@ -32,6 +33,10 @@ pub(super) struct Certificate {
 impl Certificate {
     pub fn given(chain: &[u8], key: &[u8], clock: &dyn Clock) -> Result<Self, Flaw> {
         let chain = read_chain(chain)?;
+        // As `openssl x509 -req` makes, if it is given no extensions.
+        if parse(&chain[0])?.version != X509Version::V3 {
+            return Err("it is not of X.509 version 3: make it with a subjectAltName".into());
+        }
         check_in_date(&parse(&chain[0])?, clock)?;
         Self::new(chain, read_key(key)?)
     }
