@@ -127,11 +127,16 @@ def survival(release: Release, options: argparse.Namespace) -> Steps:
 def load(release: Release, options: argparse.Namespace) -> Steps:
     release.chart("install", "replicas=1", "resources.limits.memory=256Mi")
     release.whole(1)
-    host = release.get("node", release.pods()["quoit-0"]["spec"]["nodeName"])
 
     login = ["--user=admin", "--password-file=/secrets/admin-password", "--tls-ca=/secrets/ca.crt"]
-    for workload, more in [("write", "--rows=100000000"), ("mixed", "--rows=1000000")]:
-        words = [f"--workload={workload}", more, "--concurrency=2048", f"--duration={options.load}"]
+    loads = {"write": ["--rows=100000000"], "mixed": [f"--rows={options.rows}", "--load"]}
+    for workload, rows in loads.items():
+        words = [
+            f"--workload={workload}",
+            *rows,
+            "--concurrency=2048",
+            f"--duration={options.load}",
+        ]
         release.start_pod(workload, release.image, "bench", "--host=quoit", *login, *words)
 
         def phase(name: str = workload) -> str:
@@ -143,14 +148,12 @@ def load(release: Release, options: argparse.Namespace) -> Steps:
         expect(phase() == "Succeeded", f"the load failed:\n{output}")
         yield f"a pod of 256 MiB lives through this:\n{output.rstrip()}"
 
-    def size() -> int:
-        images = release.get("node", host["metadata"]["name"])["status"].get("images", [])
-        ours = [it for it in images if any(name.endswith(release.image) for name in it["names"])]
-        return int(ours[0]["sizeBytes"]) if ours else 0
-
-    wait_until("the host lists the image", size)
-    expect(size() < IMAGE_BYTES, f"the image has {size()} bytes")
-    yield f"the image has {size() / 1e6:.1f} MB"
+    # A host lists only its 50 largest images.
+    images = release.get("node", release.pods()["quoit-0"]["spec"]["nodeName"])["status"]["images"]
+    ours = [it for it in images if any(name.endswith(release.image) for name in it["names"] or [])]
+    for image in ours:
+        expect(image["sizeBytes"] < IMAGE_BYTES, f"the image has {image['sizeBytes']} bytes")
+    yield f"the image has {ours[0]['sizeBytes'] / 1e6:.1f} MB" if ours else "NOT CHECKED: its size"
 
 
 def mistakes(release: Release, options: argparse.Namespace) -> Steps:
@@ -221,6 +224,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=SCENARIOS, help="by default, all")
     parser.add_argument("--set", action="append", default=[], help="a value for the chart")
     parser.add_argument("--load", default="30s", help="how long each saturating load lasts")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="how many the mixed load has")
     parser.add_argument("--keep", action="store_true", help="leave the namespaces")
     options = parser.parse_args()
     for name in options.only or SCENARIOS:
