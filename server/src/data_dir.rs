@@ -1,7 +1,6 @@
 //! A node's directory, held against every other process.
 
-use std::fs::{self, File, Permissions, TryLockError};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -26,13 +25,7 @@ impl DataDir {
     /// Locks the directory, sets it up if it is new, and gives `platform` its ballast.
     pub fn open(platform: &mut Platform, path: &Path) -> Result<(Self, Identity), StartError> {
         let unusable = |error| StartError::DataDir(path.to_owned(), error);
-        if !path.is_dir() {
-            platform.files.create_dir(path).map_err(unusable)?;
-            // Whoever can read the files needs no login. Not every file system has modes.
-            if let Err(error) = fs::set_permissions(path, Permissions::from_mode(0o700)) {
-                tracing::warn!("other users may be able to read {}: {error}", path.display());
-            }
-        }
+        platform.files.create_dir(path).map_err(unusable)?;
         let lock = File::create(path.join("lock")).map_err(unusable)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StartError::DataDirLocked(path.to_owned()),

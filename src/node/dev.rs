@@ -46,6 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    super::keep_new_files_private();
     let temporary = args
         .temporary
         .then(tempfile::tempdir)

@@ -27,6 +27,11 @@ pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + use<>> {
     either_signal([SignalKind::terminate(), SignalKind::interrupt()])
 }
 
+/// Whoever can read a node's files, or its snapshots, needs no login.
+fn keep_new_files_private() {
+    rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
+}
+
 /// Takes over two signals at once, and gives a future that ends at the first of either.
 fn either_signal(kinds: [SignalKind; 2]) -> io::Result<impl Future<Output = ()> + use<>> {
     let (mut first, mut second) = (signal(kinds[0])?, signal(kinds[1])?);

@@ -100,6 +100,7 @@ impl Args {
     pub(crate) fn prepare(self) -> Result<(Config, Runtime)> {
         self.reporting.log_to_stderr();
         let config = self.into_config()?;
+        super::keep_new_files_private();
         resources::raise_open_file_limit();
         resources::fit_allocator_to(config.memory_bytes);
         let runtime = resources::runtime(config.memory_bytes)?;

@@ -37,8 +37,14 @@ async fn an_unwritable_data_directory() {
 async fn a_data_directory_is_private_and_locked() {
     let (mut holder, other) = (Cluster::new(1), Cluster::new(1));
     holder.start_all().await;
-    let mode = fs::metadata(holder.data_dir(0)).unwrap().permissions().mode();
-    assert_eq!(mode & 0o077, 0, "other users could read around the accounts");
+    let snapshots = holder.path("snapshots");
+    fs::create_dir(&snapshots).unwrap();
+    holder.admin(&["snapshot", "--to", &format!("file://{}", snapshots.display())]).success().await;
+    for directory in [holder.data_dir(0), snapshots] {
+        let mode = |entry: fs::DirEntry| entry.metadata().unwrap().permissions().mode() & 0o077;
+        let modes = fs::read_dir(directory).unwrap().map(|entry| mode(entry.unwrap()));
+        assert_eq!(modes.max(), Some(0), "other users could read around the accounts");
+    }
     let node = Process::spawn(other.command(0).arg("--data-dir").arg(holder.data_dir(0)));
     node.fails_saying(&["another node is using", "--data-dir"]).await;
     holder.settle().await;
@@ -79,6 +85,7 @@ async fn a_wrong_secret() {
     founder.ready().await;
     spawn(1, "wrong").fails_saying(&["secret", "--cluster-secret-file"]).await;
     spawn(1, "right").ready().await;
+    assert!(founder.output().contains(&format!(r#"event="stranger" from={}"#, cluster.host(1))));
 }
 
 #[tokio::test]

@@ -128,7 +128,10 @@ fn to_write(write: &Write) -> impl Iterator<Item = Need> {
 
 /// `None` if it may change any column.
 fn columns_written(write: &Write) -> Option<BTreeSet<ColumnId>> {
+    let is_marker = |(id, _): &(ColumnId, Term)| *id == ColumnId::ROW_MARKER;
     match &write.effect {
+        // It could make a row expire that has only its key.
+        Effect::Put { row, .. } if write.ttl.is_some() && row.cells.iter().any(is_marker) => None,
         Effect::Put { row, static_row } => {
             let cells = row.cells.iter().chain(&static_row.cells).map(|(id, _)| *id);
             let edits = row.edits.iter().chain(&static_row.edits);

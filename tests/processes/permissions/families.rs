@@ -67,6 +67,7 @@ const REFUSED: &[&str] = &[
     "UPDATE test.t SET open['a'] = 'x', v = 1 WHERE p = 'one' AND c = 1",
     "UPDATE test.t SET open['a'] = 'x', s = 1 WHERE p = 'one' AND c = 1",
     "INSERT INTO test.t (p, c) VALUES ('one', 1)",
+    "INSERT INTO test.t (p, c, open) VALUES ('one', 1, {'a': 'x'}) USING TTL 1",
     r#"INSERT INTO test.t JSON '{"p": "one", "c": 1, "open": {}}'"#,
     "DELETE hidden FROM test.t WHERE p = 'one' AND c = 1",
     "DELETE FROM test.t WHERE p = 'one' AND c = 1",

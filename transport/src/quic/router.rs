@@ -26,6 +26,8 @@ use crate::{CallError, Destination, Service};
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(1);
 /// The least time from the start of one attempt to the next.
 const ATTEMPT_INTERVAL: Duration = Duration::from_millis(250);
+/// The least time between two lines in the log about callers with another secret.
+const STRANGER_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_LINKS_TO_A_PEER: usize = 4;
 const MAX_CONNECTIONS: usize = 2_048;
 /// Past this many, a caller must prove its address before it costs any memory.
@@ -48,6 +50,7 @@ struct State {
     addresses: BTreeMap<NodeId, SocketAddr>,
     dials: BTreeMap<SocketAddr, (Dial, AbortHandle)>,
     stopped: bool,
+    stranger_noted: Option<Instant>,
 }
 
 impl Router {
@@ -150,10 +153,22 @@ impl Router {
                         router.link(connection, address, &settings.trust).await
                     };
                     if let Err(error) = linked.await {
-                        tracing::debug!("a connection from {address} failed: {error}");
+                        router.note_failure(address, &error);
                     }
                 });
             }
+        }
+    }
+
+    fn note_failure(&self, caller: SocketAddr, error: &CallError) {
+        tracing::debug!("a connection from {caller} failed: {error}");
+        let mut state = self.state.lock();
+        if *error == Goodbye::OtherSecret.into()
+            && state.stranger_noted.is_none_or(|then| then.elapsed() >= STRANGER_INTERVAL)
+        {
+            state.stranger_noted = Some(Instant::now());
+            drop(state);
+            tracing::warn!(target: "quoit::audit", event = "stranger", from = %caller.ip(), "audit");
         }
     }
 
