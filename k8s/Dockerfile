@@ -5,7 +5,8 @@ WORKDIR /source
 COPY . .
 # With a --target, the flag leaves procedural macros alone, which cannot be static.
 RUN target=$(rustc --print host-tuple) \
-    && RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target "$target" \
+    && RUSTFLAGS="-C target-feature=+crt-static" cargo rustc --locked --release --target "$target" \
+        --bin quoit -- -C link-arg=-Wl,-z,pack-relative-relocs \
     && strip -o /quoit "target/$target/release/quoit" \
     && mkdir /empty
 
