@@ -112,6 +112,10 @@ impl File for BallastedFile {
         self.files.with_room(|| self.file.write_at(bytes, offset))
     }
 
+    fn write_uncached(&self, pages: &[u8], offset: u64) -> io::Result<()> {
+        self.files.with_room(|| self.file.write_uncached(pages, offset))
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.file.sync()
     }

@@ -2,6 +2,9 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+/// A whole number of any disk's sectors.
+pub const PAGE_BYTES: usize = 4096;
+
 /// Whether a read may wait for the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
@@ -31,6 +34,12 @@ pub trait File: Send + Sync {
 
     /// Writes all of `bytes`. Any part of them may be lost in a crash until the next `sync`.
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
+
+    /// The same, for whole pages that are not going to be read. Where it can, it gives them straight
+    /// to the disk, and keeps no copy in the system's cache. Nobody else may be using the file.
+    fn write_uncached(&self, pages: &[u8], offset: u64) -> io::Result<()> {
+        self.write_at(pages, offset)
+    }
 
     /// Makes the contents durable, but not the name. Never retry a failure: the system may have
     /// dropped the unwritten pages, and would then report success.

@@ -7,6 +7,7 @@ mod background;
 mod ballast;
 mod files;
 pub mod frames;
+mod job_thread;
 mod os;
 pub mod simulated;
 mod state_file;
@@ -14,9 +15,9 @@ mod task;
 
 use std::sync::Arc;
 
-pub use background::{Background, Job, Priority};
+pub use background::{Background, Job, Lane, Priority};
 pub use ballast::Ballasted;
-pub use files::{File, FileSystem, Space, Wait, is_bad_sector};
+pub use files::{File, FileSystem, PAGE_BYTES, Space, Wait, is_bad_sector};
 pub use state_file::{FileFormat, FormatError, StateFileError};
 pub use task::{Aborted, Task};
 

@@ -3,14 +3,21 @@
 
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, io, thread};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
-use crate::{Background, Clock, File, FileSystem, Job, Platform, Priority, Random, Space, Wait};
+use crate::{
+    Background, Clock, File, FileSystem, Job, Lane, Platform, Priority, Random, Space, Wait,
+    job_thread,
+};
+
+const CORES_PER_LANE: usize = 4;
 
 impl Platform {
     pub fn real() -> Self {
@@ -41,12 +48,14 @@ impl Background for Os {
         job: Job,
     ) -> io::Result<BoxFuture<'static, ()>> {
         let (running, ended) = futures::channel::oneshot::channel::<()>();
+        let runtime = Handle::try_current().map_err(io::Error::other)?;
         thread::Builder::new().name(name.to_owned()).spawn(move || {
             // Only Linux keeps a priority for each thread; elsewhere this would slow the process.
             if priority == Priority::Low && cfg!(target_os = "linux") {
                 _ = rustix::process::nice(5);
             }
-            futures::executor::block_on(job);
+            let _for_its_tasks = runtime.enter();
+            job_thread::run(job);
             drop(running);
         })?;
         Ok(ended.map(drop).boxed())
@@ -60,8 +69,24 @@ impl Background for Os {
         tokio::task::spawn_blocking(work);
     }
 
+    fn lanes(&self) -> usize {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+        CORES.div_ceil(CORES_PER_LANE)
+    }
+
+    /// The helpers inherit the job's priority. If one cannot be started, the rest do its lane.
+    fn run_lanes(&self, lanes: Vec<Lane<'_>>) {
+        let (count, lanes) = (lanes.len(), Mutex::new(lanes));
+        let work = || std::iter::from_fn(|| lanes.lock().pop()).for_each(|lane| lane());
+        thread::scope(|scope| {
+            (1..count).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+            work();
+        });
+    }
+
     fn pause(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        async move { thread::sleep(duration) }.boxed()
+        job_thread::pause(duration).boxed()
     }
 
     fn step(&self) -> BoxFuture<'static, ()> {
@@ -137,9 +162,38 @@ impl File for fs::File {
         self.write_all_at(bytes, offset)
     }
 
+    #[cfg(target_os = "linux")]
+    fn write_uncached(&self, pages: &[u8], offset: u64) -> io::Result<()> {
+        use rustix::fs::{OFlags, fcntl_setfl};
+
+        let outcome = fcntl_setfl(self, OFlags::DIRECT).map_err(io::Error::from);
+        let outcome = outcome.and_then(|()| write_from_aligned_memory(self, pages, offset));
+        fcntl_setfl(self, OFlags::empty())?;
+        match outcome {
+            // The file system has no direct writes, or wants larger pages.
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+                self.write_all_at(pages, offset)
+            }
+            outcome => outcome,
+        }
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }
+}
+
+#[cfg(target_os = "linux")]
+fn write_from_aligned_memory(file: &fs::File, pages: &[u8], offset: u64) -> io::Result<()> {
+    const PIECE_BYTES: usize = 2 << 20;
+    let mut memory = Vec::<u8>::with_capacity(pages.len().min(PIECE_BYTES) + crate::PAGE_BYTES);
+    let start = memory.as_ptr().addr().wrapping_neg() % crate::PAGE_BYTES;
+    for (piece, offset) in pages.chunks(PIECE_BYTES).zip((offset..).step_by(PIECE_BYTES)) {
+        memory.resize(start, 0);
+        memory.extend_from_slice(piece);
+        file.write_all_at(&memory[start..], offset)?;
+    }
+    Ok(())
 }
 
 /// A real error comes back when the caller repeats the read and waits for it.
@@ -152,4 +206,30 @@ fn read_from_page_cache(file: &fs::File, buffer: &mut [u8], offset: u64) -> bool
 #[cfg(not(target_os = "linux"))]
 fn read_from_page_cache(_: &fs::File, _: &mut [u8], _: u64) -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::PAGE_BYTES;
+
+    #[test]
+    fn uncached_writes_of_any_size_mix_with_cached_ones() {
+        let dir = tempfile::tempdir().unwrap();
+        let (path, mut expected) = (dir.path().join("log"), vec![1; 3 << 20]);
+        let file = Os.create(&path).unwrap();
+        file.write_at(&expected, 0).unwrap();
+        for (offset, length) in [(PAGE_BYTES, 600 * PAGE_BYTES), (0, PAGE_BYTES), (7, 100)] {
+            let bytes = &mut expected[offset..][..length];
+            Os.fill(bytes);
+            file.write_uncached(bytes, offset as u64).unwrap();
+        }
+        assert!(Os.read(&path).unwrap() == expected);
+    }
+
+    #[test]
+    fn lanes_run_at_the_same_time() {
+        let meeting = &std::sync::Barrier::new(3);
+        Os.run_lanes([(); 3].map(|()| Box::new(|| _ = meeting.wait()) as Lane).into());
+    }
 }

@@ -17,7 +17,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
 use tokio::time::{Instant, sleep};
 
-use crate::{Background, Clock, Job, Platform, Priority, Random};
+use crate::{Background, Clock, Job, Lane, Platform, Priority, Random};
 pub use disk::Disk;
 use processor::Processor;
 
@@ -141,6 +141,14 @@ impl Background for Life {
             Some(delay) => self.run_task(sleep(delay).map(|()| work()).boxed()),
             None => work(),
         }
+    }
+
+    fn lanes(&self) -> usize {
+        2
+    }
+
+    fn run_lanes(&self, lanes: Vec<Lane<'_>>) {
+        lanes.into_iter().for_each(|lane| lane());
     }
 
     fn pause(&self, duration: Duration) -> BoxFuture<'static, ()> {
