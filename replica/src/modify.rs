@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use quoit_model::data::{Mutation, ReadRequest, Run, merge_runs};
+use quoit_model::data::{Mutation, ReadRequest, Run, merge_pair, merge_runs};
 use quoit_model::key::KeyRange;
 use quoit_model::schema::SyncMode;
 use quoit_model::{Generation, Token};
@@ -166,7 +166,7 @@ impl Recent {
         for Mutation { run, .. } in writes.iter().filter(|it| it.generation == tree) {
             let is_alike = |it: &Write| !it.is_superseded && first_key(&it.run) == first_key(run);
             for older in self.writes.iter_mut().filter(|it| is_alike(it)) {
-                older.is_superseded = merge_runs([&older.run, run], &KeyRange::all()) == *run;
+                older.is_superseded = merge_pair(&older.run, run) == *run;
             }
             let (run, is_in_storage, is_superseded) = (run.clone(), false, false);
             self.writes.push(Write { number, run, is_in_storage, is_superseded });

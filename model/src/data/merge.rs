@@ -307,6 +307,28 @@ impl<S: Seek> Merge<'_, S> {
     }
 }
 
+/// Merges two runs whole. Most often both are just the same row, and then need no cursors.
+pub fn merge_pair(older: &Run, newer: &Run) -> Run {
+    fn only_row(run: &Run) -> Option<(&[u8], Row<'_>)> {
+        let mut entries = run.entries();
+        let entry = entries.next().filter(|_| entries.rest().is_empty())?;
+        Some((entry.key, entry.row()?))
+    }
+    let rows = only_row(older).zip(only_row(newer)).filter(|(old, new)| old.0 == new.0);
+    let Some(((key, old), (_, new))) = rows else {
+        return merge_runs([older, newer], &KeyRange::all());
+    };
+    let mut buffer = Vec::with_capacity(old.size() + new.size());
+    match Row::merge(&mut buffer, [old, new], None) {
+        row if row == new => newer.clone(),
+        row => {
+            let mut merged = RunBuilder::default();
+            merged.push(Entry { key, item: Item::Row(row) });
+            merged.finish()
+        }
+    }
+}
+
 /// Merges the parts of `runs` that lie in `range`.
 pub fn merge_runs<'a>(runs: impl IntoIterator<Item = &'a Run>, range: &KeyRange) -> Run {
     let mut size = 0;

@@ -40,7 +40,7 @@ pub use difference::difference;
 pub use element::Element;
 pub use entry::{Entry, Item};
 pub use family::{Families, Focus, Trim, Version, Want, family_of, qualifier_start};
-pub use merge::{Direction, Merge, merge_runs};
+pub use merge::{Direction, Merge, merge_pair, merge_runs};
 pub use mutation::{MAX_MUTATION_BYTES, Mutation, MutationBuilder, MutationTooLarge};
 pub use path::{Path, assemble};
 pub use read::{Answer, CLOCK_SKEW_SECONDS, ReadRequest};

@@ -44,6 +44,20 @@ fn the_merge_is_commutative_associative_and_idempotent() {
 }
 
 #[test]
+fn a_pair_of_writes_merges_as_any_runs_do() {
+    let random = &mut StdRng::seed_from_u64(0);
+    let writes =
+        Vec::from_iter((0..200).map(|it| Write::random(random, it / 8).mutation(TABLE).run));
+    let mut single_rows = 0;
+    for (a, b) in writes.iter().flat_map(|a| writes.iter().map(move |b| (a, b))) {
+        let pair = merge_pair(a, b);
+        assert_eq!(pair, merge_runs([a, b], &KeyRange::all()));
+        single_rows += usize::from(pair.entries().count() == 1 && pair != *a && pair != *b);
+    }
+    assert!(single_rows > 0);
+}
+
+#[test]
 fn reads_agree_with_the_model_either_way_and_at_any_limit() {
     for_seeds(|random, seed| {
         let (replicas, oracle) = random_replicas(random);
