@@ -70,7 +70,7 @@ pub type OnReply = Box<dyn FnOnce(Result<Bytes, CallError>) + Send>;
 pub type Responder = Box<dyn FnOnce(&[u8]) + Send>;
 
 pub trait Handler: Send + Sync {
-    /// Runs on the task that reads from `from`, so it must not block.
+    /// Runs on the task that reads from `from`, or beside it, so it must not block.
     fn handle(&self, from: NodeId, request: Bytes, respond: Responder);
 }
 

@@ -13,18 +13,17 @@ use futures::{FutureExt, StreamExt};
 use quinn::{Connection, ConnectionError, RecvStream};
 
 use super::calls::{Call, Calls};
+use super::desk::{BURST, Desk};
 use super::frame::{Frame, FrameReader};
 use super::handshake::{Goodbye, Hello, StreamHeader, explain};
 use super::local::Local;
 use super::outbox::Outbox;
-use crate::admission::{MAX_MESSAGE_BYTES, Rejection};
-use crate::{CallError, Responder, Service};
+use crate::{CallError, Service};
 
 /// A call is refused while this much waits to be sent to its peer's service.
 pub(super) const MAX_QUEUED_REQUEST_BYTES: usize = 32 << 20;
-/// A stream's requests are not read while this much of its replies waits.
-const PAUSE_AT_REPLY_BYTES: usize = 1 << 20;
-/// Requests that were read before the pause may still be answered. Past this, replies are dropped.
+/// Requests that were handled before a desk paused may still be answered. Past this, replies are
+/// dropped.
 const MAX_QUEUED_REPLY_BYTES: usize = 128 << 20;
 
 pub(super) struct Link {
@@ -160,33 +159,20 @@ impl Link {
         stream: RecvStream,
         replies: Arc<Outbox>,
     ) -> io::Result<()> {
+        let (desk, mut burst) = (Desk::new(self.peer.id, replies), Vec::new());
         let mut frames = FrameReader::new(stream);
         loop {
             frames.fill().await?;
             let handler = self.local.handler(header.service, header.cluster);
             while let Some(Frame { call, message }) = frames.next()? {
-                let request = message.map_err(|_| io::ErrorKind::InvalidData)?;
-                match &handler {
-                    Ok(handler) => handler.handle(self.peer.id, request, responder(&replies, call)),
-                    Err(rejection) => _ = replies.push(call, Err(*rejection), &[]),
-                }
-                while replies.waiting_bytes() >= PAUSE_AT_REPLY_BYTES {
-                    replies.emptied().await;
+                burst.push((call, message.map_err(|_| io::ErrorKind::InvalidData)?));
+                if burst.len() == BURST {
+                    desk.take(&handler, &mut burst).await;
                 }
             }
+            desk.take(&handler, &mut burst).await;
         }
     }
-}
-
-fn responder(replies: &Arc<Outbox>, call: u64) -> Responder {
-    let replies = replies.clone();
-    Box::new(move |reply| {
-        if reply.len() > MAX_MESSAGE_BYTES {
-            replies.push(call, Err(Rejection::TooLarge), &[]);
-        } else {
-            replies.push(call, Ok(()), &[reply]);
-        }
-    })
 }
 
 /// Higher goes first, so that no amount of data makes a living node look dead.

@@ -46,9 +46,14 @@ impl Outbox {
         self.buffer.lock().as_ref().map_or(0, Vec::len)
     }
 
-    /// Returns when the writer has taken a batch, or the connection has ended.
-    pub async fn emptied(&self) {
-        self.emptied.notified().await;
+    /// Returns when less than this waits, as it does once the connection has ended.
+    pub async fn below(&self, bytes: usize) {
+        while self.waiting_bytes() >= bytes {
+            let emptied = self.emptied.notified();
+            if self.waiting_bytes() >= bytes {
+                emptied.await;
+            }
+        }
     }
 
     /// Returns when there is something to write.
@@ -68,7 +73,7 @@ impl Outbox {
             if let Some(buffer) = &mut *self.buffer.lock() {
                 std::mem::swap(buffer, &mut batch);
             }
-            self.emptied.notify_one();
+            self.emptied.notify_waiters();
             stream.write_all(&batch).await?;
             batch.clear();
             batch.shrink_to(KEPT_BYTES);
@@ -77,6 +82,6 @@ impl Outbox {
 
     pub fn close(&self) {
         self.buffer.lock().take();
-        self.emptied.notify_one();
+        self.emptied.notify_waiters();
     }
 }

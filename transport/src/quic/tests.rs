@@ -123,6 +123,26 @@ fn data_header() -> Vec<u8> {
     StreamHeader { service: Service::Data, cluster: Some(CLUSTER) }.encode()
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 8)]
+async fn a_large_machine_shares_out_one_peers_bursts() {
+    let (a, b) = pair();
+    let tasks = Arc::new(parking_lot::Mutex::new(std::collections::HashSet::new()));
+    let noted = tasks.clone();
+    serve(&b, Service::Data, move |_, request, respond| {
+        noted.lock().insert(tokio::task::id());
+        respond(&request);
+    });
+    let burst = |n: u32| call(&a, node(2), Service::Data, &n.to_be_bytes());
+    let until_shared = async {
+        while tasks.lock().len() < 3 {
+            for (reply, n) in join_all((0..1_000).map(burst)).await.into_iter().zip(0u32..) {
+                assert_eq!(reply.unwrap()[..], n.to_be_bytes());
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, until_shared).await.unwrap();
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn many_calls_both_ways_get_their_own_replies_in_few_packets() {
     let (a, b) = pair();
