@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// However full the node is, a connection may hold this much: none can starve another.
 const ASSURED_BYTES: usize = 32 << 10;
 
+/// Less goes uncounted, so that light connections do not all write to the total.
+const GRAIN_BYTES: usize = 16 << 10;
+
 /// One connection's account. A clone is a new, empty account with the same budget.
 pub(super) struct Ledger {
     budget: usize,
@@ -27,8 +30,11 @@ impl Ledger {
 
     /// Sets what this connection holds, without changing what it is allowed.
     pub fn report(&mut self, held: usize) -> usize {
-        let before = std::mem::replace(&mut self.held, held);
-        self.total.fetch_add(held.wrapping_sub(before), Ordering::Relaxed) - before
+        let held = if held < GRAIN_BYTES { 0 } else { held };
+        match std::mem::replace(&mut self.held, held) {
+            before if before == held => self.total.load(Ordering::Relaxed) - held,
+            before => self.total.fetch_add(held.wrapping_sub(before), Ordering::Relaxed) - before,
+        }
     }
 
     pub fn allows(&self, held: usize) -> bool {
