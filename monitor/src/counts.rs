@@ -66,6 +66,11 @@ impl Shards {
         xxh3_64(&shard.requests.to_le_bytes()).checked_mul(stride).map(|_| stride)
     }
 
+    pub fn count_faults(&self, operation: Operation, fault: Fault, count: u64) {
+        *self.0.get_or_default().lock().totals.faults.entry((operation, fault)).or_default() +=
+            count;
+    }
+
     /// Forgets the tables that are gone.
     pub fn start_second(&self, tables: &BTreeSet<u128>) {
         for mut shard in self.0.iter().map(Mutex::lock) {

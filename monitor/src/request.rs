@@ -66,6 +66,11 @@ impl Monitor {
         }
     }
 
+    /// Counts requests that an overloaded node refused without looking at them.
+    pub fn count_unread(&self, count: u64) {
+        self.shards.count_faults(Operation::System, Fault::Overloaded, count);
+    }
+
     #[cold]
     fn sample(&self, ending: &Ending, subject: &impl Subject, weight: f64) {
         let is_read = ending.operation.is_read();

@@ -2,7 +2,7 @@
 //!
 //! All of it happens in one task. Wake-ups and system calls cost more than most requests do.
 
-use std::future::poll_fn;
+use std::future::{poll_fn, ready};
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use tokio::sync::{broadcast, watch};
 use tokio::task::coop;
 use tokio::time::{self, Instant, MissedTickBehavior};
 
+use super::backlog::Backlog;
 use super::error::Error;
 use super::events::Event;
 use super::frame::Frame;
@@ -21,11 +22,12 @@ use super::in_flight::InFlight;
 use super::inbox::{Allowance, Inbox, Refusal};
 use super::ledger::Ledger;
 use super::outbox::{Outbox, Reply};
+use super::request::opcode::{BATCH, EXECUTE, QUERY};
 use super::response::Response;
 use super::session::Terms;
 use crate::connections;
 
-/// At either of these limits, the connection stops reading until some requests finish.
+/// At either of these limits, the connection starts no more requests until some finish.
 pub(super) const MAX_REQUESTS: usize = 2048;
 const MAX_REQUEST_BYTES: usize = 32 << 20;
 
@@ -39,7 +41,14 @@ pub(super) const STALL: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub(super) struct Commons {
     pub allowance: Allowance,
+    /// The bytes of running requests and unsent replies.
     pub ledger: Ledger,
+    /// The number of running requests.
+    pub running: Ledger,
+    /// The bytes of requests that wait to start.
+    pub waiting: Ledger,
+    /// Is told how many requests were refused for having waited.
+    pub count_overdue: Arc<dyn Fn(u64) + Send + Sync>,
     pub events: broadcast::Sender<Arc<[Event]>>,
     pub stop: watch::Receiver<bool>,
 }
@@ -56,9 +65,13 @@ pub(super) async fn run<F: Future<Output = Reply>>(
         terms,
         answer,
         inbox: Inbox::new(commons.allowance.clone()),
+        backlog: Backlog::new(commons.waiting.clone()),
         in_flight: InFlight::new(),
         outbox: Outbox::default(),
         ledger: commons.ledger.clone(),
+        running: commons.running.clone(),
+        overdue: 0,
+        needs_bytes: true,
         is_reading: true,
         has_paid: false,
         has_moved_bytes: false,
@@ -71,13 +84,32 @@ pub(super) async fn run<F: Future<Output = Reply>>(
     connections::hang_up(reader, writer).await
 }
 
+async fn receive(
+    socket: &mut (impl AsyncRead + Unpin),
+    inbox: &mut Inbox,
+    backlog: &mut Backlog,
+    is_ahead: bool,
+) -> io::Result<usize> {
+    if is_ahead {
+        return backlog.fill(socket).await;
+    }
+    backlog.note_caught_up();
+    inbox.fill(socket).await
+}
+
 struct Connection<'a, A, F> {
     terms: &'a Terms,
     answer: A,
     inbox: Inbox,
+    backlog: Backlog,
     in_flight: InFlight<F>,
     outbox: Outbox,
     ledger: Ledger,
+    running: Ledger,
+    /// Refusals that have not been counted yet.
+    overdue: u64,
+    /// The inbox is known to have no whole frame.
+    needs_bytes: bool,
     is_reading: bool,
     has_paid: bool,
     /// Since the last look at whether the connection is idle.
@@ -99,15 +131,22 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
         loop {
             self.resume_requests().await;
             self.ledger.settle(self.held_bytes());
+            self.running.settle(self.in_flight.count());
             self.start_requests().await;
             self.ledger.report(self.held_bytes());
+            self.running.report(self.in_flight.count());
+            if self.overdue > 0 {
+                (commons.count_overdue)(std::mem::take(&mut self.overdue));
+            }
+            let (has_backlog, reads_ahead) = (!self.backlog.is_empty(), self.reads_ahead());
             if events.is_none() && self.terms.wants_events() {
                 events = Some(commons.events.subscribe());
             }
             let (has_room, has_output) = (self.has_room(), !self.outbox.unsent().is_empty());
-            if !self.is_reading && !has_output && self.in_flight.count() == 0 {
+            if !self.is_reading && !has_output && !has_backlog && self.in_flight.count() == 0 {
                 return Ok(());
             }
+            let reads = self.is_reading && (reads_ahead || has_room && !has_backlog);
 
             tokio::select! {
                 biased;
@@ -121,9 +160,14 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
                     self.outbox.mark_sent(count?);
                     self.has_moved_bytes = true;
                 }
-                count = self.inbox.fill(reader), if self.is_reading && has_room => {
+                count = receive(reader, &mut self.inbox, &mut self.backlog, reads_ahead), if reads => {
                     self.is_reading = count? > 0;
+                    self.needs_bytes &= reads_ahead;
                     self.has_moved_bytes = true;
+                }
+                () = ready(()), if has_backlog && self.needs_bytes => {
+                    self.inbox.extend(&self.backlog.take().unwrap_or_default());
+                    self.needs_bytes = false;
                 }
                 () = poll_fn(|context| self.in_flight.poll_woken(context)) => {}
             }
@@ -131,9 +175,20 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     }
 
     async fn start_requests(&mut self) {
-        while self.has_room() {
+        while self.has_room() || self.backlog.is_overdue() && !self.outbox.is_full() {
             let reply = match self.inbox.next(self.terms.compression()) {
-                None => return,
+                None => {
+                    self.needs_bytes = true;
+                    return;
+                }
+                // A driver that is refused a heartbeat or a login drops the connection.
+                Some(Ok(Frame { header, .. }))
+                    if self.backlog.is_overdue()
+                        && matches!(header.opcode, QUERY | EXECUTE | BATCH) =>
+                {
+                    self.overdue += 1;
+                    Some(Reply::to(header, Err(Error::Overdue)))
+                }
                 Some(Ok(frame)) => {
                     let size = frame.body.len();
                     self.in_flight.start((self.answer)(frame), size)
@@ -164,8 +219,8 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
 
     /// Lets requests run to their end, with nobody to tell: a write is not cut off halfway.
     async fn abandon(self) {
-        let Self { mut in_flight, inbox, outbox, .. } = self;
-        drop((inbox, outbox));
+        let Self { mut in_flight, inbox, backlog, outbox, .. } = self;
+        drop((inbox, backlog, outbox));
         while in_flight.count() > 0 {
             poll_fn(|context| in_flight.poll_woken(context)).await;
             in_flight.resume();
@@ -185,6 +240,13 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
             && self.in_flight.bytes() < MAX_REQUEST_BYTES
             && !self.outbox.is_full()
             && self.ledger.allows(self.held_bytes())
+            && self.running.allows(self.in_flight.count())
+    }
+
+    /// Large frames stay in the socket, and so do those of a client that is not reading.
+    fn reads_ahead(&mut self) -> bool {
+        let is_behind = !self.has_room() || self.inbox.is_brimming() || !self.backlog.is_empty();
+        is_behind && !self.outbox.is_full() && !self.inbox.is_bulky() && self.backlog.has_room()
     }
 
     /// A write is held as it arrived, and again as a mutation.

@@ -31,6 +31,8 @@ pub(super) enum Error {
     TooManyLargeRequests,
     #[error("too many results are waiting for this client to read them: try again")]
     TooManyUnreadReplies,
+    #[error("this node cannot keep up, and did not run the request: slow down")]
+    Overdue,
     #[error("{0}")]
     Query(#[from] QueryError),
 }
@@ -59,6 +61,7 @@ impl Error {
         let mut details = Vec::new();
         out.put_i32(match self {
             Self::Version(_) | Self::Malformed(_) | Self::Protocol(_) => code::PROTOCOL,
+            Self::Overdue => code::OVERLOADED,
             Self::RequestTooLarge(_) | Self::ReplyTooLarge => code::INVALID,
             Self::TooManyLargeRequests | Self::TooManyUnreadReplies => code::OVERLOADED,
             Self::Query(error) => explain_query(error, &mut details),

@@ -19,7 +19,7 @@ pub(super) const MAX_BODY_BYTES: usize = 32 << 20;
 pub(super) const LARGE_BODY_BYTES: usize = 256 << 10;
 
 const MIN_READ_BYTES: usize = 4 << 10;
-const MAX_READ_BYTES: usize = 64 << 10;
+pub(super) const MAX_READ_BYTES: usize = 64 << 10;
 
 /// The bytes that large requests may hold, over all of a node's connections.
 ///
@@ -60,6 +60,10 @@ pub(super) struct Inbox {
     buffer: BytesMut,
     /// How much to ask of the socket. It grows while reads fill it.
     read_size: usize,
+    /// The last read took all that it could, so the socket probably has more.
+    is_brimming: bool,
+    /// The last header was a large frame's.
+    is_bulky: bool,
     /// What is still to come of a refused frame.
     discard: usize,
     allowance: Allowance,
@@ -71,6 +75,8 @@ impl Inbox {
         Self {
             buffer: BytesMut::new(),
             read_size: MIN_READ_BYTES,
+            is_brimming: false,
+            is_bulky: false,
             discard: 0,
             allowance,
             room: None,
@@ -84,7 +90,23 @@ impl Inbox {
         }
         let count = socket.read_buf(&mut self.buffer).await?;
         self.read_size = self.read_size.max(2 * count).min(MAX_READ_BYTES);
+        self.is_brimming =
+            count >= MAX_READ_BYTES / 2 && self.buffer.len() == self.buffer.capacity();
         Ok(count)
+    }
+
+    /// Takes bytes that were read ahead.
+    pub fn extend(&mut self, bytes: &[u8]) {
+        self.buffer.extend_from_slice(bytes);
+        self.is_brimming = false;
+    }
+
+    pub fn is_brimming(&self) -> bool {
+        self.is_brimming
+    }
+
+    pub fn is_bulky(&self) -> bool {
+        self.is_bulky
     }
 
     /// The next frame, or `None` if more bytes are needed.
@@ -137,6 +159,7 @@ impl Inbox {
             return Err(Error::Version(header.version));
         }
         let size = within_limit(header.length as usize)?;
+        self.is_bulky = size > LARGE_BODY_BYTES;
         self.allowance.cover(&mut self.room, size.min(self.buffer.len()))
     }
 

@@ -1,8 +1,9 @@
 //! Cassandra's native protocol, version 4.
 //!
 //! Each [`connection`] is one task. Its [`inbox`] cuts bytes into frames, its [`session`] answers
-//! each of them, and its [`outbox`] gathers the replies.
+//! each of them, and its [`outbox`] gathers the replies. What cannot start yet is its [`backlog`].
 
+mod backlog;
 mod compression;
 mod connection;
 mod error;
@@ -38,6 +39,13 @@ use session::Session;
 /// How many changes to the cluster a client may fall behind by.
 const EVENT_BACKLOG: usize = 256;
 
+/// With more running, a node that is short of CPU would work on requests until they time out.
+const REQUESTS_PER_THREAD: usize = 4096;
+
+/// What a connection may hold, however full the node is.
+const ASSURED_BYTES: usize = 32 << 10;
+const ASSURED_REQUESTS: usize = 64;
+
 /// Serves clients until `stop` is true, and then answers the requests that it has already read.
 /// Requests and unsent replies take about `memory_bytes` at most.
 pub(crate) async fn serve(
@@ -48,9 +56,16 @@ pub(crate) async fn serve(
     counts: Arc<Connections>,
     mut stop: watch::Receiver<bool>,
 ) {
+    let threads = tokio::runtime::Handle::current().metrics().num_workers();
+    let monitored = engine.clone();
     let commons = Commons {
         allowance: Allowance::new((memory_bytes / 2).max(MAX_BODY_BYTES)),
-        ledger: Ledger::new(memory_bytes),
+        ledger: Ledger::new(memory_bytes / 4 * 3, ASSURED_BYTES),
+        running: Ledger::new(threads * REQUESTS_PER_THREAD, ASSURED_REQUESTS),
+        waiting: Ledger::new(memory_bytes / 4, 0),
+        count_overdue: Arc::new(move |count| {
+            monitored.monitor().inspect(|monitor| monitor.count_unread(count));
+        }),
         events: broadcast::Sender::new(EVENT_BACKLOG),
         stop: stop.clone(),
     };

@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use quoit_coordinator::{RequestError, Shortfall};
@@ -12,6 +12,7 @@ use tokio::sync::{broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+use super::backlog::{BURST, MAX_WAIT};
 use super::compression::Compression;
 use super::connection::{self, Commons, MAX_REQUESTS, STALL};
 use super::error::Error;
@@ -78,7 +79,10 @@ impl Node {
         Self {
             commons: Commons {
                 allowance,
-                ledger: Ledger::new(usize::MAX),
+                ledger: Ledger::new(usize::MAX, 0),
+                running: Ledger::new(usize::MAX, 0),
+                waiting: Ledger::new(usize::MAX, 0),
+                count_overdue: Arc::new(drop),
                 events,
                 stop: stop.subscribe(),
             },
@@ -405,6 +409,58 @@ async fn requests_in_flight_are_bounded() {
     assert_eq!(node.started_soon().await, MAX_REQUESTS);
     for _ in 0..3 * MAX_REQUESTS {
         client.expect(1, RESULT).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_flood_is_refused_while_the_node_works_on_and_ends_with_it() {
+    const TICK: Duration = Duration::from_millis(100);
+    const TICKS: i16 = 100;
+    // It can do 10 requests a second, and is sent 30.
+    let (mut node, counted) = (Node::new(), Arc::new(AtomicU64::new(0)));
+    let count = counted.clone();
+    node.commons.running = Ledger::new(10, 1);
+    node.commons.count_overdue = Arc::new(move |it| _ = count.fetch_add(it, Ordering::Relaxed));
+    let (mut client, start) = (node.connect(), Instant::now());
+    for tick in 0..TICKS {
+        client.send(&query(tick, 1, 0).repeat(3)).await;
+        sleep(TICK).await;
+    }
+    client.send(&frame(0, -2, REGISTER, b"\0\0")).await;
+    sleep(MAX_WAIT + TICK).await;
+    client.send(&query(-3, 0, 0)).await;
+    let (mut served, mut refused) = (0, 0);
+    for _ in 0..3 * TICKS + 2 {
+        match client.receive().await {
+            (Header { stream: -2, opcode, .. }, _) => assert_eq!(opcode, READY),
+            (Header { opcode: RESULT, .. }, _) => served += 1,
+            (Header { stream, .. }, body) => {
+                assert!(stream >= 0 && body.starts_with(&0x1001_u32.to_be_bytes()));
+                refused += 1;
+            }
+        }
+    }
+    assert!(served >= 100 && start.elapsed() < TICK * TICKS as u32 + BURST, "{served} served");
+    assert_eq!(node.started.load(Ordering::Relaxed), served + 1, "a refused request ran");
+    assert_eq!(counted.load(Ordering::Relaxed), refused);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_read_ahead_is_bounded_and_is_answered_after_the_client_stops_sending() {
+    let mut node = Node::new();
+    node.commons.running = Ledger::new(1, 1);
+    node.commons.waiting = Ledger::new(100_000, 0);
+    let mut client = node.connect();
+    client.send(&query(0, 1, 0)).await;
+    let start = Instant::now();
+    client.send(&padded_query(1, 1000).repeat(1000)).await;
+    assert!(start.elapsed() >= SECOND);
+    client.send(&[query(2, 1, 0), padded_query(3, 1000).repeat(70)].concat()).await;
+    client.socket.shutdown().await.unwrap();
+    for (stream, count) in [(0, 1), (1, 1000), (2, 1), (3, 70)] {
+        for _ in 0..count {
+            client.expect(stream, RESULT).await;
+        }
     }
 }
 
