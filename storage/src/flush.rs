@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use quoit_model::Generation;
-use quoit_model::data::Direction;
+use quoit_model::data::{Direction, Run};
 use quoit_model::key::{KeyRange, token_of};
 
 use crate::engine::{Engine, RETRY_PAUSE};
@@ -44,6 +44,7 @@ async fn flush(engine: &Engine, memtable: &Memtable, kept: &mut Option<Outputs>)
         None => kept.insert(write_all(engine, memtable).await?),
     };
     engine.arrivals.save_through(memtable.segment, engine.retention.load().arrivals_from);
+    engine.refresh_rows(memtable);
     engine.change_files(Some(memtable.segment), |trees| {
         for layer in outputs.chunk_by(|a, b| a.0 == b.0) {
             let (generation, first) = &layer[0];
@@ -83,8 +84,9 @@ fn write_table(
         output.finish().map(|files| outputs.extend(files.into_iter().map(|it| (generation, it))))
     };
     let partitions = memtable.partitions(generation, &everything);
-    for run in partitions.flat_map(|partition| partition.runs(&everything, Direction::Forward)) {
-        for entry in run.entries() {
+    let mut runs = partitions.flat_map(|partition| partition.runs(&everything, Direction::Forward));
+    while let Some(batch) = next_fetched(&mut runs) {
+        for entry in batch.iter().flat_map(Run::entries) {
             if output.ends_before(token_of(entry.key)) {
                 finish(&mut output)?;
             }
@@ -92,4 +94,13 @@ fn write_table(
         }
     }
     finish(&mut output)
+}
+
+/// The next few runs, brought into the processor's cache. They lie all over memory, and these loads
+/// overlap, whereas decoding them would wait for one line after another.
+fn next_fetched(runs: &mut impl Iterator<Item = Run>) -> Option<Vec<Run>> {
+    let batch = Vec::from_iter(runs.take(32));
+    let lines = batch.iter().flat_map(|run| run.bytes().iter().step_by(64).take(8));
+    std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
+    (!batch.is_empty()).then_some(batch)
 }

@@ -1,24 +1,27 @@
 //! Recent writes to all tables, in memory. One job writes; any thread reads.
 
 mod partition;
+mod stretch;
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockWriteGuard};
 use quoit_model::data::Mutation;
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
+use smallvec::SmallVec;
 
 pub use partition::{Partition, Runs};
+use stretch::Stretch;
 
 /// Each shard holds an equal stretch of the ring, so that a reader seldom meets the writer.
 const SHARD_BITS: u32 = 8;
 
-/// What a partition costs beyond its bytes, in a tree whose nodes are two thirds full.
-const PARTITION_OVERHEAD: usize = size_of::<((Generation, Token), Partition)>() * 3 / 2;
+/// So many small mutations are inserted together. A larger one would keep too many readers out.
+const HANDFUL: usize = 16;
+const SMALL_BYTES: usize = 2 << 10;
 
 pub struct Memtable {
     /// The last log segment that has writes in this memtable.
@@ -28,7 +31,7 @@ pub struct Memtable {
     oldest_timestamp: AtomicI64,
 }
 
-type Shard = BTreeMap<(Generation, Token), Partition>;
+type Shard = BTreeMap<Generation, Stretch>;
 
 fn shard_of(token: Token) -> usize {
     (token.to_offset() >> (64 - SHARD_BITS)) as usize
@@ -56,43 +59,51 @@ impl Memtable {
     /// Applies one log group, and keeps its mutations' memory rather than copy it. `bytes` is
     /// that, and whatever else is held for the group until the flush.
     pub fn apply(&self, group: Vec<Mutation>, bytes: usize) {
-        let growth: usize = group.into_iter().map(|mutation| self.insert(mutation)).sum();
+        let rows = group.iter().flat_map(|it| it.run.entries()).filter_map(|entry| entry.row());
+        let timestamps = rows.flat_map(|row| row.cells()).map(|cell| cell.stamp.timestamp);
+        self.oldest_timestamp.fetch_min(timestamps.min().unwrap_or(i64::MAX), Ordering::Relaxed);
+
+        let is_small = |mutation: &Mutation| mutation.run.bytes().len() <= SMALL_BYTES;
+        let (mut rest, mut growth) = (group.into_iter(), 0);
+        while rest.len() > 0 {
+            let small = rest.as_slice().iter().take(HANDFUL).take_while(|it| is_small(it)).count();
+            growth += self.insert(rest.by_ref().take(small.max(1)));
+        }
         self.memory_bytes.fetch_add(bytes + growth, Ordering::Relaxed);
     }
 
-    fn insert(&self, mutation: Mutation) -> usize {
-        let Some(token) = mutation.token() else { return 0 };
-        let cells =
-            mutation.run.entries().filter_map(|entry| entry.row()).flat_map(|row| row.cells());
-        let oldest = cells.map(|cell| cell.stamp.timestamp).fold(self.oldest_timestamp(), i64::min);
-        if oldest < self.oldest_timestamp() {
-            self.oldest_timestamp.store(oldest, Ordering::Relaxed);
+    /// Nearly all of an insert's time goes on waiting for memory. The waits of a handful overlap,
+    /// provided that no lock is taken or released between them.
+    fn insert(&self, handful: impl Iterator<Item = Mutation>) -> usize {
+        let mut locked = SmallVec::<[(usize, RwLockWriteGuard<Shard>); HANDFUL]>::new();
+        let mut writes = SmallVec::<[(usize, Token, Mutation); HANDFUL]>::new();
+        for (token, mutation) in handful.filter_map(|it| Some((it.token()?, it))) {
+            let shard = shard_of(token);
+            let lock = locked.iter().position(|it| it.0 == shard).unwrap_or_else(|| {
+                locked.push((shard, self.shards[shard].write()));
+                locked.len() - 1
+            });
+            writes.push((lock, token, mutation));
         }
-        match self.shards[shard_of(token)].write().entry((mutation.generation, token)) {
-            Entry::Vacant(entry) => {
-                entry.insert(Partition::new(mutation.run));
-                PARTITION_OVERHEAD
-            }
-            Entry::Occupied(mut entry) => entry.get_mut().merge(&mutation.run),
+        for (lock, token, Mutation { generation, .. }) in &writes {
+            std::hint::black_box(locked[*lock].1.get(generation).map(|it| it.get(*token)));
         }
+        let insert = |(lock, token, Mutation { generation, run }): (usize, _, _)| {
+            locked[lock].1.entry(generation).or_default().insert(token, run)
+        };
+        writes.drain(..).map(insert).sum()
     }
 
     /// The tables that have writes here, ascending.
     pub fn generations(&self) -> BTreeSet<Generation> {
         let mut generations = BTreeSet::new();
-        for shard in &self.shards {
-            let (shard, mut from) = (shard.read(), Generation(0));
-            while let Some((&(generation, _), _)) = shard.range((from, Token::MIN)..).next() {
-                generations.insert(generation);
-                from = Generation(generation.0 + 1);
-            }
-        }
+        self.shards.iter().for_each(|shard| generations.extend(shard.read().keys()));
         generations
     }
 
     /// A partition as it is now. Later writes do not change the copy.
     pub fn partition(&self, generation: Generation, token: Token) -> Option<Partition> {
-        self.shards[shard_of(token)].read().get(&(generation, token)).cloned()
+        self.shards[shard_of(token)].read().get(&generation)?.get(token).cloned()
     }
 
     /// The partitions that may have entries in `range`, ascending. Each is as it was at one moment.
@@ -107,7 +118,6 @@ impl Memtable {
     }
 }
 
-/// Copies a shard's partitions a few at a time, so as never to hold up the writer for long.
 fn batches(
     shard: &RwLock<Shard>,
     generation: Generation,
@@ -116,10 +126,8 @@ fn batches(
     let (first, last) = tokens.into_inner();
     let mut from = (first <= last).then_some(first);
     std::iter::from_fn(move || {
-        let shard = shard.read();
-        let mut rest = shard.range((generation, from?)..=(generation, last));
-        let batch = rest.by_ref().take(64).map(|(_, partition)| partition.clone()).collect();
-        from = rest.next().map(|(&(_, token), _)| token);
+        let batch;
+        (batch, from) = shard.read().get(&generation)?.batch(from?..=last);
         Some(batch)
     })
 }

@@ -6,7 +6,7 @@
 use std::ops::Bound::{Excluded, Unbounded};
 
 use imbl::OrdMap;
-use quoit_model::data::{Direction, Run, RunBuilder, merge_runs};
+use quoit_model::data::{Direction, Run, RunBuilder, merge_pair, merge_runs};
 use quoit_model::key::{Key, KeyRange};
 
 /// A run is halved once it is larger than this. Every write to it copies it.
@@ -28,20 +28,23 @@ impl Partition {
     }
 
     /// Merges a mutation in, and returns how much more memory that takes.
-    pub fn merge(&mut self, mutation: &Run) -> usize {
-        let everything = KeyRange::all();
+    pub fn merge(&mut self, mutation: Run) -> usize {
         let freed = if let Self::Merged(run) = self { run.bytes().len() } else { 0 };
         let merged = match self {
-            Self::Logged(run) | Self::Merged(run) => merge_runs([run, mutation], &everything),
-            Self::Chunked(chunks) => return merge_into_chunks(chunks, mutation),
+            Self::Logged(run) | Self::Merged(run) => merge_pair(run, &mutation),
+            Self::Chunked(chunks) => return merge_into_chunks(chunks, &mutation),
         };
+        if mutation.bytes().len() <= CHUNK_BYTES && merged == mutation {
+            *self = Self::Logged(mutation);
+            return 0;
+        }
         if merged.bytes().len() <= CHUNK_BYTES {
             let growth = merged.bytes().len().saturating_sub(freed);
             *self = Self::Merged(merged);
             return growth;
         }
         let mut chunks = OrdMap::new();
-        let growth = store(&mut chunks, everything.start, merged).saturating_sub(freed);
+        let growth = store(&mut chunks, KeyRange::all().start, merged).saturating_sub(freed);
         *self = Self::Chunked(chunks);
         growth
     }
@@ -191,7 +194,7 @@ mod tests {
                 .unwrap();
             let consumed = KeyRange { start: row(0), end: row(number.saturating_sub(50)) };
             builder.delete(&consumed, Deletion { timestamp, accepted_at: 0 }).unwrap();
-            queue.merge(&builder.finish(Generation(1)).run);
+            queue.merge(builder.finish(Generation(1)).run);
         }
         let chunks = queue.runs(&KeyRange::all(), Direction::Forward).count();
         assert!(chunks < 20, "{chunks}");
@@ -215,10 +218,10 @@ mod tests {
         let everything = KeyRange::all();
         let chunks = |list: &Partition| list.clone().runs(&everything, Direction::Forward);
         let mut list = Partition::new(Run::default());
-        list.merge(&append(1, 100_000));
+        list.merge(append(1, 100_000));
 
         let before: Vec<_> = chunks(&list).collect();
-        let growth = list.merge(&append(2, 1));
+        let growth = list.merge(append(2, 1));
         let mut kept = before.iter().map(|run| run.bytes().as_ptr());
         let copied = chunks(&list).filter(|run| kept.next() != Some(run.bytes().as_ptr()));
         let copied: usize = copied.map(|run| run.bytes().len()).sum();

@@ -17,7 +17,7 @@ const DEFAULT_ZSTD_LEVEL: i32 = 3;
 /// Larger pages stay plain, which bounds what a reader allocates on a page's own word.
 const MAX_COMPRESSED_PAGE: usize = 2 * MAX_MUTATION_BYTES;
 /// After pages that do not shrink, up to this many are stored without trying.
-const MAX_SKIPPED: u32 = 32;
+const MAX_SKIPPED: u32 = 128;
 
 /// It makes a page fail its checksum anywhere but in its place. For a block or a section that is
 /// a key and not an offset, so that they can be copied from file to file as they are.
