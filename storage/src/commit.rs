@@ -6,9 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::channel::oneshot;
-use quoit_model::data::Mutation;
-use quoit_model::schema::SyncMode;
+use futures::FutureExt;
 
 use crate::arrivals::Listing;
 use crate::engine::Engine;
@@ -16,67 +14,19 @@ use crate::error::{Result, StorageError};
 use crate::log::{self, AppendError, Group, Segment};
 use crate::memtable::Memtable;
 use crate::pacing::Arrears;
+use crate::queue::{OnDurable, Queue};
 
-/// A sync costs as much CPU as dozens of writes. So once writes are arriving together, the next
-/// group waits for more: the longer, the larger the last group was.
-const LINGER_FROM_WRITES: usize = 4;
-const LINGER_PER_WRITE: Duration = Duration::from_micros(5);
-const MAX_LINGER: Duration = Duration::from_micros(500);
+/// A sync costs as much CPU as dozens of writes, and clients that are answered mostly write again.
+/// So a group waits until about as many are back as were last seen at once, but only for so long.
+const LINGER_FROM_WRITERS: usize = 4;
+const LINGER_PER_WRITER: Duration = Duration::from_micros(20);
+const MAX_LINGER: Duration = Duration::from_millis(2);
+
+/// After this long with no group to vouch for the last one, an empty one does.
+const IDLE: Duration = Duration::from_millis(20);
 
 /// A shorter pause would cost more than it is worth.
 const MIN_DELAY: Duration = Duration::from_micros(20);
-
-pub type OnDurable = Box<dyn FnOnce(Result<()>) + Send>;
-
-/// What waits for the committer.
-#[derive(Default)]
-pub struct Queue {
-    group: Group,
-    writers: Vec<OnDurable>,
-    /// Whether any of the writers, or one with nothing to write, waits for a sync.
-    needs_sync: bool,
-    /// Each is told the last segment that must be flushed.
-    freezes: Vec<oneshot::Sender<Result<u64>>>,
-    is_closed: bool,
-}
-
-impl Queue {
-    fn is_empty(&self) -> bool {
-        self.writers.is_empty() && self.freezes.is_empty()
-    }
-}
-
-impl Engine {
-    pub fn enqueue_write(&self, mutations: &[Mutation], sync: SyncMode, on_durable: OnDurable) {
-        let mut queue = self.queue.lock();
-        if queue.is_closed || queue.group.records().len() >= self.config.queue_bytes {
-            let error =
-                if queue.is_closed { StorageError::Stopping } else { StorageError::Overloaded };
-            drop(queue);
-            return on_durable(Err(error));
-        }
-        let was_empty = queue.is_empty();
-        mutations.iter().for_each(|mutation| queue.group.push(mutation));
-        queue.needs_sync |= sync == SyncMode::Always;
-        queue.writers.push(on_durable);
-        drop(queue);
-        if was_empty {
-            self.commit_wanted.notify_one();
-        }
-    }
-
-    /// Hands the active memtable to the flusher, and returns the last segment to be flushed.
-    pub async fn freeze(&self) -> Result<u64> {
-        let (sender, segment) = oneshot::channel();
-        if let Some(mut queue) = Some(self.queue.lock()).filter(|queue| !queue.is_closed) {
-            queue.freezes.push(sender);
-        } else {
-            drop(sender);
-        }
-        self.commit_wanted.notify_one();
-        segment.await.unwrap_or(Err(StorageError::Stopping))
-    }
-}
 
 pub struct Committer {
     engine: Arc<Engine>,
@@ -99,44 +49,60 @@ impl Committer {
             let stopping = self.engine.check_running().is_err();
             taken.is_closed = stopping;
             std::mem::swap(&mut *self.engine.queue.lock(), &mut taken);
-            let writes = taken.writers.len();
-            self.serve(&mut taken).await;
-
-            if writes >= LINGER_FROM_WRITES {
-                self.engine
-                    .platform
-                    .background
-                    .pause(MAX_LINGER.min(LINGER_PER_WRITE * writes as u32))
-                    .await;
+            let seen = self.serve_writers(&mut taken).await;
+            self.serve_freezes(&mut taken).await;
+            if stopping {
+                _ = self.sync();
+                return self.vouch();
             }
-            if self.engine.queue.lock().is_empty() {
-                if stopping {
-                    _ = self.sync();
-                }
-                if let Some(segment) = self.segment.as_mut().filter(|_| writes > 0) {
-                    segment.vouch_for_last_group();
-                }
-                if stopping {
-                    return;
-                }
-                self.engine.commit_wanted.notified().await;
-            }
+            self.gather(seen).await;
         }
     }
 
-    async fn serve(&mut self, taken: &mut Queue) {
-        if !taken.writers.is_empty() {
-            let needs_sync = std::mem::take(&mut taken.needs_sync);
-            let outcome = match taken.group.records() {
-                [] => self.sync(),
-                _ => self
-                    .commit(&mut taken.group, needs_sync)
-                    .await
-                    .map_err(|it| self.name_full_disk(it)),
-            };
-            taken.group.clear();
-            taken.writers.drain(..).for_each(|on_durable| on_durable(outcome.clone()));
+    /// Waits for the next group, when `seen` writers were waiting at the end of the last.
+    async fn gather(&mut self, seen: usize) {
+        if seen >= LINGER_FROM_WRITERS {
+            let most = seen - seen / 8;
+            self.wait_for(most, MAX_LINGER.min(LINGER_PER_WRITER * seen as u32)).await;
         }
+        if !self.wait_for(1, IDLE).await {
+            self.vouch();
+            self.engine.queued(1).await;
+        }
+    }
+
+    /// Whether they came in time.
+    async fn wait_for(&self, writers: usize, limit: Duration) -> bool {
+        tokio::select! {
+            biased;
+            () = self.engine.queued(writers) => true,
+            () = self.engine.platform.background.pause(limit) => false,
+        }
+    }
+
+    /// Returns how many were waiting at the end: these, and those that came meanwhile.
+    async fn serve_writers(&mut self, taken: &mut Queue) -> usize {
+        if taken.writers.is_empty() {
+            return 0;
+        }
+        let needs_sync = std::mem::take(&mut taken.needs_sync);
+        let outcome = match taken.group.records() {
+            [] => self.sync(),
+            _ => self.commit(&mut taken.group, needs_sync).await,
+        };
+        taken.group.clear();
+        let seen = taken.writers.len() + self.engine.queue.lock().writers.len();
+        self.answer(taken.writers.split_off(0), outcome.map_err(|it| self.name_full_disk(it)));
+        seen
+    }
+
+    /// The writers go on where their memory is, and where any number of groups can at once.
+    fn answer(&self, writers: Vec<OnDurable>, outcome: Result<()>) {
+        let answer = async move { writers.into_iter().for_each(|it| it(outcome.clone())) };
+        self.engine.platform.background.run_task(answer.boxed());
+    }
+
+    async fn serve_freezes(&mut self, taken: &mut Queue) {
         if !taken.freezes.is_empty() {
             let outcome = self.freeze().await.map(|()| self.memtable.segment - 1);
             taken.freezes.drain(..).for_each(|waiter| drop(waiter.send(outcome.clone())));
@@ -158,7 +124,7 @@ impl Committer {
             Some(segment) => segment,
             none => none.insert(self.engine.start_segment(self.memtable.segment)?),
         };
-        match segment.append(group) {
+        match segment.append(group, needs_sync) {
             Ok(()) => {}
             Err(AppendError::Write(error)) => return Err(error),
             Err(AppendError::Sync(error)) => return Err(self.fail(error)),
@@ -179,6 +145,10 @@ impl Committer {
     fn sync(&mut self) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
         self.segment.as_mut().map_or(Ok(()), Segment::sync).map_err(|error| self.fail(error))
+    }
+
+    fn vouch(&mut self) {
+        self.segment.iter_mut().for_each(Segment::vouch_for_last_group);
     }
 
     /// The log grows in steps, and others use the disk too, so a check for room can be overtaken.
@@ -222,9 +192,8 @@ impl Committer {
         self.engine.flushed(self.memtable.segment).await?;
         // After a failed sync, the flush is what makes the memtable durable.
         _ = self.sync();
-        if let Some(mut full) = self.segment.take() {
-            full.vouch_for_last_group();
-        }
+        self.vouch();
+        self.segment = None;
         let number = self.memtable.segment + 1;
         let frozen = std::mem::replace(&mut self.memtable, Arc::new(Memtable::new(number)));
         self.engine.update_version(|version| {

@@ -13,13 +13,14 @@ use tokio::sync::{Notify, watch};
 
 use crate::arrivals::Arrivals;
 use crate::cache::PageCache;
-use crate::commit::Queue;
 use crate::compaction::{Errand, Waiter};
 use crate::config::{Config, Retention};
 use crate::directory::{Directory, FileKind};
 use crate::error::{Result, StorageError};
 use crate::log::{Salt, Segment};
 use crate::manifest::Manifest;
+use crate::queue::Queue;
+use crate::row_cache::RowCache;
 use crate::sstable::FileId;
 use crate::transfer::{Ingests, Pins};
 use crate::version::{Trees, Version};
@@ -32,6 +33,7 @@ pub struct Engine {
     pub directory: Directory,
     pub platform: Platform,
     pub cache: PageCache,
+    pub rows: RowCache,
     pub arrivals: Arrivals,
     pub version: ArcSwap<Version>,
     pub retention: ArcSwap<Retention>,

@@ -20,7 +20,6 @@ use crate::config::{Config, Retention};
 use crate::engine::Engine;
 use crate::error::{AtPath, Result, StorageError};
 use crate::manifest::Manifest;
-use crate::sstable::Access;
 use crate::tree::Tree;
 use crate::{ArrivalPage, Excerpt, ExcerptOptions, Sequence, TableFile, flush, recovery};
 
@@ -67,9 +66,9 @@ impl Storage {
         Ok(storage)
     }
 
-    /// Calls `on_written` once the mutations are synced and readable, or have failed. That is on the
-    /// committer's thread, so it must not block. A crash keeps all of them or none, and they become
-    /// readable in the order given.
+    /// Calls `on_written` once the mutations are synced and readable, or have failed. That is on a
+    /// thread that serves requests, so it must not block. A crash keeps all of them or none, and they
+    /// become readable in the order given.
     ///
     /// With [`SyncMode::Periodic`], they are sure to be durable only after [`Self::sync`].
     pub fn write(
@@ -149,12 +148,7 @@ impl Storage {
 
     /// With [`Wait::Never`], see [`StorageError::would_block`].
     pub fn read(&self, request: &ReadRequest, wait: Wait) -> Result<Answer> {
-        let access = Access::Cached(&self.engine.cache, wait);
-        self.engine.version.load().read(
-            request,
-            || self.engine.platform.clock.unix_seconds(),
-            access,
-        )
+        self.engine.read(request, wait)
     }
 
     /// Returns once all that was acknowledged before the call is in SSTables.

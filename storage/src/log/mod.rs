@@ -2,7 +2,8 @@
 //!
 //! An acknowledgement promises that the write's group, every group before it, and the name of its
 //! segment have been synced, unless the write asked for less.
-//! Nothing that was synced is ever written over while it is needed.
+//! Nothing that was synced is ever written over while it is needed: each group starts a fresh page,
+//! so that a torn write cannot damage an earlier one.
 //!
 //! Each memtable has one segment. Segments are zeroed ahead of use and then recycled, so that a
 //! sync has no file size or block map to update. Each use of a file draws a new salt for its
@@ -17,15 +18,12 @@ pub use reader::replay;
 pub use writer::{AppendError, Segment};
 
 use quoit_model::encoding::Reader;
-use quoit_platform::{FileFormat, FormatError};
+use quoit_platform::{FileFormat, FormatError, PAGE_BYTES};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const FORMAT: FileFormat = FileFormat { name: "commit log", magic: *b"QUOITLOG", version: 1 };
 
 pub const FIRST_SEGMENT: u64 = 1;
-
-/// Each group starts a fresh page, so that a torn write cannot damage an earlier one.
-const PAGE_BYTES: usize = 4096;
 
 /// The seed of one segment's checksums.
 #[derive(Clone, Copy)]

@@ -57,8 +57,9 @@ impl Segment {
         self.end
     }
 
-    /// Writes a group, but does not sync it.
-    pub fn append(&mut self, group: &mut Group) -> Result<(), AppendError> {
+    /// Writes a group, but does not sync it. If a sync is to follow, the system's cache would only
+    /// be a detour.
+    pub fn append(&mut self, group: &mut Group, sync_follows: bool) -> Result<(), AppendError> {
         group.with_pages(self.salt, self.end, self.synced, |pages| {
             let end = self.end + pages.len() as u64;
             // One page for a group that vouches for this one, and one beyond that.
@@ -66,11 +67,11 @@ impl Segment {
             if needed > self.file_size {
                 let size = needed + needed.min(MAX_GROWTH_BYTES);
                 let from = self.file_size.max(end);
-                self.write(&vec![0; (size - from) as usize], from)?;
+                self.write(&vec![0; (size - from) as usize], from, true)?;
                 self.file.sync().at(&self.path).map_err(AppendError::Sync)?;
                 self.file_size = size;
             }
-            self.write(pages, self.end)?;
+            self.write(pages, self.end, sync_follows)?;
             self.end = end;
             Ok(())
         })
@@ -91,12 +92,13 @@ impl Segment {
     pub fn vouch_for_last_group(&mut self) {
         if self.end > PAGE_BYTES as u64 && self.synced == self.end {
             _ = Group::default().with_pages(self.salt, self.end, self.synced, |page| {
-                self.file.write_at(page, self.end)
+                self.file.write_uncached(page, self.end)
             });
         }
     }
 
-    fn write(&self, bytes: &[u8], offset: u64) -> Result<(), AppendError> {
-        self.file.write_at(bytes, offset).at(&self.path).map_err(AppendError::Write)
+    fn write(&self, pages: &[u8], offset: u64, sync_follows: bool) -> Result<(), AppendError> {
+        let write = if sync_follows { File::write_uncached } else { File::write_at };
+        write(&*self.file, pages, offset).at(&self.path).map_err(AppendError::Write)
     }
 }

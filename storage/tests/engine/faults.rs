@@ -53,6 +53,16 @@ async fn d3_damage_to_any_acknowledged_group_stops_the_start() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn d3_an_idle_node_vouches_for_its_last_group() {
+    let machine = new_machine(0);
+    let storage = open(&machine).unwrap();
+    write_rows(&storage, 0..3).await;
+    settle().await;
+    flip_bit(&machine, &files_named(&machine, ".log")[0], 3 * PAGE + 40);
+    assert!(matches!(open(&machine), Err(StorageError::Damaged { .. })));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_missing_file_stops_the_start() {
     for (rows, ending) in [(3, ".log"), (12, ".log"), (12, ".sst"), (3, "manifest")] {
         let machine = new_machine(0);
