@@ -4,10 +4,12 @@
 mod errands;
 mod garbage;
 mod job;
+mod lanes;
 mod reclaimer;
 mod schedule;
 mod strategy;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -20,6 +22,7 @@ use crate::error::{Result, StorageError};
 pub use errands::Errand;
 use errands::{Aftermath, Remainder};
 use job::Step;
+use lanes::Turn;
 pub use schedule::Waiter;
 use schedule::{Schedule, answer};
 
@@ -69,7 +72,7 @@ impl Compactor {
         self.engine.demands.lock().clear();
     }
 
-    /// Does about one file's worth of work, if there is any.
+    /// Does about one file's worth of work in each lane, if there is any.
     fn work(&mut self) -> Result<bool> {
         self.engine.trim_arrivals();
         self.engine.lapse_pins();
@@ -109,31 +112,30 @@ impl Compactor {
         });
     }
 
-    /// The smallest compactions go first, so that flushes do not pile up behind a long one.
     fn take_steps(&mut self) -> Result<bool> {
-        let version = self.engine.version.load_full();
-        let mut queue = Vec::new();
-        for (&generation, schedule) in &self.schedules {
-            let running = schedule.running.iter().enumerate();
-            queue.extend(running.map(|(index, it)| (it.compaction.input_bytes, generation, index)));
+        let (engine, version) = (&*self.engine, &*self.engine.version.load_full());
+        let mut turns = Vec::new();
+        for (&generation, schedule) in &mut self.schedules {
+            let running = schedule.running.iter_mut().enumerate();
+            turns.extend(
+                running.map(|(index, it)| Turn::new(generation, index, &mut it.compaction)),
+            );
         }
-        queue.sort_unstable();
+        let has_work = !turns.is_empty();
+        let mut steps = lanes::take_turns(engine, version, turns)?;
 
-        let mut budget = self.engine.config.file_bytes / 2;
-        for &(bytes, generation, index) in queue.iter().take(MAX_BATCH) {
-            let schedule = self.schedules.entry(generation).or_default();
-            match schedule.running[index].compaction.step(&self.engine, &version, generation) {
+        // A failure takes its compaction off the list, and moves up those after it.
+        steps.sort_by_key(|&(_, index, _)| Reverse(index));
+        for (generation, index, step) in steps {
+            match step {
                 Ok(step) => self.unsaved.push((generation, step)),
                 Err(error) => {
-                    self.engine.check_running()?;
-                    schedule.fail(index, &error);
-                    break;
+                    engine.check_running()?;
+                    self.schedules.entry(generation).or_default().fail(index, &error);
                 }
             }
-            let Some(left) = budget.checked_sub(bytes) else { break };
-            budget = left;
         }
-        Ok(!queue.is_empty())
+        Ok(has_work)
     }
 
     fn save(&mut self) -> Result<()> {
