@@ -1,6 +1,5 @@
 //! Asking one replica, this node or another, and collecting what replicas say.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
@@ -12,6 +11,7 @@ use quoit_model::{Epoch, NodeId};
 use quoit_replica::message::{self, Detail, Purpose, Reply};
 use quoit_replica::{Question, Refusal};
 use quoit_transport::{CallError, Destination, Service};
+use smallvec::SmallVec;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{Coordinator, RequestError, Shortfall};
@@ -38,13 +38,13 @@ pub struct Letdown {
 pub struct Inbox<T = Response>(Arc<Mutex<Mail<T>>>);
 
 struct Mail<T> {
-    responses: VecDeque<(usize, T)>,
+    responses: SmallVec<[(usize, T); 2]>,
     reader: Option<Waker>,
 }
 
 impl<T> Default for Inbox<T> {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(Mail { responses: VecDeque::new(), reader: None })))
+        Self(Arc::new(Mutex::new(Mail { responses: SmallVec::new(), reader: None })))
     }
 }
 
@@ -53,7 +53,7 @@ impl<T: Send> Inbox<T> {
         let inbox = self.0.clone();
         move |response| {
             let mut mail = inbox.lock();
-            mail.responses.push_back((number, response));
+            mail.responses.push((number, response));
             let reader = mail.reader.take();
             drop(mail);
             reader.into_iter().for_each(Waker::wake);
@@ -64,10 +64,11 @@ impl<T: Send> Inbox<T> {
     pub async fn next(&self, deadline: Instant) -> Option<(usize, T)> {
         let next = std::future::poll_fn(|context| {
             let mut mail = self.0.lock();
-            mail.responses.pop_front().map(Poll::Ready).unwrap_or_else(|| {
+            if mail.responses.is_empty() {
                 mail.reader = Some(context.waker().clone());
-                Poll::Pending
-            })
+                return Poll::Pending;
+            }
+            Poll::Ready(mail.responses.remove(0))
         });
         timeout_at(deadline, next).await.ok()
     }

@@ -11,6 +11,8 @@ use tokio::runtime::Runtime;
 const MIN_MEMORY: ByteSize = ByteSize::mib(64);
 const AMPLE_MEMORY: ByteSize = ByteSize::gib(1);
 const THRIFTY_PURGE_MILLIS: std::ffi::c_long = 20;
+/// Long enough for a busy node's next memtable to take over the pages of the last.
+const AMPLE_PURGE_MILLIS: std::ffi::c_long = 10_000;
 
 pub fn parse_memory(text: &str) -> Result<usize> {
     let size: ByteSize = text.parse().map_err(|_| anyhow!("give a size such as 512MiB or 4GiB"))?;
@@ -42,11 +44,13 @@ pub fn raise_open_file_limit() {
     _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
 }
 
-/// By default the allocator uses huge pages, and keeps freed memory for a second. Both are quicker,
-/// and both waste more than a small budget can spare.
+/// Huge pages are quicker, and so is keeping freed memory for a while. Both waste more than a small
+/// budget can spare.
 pub fn fit_allocator_to(memory: usize) {
-    if memory < AMPLE_MEMORY.as_u64() as usize {
-        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, THRIFTY_PURGE_MILLIS);
+    let is_ample = memory >= AMPLE_MEMORY.as_u64() as usize;
+    let delay = if is_ample { AMPLE_PURGE_MILLIS } else { THRIFTY_PURGE_MILLIS };
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, delay);
+    if !is_ample {
         #[cfg(target_os = "linux")]
         let _ = rustix::thread::disable_transparent_huge_pages(true);
     }

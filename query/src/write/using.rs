@@ -56,7 +56,9 @@ impl Moment {
 
     #[inline]
     pub fn check(&self, coordinator: &Coordinator) -> Result<(), Error> {
-        if self.stamp.origin == Origin::CLIENT {
+        // Hardly any is ahead of the time that was read already.
+        let is_ahead = self.stamp.timestamp / 1_000_000 > i64::from(self.now);
+        if is_ahead && self.stamp.origin == Origin::CLIENT {
             coordinator.check_timestamp(self.stamp.timestamp)?;
         }
         Ok(())
