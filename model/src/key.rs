@@ -76,7 +76,7 @@ impl Key {
         self.with(AFTER)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, more: &[u8]) {
         match &mut self.0 {
             Storage::Short { bytes, length } => {
@@ -85,14 +85,22 @@ impl Key {
                         room.copy_from_slice(more);
                         *length += more.len() as u8;
                     }
-                    None => self.0 = Storage::Long([&self[..], more].concat()),
+                    None => self.push_long(more),
                 }
             }
+            Storage::Long(_) => self.push_long(more),
+        }
+    }
+
+    #[inline(never)]
+    fn push_long(&mut self, more: &[u8]) {
+        match &mut self.0 {
+            Storage::Short { .. } => self.0 = Storage::Long([&self[..], more].concat()),
             Storage::Long(bytes) => bytes.extend_from_slice(more),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn with(&self, byte: u8) -> Self {
         let mut key = self.clone();
         key.push(&[byte]);
@@ -241,6 +249,13 @@ impl KeyRange {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.start >= self.end
+    }
+
+    /// Whether it is just what lies under some partition's [`Key::rows`].
+    #[inline]
+    pub fn is_all_rows_of_a_partition(&self) -> bool {
+        matches!(split_partition(&self.start), Some((_, [ROWS])))
+            && self.end.split_last() == Some((&AFTER, &self.start))
     }
 
     /// The one token that the whole range lies in, if there is one.

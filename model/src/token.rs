@@ -18,6 +18,7 @@ impl Token {
     }
 
     /// The same order, as an unsigned number.
+    #[inline]
     pub fn to_offset(self) -> u64 {
         self.0 as u64 ^ (1 << 63)
     }

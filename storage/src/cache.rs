@@ -1,12 +1,13 @@
 //! Blocks and section pages of SSTables, decoded and ready to search.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::fast::FixedState;
+use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use quoit_model::data::Block;
 use serde::{Deserialize, Serialize};
+use thread_local::ThreadLocal;
 
 use crate::sstable::Section;
 
@@ -20,7 +21,7 @@ pub enum Page {
 }
 
 /// How many pages requests have had to read from files since the node started.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PageReads {
     pub blocks: u64,
     pub sections: u64,
@@ -31,10 +32,16 @@ pub struct PageReads {
 pub struct PageCache {
     /// With a random hash, what is evicted would differ between two runs of one simulation.
     pages: Cache<PageId, Page, MemoryWeighter, FixedState>,
-    blocks_read: AtomicU64,
-    sections_read: AtomicU64,
-    bytes_read: AtomicU64,
+    capacity: u64,
+    /// How much of that the cache of rows has.
+    lent: Mutex<i64>,
+    reads: ThreadLocal<OwnReads>,
 }
+
+/// One thread's, in a cache line of their own.
+#[derive(Default)]
+#[repr(align(128))]
+struct OwnReads(Mutex<PageReads>);
 
 impl PageCache {
     pub fn new(bytes: usize) -> Self {
@@ -46,7 +53,14 @@ impl PageCache {
             FixedState::default(),
             Default::default(),
         );
-        Self { pages, blocks_read: 0.into(), sections_read: 0.into(), bytes_read: 0.into() }
+        Self { pages, capacity: bytes as u64, lent: 0.into(), reads: ThreadLocal::new() }
+    }
+
+    /// Gives up some of its memory, or takes some back.
+    pub fn lend(&self, bytes: i64) {
+        let mut lent = self.lent.lock();
+        *lent += bytes;
+        self.pages.set_capacity(self.capacity.saturating_add_signed(-*lent));
     }
 
     #[inline]
@@ -56,25 +70,28 @@ impl PageCache {
 
     /// Keeps a page that has just been read.
     pub fn insert(&self, id: PageId, page: Page, stored_bytes: u32) {
-        let count = match page {
-            Page::Block(_) => &self.blocks_read,
-            Page::Section(_) => &self.sections_read,
-        };
-        count.fetch_add(1, Relaxed);
-        self.bytes_read.fetch_add(stored_bytes.into(), Relaxed);
+        let mut reads = self.reads.get_or_default().0.lock();
+        match page {
+            Page::Block(_) => reads.blocks += 1,
+            Page::Section(_) => reads.sections += 1,
+        }
+        reads.bytes += u64::from(stored_bytes);
+        drop(reads);
         self.pages.insert(id, page);
     }
 
+    /// With what it has lent.
     pub fn bytes(&self) -> u64 {
-        self.pages.weight()
+        self.pages.weight().saturating_add_signed(*self.lent.lock())
     }
 
     pub fn reads(&self) -> PageReads {
-        PageReads {
-            blocks: self.blocks_read.load(Relaxed),
-            sections: self.sections_read.load(Relaxed),
-            bytes: self.bytes_read.load(Relaxed),
-        }
+        let each = self.reads.iter().map(|own| *own.0.lock());
+        each.fold(PageReads::default(), |sum, own| PageReads {
+            blocks: sum.blocks + own.blocks,
+            sections: sum.sections + own.sections,
+            bytes: sum.bytes + own.bytes,
+        })
     }
 }
 

@@ -76,8 +76,8 @@ impl Manifest {
             Ok((
                 *generation,
                 Arc::new(Tree {
-                    flushed_bytes: 0,
                     layers: layers.iter().map(layer).collect::<Result<_>>()?,
+                    ..Tree::default()
                 }),
             ))
         };

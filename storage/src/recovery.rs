@@ -16,6 +16,7 @@ use crate::error::{AtPath, Result, StorageError};
 use crate::log::{self, FIRST_SEGMENT};
 use crate::manifest::Manifest;
 use crate::memtable::Memtable;
+use crate::row_cache::RowCache;
 use crate::version::{Trees, Version};
 
 pub fn create(platform: &Platform, path: &Path) -> Result<()> {
@@ -90,6 +91,7 @@ pub fn recover(
         platform: platform.clone(),
         arrivals,
         cache: PageCache::new(config.cache_bytes),
+        rows: RowCache::new(config.cache_bytes),
         version: ArcSwap::from_pointee(version),
         retention: ArcSwap::from_pointee(retention),
         segments: (floor..next_segment).into(),

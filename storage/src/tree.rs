@@ -13,6 +13,7 @@ use crate::TokenRanges;
 use crate::error::{Result, StorageError};
 use crate::layout::Group;
 use crate::output::Written;
+use crate::row_cache::Lineage;
 use crate::sstable::{Access, Blocks, Contents, SsTable};
 
 /// The layers may overlap in any way: the merge sorts that out. They are kept newest first only
@@ -22,6 +23,9 @@ pub struct Tree {
     pub layers: Vec<Layer>,
     /// How much has been flushed to it since the node started.
     pub flushed_bytes: u64,
+    /// With these two, the cache of rows knows what of it still holds.
+    pub lineage: Arc<Lineage>,
+    pub compactions: u64,
 }
 
 /// The files of one group that one flush or one compaction wrote. They ascend, and share no token.
@@ -87,6 +91,7 @@ impl Tree {
     /// Takes in layers from elsewhere. Each goes into the gaps of one that is here, if it can, so
     /// that ranges which arrive one after another need no merging. Large ones are tried first.
     pub fn adopt(&mut self, layers: &[Layer], is_merging: impl Fn(u64) -> bool) {
+        self.lineage = Arc::default();
         let mut hosts = ids_by_size(&self.layers);
         hosts.retain(|&id| !is_merging(id));
         for own_id in ids_by_size(layers) {
@@ -106,6 +111,7 @@ impl Tree {
 
     /// Has every file stop counting in `ranges`, and lets go of those that have nothing else.
     pub fn hide(&mut self, ranges: &TokenRanges) {
+        self.lineage = Arc::default();
         for layer in &mut self.layers {
             for file in layer.files.iter_mut().filter(|it| ranges.meets(&it.info.tokens())) {
                 let dropped = file.dropped.union(&ranges.within(&file.info.tokens()));
@@ -122,6 +128,7 @@ impl Tree {
         number: u64,
         mut other: impl FnMut(&SsTable) -> Option<Arc<SsTable>>,
     ) {
+        self.lineage = Arc::default();
         for layer in &mut self.layers {
             if let Some(index) = layer.files.iter().position(|file| file.info.number == number) {
                 let other = other(&layer.files[index]);
@@ -133,6 +140,7 @@ impl Tree {
 
     /// Lets go of all that some layers hold below `token`, or of all of them.
     pub fn release(&mut self, layers: &[u64], below: Option<Token>) {
+        self.compactions += 1;
         for layer in self.layers.iter_mut().filter(|layer| layers.contains(&layer.id)) {
             layer.files.retain(|file| below.is_some_and(|token| token <= file.info.last_token));
             layer.start = layer.start.max(below.unwrap_or(Token::MAX));

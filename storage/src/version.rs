@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use quoit_model::Generation;
 use quoit_model::data::{Answer, ReadRequest};
+use quoit_model::{Generation, Token};
+use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::memtable::Memtable;
+use crate::memtable::{Memtable, Partition};
 use crate::sources::{PartitionSources, TableSources};
 use crate::sstable::Access;
 use crate::tree::{Layer, Tree, room_to_merge};
@@ -39,6 +40,16 @@ impl Version {
         [&self.active].into_iter().chain(&self.frozen).filter(|memtable| !memtable.is_empty())
     }
 
+    /// What the memtables have of a partition, as it is now.
+    #[inline]
+    pub fn copies(&self, generation: Generation, token: Token) -> SmallVec<[Partition; 2]> {
+        let mut copies = SmallVec::new();
+        for copy in self.memtables().filter_map(|it| it.partition(generation, token)) {
+            copies.push(copy);
+        }
+        copies
+    }
+
     pub fn memtable_bytes(&self) -> u64 {
         self.memtables().map(|memtable| memtable.memory_bytes() as u64).sum()
     }
@@ -62,8 +73,7 @@ impl Version {
             return request
                 .answer(clock, &TableSources { version: self, generation, focus, access });
         };
-        let copies = self.memtables().filter_map(|it| it.partition(generation, token)).collect();
-        let layers = self.layers(generation);
+        let (copies, layers) = (self.copies(generation, token), self.layers(generation));
         request.answer(clock, &PartitionSources { copies, layers, token, focus, access })
     }
 }

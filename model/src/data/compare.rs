@@ -13,8 +13,7 @@ pub type Fingerprint = [u8; 8];
 impl Run {
     /// The run less the tombstones that any replica may have purged, as they are behind `horizon`.
     pub fn as_if_purged(&self, horizon: u32) -> Self {
-        let is_plain = |entry: Entry| entry.row().is_some_and(Row::is_immortal);
-        if horizon == 0 || self.entries().all(is_plain) {
+        if horizon == 0 || self.is_immortal() {
             return self.clone();
         }
         let reclaim = Reclaim { expired_by: 0, horizon, oldest_elsewhere: i64::MAX };
@@ -162,7 +161,7 @@ fn retracted(
 impl Answer {
     /// A digest on which replicas agree however much each has purged, up to `horizon`.
     pub fn digest_at(&self, horizon: u32) -> u128 {
-        if horizon == 0 {
+        if horizon == 0 || self.runs.iter().all(Run::is_immortal) {
             return self.digest();
         }
         let mut purged = self.clone();

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use super::budget::{Budget, is_past};
 use super::collector::Collector;
 use super::family::Walk;
-use super::{Direction, Entry, Focus, Run, RunBuilder, Sources, merge_runs};
+use super::{Direction, Entry, Focus, Row, Run, RunBuilder, Sources, merge_runs};
 use crate::key::{Key, KeyRange};
 use crate::{Generation, Token};
 
@@ -46,9 +46,25 @@ pub struct Answer {
 
 impl ReadRequest {
     /// The one token that every range lies in, if there is one.
+    #[inline]
     pub fn single_token(&self) -> Option<Token> {
         let token = self.ranges.first()?.single_token()?;
         self.ranges[1..].iter().all(|range| range.single_token() == Some(token)).then_some(token)
+    }
+
+    /// Its range, if it asks for all that one partition has but the static row.
+    #[inline]
+    pub fn all_rows_of_a_partition(&self) -> Option<&KeyRange> {
+        let ([range], None) = (&self.ranges[..], &self.focus) else { return None };
+        range.is_all_rows_of_a_partition().then_some(range)
+    }
+
+    /// Whether a short run that is all there is in its one range is also the answer: nothing in
+    /// it can have expired, and it does not reach the limit.
+    #[inline]
+    pub fn takes_as_it_is(&self, run: &Run) -> bool {
+        let is_immortal = |entry: Entry| entry.row().is_some_and(Row::is_immortal);
+        run.entries().zip(1..).all(|(entry, rows)| rows < self.row_limit && is_immortal(entry))
     }
 
     /// No value is dropped as expired unless it has by `clock` too.

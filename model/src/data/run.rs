@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Deletion, Direction, Entry, Item};
+use super::{Block, Deletion, Direction, Entry, Item, Row};
 use crate::encoding::{Malformed, Reader};
 use crate::key::RowKey;
 
@@ -29,12 +29,26 @@ impl Run {
         Ok(Self(bytes))
     }
 
+    /// For bytes that are those of a run, and have never left memory.
+    #[inline]
+    pub fn copy_of(bytes: &[u8]) -> Self {
+        debug_assert_eq!(check(bytes, |_, _| {}), Ok(()));
+        Self(Box::<[u8]>::from(bytes).into())
+    }
+
+    #[inline]
     pub fn bytes(&self) -> &Bytes {
         &self.0
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether it has nothing but rows whose cells live for ever.
+    #[inline]
+    pub fn is_immortal(&self) -> bool {
+        self.entries().all(|entry| entry.row().is_some_and(Row::is_immortal))
     }
 
     /// The entries, ascending. To seek or to go backwards, make a [`Block`].

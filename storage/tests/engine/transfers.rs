@@ -55,7 +55,7 @@ pub async fn copy(
     ingest.finish().await?.adopt().await
 }
 
-fn only(run: &Run, ranges: &TokenRanges) -> Run {
+pub fn only(run: &Run, ranges: &TokenRanges) -> Run {
     let part = |it: std::ops::RangeInclusive<Token>| {
         merge_runs([run], &KeyRange::tokens(*it.start(), *it.end()))
     };
