@@ -1,5 +1,6 @@
 use quoit_model::data::{Answer, ReadRequest};
 use quoit_model::{Consistency, Token};
+use quoit_replica::message::{Detail, Reply};
 use tokio::time::Instant;
 
 use crate::exchange::{Operation, READ_TIMEOUT};
@@ -71,9 +72,24 @@ impl Coordinator {
         grace: u32,
     ) -> Result<Answer, RequestError> {
         let marks = self.replica.marks();
-        let mut tally = ReadTally::new(quorum, marks.purge_horizon(grace));
         // A read that this node answers from memory needs neither.
         let (mut inbox, mut started) = (None, None);
+        let ask = |inbox: &mut _, index: usize, detail| {
+            let to = (quorum.seats[index].node, quorum.planned);
+            self.ask_to_read(to, (request, detail), inbox, index)
+        };
+        // The tally too would start with the first seat. If that is enough, there may be no need of one.
+        let mut asked = None;
+        if quorum.is_met(|index| index == 0 && quorum.is_up(0)) {
+            match ask(&mut inbox, 0, Detail::Full) {
+                Some(Reply::Answer(answer)) => {
+                    self.latencies.note_prompt(quorum.seats[0].node);
+                    return Ok(answer);
+                }
+                reply => asked = Some(reply),
+            }
+        }
+        let mut tally = ReadTally::new(quorum, marks.purge_horizon(grace));
         loop {
             let response = match tally.next_step() {
                 Step::Agreed(answer) => return Ok(answer),
@@ -81,8 +97,7 @@ impl Coordinator {
                     return self.repair(quorum, request, (grace, marks.settled), answers).await;
                 }
                 Step::Ask { index, detail } => {
-                    let to = (quorum.seats[index].node, quorum.planned);
-                    let reply = self.ask_to_read(to, (request, detail), &mut inbox, index);
+                    let reply = asked.take().unwrap_or_else(|| ask(&mut inbox, index, detail));
                     reply.map(|reply| (index, Ok(reply)))
                 }
                 Step::Wait => {

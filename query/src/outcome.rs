@@ -95,6 +95,11 @@ pub enum Change {
 /// Appends one value of a row.
 #[inline]
 pub(crate) fn put_value(out: &mut Vec<u8>, value: Option<&[u8]>) {
+    // Most numbers and times are this long, and calling memcpy costs more than copying them.
+    if let Some(word) = value.and_then(<[u8]>::as_array::<8>) {
+        out.extend_from_slice(&8i32.to_be_bytes());
+        return out.extend_from_slice(word);
+    }
     out.extend_from_slice(&value.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
     out.extend_from_slice(value.unwrap_or_default());
 }

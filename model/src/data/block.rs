@@ -1,3 +1,4 @@
+use std::hint::black_box;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -6,6 +7,9 @@ use smallvec::SmallVec;
 use super::{Deletion, Entry, Item, Row, Run, run};
 use crate::encoding::{Malformed, Reader};
 use crate::key::{KeyRange, is_static_row};
+
+const SLOTS_IN_A_LINE: usize = 8;
+const FETCHED_LINES: usize = 64;
 
 /// A run with the place of each entry, so that it can be searched, and read either way.
 #[derive(Debug)]
@@ -108,7 +112,7 @@ impl Block {
     pub fn only_row(&self, range: &KeyRange) -> Option<Row<'_>> {
         let is_under_start = range.end.split_last() == Some((&u8::MAX, &range.start[..]));
         // Only a row's own elements have its key as a prefix.
-        self.row_at_start(range).filter(|_| is_under_start)
+        is_under_start.then(|| self.row_at_start(range))?
     }
 
     /// The entry whose key is the start of `range`, unless that is a boundary.
@@ -153,6 +157,10 @@ impl Block {
     /// covers the start.
     #[inline]
     pub(super) fn find(&self, range: &KeyRange) -> Range<usize> {
+        // A search would wait for one line of slots after another, whereas these loads overlap.
+        for slot in self.slots.iter().step_by(SLOTS_IN_A_LINE).take(FETCHED_LINES) {
+            black_box(slot.head);
+        }
         let first = self.count_passed(0..self.len(), &range.start);
         first..first + self.count_before(&self.slots[first..], &range.end, |_| false)
     }

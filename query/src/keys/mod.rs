@@ -3,6 +3,8 @@
 mod bounds;
 mod choices;
 
+use std::borrow::Cow;
+
 use quoit_cql_lite::plan::{Choice, Select, Slices};
 use quoit_model::encoding::{Reader, put_bytes};
 use quoit_model::key::{Key, KeyRange, MAX_KEY_BYTES, RowKey};
@@ -54,7 +56,9 @@ impl Slice {
 
 #[inline]
 fn extended(mut key: Key, bytes: &[u8]) -> Key {
-    key.push(bytes);
+    if !bytes.is_empty() {
+        key.push(bytes);
+    }
     key
 }
 
@@ -103,6 +107,7 @@ impl Keys {
         Self::within(usize::MAX, &plan.table, &plan.partitions, &plan.rows, bindings)
     }
 
+    #[inline]
     fn within(
         max_clustering_bytes: usize,
         table: &Table,
@@ -110,6 +115,46 @@ impl Keys {
         rows: &Slices,
         bindings: &Bindings,
     ) -> Result<Self, Error> {
+        let mut keys = Self { partitions: SmallVec::new(), slices: SmallVec::new() };
+        let is_one = |choice: &Choice| matches!(choice, Choice::One(_));
+        let has_one_way = partitions.iter().chain(&rows.prefix).all(is_one);
+        if has_one_way && !partitions.is_empty() && rows.bounds.is_open() {
+            keys.add_one(max_clustering_bytes, table, (partitions, &rows.prefix), bindings)?;
+        } else {
+            keys.add_all(max_clustering_bytes, table, (partitions, rows), bindings)?;
+        }
+        Ok(keys)
+    }
+
+    /// Most statements have no IN and no bounds, and so nothing to combine or to sort.
+    fn add_one(
+        &mut self,
+        max_clustering_bytes: usize,
+        table: &Table,
+        (partition, prefix): (&[Choice], &[Choice]),
+        bindings: &Bindings,
+    ) -> Result<(), Error> {
+        let mut values = SmallVec::<[Cow<[u8]>; 4]>::new();
+        for (choice, column) in partition.iter().chain(prefix).zip(&table.columns) {
+            if let Choice::One(term) = choice {
+                values.push(bindings.required(term, &column.name)?);
+            }
+        }
+        let (partition, row) = values.split_at(partition.len());
+        self.add_partition(partition)?;
+        let columns = &table.columns[partition.len()..];
+        let (prefix, spelling) = clustering_prefix(columns, row, max_clustering_bytes)?;
+        self.slices.push(Slice { clustering: KeyRange::under(prefix), spelling });
+        Ok(())
+    }
+
+    fn add_all(
+        &mut self,
+        max_clustering_bytes: usize,
+        table: &Table,
+        (partitions, rows): (&[Choice], &Slices),
+        bindings: &Bindings,
+    ) -> Result<(), Error> {
         let mut choices = SmallVec::<[Alternatives; 4]>::new();
         for (index, choice) in partitions.iter().enumerate() {
             choices.push(Alternatives::new(choice, &table.columns[index..], bindings)?);
@@ -124,31 +169,30 @@ impl Keys {
             true => smallvec![KeyRange::under(no_key())],
             false => between(&rows.bounds, unset, order_of, bindings)?,
         };
-        let mut keys = Self { partitions: SmallVec::new(), slices: SmallVec::new() };
         if count_keys(&choices, &endings)? == 0 {
-            return Ok(keys);
+            return Ok(());
         }
 
         let (partition_choices, row_choices) = choices.split_at(partitions.len());
         if !partitions.is_empty() {
-            for_each_combination(partition_choices, |values| keys.add_partition(values))?;
+            for_each_combination(partition_choices, |values| self.add_partition(values))?;
         }
         for_each_combination(row_choices, |values| {
-            let length: usize = values.iter().map(|value| value.len()).sum();
-            if length > max_clustering_bytes {
-                return Err(Error::Invalid(format!(
-                    "the clustering values have {length} bytes, and the limit is {max_clustering_bytes}"
-                )));
+            let (prefix, mut spelling) =
+                clustering_prefix(clustering, values, max_clustering_bytes)?;
+            for KeyRange { start, end } in &endings {
+                let [start, end] = [start, end].map(|it| extended(prefix.clone(), it));
+                let clustering = KeyRange { start, end };
+                self.slices.push(Slice { clustering, spelling: spelling.take() });
             }
-            keys.add_slices(clustering, values, &endings);
             Ok(())
         })?;
-        keys.slices.sort_unstable_by(|a, b| a.clustering.start.cmp(&b.clustering.start));
-        Ok(keys)
+        self.slices.sort_unstable_by(|a, b| a.clustering.start.cmp(&b.clustering.start));
+        Ok(())
     }
 
     #[inline]
-    fn add_partition(&mut self, values: &[&[u8]]) -> Result<(), Error> {
+    fn add_partition(&mut self, values: &[impl AsRef<[u8]>]) -> Result<(), Error> {
         let key = partition_key(values).map_err(Error::invalid)?;
         if key.is_empty() {
             return Err(Error::invalid("a partition key cannot be empty"));
@@ -156,25 +200,32 @@ impl Keys {
         self.partitions.push(Key::partition(&key));
         Ok(())
     }
+}
 
-    /// Adds the rows that start with `values`, and go on within one of `endings`.
-    #[inline]
-    fn add_slices(&mut self, columns: &[Column], values: &[&[u8]], endings: &[KeyRange]) {
-        let (mut prefix, mut is_exact) = (no_key(), true);
-        for (column, value) in columns.iter().zip(values) {
-            is_exact &= push_sortable(&mut prefix, &column.kind, order_of(column), value);
-        }
-        let mut spelling = (!is_exact).then(|| {
-            let mut spelling = Vec::new();
-            values.iter().for_each(|value| put_bytes(&mut spelling, value));
-            spelling
-        });
-        for ending in endings {
-            let [start, end] = [&ending.start, &ending.end].map(|it| extended(prefix.clone(), it));
-            let clustering = KeyRange { start, end };
-            self.slices.push(Slice { clustering, spelling: spelling.take() });
-        }
+/// The sortable form of some first clustering values, and their [`Slice::spelling`].
+#[inline]
+fn clustering_prefix(
+    columns: &[Column],
+    values: &[impl AsRef<[u8]>],
+    max_bytes: usize,
+) -> Result<(Key, Option<Vec<u8>>), Error> {
+    let values = values.iter().map(AsRef::as_ref);
+    let length: usize = values.clone().map(<[u8]>::len).sum();
+    if length > max_bytes {
+        return Err(Error::Invalid(format!(
+            "the clustering values have {length} bytes, and the limit is {max_bytes}"
+        )));
     }
+    let (mut prefix, mut is_exact) = (no_key(), true);
+    for (column, value) in columns.iter().zip(values.clone()) {
+        is_exact &= push_sortable(&mut prefix, &column.kind, order_of(column), value);
+    }
+    let spelling = (!is_exact).then(|| {
+        let mut spelling = Vec::new();
+        values.for_each(|value| put_bytes(&mut spelling, value));
+        spelling
+    });
+    Ok((prefix, spelling))
 }
 
 /// Counts the combinations of `choices`, and refuses too many before any is made.

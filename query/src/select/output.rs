@@ -56,8 +56,10 @@ impl Output {
     /// Makes room for the rows of a run of this size, which as a rule take about as much.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) {
-        if let Self::Plain { values, .. } = self {
-            values.reserve(bytes + bytes / 4);
+        match self {
+            Self::Plain { count: 0, values } => *values = Vec::with_capacity(bytes + bytes / 4),
+            Self::Plain { values, .. } => values.reserve(bytes + bytes / 4),
+            Self::Sorted(_) => {}
         }
     }
 
@@ -86,13 +88,13 @@ impl Output {
 
     /// The number of rows, and their values.
     #[inline]
-    pub fn finish(self) -> (u32, Vec<u8>) {
+    pub fn finish(&mut self) -> (u32, Vec<u8>) {
         match self {
-            Self::Plain { count, values } => (count, values),
-            Self::Sorted(mut sorted) => {
+            Self::Plain { count, values } => (*count, std::mem::take(values)),
+            Self::Sorted(sorted) => {
                 sorted.keep_first();
                 let count = sorted.rows.len() as u32;
-                (count, sorted.rows.into_iter().flat_map(|(_, values)| values).collect())
+                (count, sorted.rows.drain(..).flat_map(|(_, values)| values).collect())
             }
         }
     }

@@ -140,7 +140,8 @@ impl<'a> Page<'a> {
                 }
             }
         }
-        if self.rows_left() == 0 {
+        let is_all_read = answer.cut.is_none() && answer.runs.len() == request.ranges.len();
+        if is_all_read || self.rows_left() == 0 {
             request.ranges.clear();
         } else if request.advance(answer)
             && let Some(done) = self.finished_partition()
@@ -164,9 +165,11 @@ impl<'a> Page<'a> {
         let lens = self.lens;
         let is_emptied =
             |row: &WholeRow| emptied.binary_search_by(|it| (**it).cmp(row.key)).is_ok();
-        for row in rows.filter(|row| lens.sees(row) && !is_emptied(row)) {
+        for row in rows {
             if self.rows_left() == 0 {
                 break;
+            } else if !lens.sees(&row) || is_emptied(&row) {
+                continue;
             }
             let key = RowKey::parse(row.key)?;
             if self.partition.is_some() {
@@ -241,7 +244,7 @@ impl<'a> Page<'a> {
     }
 
     #[inline]
-    pub fn finish(mut self, columns: Arc<Columns>) -> Result<Outcome, Error> {
+    pub fn finish(&mut self, columns: Arc<Columns>) -> Result<Outcome, Error> {
         self.end_partition()?;
         self.results.finish(columns)
     }

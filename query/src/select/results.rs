@@ -107,13 +107,16 @@ impl<'a> Results<'a> {
     }
 
     #[inline]
-    pub fn finish(mut self, columns: Arc<Columns>) -> Result<Outcome, Error> {
+    pub fn finish(&mut self, columns: Arc<Columns>) -> Result<Outcome, Error> {
         if let Some(Grouping::All) = self.plan.grouping {
             self.group.get_or_insert_with(|| Group::new(self.plan, None).into());
             self.end_group()?;
         }
         let (count, values) = self.output.finish();
-        let rows = Rows { columns, count, values, paging_state: self.quota.paging_state };
-        Ok(Outcome::Rows(rows).with_warnings(Vec::from_iter(self.warning)))
+        let rows = Rows { columns, count, values, paging_state: self.quota.paging_state.take() };
+        Ok(match self.warning.take() {
+            None => Outcome::Rows(rows),
+            Some(warning) => Outcome::Rows(rows).with_warnings(vec![warning]),
+        })
     }
 }

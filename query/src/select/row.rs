@@ -17,6 +17,8 @@ use crate::Error;
 use crate::functions::Source;
 use crate::keys::order_of;
 
+const SCANNED_COLUMNS: usize = 16;
+
 pub(super) struct RowView<'a> {
     lens: &'a Lens<'a>,
     /// The lens's, and one step nearer.
@@ -37,14 +39,16 @@ impl Source for RowView<'_> {
     #[inline(always)]
     fn value(&self, column: usize) -> Option<&[u8]> {
         let Column { id, role, .. } = &self.columns[column];
+        if *role == Role::Regular {
+            return find(&self.values, *id).copied();
+        }
         match role {
             Role::PartitionKey => Some(self.partition_key[column]),
             Role::Clustering(_) => {
                 let span = self.decoded.spans.get(column - self.partition_key.len())?;
                 Some(&self.decoded.clustering[span.clone()])
             }
-            Role::Static => find(&self.statics?.values, *id).map(Vec::as_slice),
-            Role::Regular => find(&self.values, *id).copied(),
+            _ => find(&self.statics?.values, *id).map(Vec::as_slice),
         }
     }
 
@@ -119,6 +123,10 @@ impl<'a> RowView<'a> {
 
 #[inline(always)]
 fn find<T>(values: &[(ColumnId, T)], id: ColumnId) -> Option<&T> {
+    // Every row of a result takes the same branches here, so they cost less than halving does.
+    if values.len() <= SCANNED_COLUMNS {
+        return values.iter().find(|(column, _)| *column == id).map(|(_, value)| value);
+    }
     values.binary_search_by_key(&id, |(column, _)| *column).ok().map(|index| &values[index].1)
 }
 

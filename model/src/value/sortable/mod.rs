@@ -98,6 +98,12 @@ pub fn take_sortable(
         (EMPTY, ..) => Ok(()),
         (PRESENT, Type::VarInt, _) => source.varint(out),
         (PRESENT, Type::Decimal, _) => source.decimal(out),
+        (PRESENT, Type::BigInt | Type::Timestamp, _) => {
+            // The commonest clustering values, a word at a time.
+            let mask = u64::from_be_bytes([source.mask; 8]) ^ u64::from(SIGN) << 56;
+            out.extend_from_slice(&(u64::from_be_bytes(source.key.array()?) ^ mask).to_be_bytes());
+            Ok(())
+        }
         (PRESENT, _, Some(width)) => {
             let start = out.len();
             source.copy(width, out)?;
