@@ -1,11 +1,13 @@
 //! How long each replica usually takes to answer a read, and which have lately taken far longer.
 //! Gossip needs seconds to call a node down; this steers round one in milliseconds.
 
+use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use quoit_model::NodeId;
+use thread_local::ThreadLocal;
 use tokio::time::Instant;
 
 /// Nodes may share a slot, since all of this only advises.
@@ -17,24 +19,28 @@ const RETRY_MILLIS: u64 = 1000;
 
 pub struct Latencies {
     started: Instant,
-    slots: Box<[Slot]>,
+    /// About the 99th percentile. Every read changes it, so each thread has its own.
+    high_micros: ThreadLocal<Box<[Cell<u32>]>>,
+    /// In milliseconds from the start, or 0.
+    slow_until: Box<[AtomicU64]>,
 }
 
-#[derive(Default)]
-struct Slot {
-    /// About the 99th percentile.
-    high_micros: AtomicU32,
-    /// In milliseconds from the start, or 0.
-    slow_until: AtomicU64,
+fn slots<T: Default>() -> Box<[T]> {
+    (0..SLOTS).map(|_| T::default()).collect()
+}
+
+#[inline]
+fn slot_of(node: NodeId) -> usize {
+    node.0.as_u64_pair().1 as usize % SLOTS
 }
 
 impl Latencies {
     pub fn new() -> Self {
-        Self { started: Instant::now(), slots: (0..SLOTS).map(|_| Slot::default()).collect() }
+        Self { started: Instant::now(), high_micros: ThreadLocal::new(), slow_until: slots() }
     }
 
-    fn slot(&self, node: NodeId) -> &Slot {
-        &self.slots[node.0.as_u64_pair().1 as usize % SLOTS]
+    fn high_micros(&self, node: NodeId) -> &Cell<u32> {
+        &self.high_micros.get_or(slots)[slot_of(node)]
     }
 
     fn now(&self) -> u64 {
@@ -43,43 +49,42 @@ impl Latencies {
 
     /// How long to wait for a node before asking another.
     pub fn patience(&self, node: NodeId) -> Duration {
-        let high = Duration::from_micros(self.slot(node).high_micros.load(Relaxed).into());
+        let high = Duration::from_micros(self.high_micros(node).get().into());
         (3 * high).clamp(MIN_PATIENCE, MAX_PATIENCE)
     }
 
     pub fn note_latency(&self, node: NodeId, latency: Duration) {
-        let (slot, micros) = (self.slot(node), latency.min(MAX_PATIENCE).as_micros() as u32);
+        let (slot, micros) = (self.high_micros(node), latency.min(MAX_PATIENCE).as_micros() as u32);
         // It settles where steps up, which are a hundred times larger, are a hundred times rarer.
-        let high = match slot.high_micros.load(Relaxed) {
+        slot.set(match slot.get() {
             0 => micros,
             high if micros > high => high + high / 8 + 1,
             high => high - high / 800,
-        };
-        slot.high_micros.store(high, Relaxed);
+        });
     }
 
     #[inline]
     pub fn note_prompt(&self, node: NodeId) {
-        let slow_until = &self.slot(node).slow_until;
+        let slow_until = &self.slow_until[slot_of(node)];
         if slow_until.load(Relaxed) != 0 {
             slow_until.store(0, Relaxed);
         }
     }
 
     pub fn note_slow(&self, node: NodeId) {
-        self.slot(node).slow_until.store(self.now() + RETRY_MILLIS, Relaxed);
+        self.slow_until[slot_of(node)].store(self.now() + RETRY_MILLIS, Relaxed);
     }
 
     #[inline]
     pub fn is_slow(&self, node: NodeId) -> bool {
-        let until = self.slot(node).slow_until.load(Relaxed);
+        let until = self.slow_until[slot_of(node)].load(Relaxed);
         until != 0 && self.now() < until
     }
 
     /// As `is_slow`, but when a node's time is up only one caller gets to try it.
     #[inline]
     pub fn is_shunned(&self, node: NodeId) -> bool {
-        let slow_until = &self.slot(node).slow_until;
+        let slow_until = &self.slow_until[slot_of(node)];
         let until = slow_until.load(Relaxed);
         until != 0 && {
             let now = self.now();

@@ -10,6 +10,7 @@ use quoit_model::schema::{Schema, Table};
 use quoit_monitor::Monitor;
 
 use crate::binding::Bindings;
+use crate::copies::Copies;
 use crate::functions::Reserve;
 use crate::prepared::{Planned, PreparedCache};
 use crate::watched::Plans;
@@ -26,6 +27,7 @@ pub struct Engine {
     backups: Option<Arc<Backups>>,
     monitor: Option<Arc<Monitor>>,
     cache: PreparedCache,
+    copies: Copies,
     read_budget: select::Budget,
 }
 
@@ -34,7 +36,8 @@ impl Engine {
     pub fn new(coordinator: Arc<Coordinator>, memory_bytes: usize) -> Self {
         let (cache, read_budget) =
             (PreparedCache::new(memory_bytes / 4), select::Budget::new(memory_bytes / 4 * 3));
-        Self { coordinator, backups: None, monitor: None, cache, read_budget }
+        let copies = Copies::default();
+        Self { coordinator, backups: None, monitor: None, cache, copies, read_budget }
     }
 
     /// Without this, it refuses statements about snapshots and dropped tables.
@@ -63,8 +66,8 @@ impl Engine {
     /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
     pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
         let alias = PreparedCache::alias(text, client.keyspace);
-        match self.cache.get(&alias) {
-            Some(known) if known.text == text && self.is_current(&known) => Ok(known),
+        match self.prepared(&alias) {
+            Ok(known) if known.text == text && self.is_current(&known) => Ok(known),
             _ => self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?),
         }
     }
@@ -82,7 +85,13 @@ impl Engine {
 
     #[inline]
     pub fn prepared(&self, id: &PreparedId) -> Result<Arc<Prepared>, Error> {
-        self.cache.get(id).ok_or(Error::Unprepared(*id))
+        if let Some(own) = self.copies.get(id).filter(|own| self.is_current(own)) {
+            return Ok(own);
+        }
+        let shared = self.cache.get(id).ok_or(Error::Unprepared(*id))?;
+        let plan = || self.prepare_anew(&shared.text, shared.keyspace.as_deref()).ok();
+        self.copies.miss(id, &shared, plan);
+        Ok(shared)
     }
 
     pub(crate) async fn run_prepared(

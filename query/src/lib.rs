@@ -5,6 +5,7 @@
 
 mod backup;
 mod binding;
+mod copies;
 mod describe;
 mod engine;
 mod error;

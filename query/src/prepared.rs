@@ -117,8 +117,17 @@ impl Prepared {
         }
     }
 
+    /// Whether it is likely to work through far more rows than it returns.
+    #[inline]
+    pub fn sifts_rows(&self) -> bool {
+        let Action::Select(select) = &self.planned.plan.action else { return false };
+        let (filters, aggregates) = (!select.filters.is_empty(), !select.aggregates.is_empty());
+        let scans = select.partitions.is_empty() && select.index.is_none();
+        (filters && aggregates) || (scans && (filters || aggregates))
+    }
+
     /// Roughly the bytes that it takes.
-    fn weight(&self) -> u64 {
+    pub(crate) fn weight(&self) -> u64 {
         let results = self.results.iter().flat_map(|columns| &columns.specs);
         let columns: usize = self
             .markers
@@ -146,7 +155,7 @@ fn lasting_name(kind: &Type, schema: &Schema) -> String {
 }
 
 #[derive(Clone)]
-struct ByMemory;
+pub(crate) struct ByMemory;
 
 impl Weighter<u128, Arc<Prepared>> for ByMemory {
     fn weight(&self, _: &u128, prepared: &Arc<Prepared>) -> u64 {
