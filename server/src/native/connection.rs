@@ -27,6 +27,9 @@ use super::response::Response;
 use super::session::Terms;
 use crate::connections;
 
+/// How long a client may read nothing of a full outbox, while others may need the memory.
+pub(super) const DEAFNESS: Duration = Duration::from_secs(2);
+
 /// At either of these limits, the connection starts no more requests until some finish.
 pub(super) const MAX_REQUESTS: usize = 2048;
 const MAX_REQUEST_BYTES: usize = 32 << 20;
@@ -84,6 +87,11 @@ pub(super) async fn run<F: Future<Output = Reply>>(
     connections::hang_up(reader, writer).await
 }
 
+async fn sleep_until(deadline: Option<Instant>) -> Option<()> {
+    time::sleep_until(deadline?).await;
+    Some(())
+}
+
 async fn receive(
     socket: &mut (impl AsyncRead + Unpin),
     inbox: &mut Inbox,
@@ -126,11 +134,13 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     ) -> io::Result<()> {
         let mut stopped = pin!(connections::stopped(&mut commons.stop));
         let mut events = None;
+        let mut deaf_at = None;
         let mut idle_checks = time::interval_at(Instant::now() + IDLE, IDLE);
         idle_checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             self.resume_requests().await;
             self.ledger.settle(self.held_bytes());
+            self.outbox.overflow_taken = self.ledger.overdraft();
             self.running.settle(self.in_flight.count());
             self.start_requests().await;
             self.ledger.report(self.held_bytes());
@@ -146,6 +156,7 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
             if !self.is_reading && !has_output && !has_backlog && self.in_flight.count() == 0 {
                 return Ok(());
             }
+            deaf_at = self.outbox.is_full().then(|| deaf_at.unwrap_or(Instant::now() + DEAFNESS));
             let reads = self.is_reading && (reads_ahead || has_room && !has_backlog);
 
             tokio::select! {
@@ -159,6 +170,13 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
                 count = writer.write(self.outbox.unsent()), if has_output => {
                     self.outbox.mark_sent(count?);
                     self.has_moved_bytes = true;
+                    deaf_at = None;
+                }
+                Some(()) = sleep_until(deaf_at) => {
+                    if self.ledger.is_half_spent() {
+                        return Err(io::ErrorKind::TimedOut.into());
+                    }
+                    deaf_at = None;
                 }
                 count = receive(reader, &mut self.inbox, &mut self.backlog, reads_ahead), if reads => {
                     self.is_reading = count? > 0;
@@ -218,9 +236,11 @@ impl<A: Fn(Frame) -> F, F: Future<Output = Reply>> Connection<'_, A, F> {
     }
 
     /// Lets requests run to their end, with nobody to tell: a write is not cut off halfway.
-    async fn abandon(self) {
-        let Self { mut in_flight, inbox, backlog, outbox, .. } = self;
-        drop((inbox, backlog, outbox));
+    async fn abandon(mut self) {
+        self.outbox = Outbox::default();
+        self.ledger.report(self.held_bytes());
+        let Self { mut in_flight, inbox, backlog, .. } = self;
+        drop((inbox, backlog));
         while in_flight.count() > 0 {
             poll_fn(|context| in_flight.poll_woken(context)).await;
             in_flight.resume();

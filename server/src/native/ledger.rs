@@ -34,6 +34,15 @@ impl Ledger {
         }
     }
 
+    /// How far the other connections alone are over the budget.
+    pub fn overdraft(&self) -> usize {
+        self.held_by_others.saturating_sub(self.budget)
+    }
+
+    pub fn is_half_spent(&self) -> bool {
+        self.total.load(Ordering::Relaxed) > self.budget / 2
+    }
+
     pub fn allows(&self, held: usize) -> bool {
         held < self.assured || held + self.held_by_others < self.budget
     }

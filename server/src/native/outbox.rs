@@ -49,6 +49,8 @@ impl Reply {
 pub(super) struct Outbox {
     bytes: Vec<u8>,
     sent: usize,
+    /// What other connections have taken of [`OVERFLOW_BYTES`], which all of them share.
+    pub overflow_taken: usize,
 }
 
 impl Outbox {
@@ -119,8 +121,8 @@ impl Outbox {
             return Some(Error::ReplyTooLarge);
         }
         let is_worth_refusing = rows.values.len() > NEVER_REFUSED_BYTES;
-        (is_worth_refusing && self.unsent().len() > OVERFLOW_BYTES)
-            .then_some(Error::TooManyUnreadReplies)
+        let limit = OVERFLOW_BYTES.saturating_sub(self.overflow_taken).max(FULL_BYTES);
+        (is_worth_refusing && self.unsent().len() > limit).then_some(Error::TooManyUnreadReplies)
     }
 
     fn push_in_version(&mut self, version: u8, stream: i16, error: &Error) {

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use super::backlog::{BURST, MAX_WAIT};
 use super::compression::Compression;
-use super::connection::{self, Commons, MAX_REQUESTS, STALL};
+use super::connection::{self, Commons, DEAFNESS, MAX_REQUESTS, STALL};
 use super::error::Error;
 use super::events::{Event, Host, node_events};
 use super::frame::{Frame, HEADER_BYTES, Header, flag};
@@ -482,6 +482,22 @@ async fn a_client_that_does_not_read_is_not_read_from() {
     client.expect_error(3, 0x1001, "waiting for this client").await;
     // That may be the result of a conditional write that was applied.
     client.expect(4, RESULT).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn clients_that_do_not_read_share_one_overflow_and_are_cut_off_when_memory_is_short() {
+    let mut node = Node::new();
+    node.commons.ledger = Ledger::new(10 * FULL_BYTES, 1 << 15);
+    let (mut deaf, mut slow) = (node.connect(), node.connect());
+    deaf.send(&query(1, 1, OVERFLOW_BYTES + 11 * FULL_BYTES)).await;
+    slow.send(&query(2, 2, 6)).await;
+    sleep(SECOND + SECOND / 2).await;
+    slow.send(&query(1, 0, 2 * FULL_BYTES)).await;
+    sleep(DEAFNESS).await;
+    assert!(deaf.server.is_finished());
+    sleep(5 * DEAFNESS).await;
+    slow.expect(1, RESULT).await;
+    slow.expect_error(2, 0x1001, "waiting for this client").await;
 }
 
 #[tokio::test(start_paused = true)]
