@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use quoit_query::{CQL_VERSION, Client, Engine, Outcome, Prepared};
 use quoit_trace::Wish;
+use tokio::task::JoinHandle;
 use uuid::Uuid;
 
 use super::compression::Compression;
@@ -145,6 +146,11 @@ impl Session {
                 if remembers_columns(rest) {
                     self.told.check(&prepared)?;
                 }
+                if prepared.sifts_rows() {
+                    let task = self.execute_apart(prepared, frame, rest, trace);
+                    let ended = task.await.map_err(|it| quoit_query::Error::Server(it.to_string()));
+                    return ended?.map(Response::Outcome);
+                }
                 let (parameters, keyspace) = (values.decode(rest)?, self.keyspace());
                 let client = self.client(&keyspace, frame, trace);
                 self.engine.execute(&prepared, &parameters, client).await?
@@ -155,6 +161,25 @@ impl Session {
             *self.keyspace.lock() = Some(keyspace.as_str().into());
         }
         Ok(Response::Outcome(outcome))
+    }
+
+    /// Most drivers have one connection to a node, whose task can use only one core.
+    #[inline(never)]
+    fn execute_apart(
+        &self,
+        prepared: Arc<Prepared>,
+        frame: &Frame,
+        rest: &[u8],
+        trace: &mut Option<Uuid>,
+    ) -> JoinHandle<Result<Outcome, Error>> {
+        let (engine, rest) = (self.engine.clone(), frame.body.slice_ref(rest));
+        let (client, keyspace) = (self.client(&None, frame, trace), self.keyspace());
+        tokio::spawn(async move {
+            let mut values = Values::default();
+            let parameters = values.decode(&rest)?;
+            let client = Client { keyspace: keyspace.as_deref(), ..client };
+            Ok(engine.execute(&prepared, &parameters, client).await?)
+        })
     }
 
     async fn batch(
