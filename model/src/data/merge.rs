@@ -230,7 +230,12 @@ where
     #[inline]
     fn merge_rows(&mut self) -> Option<Found> {
         let first = self.used[0];
-        if self.used.len() == 1 && self.cover.is_none() {
+        // The elements of a collection that was set whole all lie under an older deletion.
+        let is_spared = |cover: Deletion| {
+            let row = self.entry_of(first).row();
+            row.is_some_and(|row| row.cells().all(|cell| cell.stamp.timestamp > cover.timestamp))
+        };
+        if self.used.len() == 1 && self.cover.is_none_or(is_spared) {
             return Some(Found::InCursor(first));
         }
         self.row.clear();
