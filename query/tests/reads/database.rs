@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 
 pub struct Database {
     pub cluster: Cluster,
-    engines: Vec<Engine>,
+    pub engines: Vec<Engine>,
     timestamp: Cell<i64>,
 }
 

@@ -5,6 +5,7 @@ mod causal;
 #[expect(dead_code, reason = "the coordinator's own tests use the rest")]
 #[path = "../../../coordinator/tests/replication/cluster.rs"]
 mod cluster;
+mod copies;
 mod database;
 mod families;
 mod serial;
