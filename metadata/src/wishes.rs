@@ -223,7 +223,9 @@ impl ClusterState {
             let has_data = |policy: &crate::Policy| {
                 !policy.placement.replicas(quoit_model::Token::MIN).is_empty()
             };
-            if !self.has_home(&keyspace.replication) && self.policy(table.generation).is_some_and(has_data) {
+            if !self.has_home(&keyspace.replication)
+                && self.policy(table.generation).is_some_and(has_data)
+            {
                 return Err(RingRefusal::NoHome(keyspace.name.clone()));
             }
         }

@@ -10,8 +10,9 @@ use quoit_model::schema::{Schema, Table};
 use quoit_monitor::Monitor;
 
 use crate::binding::Bindings;
+use crate::copies::Copies;
 use crate::functions::Reserve;
-use crate::prepared::{Planned, PreparedCache};
+use crate::prepared::{Planned, PreparedCache, Wanted};
 use crate::watched::Plans;
 use crate::{
     Batched, Client, Error, Outcome, Parameters, Prepared, PreparedId, Reference, describe,
@@ -26,6 +27,7 @@ pub struct Engine {
     backups: Option<Arc<Backups>>,
     monitor: Option<Arc<Monitor>>,
     cache: PreparedCache,
+    copies: Copies,
     read_budget: select::Budget,
     hasher: crate::roles::Hasher,
 }
@@ -40,6 +42,7 @@ impl Engine {
             backups: None,
             monitor: None,
             cache,
+            copies: Copies::default(),
             read_budget,
             hasher: Default::default(),
         }
@@ -72,12 +75,11 @@ impl Engine {
     /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
     pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
         self.admit_to_prepare(&client)?;
-        let known = self.cache.recall(text, client.keyspace).filter(|it| self.is_current(it));
-        if let Some(known) = known {
-            return Ok(known);
+        let wanted = Wanted::Text(text, client.keyspace);
+        match self.find(wanted) {
+            Some(known) if self.is_current(&known) => Ok(known),
+            _ => self.cache.insert_as(wanted.key(), self.prepare_anew(text, client.keyspace)?),
         }
-        let alias = PreparedCache::alias(text, client.keyspace);
-        self.cache.insert_as(alias, self.prepare_anew(text, client.keyspace)?)
     }
 
     /// The keyspaces that can be read but not changed.
@@ -93,7 +95,19 @@ impl Engine {
 
     #[inline]
     pub fn prepared(&self, id: &PreparedId) -> Result<Arc<Prepared>, Error> {
-        self.cache.get(id).ok_or(Error::Unprepared(*id))
+        self.find(Wanted::Id(id)).ok_or(Error::Unprepared(*id))
+    }
+
+    #[inline]
+    fn find(&self, wanted: Wanted) -> Option<Arc<Prepared>> {
+        let key = wanted.key();
+        let own = self.copies.get(&key).filter(|own| wanted.is(own) && self.is_current(own));
+        own.or_else(|| {
+            let shared = self.cache.get(wanted)?;
+            let plan = || self.prepare_anew(&shared.text, shared.keyspace.as_deref()).ok();
+            self.copies.miss(&key, &shared, plan);
+            Some(shared)
+        })
     }
 
     pub(crate) async fn run_prepared(

@@ -133,8 +133,17 @@ impl Prepared {
         }
     }
 
+    /// Whether it is likely to work through far more rows than it returns.
+    #[inline]
+    pub fn sifts_rows(&self) -> bool {
+        let Action::Select(select) = &self.planned.plan.action else { return false };
+        let (filters, aggregates) = (!select.filters.is_empty(), !select.aggregates.is_empty());
+        let scans = select.partitions.is_empty() && select.index.is_none();
+        (filters && aggregates) || (scans && (filters || aggregates))
+    }
+
     /// Roughly the bytes that it takes.
-    fn weight(&self) -> u64 {
+    pub(crate) fn weight(&self) -> u64 {
         let results = self.results.iter().flat_map(|columns| &columns.specs);
         let columns: usize = self
             .markers
@@ -162,11 +171,42 @@ fn lasting_name(kind: &Type, schema: &Schema) -> String {
 }
 
 #[derive(Clone)]
-struct ByMemory;
+pub(crate) struct ByMemory;
 
 impl Weighter<u128, Arc<Prepared>> for ByMemory {
     fn weight(&self, _: &u128, prepared: &Arc<Prepared>) -> u64 {
         prepared.weight()
+    }
+}
+
+/// How a statement is asked for. A client can choose a text's key, so what is found is checked.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    Id(&'a PreparedId),
+    /// With its keyspace. Unlike the id, these are known before the statement is planned.
+    Text(&'a str, Option<&'a str>),
+}
+
+impl Wanted<'_> {
+    #[inline]
+    pub fn key(self) -> PreparedId {
+        match self {
+            Self::Id(id) => *id,
+            Self::Text(text, keyspace) => {
+                let seed = xxh3_64(keyspace.unwrap_or_default().as_bytes());
+                xxh3_128_with_seed(text.as_bytes(), seed).to_be_bytes()
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is(self, known: &Prepared) -> bool {
+        match self {
+            Self::Id(id) => known.id == *id,
+            Self::Text(text, keyspace) => {
+                known.text == text && known.keyspace.as_deref() == keyspace
+            }
+        }
     }
 }
 
@@ -190,27 +230,12 @@ impl PreparedCache {
     }
 
     #[inline]
-    pub fn get(&self, id: &PreparedId) -> Option<Arc<Prepared>> {
-        self.0.get(&u128::from_ne_bytes(*id)).filter(|known| known.id == *id)
-    }
-
-    /// What was put in under the [`Self::alias`] of these.
-    #[inline]
-    pub fn recall(&self, text: &str, keyspace: Option<&str>) -> Option<Arc<Prepared>> {
-        let known = self.0.get(&u128::from_ne_bytes(Self::alias(text, keyspace)))?;
-        (known.text == text && known.keyspace.as_deref() == keyspace).then_some(known)
+    pub fn get(&self, wanted: Wanted) -> Option<Arc<Prepared>> {
+        self.0.get(&u128::from_ne_bytes(wanted.key())).filter(|known| wanted.is(known))
     }
 
     pub fn remove(&self, id: &PreparedId) {
         self.0.remove(&u128::from_ne_bytes(*id));
-    }
-
-    /// A key that, unlike the id, is known before the statement is planned. A client can choose
-    /// it, so what is found under any key is checked.
-    #[inline]
-    pub fn alias(text: &str, keyspace: Option<&str>) -> PreparedId {
-        let seed = xxh3_64(keyspace.unwrap_or_default().as_bytes());
-        xxh3_128_with_seed(text.as_bytes(), seed).to_be_bytes()
     }
 
     pub fn insert(&self, prepared: Prepared) -> Result<Arc<Prepared>, Error> {
@@ -242,17 +267,14 @@ mod tests {
             Prepared::new(text, keyspace, planned.unwrap().into(), &state.schema)
         };
         let (cache, text, here) = (PreparedCache::new(0), "DESCRIBE TABLES", Some("here"));
-        let (id, alias) = (prepare(text, here).id, PreparedCache::alias(text, here));
-        for (other, keyspace) in [("DROP ROLE r", here), (text, Some("there"))] {
-            for key in [id, alias] {
-                cache.insert_as(key, prepare(other, keyspace)).unwrap();
+        for wanted in [Wanted::Id(&prepare(text, here).id), Wanted::Text(text, here)] {
+            for (other, keyspace) in [("DROP ROLE r", here), (text, Some("there"))] {
+                cache.insert_as(wanted.key(), prepare(other, keyspace)).unwrap();
+                assert!(cache.get(wanted).is_none());
             }
-            assert!(cache.get(&id).is_none() && cache.recall(text, here).is_none());
+            cache.insert_as(wanted.key(), prepare(text, here)).unwrap();
+            assert!(cache.get(wanted).is_some());
         }
-        for key in [id, alias] {
-            cache.insert_as(key, prepare(text, here)).unwrap();
-        }
-        assert!(cache.get(&id).is_some() && cache.recall(text, here).is_some());
     }
 
     #[test]

@@ -230,7 +230,12 @@ where
     #[inline]
     fn merge_rows(&mut self) -> Option<Found> {
         let first = self.used[0];
-        if self.used.len() == 1 && self.cover.is_none() {
+        // The elements of a collection that was set whole all lie under an older deletion.
+        let is_spared = |cover: Deletion| {
+            let row = self.entry_of(first).row();
+            row.is_some_and(|row| row.cells().all(|cell| cell.stamp.timestamp > cover.timestamp))
+        };
+        if self.used.len() == 1 && self.cover.is_none_or(is_spared) {
             return Some(Found::InCursor(first));
         }
         self.row.clear();
@@ -304,6 +309,28 @@ impl<S: Seek> Merge<'_, S> {
         self.used.retain(|index| !self.cursors[*index].blocks.is_immortal());
         let mut immortal = self.cursors.iter_mut().filter(|cursor| cursor.blocks.is_immortal());
         immortal.try_for_each(|cursor| cursor.skip_to(key, self.range))
+    }
+}
+
+/// Merges two runs whole. Most often both are just the same row, and then need no cursors.
+pub fn merge_pair(older: &Run, newer: &Run) -> Run {
+    fn only_row(run: &Run) -> Option<(&[u8], Row<'_>)> {
+        let mut entries = run.entries();
+        let entry = entries.next().filter(|_| entries.rest().is_empty())?;
+        Some((entry.key, entry.row()?))
+    }
+    let rows = only_row(older).zip(only_row(newer)).filter(|(old, new)| old.0 == new.0);
+    let Some(((key, old), (_, new))) = rows else {
+        return merge_runs([older, newer], &KeyRange::all());
+    };
+    let mut buffer = Vec::with_capacity(old.size() + new.size());
+    match Row::merge(&mut buffer, [old, new], None) {
+        row if row == new => newer.clone(),
+        row => {
+            let mut merged = RunBuilder::default();
+            merged.push(Entry { key, item: Item::Row(row) });
+            merged.finish()
+        }
     }
 }
 

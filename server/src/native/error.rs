@@ -42,6 +42,8 @@ pub(super) enum Error {
     Credentials,
     #[error("{0}")]
     Login(#[from] Refusal),
+    #[error("this node cannot keep up, and did not run the request: slow down")]
+    Overdue,
     #[error("{0}")]
     Query(#[from] QueryError),
 }
@@ -76,6 +78,7 @@ impl Error {
         let mut details = Vec::new();
         out.put_i32(match self {
             Self::Version(_) | Self::Malformed(_) | Self::Protocol(_) => code::PROTOCOL,
+            Self::Overdue => code::OVERLOADED,
             Self::RequestTooLarge(_) | Self::ReplyTooLarge => code::INVALID,
             Self::TooManyLargeRequests | Self::TooManyUnreadReplies => code::OVERLOADED,
             Self::NeedsTls | Self::NeedsLogin | Self::TooMuchFromStranger => code::PROTOCOL,
