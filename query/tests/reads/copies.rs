@@ -9,7 +9,7 @@ use crate::database::{Database, values};
 async fn a_threads_own_plan_follows_the_schema_as_the_shared_one_does() {
     let database = Database::with_table(1, "t (p int PRIMARY KEY, v int)").await;
     database.write(0, One, "INSERT INTO t (p, v) VALUES (1, 2)").await;
-    let (engine, client) = (&database.engines[0], Client::default());
+    let (engine, client) = (&database.engines[0], Client::local(quoit_query::Asker::Anyone));
     let prepare = || engine.prepare("SELECT * FROM k.t WHERE p = 1", client).unwrap();
     let shared = prepare();
     let run = async || {

@@ -113,8 +113,9 @@ fn assert_refused(reply: Result<Bytes, CallError>, cause: &str) {
 
 /// A connection on which a test writes whatever it likes.
 async fn raw(from: &QuicNetwork, to: &QuicNetwork, version: u16) -> Connection {
-    let connecting = from.router.endpoint.connect(to.local_address(), trust::NODE_NAME);
-    let client = settings::Settings::new(&ClusterSecret::public()).unwrap().client;
+    let client = Settings::new(&ClusterSecret::public()).unwrap().client;
+    let connecting =
+        from.router.endpoint.connect_with(client, to.local_address(), trust::NODE_NAME);
     let connection = connecting.unwrap().await.unwrap();
     let hello = Hello { id: from.local_id(), life: 0 }.encode(version);
     connection.open_uni().await.unwrap().write_all(&hello).await.unwrap();
