@@ -276,7 +276,9 @@ FEATURES = [
         shell="SELECT siblings(value), context() FROM causal WHERE key = {n}",
     ),
     stock(
-        "Causal write", "write-causal", shell=spelled("UPDATE causal SET value = :v WHERE key = :k")
+        "Causal read and write",
+        "update-causal",
+        shell=spelled("UPDATE causal SET value = :v WHERE key = :k"),
     ),
     stock("Causal carts", "carts"),
     stock(

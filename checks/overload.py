@@ -1,17 +1,19 @@
 """Overloads three nodes that share a quarter of a core. Needs root. Exits 1 if a bound is missed.
 
 A bystander asks for a tenth of what the cluster can carry, before, during and after each trouble.
-In a flood, another client brings the load to three times that. Deaf clients ask for large results
+In a flood, other clients bring the load to three times that. Deaf clients ask for large results
 and never read them.
 """
 
 import argparse
+import math
 import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from cases import lasting
@@ -19,7 +21,7 @@ from confinement import CPU_PERIOD_US, cpu_cgroup
 from differential import wire
 from gauges import peak_rss
 from local_cluster import CQL_PORT, HTTP_PORT, LocalCluster
-from servers import Server, Table
+from servers import Server, Table, note
 
 MIB = 1 << 20
 ROWS = 30_000
@@ -30,10 +32,12 @@ RECOVERY_SECONDS = 2
 REST_SECONDS = 4
 WINDOW_SECONDS = 0.2
 DEAF_CLIENTS = 8
+FIRSTS = {"errors": "first_error", "refused": "first_refusal"}
 PARTS = ["read", "mixed", "write", "deaf"]
 RULES = f"--rows {ROWS} --no-retries --window {round(WINDOW_SECONDS * 1000)}ms"
-# Nearly all the streams that three connections have.
-OPEN_LOOP = "--concurrency 65000"
+# One client cannot have enough in flight to keep to its rate while its requests wait.
+FLOODERS = 2
+OPEN_LOOP = "--concurrency 30000"
 
 
 def windows(report: Any, series: str, start: float, end: float) -> Iterator[tuple[float, float]]:
@@ -81,26 +85,33 @@ class Trial:
             return trouble(), bystander.result()
 
     def flood(self) -> None:
-        rate = round((OVERLOAD - BYSTANDER) * self.capacity)
+        rate = round((OVERLOAD - BYSTANDER) * self.capacity / FLOODERS)
         flags = f"{self.flags} --rate {rate} {OPEN_LOOP} {lasting(self.seconds)}"
-        both = flood, bystander = self.beside_bystander(
-            f"A flood of `{self.workload}`", lambda: self.server.bench(flags, may_fail=True)
-        )
-        start, end = flood["start_unix_seconds"], flood["start_unix_seconds"] + self.seconds
+
+        def trouble() -> list[Any]:
+            with ThreadPoolExecutor() as pool:
+                return list(pool.map(partial(self.server.bench, may_fail=True), [flags] * FLOODERS))
+
+        floods, bystander = self.beside_bystander(f"A flood of `{self.workload}`", trouble)
+        everyone = [*floods, bystander]
+        start = max(it["start_unix_seconds"] for it in floods)
+        end = start + self.seconds
         self.check("Requests a second that it can carry", self.capacity, "", True)
 
-        sent = flood["requests"] + flood["refused"] + flood["errors"]
+        sent = sum(it["requests"] + it["refused"] + it["errors"] for it in floods)
         offered = sent / self.seconds / self.capacity + BYSTANDER
         self.check("Times that which were sent", offered, f"{OVERLOAD}", offered > 0.95 * OVERLOAD)
-        kept = sum(mean_rate(it, start, end) for it in both) / self.capacity
+        kept = sum(mean_rate(it, start, end) for it in everyone) / self.capacity
         self.check("Throughput kept, %", 100 * kept, f"{100 * KEPT:.0f}", kept >= KEPT)
-        self.check("Refused as Overloaded", flood["refused"], "Some", flood["refused"] > 0)
-        self.check_errors(sum(it["errors"] for it in both), flood["first_error"])
-        self.check("Median wait of the rest, ms", flood["p50_us"] / 1000, "", True)
+        refused = sum(it["refused"] for it in floods)
+        self.check("Refused as Overloaded", refused, "Some", refused > 0)
+        self.check_errors(everyone, "errors")
+        self.check("Median latency of those served, ms", floods[0]["p50_us"] / 1000, "", True)
 
         bound = tolerable_p99(bystander, start)
-        after = windows(bystander, "p99_us", end, float("inf"))
-        recovery = max([start + flood["seconds"], *(at for at, p99 in after if p99 > bound)]) - end
+        slow = [at for at, p99 in windows(bystander, "p99_us", end, math.inf) if p99 > bound]
+        last_answers = [it["start_unix_seconds"] + it["seconds"] for it in floods]
+        recovery = max(slow + last_answers) - end
         is_quick = recovery <= RECOVERY_SECONDS
         self.check("Back to normal after, s", recovery, f"{RECOVERY_SECONDS}", is_quick)
 
@@ -116,14 +127,17 @@ class Trial:
             return start
 
         start, bystander = self.beside_bystander(f"{DEAF_CLIENTS} deaf clients", trouble)
-        self.check_errors(bystander["errors"] + bystander["refused"], bystander["first_error"])
+        self.check_errors([bystander], "errors", "refused")
         # At first they are served like any other client, until their buffers are full.
         p99 = worst_p99(bystander, start + self.seconds / 2, start + self.seconds)
         bound = tolerable_p99(bystander, start)
         self.check("The bystander's worst p99, ms", p99 / 1000, f"{bound / 1000:.0f}", p99 <= bound)
 
-    def check_errors(self, count: int, first: str | None) -> None:
-        self.check(f"Other failures{f': {first}' if first else ''}", count, "0", count == 0)
+    def check_errors(self, reports: list[Any], *kinds: str) -> None:
+        for first in filter(None, (it[FIRSTS[kind]] for it in reports for kind in kinds)):
+            note(first)
+        count = sum(it[kind] for it in reports for kind in kinds)
+        self.check("Other failures", count, "0", count == 0)
 
 
 def deaf_cql() -> tuple[int, bytes]:

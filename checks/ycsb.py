@@ -10,6 +10,7 @@ import subprocess
 import sys
 from functools import partial
 
+from cases import warm_up_jvm
 from servers import Comparison, Figure, LoadFailed, Server, add_cassandra_flags, quoit
 
 TIMES_CHEAPER = 4
@@ -64,10 +65,11 @@ def main() -> int:
     parser.add_argument("--requests", type=int, default=150_000, help="in each round")
     parser.add_argument("--threads", type=int, default=256)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--warm-up", type=int, default=6, help="rounds, for Cassandra")
+    parser.add_argument("--warm-up", type=int, default=3, help="rounds, for Cassandra")
     args = parser.parse_args()
     cassandra, table = Server.of_cassandra(args), Comparison()
 
+    warm_up_jvm(cassandra)
     cassandra.shell("-e", f"DROP KEYSPACE IF EXISTS {KEYSPACE}")
     with quoit() as ours:
         for server in [cassandra, ours]:

@@ -46,8 +46,8 @@ fn the_merge_is_commutative_associative_and_idempotent() {
 #[test]
 fn a_pair_of_writes_merges_as_any_runs_do() {
     let random = &mut StdRng::seed_from_u64(0);
-    let writes =
-        Vec::from_iter((0..200).map(|it| Write::random(random, it / 8).mutation(TABLE).run));
+    let kinds = [Write::random, Write::random_overwrite, Write::random_overwrite].repeat(40);
+    let writes = Vec::from_iter(kinds.iter().map(|kind| kind(random, 0).mutation(TABLE).run));
     let mut single_rows = 0;
     for (a, b) in writes.iter().flat_map(|a| writes.iter().map(move |b| (a, b))) {
         let pair = merge_pair(a, b);
