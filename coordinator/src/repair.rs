@@ -35,6 +35,12 @@ impl Coordinator {
             {
                 return Ok(answer);
             }
+            // A repair of some elements alone would leave a replica with part of a write.
+            if let Some(row) = request.widened_to_its_row()
+                && let Answer { runs, cut: None } = self.read_from(quorum, &row, grace).await?
+            {
+                return Ok(request.answer_from(&runs));
+            }
             self.replica.activity().read_repairs.add(1);
             let (nodes, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
             let merged = request.reconcile(&answers);

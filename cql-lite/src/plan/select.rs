@@ -25,6 +25,9 @@ pub struct Select {
     /// The columns that are stored as elements, and that a selector or a filter names. By id.
     /// Counters are among them, and a family is if it is needed as a map of its newest values.
     pub multi_cell_columns: Vec<usize>,
+    /// If it names one row, and needs only single elements of its maps and sets: their columns
+    /// and keys. Otherwise empty.
+    pub picked_elements: Vec<(usize, Term)>,
     /// All that selectors and filters need of families. A family may have several parts, or none.
     pub families: Vec<FamilyPart>,
     /// Only the first row of each partition is taken.

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::budget::{Budget, is_past};
 use super::collector::Collector;
+use super::element::enclosing_row;
 use super::family::Walk;
 use super::{Direction, Entry, Focus, Row, Run, RunBuilder, Sources, merge_runs};
 use crate::key::{Key, KeyRange};
@@ -57,6 +58,14 @@ impl ReadRequest {
     pub fn all_rows_of_a_partition(&self) -> Option<&KeyRange> {
         let ([range], None) = (&self.ranges[..], &self.focus) else { return None };
         range.is_all_rows_of_a_partition().then_some(range)
+    }
+
+    /// The request for a whole row, if this one asks for some of its elements.
+    pub fn widened_to_its_row(&self) -> Option<Self> {
+        let row = enclosing_row(&self.ranges.last()?.start)?;
+        let is_inside = |it: &KeyRange| it.start.starts_with(row) && it.end.starts_with(row);
+        let ranges = [KeyRange::under(row.into())].into();
+        self.ranges.iter().all(is_inside).then(|| Self { ranges, ..self.clone() })
     }
 
     /// Whether a short run that is all there is in its one range is also the answer: nothing in

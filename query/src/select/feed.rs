@@ -42,14 +42,23 @@ impl Feed<'_, '_> {
 
     /// Leaves in `request` what is still to be read, and says whether anything is.
     pub async fn read_once(&mut self, request: &mut ReadRequest) -> Result<bool, Error> {
-        self.room.enter().await;
-        let answer = self.source.read(request).await?;
-        self.room.note(&answer);
+        let answer = self.read(request).await?;
         self.take(request, answer).await
     }
 
+    pub async fn read(&mut self, request: &ReadRequest) -> Result<Answer, Error> {
+        self.room.enter().await;
+        let answer = self.source.read(request).await?;
+        self.room.note(&answer);
+        Ok(answer)
+    }
+
     #[inline]
-    async fn take(&mut self, request: &mut ReadRequest, mut answer: Answer) -> Result<bool, Error> {
+    pub async fn take(
+        &mut self,
+        request: &mut ReadRequest,
+        mut answer: Answer,
+    ) -> Result<bool, Error> {
         let lens = self.page.lens;
         lens.prepare(&mut answer, self.sight)?;
         let has_doubts = || {

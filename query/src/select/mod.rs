@@ -3,6 +3,7 @@
 //! ```text
 //! reads      which ranges, from where the last page ended
 //! indexed    narrows them to the rows that an index names
+//! elements   or to the elements that are picked from one row
 //! source     answers for those ranges, each merged from a quorum and at most about 1 MiB
 //! feed       asks for more of them until the page is full
 //! existence  checks that rows which show nothing have a version in some family, and hides
@@ -19,6 +20,7 @@
 //! met, however few rows of an answer turn out to count.
 
 mod causal;
+mod elements;
 mod existence;
 mod family;
 mod feed;
@@ -76,6 +78,9 @@ pub(crate) async fn run(
         reads if source.is_serial() => Box::pin(serial::drain(reads, &mut feed, new_page)).await?,
         Reads::One(request) if indexed::is_better(plan) => {
             Box::pin(indexed::drain(request, &mut feed)).await?
+        }
+        Reads::One(request) if !plan.picked_elements.is_empty() && bookmark.is_none() => {
+            Box::pin(elements::drain(request, &mut feed)).await?
         }
         Reads::One(mut request) => feed.drain(&mut request).await?,
         Reads::Several(keys) => {

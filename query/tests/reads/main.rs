@@ -7,6 +7,7 @@ mod causal;
 mod cluster;
 mod copies;
 mod database;
+mod elements;
 mod families;
 mod serial;
 mod stale_replicas;

@@ -1,6 +1,7 @@
 //! SELECT.
 
 mod arrangement;
+mod elements;
 mod families;
 mod lookup;
 mod selection;
@@ -112,7 +113,7 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
     });
     selection.families.extend(newest);
     let mut number = |expr, place| scope.optional_term(expr, place, &Type::Int);
-    Ok(Select {
+    let mut plan = Select {
         table: Arc::clone(table),
         is_system,
         partitions: restrictions.partitions,
@@ -126,6 +127,7 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         reads_static_row: has_statics && needs_statics,
         shows_bare_partitions: !restricted.needs_rows(),
         multi_cell_columns,
+        picked_elements: Vec::new(),
         is_distinct: select.distinct,
         filters: restrictions.rest,
         grouping,
@@ -137,7 +139,9 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         limit: number(&select.limit, "[limit]")?,
         sort_columns,
         steps_per_row,
-    })
+    };
+    plan.picked_elements = elements::picked(&plan).unwrap_or_default();
+    Ok(plan)
 }
 
 fn check_filtering(
