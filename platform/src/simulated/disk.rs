@@ -29,6 +29,7 @@ struct State {
     cut_power_at_sync: bool,
     capacity: usize,
     fail_next_sync: bool,
+    fail_next_uncached_write: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +52,7 @@ impl Disk {
             cut_power_at_sync: false,
             capacity: usize::MAX,
             fail_next_sync: false,
+            fail_next_uncached_write: false,
         })))
     }
 
@@ -82,6 +84,10 @@ impl Disk {
     /// The next sync of a file fails as Linux's does: the writes stay visible, but are never stored.
     pub fn fail_next_sync(&self) {
         self.0.lock().fail_next_sync = true;
+    }
+
+    pub fn fail_next_uncached_write(&self) {
+        self.0.lock().fail_next_uncached_write = true;
     }
 
     /// Flips the bits of one byte of a file, as a failing device would.
@@ -263,6 +269,13 @@ impl File for OpenFile {
         overwrite(&mut contents.visible, offset, bytes);
         contents.unsynced.push((offset, bytes.to_vec()));
         Ok(())
+    }
+
+    fn write_uncached(&self, pages: &[u8], offset: u64) -> io::Result<()> {
+        if std::mem::take(&mut self.disk.0.lock().fail_next_uncached_write) {
+            return Err(io::Error::other("the device reported an error"));
+        }
+        self.write_at(pages, offset)
     }
 
     fn sync(&self) -> io::Result<()> {

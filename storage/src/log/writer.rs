@@ -1,3 +1,4 @@
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct Segment {
     end: u64,
     /// Everything before this has been synced.
     synced: u64,
+    /// Whether something has been appended since the last note.
+    lacks_note: bool,
 }
 
 impl Segment {
@@ -50,7 +53,8 @@ impl Segment {
         files.rename(&draft, &path).at(&path)?;
         directory.sync()?;
         let end = PAGE_BYTES as u64;
-        Ok(Self { salt, file_size: file.size().at(&path)?, file, path, end, synced: end })
+        let file_size = file.size().at(&path)?;
+        Ok(Self { salt, file_size, file, path, end, synced: end, lacks_note: false })
     }
 
     pub fn size(&self) -> u64 {
@@ -60,6 +64,7 @@ impl Segment {
     /// Writes a group, but does not sync it. If a sync is to follow, the system's cache would only
     /// be a detour.
     pub fn append(&mut self, group: &mut Group, sync_follows: bool) -> Result<(), AppendError> {
+        self.lacks_note = true;
         group.with_pages(self.salt, self.end, self.synced, |pages| {
             let end = self.end + pages.len() as u64;
             // One page for a group that vouches for this one, and one beyond that.
@@ -90,15 +95,21 @@ impl Segment {
     ///
     /// The note is an empty group, which the next one overwrites. Nothing depends on its arrival.
     pub fn vouch_for_last_group(&mut self) {
-        if self.end > PAGE_BYTES as u64 && self.synced == self.end {
+        if self.lacks_note && self.end > PAGE_BYTES as u64 && self.synced == self.end {
+            self.lacks_note = false;
             _ = Group::default().with_pages(self.salt, self.end, self.synced, |page| {
                 self.file.write_uncached(page, self.end)
             });
         }
     }
 
+    /// An uncached write is the first half of its sync, and is where a failing disk shows.
     fn write(&self, pages: &[u8], offset: u64, sync_follows: bool) -> Result<(), AppendError> {
         let write = if sync_follows { File::write_uncached } else { File::write_at };
-        write(&*self.file, pages, offset).at(&self.path).map_err(AppendError::Write)
+        let outcome = write(&*self.file, pages, offset);
+        let kind = outcome.as_ref().err().map(std::io::Error::kind);
+        let is_full = matches!(kind, Some(StorageFull | QuotaExceeded));
+        let failure = if sync_follows && !is_full { AppendError::Sync } else { AppendError::Write };
+        outcome.at(&self.path).map_err(failure)
     }
 }

@@ -36,6 +36,18 @@ async fn d2_a_failed_sync_is_never_retried_and_stops_all_acknowledgements() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn d2_a_failed_uncached_write_counts_as_a_failed_sync() {
+    let machine = new_machine(0);
+    let storage = open(&machine).unwrap();
+    write_rows(&storage, 0..3).await;
+    machine.disk.fail_next_uncached_write();
+    for number in 3..5 {
+        let error = write(&storage, &row(TABLE, number)).await.unwrap_err();
+        assert!(matches!(error, StorageError::LogFailed(_)), "{error}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn d3_damage_to_any_acknowledged_group_stops_the_start() {
     for (group, within) in [(1, 3), (2, 40), (3, 3), (3, 40)] {
         let machine = new_machine(0);

@@ -34,3 +34,15 @@ async fn clients_that_come_back_one_by_one_share_a_sync_and_wait_no_longer() {
     assert!(machine.disk.changes() < 4 * u64::from(ROUNDS), "{}", machine.disk.changes());
     assert_eq!(started.elapsed(), Duration::ZERO);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_sync_of_nothing_new_leaves_the_disk_alone() {
+    let machine = new_machine(0);
+    let storage = open_with(&machine, ROOMY).unwrap();
+    write_rows(&storage, 0..1).await;
+    settle().await;
+    let before = machine.disk.changes();
+    storage.sync().await.unwrap();
+    settle().await;
+    assert_eq!(machine.disk.changes(), before);
+}
