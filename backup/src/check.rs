@@ -22,7 +22,7 @@ impl Backups {
         let repository = Repository::open(self.platform(), location).await?;
         let names = match name {
             Some(name) => vec![name],
-            None => repository.list(Kind::SNAPSHOT).await?.into_keys().collect(),
+            None => Vec::from_iter(repository.names(Kind::SNAPSHOT).await?),
         };
         if names.is_empty() {
             invalid!("{location} has no snapshot");

@@ -73,7 +73,8 @@ impl<'a> Lock<'a> {
                 .repository
                 .blame(&self.path, "is missing, though it was just written"));
         };
-        for lock in self.repository.list(rival).await?.values() {
+        for name in self.repository.names(rival).await? {
+            let Some(lock) = self.repository.find(&rival.path(&name)).await? else { continue };
             if (own.last_modified - lock.last_modified).num_seconds() < LAPSES_AFTER_SECONDS {
                 let work = if rival == Kind::SAVING {
                     "a snapshot is being saved to"

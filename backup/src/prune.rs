@@ -32,7 +32,7 @@ pub struct Deleted {
 impl Repository {
     pub async fn snapshots(&self) -> Result<Listing> {
         let mut listing = Listing::default();
-        for name in self.list(Kind::SNAPSHOT).await?.into_keys() {
+        for name in self.names(Kind::SNAPSHOT).await? {
             match self.load(&name).await {
                 Ok(manifest) => listing.snapshots.push(manifest.summary(name)),
                 Err(error) => listing.unreadable.push(error),
@@ -52,7 +52,7 @@ impl Repository {
     /// Manifests go first, so that a crash leaves only files that the next prune finds.
     async fn delete_snapshots(&self, doomed: Vec<String>, lock: &Lock<'_>) -> Result<Deleted> {
         let mut needed = BTreeSet::new();
-        for name in self.list(Kind::SNAPSHOT).await?.keys().filter(|it| !doomed.contains(it)) {
+        for name in self.names(Kind::SNAPSHOT).await?.iter().filter(|it| !doomed.contains(it)) {
             match self.load(name).await {
                 Ok(manifest) => needed.extend(manifest.objects().map(|it| it.name())),
                 // Nobody can tell which files it needs. Others that are unfit can still be deleted.
@@ -133,5 +133,42 @@ fn delete_drafts(root: &Path) {
         {
             _ = std::fs::remove_file(entry.path());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use quoit_platform::Platform;
+    use tempfile::TempDir;
+    use uuid::Uuid;
+
+    use super::*;
+
+    const FILE: &str = "files/0.quoit-data";
+    const MANIFEST: &str = "snapshots/a.quoit-snapshot";
+
+    fn place_with_a_file() -> TempDir {
+        let place = tempfile::tempdir().unwrap();
+        for folder in ["files", "snapshots"] {
+            fs::create_dir(place.path().join(folder)).unwrap();
+        }
+        fs::write(place.path().join(FILE), "rows").unwrap();
+        place
+    }
+
+    async fn delete(platform: &Platform, root: &Path, doomed: Vec<String>) -> Result<Deleted> {
+        let repository = Repository::open(platform, &Location::Directory(root.into())).await?;
+        let lock = Lock::new(&repository, Kind::PRUNING, Uuid::nil());
+        repository.delete_snapshots(doomed, &lock).await
+    }
+
+    #[tokio::test]
+    async fn a_manifest_that_cannot_be_examined_keeps_every_file() {
+        let place = place_with_a_file();
+        std::os::unix::fs::symlink("unmounted", place.path().join(MANIFEST)).unwrap();
+        assert!(delete(&Platform::real(), place.path(), Vec::new()).await.is_err());
+        assert!(place.path().join(FILE).exists());
     }
 }

@@ -7,7 +7,8 @@
 //! locks/ID.quoit-saving  locks/ID.quoit-pruning
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -36,6 +37,10 @@ impl Kind {
     pub fn path(self, name: &str) -> Path {
         Path::from_iter([self.0, &format!("{name}{}", self.1)])
     }
+
+    fn name_in(self, file_name: &str) -> Option<String> {
+        file_name.strip_suffix(self.1).filter(|name| check_name(name).is_ok()).map(String::from)
+    }
 }
 
 pub fn check_name(name: &str) -> Result {
@@ -57,12 +62,14 @@ pub fn check_name(name: &str) -> Result {
 pub struct Repository {
     pub location: Location,
     pub store: Arc<dyn ObjectStore>,
+    platform: Platform,
 }
 
 impl Repository {
     pub async fn open(platform: &Platform, location: &Location) -> Result<Self> {
-        let location = location.clone();
-        platform.blocking(move || Ok(Self { store: location.open()?, location })).await
+        let place = location.clone();
+        let store = platform.blocking(move || place.open()).await?;
+        Ok(Self { location: location.clone(), store, platform: platform.clone() })
     }
 
     /// A directory is made if it is missing.
@@ -76,14 +83,30 @@ impl Repository {
         Self::open(platform, location).await
     }
 
-    /// By name.
+    /// By name. In a directory, the store silently leaves out any file that it fails to examine.
     pub async fn list(&self, kind: Kind) -> Result<BTreeMap<String, ObjectMeta>> {
         let listing = self.checked(self.store.list_with_delimiter(Some(&kind.0.into())).await)?;
         let named = |object: ObjectMeta| {
-            let name = object.location.filename()?.strip_suffix(kind.1)?.to_owned();
-            check_name(&name).is_ok().then_some((name, object))
+            let name = kind.name_in(object.location.filename()?)?;
+            Some((name, object))
         };
         Ok(listing.objects.into_iter().filter_map(named).collect())
+    }
+
+    /// Unlike `list`, it misses none.
+    pub async fn names(&self, kind: Kind) -> Result<BTreeSet<String>> {
+        let Location::Directory(root) = &self.location else {
+            return Ok(self.list(kind).await?.into_keys().collect());
+        };
+        let folder = root.join(kind.0);
+        let read = move || -> io::Result<Vec<_>> {
+            folder.read_dir()?.map(|entry| entry.map(|it| it.file_name())).collect()
+        };
+        match self.platform.blocking(read).await {
+            Ok(files) => Ok(files.iter().filter_map(|it| kind.name_in(it.to_str()?)).collect()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeSet::new()),
+            Err(error) => fail!("cannot use {}: {error}", self.location),
+        }
     }
 
     pub async fn find(&self, path: &Path) -> Result<Option<ObjectMeta>> {
