@@ -84,7 +84,7 @@ impl Repository {
         for name in names {
             self.delete(&Kind::SNAPSHOT.path(name)).await?;
         }
-        Ok(())
+        self.sync_deletions(Kind::SNAPSHOT).await
     }
 }
 
@@ -139,8 +139,10 @@ fn delete_drafts(root: &Path) {
 #[cfg(test)]
 mod tests {
     use std::fs;
+    use std::sync::Arc;
 
     use quoit_platform::Platform;
+    use quoit_platform::simulated::Disk;
     use tempfile::TempDir;
     use uuid::Uuid;
 
@@ -170,5 +172,16 @@ mod tests {
         std::os::unix::fs::symlink("unmounted", place.path().join(MANIFEST)).unwrap();
         assert!(delete(&Platform::real(), place.path(), Vec::new()).await.is_err());
         assert!(place.path().join(FILE).exists());
+    }
+
+    #[tokio::test]
+    async fn files_go_only_once_their_manifest_cannot_come_back() {
+        let (place, disk) = (place_with_a_file(), Disk::new(0));
+        fs::write(place.path().join(MANIFEST), "doomed").unwrap();
+        disk.cut_power_after(0);
+        let cannot_sync = Platform { files: Arc::new(disk), ..Platform::real() };
+        assert!(delete(&cannot_sync, place.path(), vec!["a".into()]).await.is_err());
+        assert!(place.path().join(FILE).exists());
+        assert_eq!(delete(&Platform::real(), place.path(), Vec::new()).await.unwrap().files, 1);
     }
 }

@@ -117,6 +117,18 @@ impl Repository {
         self.if_found(self.store.delete(path).await).map(drop)
     }
 
+    /// In a directory, the store syncs what it writes but not what it deletes.
+    pub async fn sync_deletions(&self, kind: Kind) -> Result {
+        let Location::Directory(root) = &self.location else { return Ok(()) };
+        let (files, folder) = (self.platform.files.clone(), root.join(kind.0));
+        match self.platform.blocking(move || files.sync_dir(&folder)).await {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                fail!("cannot use {}: {error}", self.location)
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub async fn load(&self, name: &str) -> Result<Manifest> {
         check_name(name)?;
         let path = Kind::SNAPSHOT.path(name);
