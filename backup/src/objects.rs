@@ -16,6 +16,8 @@ use crate::repository::{Kind, Repository};
 
 /// S3 wants at least 5 MiB in each part but the last.
 const PIECE_BYTES: u64 = 5 << 20;
+/// It takes no more parts than this, and a file is as large as its largest partition.
+const MAX_PIECES: u64 = 10_000;
 /// Each has a piece in memory.
 pub const FILES_AT_ONCE: usize = 4;
 
@@ -73,7 +75,8 @@ impl Object {
 }
 
 pub fn pieces(size: u64) -> impl Iterator<Item = Range<u64>> {
-    (0..size).step_by(PIECE_BYTES as usize).map(move |start| start..size.min(start + PIECE_BYTES))
+    let length = PIECE_BYTES.max(size.div_ceil(MAX_PIECES));
+    (0..size).step_by(length as usize).map(move |start| start..size.min(start + length))
 }
 
 impl Part {
@@ -175,5 +178,22 @@ impl Part {
             next
         };
         *hash = self.platform().blocking(update).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_of_any_size_goes_in_parts_that_s3_takes() {
+        for size in [1, PIECE_BYTES + 1, MAX_PIECES * PIECE_BYTES + 1, 1 << 40] {
+            let parts = Vec::from_iter(pieces(size));
+            assert!(parts.len() <= 10_000, "{size}");
+            assert_eq!((parts[0].start, parts[parts.len() - 1].end), (0, size));
+            for pair in parts.windows(2) {
+                assert!(pair[0].end == pair[1].start && pair[0].end - pair[0].start >= 5 << 20);
+            }
+        }
     }
 }
