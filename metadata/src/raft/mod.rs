@@ -45,6 +45,9 @@ pub(crate) fn config() -> Arc<Config> {
         max_in_snapshot_log_to_keep: 16,
         // This many of the largest definitions fit in one message.
         max_payload_entries: 64,
+        // A node whose volume was rolled back votes whether or not this is set. Unless it is, the
+        // leader never sends it the entries that it has lost.
+        allow_log_reversion: Some(true),
         api_channel_size: Some(1024),
         notification_channel_size: Some(1024),
         ..Config::default()

@@ -51,6 +51,24 @@ async fn a_restarted_follower_does_not_unseat_the_leader() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_follower_whose_volume_was_rolled_back_gets_the_log_again() {
+    let mut cluster = Cluster::with_table().await;
+    let [leader, follower, other] = cluster.by_role();
+    let log = std::path::Path::new("/data/metadata/raft-log");
+    let old_log = cluster.hosts[follower].machine.platform().files.read(log).unwrap();
+    cluster[leader].change_schema(truncate()).await.unwrap();
+    cluster.assert_agreed().await;
+
+    cluster.kill(&[follower]);
+    let files = cluster.hosts[follower].machine.platform().files;
+    files.create(log).unwrap().write_at(&old_log, 0).unwrap();
+    cluster.start(&[follower]).await;
+    cluster.kill(&[other]);
+    cluster[leader].change_schema(truncate()).await.unwrap();
+    cluster.assert_agreed().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn restarted_followers_do_not_wait_for_their_old_leader() {
     let mut cluster = Cluster::with_table().await;
     let [_, a, b] = cluster.by_role();
