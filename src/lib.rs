@@ -3,7 +3,9 @@
 pub mod admin;
 pub mod bench;
 pub mod client;
+pub mod completions;
 pub mod health;
+pub mod help;
 pub mod import;
 pub mod kubernetes;
 pub mod node;

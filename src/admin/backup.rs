@@ -8,12 +8,17 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::quote_scope;
 use crate::client::{Client, Table, json, json_object, printable, show};
+use crate::help::examples;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Subcommand)]
 pub enum Operation {
     /// Save the schema and the data to a directory or to S3, sending only what is not there yet
+    #[command(after_help = examples(&[
+        "quoit admin snapshot --to s3://backups/shop",
+        "quoit admin snapshot --to file:///mnt/backups --name monday shop",
+    ]))]
     Snapshot {
         /// file:///DIRECTORY, which all nodes must share, or s3://BUCKET/PATH
         #[arg(long, value_name = "URL")]
@@ -29,6 +34,10 @@ pub enum Operation {
         keyspaces: Vec<String>,
     },
     /// List the snapshots at a URL, check them, or delete some with the files that no other needs
+    #[command(after_help = examples(&[
+        "quoit admin snapshots --in s3://backups/shop",
+        "quoit admin snapshots --in s3://backups/shop --check",
+    ]))]
     Snapshots {
         #[arg(long = "in", value_name = "URL")]
         url: String,
@@ -43,6 +52,10 @@ pub enum Operation {
         keep: Option<u64>,
     },
     /// Check a snapshot, and load it into this cluster
+    #[command(after_help = examples(&[
+        "quoit admin restore --from s3://backups/shop",
+        "quoit admin restore --from s3://backups/shop --table shop.orders --as orders_before",
+    ]))]
     Restore {
         #[arg(long, value_name = "URL")]
         from: String,
@@ -63,8 +76,10 @@ pub enum Operation {
         keyspaces: Vec<String>,
     },
     /// List the dropped and truncated tables that can still be brought back
+    #[command(after_help = examples(&["quoit admin dropped"]))]
     Dropped,
     /// Bring back a dropped or truncated table
+    #[command(after_help = examples(&["quoit admin undrop shop.orders --as orders_before"]))]
     Undrop {
         #[arg(value_name = "KEYSPACE.TABLE", value_parser = quote_table)]
         table: String,
@@ -79,6 +94,7 @@ pub enum Operation {
         overwrite: bool,
     },
     /// Give up a dropped or truncated table for good, and free its space
+    #[command(after_help = examples(&["quoit admin purge shop.orders"]))]
     Purge {
         #[arg(value_name = "KEYSPACE.TABLE", value_parser = quote_table)]
         table: String,

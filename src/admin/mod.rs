@@ -18,6 +18,7 @@ use self::ring::Ring;
 use self::status::Status;
 use self::top::Top;
 use crate::client::{Client, Target, printable};
+use crate::help::examples;
 
 #[derive(clap::Args)]
 #[command(mut_arg("host", |arg| arg.global(true)), mut_arg("port", |arg| arg.global(true)))]
@@ -34,14 +35,20 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Operation {
     /// List the nodes, each table's size, what is moving, and what needs a person
+    #[command(after_help = examples(&[
+        "quoit admin status",
+        "quoit admin status --host 10.0.0.1 --json",
+    ]))]
     Status,
     /// Show how much of each keyspace each node holds, against its fair share
+    #[command(after_help = examples(&["quoit admin ring shop"]))]
     Ring {
         /// Only this one. As in CQL, a name keeps its case only in double quotes
         #[arg(value_parser = fold_name)]
         keyspace: Option<String>,
     },
     /// Show each node's load, the hottest and the largest partitions, and the busiest clients
+    #[command(after_help = examples(&["quoit admin top --count 5"]))]
     Top {
         /// How many of each to list
         #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=100))]
@@ -50,12 +57,16 @@ enum Operation {
     #[command(flatten)]
     Move(moves::Operation),
     /// Write memtables to SSTables on every node, and return when done
+    #[command(after_help = examples(&["quoit admin flush shop"]))]
     Flush(Scope),
     /// Merge SSTables on every node, and return when done
+    #[command(after_help = examples(&["quoit admin compact shop.orders"]))]
     Compact(Scope),
     /// Check every checksum on every node, and name each damaged file
+    #[command(after_help = examples(&["quoit admin verify"]))]
     Verify(Scope),
     /// Mend damage and compare all replicas now, which nodes otherwise do by themselves
+    #[command(after_help = examples(&["quoit admin repair shop"]))]
     Repair(Scope),
     #[command(flatten)]
     Backup(backup::Operation),

@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::overview::Overview;
 use crate::client::{Client, printable};
+use crate::help::examples;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// A node that has not answered by now may be frozen, so another is tried.
@@ -23,6 +24,7 @@ const LINE_INTERVAL: Duration = Duration::from_secs(5);
 #[derive(clap::Subcommand)]
 pub enum Operation {
     /// Have a running node hand over its data and leave the cluster
+    #[command(after_help = examples(&["quoit admin decommission node3"]))]
     Decommission {
         /// Its name, id or address
         node: String,
@@ -30,6 +32,7 @@ pub enum Operation {
         waiting: Waiting,
     },
     /// Give up on a dead node, and copy its ranges again from the other replicas
+    #[command(after_help = examples(&["quoit admin removenode node3"]))]
     Removenode {
         /// Its name, id or address
         node: String,
@@ -40,6 +43,7 @@ pub enum Operation {
         waiting: Waiting,
     },
     /// Change a node's share of the data
+    #[command(after_help = examples(&["quoit admin weight node3 2"]))]
     Weight {
         /// Its name, id or address
         node: String,
@@ -50,11 +54,13 @@ pub enum Operation {
         waiting: Waiting,
     },
     /// Take back every join, departure and change of weight or replication that is not yet in force
+    #[command(after_help = examples(&["quoit admin cancel"]))]
     Cancel {
         #[command(flatten)]
         waiting: Waiting,
     },
     /// Go on without nodes that are lost for good, when they were most of the voting ones
+    #[command(after_help = examples(&["quoit admin recover node2 node3"]))]
     Recover {
         /// The name, id or address of each. They must never be started again
         #[arg(required = true, value_name = "NODE")]
@@ -63,12 +69,17 @@ pub enum Operation {
         waiting: Waiting,
     },
     /// Have the cluster remove, by itself, a node that has been down for this long
+    #[command(after_help = examples(&[
+        "quoit admin autoremove 6h",
+        "quoit admin autoremove never",
+    ]))]
     Autoremove {
         /// Such as 30m, 6h or 2d, or `never`
         #[arg(value_name = "TIME")]
         after: String,
     },
     /// Show the progress of moves, and return when none is left
+    #[command(after_help = examples(&["quoit admin wait"]))]
     Wait,
 }
 
