@@ -28,5 +28,6 @@ mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod tls;
+mod tour;
 mod wire;
 mod writes;
