@@ -8,13 +8,14 @@ It uses the cluster that kubectl points at, in namespaces that it makes and dele
 """
 
 import argparse
+import contextlib
 import json
 import sys
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from kubernetes_release import Failure, Release, expect, wait_until
+from kubernetes_release import CHART, Failure, Release, expect, wait_until
 
 FIRST_QUERY_SECONDS = 30
 IMAGE_BYTES = 40_000_000
@@ -157,8 +158,12 @@ def load(release: Release, options: argparse.Namespace) -> Steps:
 
 
 def mistakes(release: Release, options: argparse.Namespace) -> Steps:
-    release.chart("install", "replicas=1", "minReadySeconds=0")
+    with contextlib.suppress(Failure):
+        release.helm("install", str(CHART), "--set=nodeSelector.no=host", "--timeout=2s")
+    release.chart("upgrade", "replicas=1", "minReadySeconds=0")
     release.whole(1)
+    yield "an upgrade mends an install that failed"
+
     release.chart("upgrade", "replicas=4")
     four = release.whole(4)
     client = Client(release, options.client_image)
@@ -177,9 +182,9 @@ def mistakes(release: Release, options: argparse.Namespace) -> Steps:
     wait_until("quoit-3 stays out", lambda: "is out" in release.kubectl("logs", "quoit-3"))
     release.chart("upgrade", "replicas=3")
     release.whole(3)
-    release.helm("rollback", "2")
+    release.helm("rollback", "3")
     expect(changed("id", four, release.whole(4)) == ["quoit-3"], "the wrong nodes are new")
-    release.helm("rollback", "4")
+    release.helm("rollback", "5")
     three = release.whole(3)
     yield f"a decommissioned pod stays out, and rollbacks change the ring: {client.check()}"
 

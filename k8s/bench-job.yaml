@@ -1,6 +1,6 @@
-# Load-tests the cluster of quoit.yaml, from the same namespace:
+# Load-tests the cluster of quoit.yaml, from the same namespace. Put your image in it, and then:
 #   kubectl create -f k8s/bench-job.yaml
-#   kubectl logs --follow job/NAME
+#   kubectl logs --follow job/NAME         # once its pod has started
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -108,13 +108,17 @@ impl Set {
 }
 
 fn seed_list(set: &str, mut pods: BTreeSet<u32>, found: &Endpoints, local: SocketAddr) -> SeedList {
-    let mut addresses = BTreeSet::new();
+    // A stale list can give two pods one address, whose answer then speaks for only one of them.
+    let mut holders = BTreeMap::new();
     for (ordinal, endpoint) in found {
         for ip in endpoint.addresses.iter().filter(|ip| ip.is_ipv4() == local.is_ipv4()) {
-            addresses.insert(SocketAddr::new(*ip, local.port()));
-            pods.remove(ordinal);
+            holders.insert(SocketAddr::new(*ip, local.port()), *ordinal);
         }
     }
+    for ordinal in holders.values() {
+        pods.remove(ordinal);
+    }
+    let addresses: BTreeSet<SocketAddr> = holders.into_keys().collect();
     let describe = |pod| format!("the pod {set}-{pod}, whose claim may hold a cluster");
     let mut missing = Vec::from_iter(pods.into_iter().map(describe));
     if missing.is_empty() && !addresses.contains(&local) {
@@ -141,6 +145,8 @@ mod tests {
         assert_eq!(list.addresses, [local].into());
         assert!(matches!(&list.missing[..], [a, b] if a.contains("db-1") && b.contains("db-4")));
         assert!(seed_list("db", [0].into(), &found, local).missing.is_empty());
+        let shared = vec![(0, at("10.0.0.1").unwrap()), (1, at("10.0.0.1").unwrap())];
+        assert_eq!(seed_list("db", [0, 1].into(), &shared, local).missing.len(), 1);
         // With no seeds at all, it would found a cluster.
         assert_ne!(seed_list("db", [].into(), &Vec::new(), local), SeedList::default());
     }

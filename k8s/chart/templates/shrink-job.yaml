@@ -6,7 +6,8 @@ metadata:
   name: {{ $name }}-shrink-{{ include "quoit.jobSuffix" . }}
   labels: {{- include "quoit.labels" . | nindent 4 }}
   annotations:
-    helm.sh/hook: pre-upgrade,pre-rollback
+    {{- /* After an install that failed early there is no set, nor the account that this needs. */}}
+    helm.sh/hook: pre-rollback{{ if lookup "apps/v1" "StatefulSet" .Release.Namespace $name }},pre-upgrade{{ end }}
     helm.sh/hook-weight: "2"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
