@@ -134,6 +134,7 @@ impl Run {
             match self.limit {
                 Limit::Requests(requests) if number >= requests => return,
                 Limit::Time(duration) if now.max(due) >= duration => return,
+                _ if matches!(&self.job, Job::Run(it, _) if it.is_exhausted(number)) => return,
                 _ => {}
             }
             // Latency counts from the due time, so a stall is charged to all that it kept waiting.

@@ -51,6 +51,11 @@ pub trait Workload: Send + Sync {
         Operation::NAMES.map(String::from).into()
     }
 
+    /// Whether it has run out of requests before this one.
+    fn is_exhausted(&self, _number: i64) -> bool {
+        false
+    }
+
     /// How many requests cover the rows once, unless it takes one for each.
     fn requests_in_a_pass(&self) -> Option<i64> {
         None

@@ -10,7 +10,7 @@ use crate::bench::check::{Checker, Fault, Missed, Operation, Outcome};
 use crate::bench::data::Data;
 use crate::bench::door::{Door, Purpose, Rows, Statement};
 use crate::bench::ledger::Ledger;
-use crate::bench::values::{ORIGINAL, Values, next_version};
+use crate::bench::values::{Values, next_version};
 use crate::client::Failure;
 
 const QUALIFIERS: [&str; 10] = ["q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8", "q9"];
@@ -19,6 +19,8 @@ pub struct Pairs {
     kind: Kind,
     data: Data,
     pub checker: Checker,
+    /// Tells this run's values from those of earlier runs, which would hide a lost write.
+    version: u64,
     pub write: Statement,
     read: Statement,
     read_back: Statement,
@@ -60,6 +62,7 @@ impl Pairs {
             kind,
             data,
             checker: Checker::new(Values::Blobs(data.value_size), data.rows as u64, data.is_loaded),
+            version: next_version(),
             write: door.prepare(purpose, &write).await?,
             read: door.prepare(Purpose::Read, &read).await?,
             read_back: door.prepare(Purpose::ReadBack, &read).await?,
@@ -70,7 +73,7 @@ impl Pairs {
     async fn write(&self, row: i64, context: Option<&[u8]>) -> Outcome<()> {
         let key = self.data.first_key + row;
         // Only a workload that reads what it overwrites needs to tell its writes apart.
-        let version = if let Mixed | Families = self.kind { next_version() } else { ORIGINAL };
+        let version = if let Mixed | Families = self.kind { next_version() } else { self.version };
         let (value, timestamp) = (self.checker.values.make(key as u64, version), version as i64);
         let (family, qualifier) = qualified(key);
         let rows = match self.kind {
@@ -100,9 +103,8 @@ impl Pairs {
         let missed = match (self.kind, rows.cell(0)?) {
             (WriteCausal | ReadCausal | UpdateCausal, Some(list)) => {
                 let mut siblings = list_elements(list).map_err(Failure::unreadable)?.into_iter();
-                let newest = judge(siblings.next())?;
-                siblings.try_for_each(|sibling| judge(Some(sibling)).map(drop))?;
-                newest
+                let first = judge(siblings.next())?;
+                siblings.try_fold(first, |missed, it| judge(Some(it)).map(|own| missed.and(own)))?
             }
             (_, found) => judge(found)?,
         };
@@ -143,6 +145,10 @@ impl Workload for Pairs {
 
     async fn load(&self, row: i64) -> Outcome<()> {
         self.write(row, None).await
+    }
+
+    fn is_exhausted(&self, number: i64) -> bool {
+        self.kind == InsertIf && number >= self.data.rows
     }
 
     fn ledger(&self) -> Option<&Ledger> {

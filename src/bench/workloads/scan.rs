@@ -25,7 +25,7 @@ impl Scan {
         let pairs = Pairs::prepare(door, Kind::Write, data).await?;
         let select = "SELECT key, value FROM pairs WHERE token(key) > ? AND token(key) <= ?";
         let select = door.prepare(Purpose::Read, select).await?;
-        Ok(Self { data, range_rows: count_by_range(&pairs.write, data)?, pairs, select })
+        Ok(Self { data, range_rows: count_by_range(&pairs.write, data).await?, pairs, select })
     }
 }
 
@@ -73,7 +73,7 @@ fn range_start(range: usize, ranges: usize) -> i64 {
     i64::MIN.wrapping_add_unsigned(offset as u64)
 }
 
-fn count_by_range(insert: &Statement, data: Data) -> Result<Vec<u64>> {
+async fn count_by_range(insert: &Statement, data: Data) -> Result<Vec<u64>> {
     let ranges = (data.rows / RANGE_ROWS).clamp(1, 1 << 20) as usize;
     let ends: Vec<_> = (1..=ranges).map(|range| range_start(range, ranges)).collect();
     let mut counts = vec![0; ranges];
@@ -81,6 +81,8 @@ fn count_by_range(insert: &Statement, data: Data) -> Result<Vec<u64>> {
         let token = insert.prepared.calculate_token(&(None::<&[u8]>, key))?;
         let token = token.context("the server did not name the partition key")?.value();
         counts[ends.partition_point(|&end| end < token)] += 1;
+        // This thread also handles signals.
+        tokio::task::coop::consume_budget().await;
     }
     Ok(counts)
 }

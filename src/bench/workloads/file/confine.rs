@@ -3,6 +3,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::run::NUMBER;
 use crate::shell::split::Splitter;
 use crate::shell::tokens::{Kind, Token, tokens};
 
@@ -33,7 +34,9 @@ pub fn confined(text: &str, keyspace: &str) -> Result<String> {
     let [statement] = &statements[..] else { bail!("expected one statement") };
     let cql = statement.code().trim();
 
-    let tokens = Vec::from_iter(tokens(cql));
+    // A number may be part of a keyspace's name. This stands for it, and is in none of the bench's.
+    let numbered = cql.replace(NUMBER, "º");
+    let tokens = Vec::from_iter(tokens(&numbered));
     let is_any = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
     let is_allowed = match &tokens[..] {
         [first, ..] if is_any(first, &ON_DATA) => true,
@@ -50,7 +53,7 @@ pub fn confined(text: &str, keyspace: &str) -> Result<String> {
     );
     for [before, name, dot] in tokens.array_windows() {
         let is_qualifier = dot.is(".") && is_any(before, &BEFORE_A_NAME) && name.kind != Kind::Text;
-        let name = name.name().unwrap_or_default();
+        let name = name.name().unwrap_or_default().replace('º', NUMBER);
         ensure!(
             !is_qualifier || name == keyspace,
             "it names the keyspace {name}, and only {keyspace} may be touched: leave the name out"
@@ -71,6 +74,8 @@ mod tests {
             "CREATE ROLE ann",
             "DECOMMISSION NODE 'a'",
             "TRUNCATE shop.t",
+            "TRUNCATE shop${number}.t",
+            "TRUNCATE ks${number}.t",
             "truncate table \"KS\" . t",
             "DROP TABLE IF EXISTS shop.t",
             "DROP INDEX shop/* */.i",

@@ -18,7 +18,7 @@ use crate::bench::workloads::Workload;
 use crate::client::{Failure, printable};
 
 /// Stands for the request's number, where no marker can: in the name of a table.
-const NUMBER: &str = "${number}";
+pub const NUMBER: &str = "${number}";
 
 pub struct FileWorkload {
     door: Door,
