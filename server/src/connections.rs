@@ -76,6 +76,9 @@ fn tune(socket: TcpStream) -> io::Result<TcpStream> {
     socket.set_nodelay(true)?;
     // Without it, a client whose machine has gone away would keep its connection for ever.
     rustix::net::sockopt::set_socket_keepalive(&socket, true)?;
+    // Otherwise a socket takes more only once a megabyte has gone, and a slow reader looks deaf.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_notsent_lowat(256 << 10)?;
     Ok(socket)
 }
 

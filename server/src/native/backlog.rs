@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::Instant;
 
+use super::frame::HEADER_BYTES;
 use super::inbox::MAX_READ_BYTES;
 use super::ledger::Ledger;
 
@@ -66,7 +67,8 @@ impl Backlog {
         let count = socket.read_buf(&mut bytes).await?;
         let now = Instant::now();
         let lag = self.lag.get_or_insert(Lag { since: now, front: now, is_flood: false });
-        lag.is_flood = now - lag.since > BURST;
+        // A heartbeat is only a header, and adds no load.
+        lag.is_flood |= count > HEADER_BYTES && now - lag.since > BURST;
         let piece = Piece { arrived: now, bytes: bytes[..].into() };
         self.size += piece.size();
         self.pieces.push_back(piece);

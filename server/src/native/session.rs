@@ -1,12 +1,16 @@
 //! Answers one client's requests, and remembers what it has chosen.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::task::Poll;
 
 use parking_lot::Mutex;
 use quoit_query::{CQL_VERSION, Client, Engine, Outcome, Prepared};
 use quoit_trace::Wish;
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 
@@ -107,6 +111,8 @@ pub(super) struct Session {
     client: Client<'static>,
     keyspace: Mutex<Option<Arc<str>>>,
     told: Told,
+    /// One for each thread, for the requests that run apart.
+    turns: Arc<Semaphore>,
 }
 
 impl Session {
@@ -117,6 +123,7 @@ impl Session {
             client,
             keyspace: Mutex::default(),
             told: Told::default(),
+            turns: Semaphore::new(Handle::current().metrics().num_workers()).into(),
         }
     }
 
@@ -185,12 +192,12 @@ impl Session {
     ) -> JoinHandle<Result<Outcome, Error>> {
         let (engine, rest) = (self.engine.clone(), frame.body.slice_ref(rest));
         let (client, keyspace) = (self.client(&None, frame, trace), self.keyspace());
-        tokio::spawn(async move {
+        tokio::spawn(in_turns(self.turns.clone(), async move {
             let mut values = Values::default();
             let parameters = values.decode(&rest)?;
             let client = Client { keyspace: keyspace.as_deref(), ..client };
             Ok(engine.execute(&prepared, &parameters, client).await?)
-        })
+        }))
     }
 
     async fn batch(
@@ -225,6 +232,21 @@ impl Session {
     }
 }
 
+/// Takes each step of `work` in a turn. A thread that has tasks to run seldom looks at its sockets
+/// and timers, so hundreds of long steps in its queue would make the node look dead.
+async fn in_turns<T>(turns: Arc<Semaphore>, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    loop {
+        let turn = turns.acquire().await;
+        tokio::task::yield_now().await;
+        if let Poll::Ready(output) = futures::poll!(&mut work) {
+            return output;
+        }
+        drop(turn);
+        futures::pending!();
+    }
+}
+
 /// The shapes of the results that were described on a connection.
 ///
 /// Protocol v4 cannot say which columns a client remembers, and another client may have prepared
@@ -249,5 +271,26 @@ impl Told {
             true => Ok(()),
             false => Err(quoit_query::Error::Unprepared(prepared.id)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn requests_that_run_apart_leave_room_for_other_tasks() {
+        let (turns, steps) = (Arc::new(Semaphore::new(1)), Arc::new(AtomicUsize::new(0)));
+        let tasks = Vec::from_iter((0..50).map(|_| {
+            let steps = steps.clone();
+            tokio::spawn(in_turns(turns.clone(), async move {
+                steps.fetch_add(1, Ordering::Relaxed);
+                tokio::task::yield_now().await;
+            }))
+        }));
+        assert!(tokio::spawn(async move { steps.load(Ordering::Relaxed) }).await.unwrap() <= 1);
+        futures::future::try_join_all(tasks).await.unwrap();
     }
 }

@@ -420,6 +420,19 @@ async fn requests_in_flight_are_bounded() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_heartbeat_does_not_make_a_flood_of_a_burst() {
+    let node = Node::new();
+    let mut client = node.connect();
+    client.send(&query(1, 10, 0).repeat(2 * MAX_REQUESTS)).await;
+    sleep(2 * BURST).await;
+    client.send(&frame(0, 2, OPTIONS, &[])).await;
+    for _ in 0..MAX_REQUESTS {
+        client.expect(1, RESULT).await;
+    }
+    assert_eq!(node.started_soon().await, 2 * MAX_REQUESTS);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_flood_is_refused_while_the_node_works_on_and_ends_with_it() {
     const TICK: Duration = Duration::from_millis(100);
     const TICKS: i16 = 100;
