@@ -51,9 +51,9 @@ async fn every_workload_passes_its_own_checks_through_each_door() {
         }
     }
 
-    let claims = reports(spawn(host, "--workload insert-if --fresh --rows 9 --duration 1h")).await;
+    let claims =
+        reports(spawn(host, "--workload insert-if --first-key 999 --rows 9 --duration 1h")).await;
     assert_eq!(claims[0]["requests"], 9);
-    reports(spawn(host, "--rows 9")).await;
 
     let [file, page] = ["<i>.toml", "page.html"].map(|name| cluster.path(name));
     let workload = r#"
