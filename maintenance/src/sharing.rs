@@ -46,8 +46,11 @@ impl<'a> Sides<'a> {
     }
 
     fn flows(&self, token: Token, from: NodeId, to: NodeId) -> bool {
-        self.nodes(self.giving, token).any(|it| it == from)
-            && self.nodes(self.taking, token).any(|it| it == to)
+        let in_force = self.in_force.replicas(token);
+        let is_on = |side: Option<&Placement>, node| {
+            is_among(node, in_force) || side.is_some_and(|it| is_among(node, it.replicas(token)))
+        };
+        is_on(self.giving, from) && is_on(self.taking, to)
     }
 
     /// Those in which neither side changes.
