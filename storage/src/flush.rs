@@ -5,14 +5,18 @@
 
 use std::sync::Arc;
 
-use quoit_model::Generation;
 use quoit_model::data::{Direction, Run};
 use quoit_model::key::{KeyRange, token_of};
+use quoit_model::{Generation, Token};
+use quoit_platform::Lane;
 
 use crate::engine::{Engine, RETRY_PAUSE};
 use crate::error::{Result, StorageError};
 use crate::memtable::Memtable;
 use crate::output::{Output, Written};
+
+/// Sets how many partitions are worth a lane: 32,768, where files have their usual size.
+const FILE_BYTES_PER_LANE_PARTITION: u64 = 2 << 10;
 
 type Outputs = Vec<(Generation, Written)>;
 
@@ -72,19 +76,49 @@ async fn write_all(engine: &Engine, memtable: &Memtable) -> Result<Outputs> {
     Ok(outputs)
 }
 
+/// On a large machine, a table with many partitions is written in several stretches side by side.
 fn write_table(
     engine: &Engine,
     memtable: &Memtable,
     generation: Generation,
     outputs: &mut Outputs,
 ) -> Result<()> {
-    let (retention, everything) = (engine.retention.load_full(), KeyRange::all());
+    let lane_partitions = (engine.config.file_bytes / FILE_BYTES_PER_LANE_PARTITION).max(1);
+    let wanted = memtable.partition_count(generation) / lane_partitions as usize;
+    let width = wanted.clamp(1, engine.platform.background.lanes());
+    let mut shares = Vec::from_iter((0..width).map(|_| (Outputs::new(), Ok(()))));
+    let lanes = shares.iter_mut().enumerate().map(|(index, (files, outcome))| {
+        let range = stretch(index, width);
+        Box::new(move || *outcome = write_stretch(engine, memtable, (generation, &range), files))
+            as Lane
+    });
+    engine.platform.background.run_lanes(lanes.collect());
+    let (files, outcomes): (Vec<_>, Vec<_>) = shares.into_iter().unzip();
+    outputs.extend(files.into_iter().flatten());
+    outcomes.into_iter().collect()
+}
+
+/// One of `count` equal parts of the ring.
+fn stretch(index: usize, count: usize) -> KeyRange {
+    let start = |index: usize| ((index as u128) << 64) / count as u128;
+    let [first, last] =
+        [start(index), start(index + 1) - 1].map(|it| Token::from_offset(it as u64));
+    KeyRange::tokens(first, last)
+}
+
+fn write_stretch(
+    engine: &Engine,
+    memtable: &Memtable,
+    (generation, range): (Generation, &KeyRange),
+    outputs: &mut Outputs,
+) -> Result<()> {
+    let retention = engine.retention.load_full();
     let mut output = Output::new(engine, retention.layout(generation));
     let mut finish = |output: &mut Output| {
         output.finish().map(|files| outputs.extend(files.into_iter().map(|it| (generation, it))))
     };
-    let partitions = memtable.partitions(generation, &everything);
-    let mut runs = partitions.flat_map(|partition| partition.runs(&everything, Direction::Forward));
+    let partitions = memtable.partitions(generation, range);
+    let mut runs = partitions.flat_map(|partition| partition.runs(range, Direction::Forward));
     while let Some(batch) = next_fetched(&mut runs) {
         for entry in batch.iter().flat_map(Run::entries) {
             if output.ends_before(token_of(entry.key)) {

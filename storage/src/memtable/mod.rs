@@ -101,6 +101,11 @@ impl Memtable {
         generations
     }
 
+    pub fn partition_count(&self, generation: Generation) -> usize {
+        let count = |shard: &RwLock<Shard>| shard.read().get(&generation).map_or(0, Stretch::count);
+        self.shards.iter().map(count).sum()
+    }
+
     /// A partition as it is now. Later writes do not change the copy.
     pub fn partition(&self, generation: Generation, token: Token) -> Option<Partition> {
         self.shards[shard_of(token)].read().get(&generation)?.get(token).cloned()

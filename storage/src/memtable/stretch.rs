@@ -43,6 +43,10 @@ impl Stretch {
         own + (self.partitions.capacity() - room) * ROOM_BYTES + ORDER_BYTES
     }
 
+    pub fn count(&self) -> usize {
+        self.partitions.len()
+    }
+
     #[inline]
     pub fn get(&self, token: Token) -> Option<&Partition> {
         self.partitions.get(&token)

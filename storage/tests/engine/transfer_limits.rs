@@ -196,6 +196,7 @@ async fn a_forged_file_is_refused_or_else_can_be_read_and_compacted() {
 #[tokio::test(start_paused = true)]
 async fn dropped_rows_stay_out_of_a_damaged_file_and_of_what_replaces_it() {
     let (machine, storage) = node(0, 200).await;
+    storage.compact(TABLE).await.unwrap();
     let file = storage.files().remove(0);
     machine.disk.rot(file.path(), file.size() as usize / 32 * 3);
     let lost = file.lost_ranges().unwrap();
