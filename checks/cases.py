@@ -13,6 +13,7 @@ from typing import Self
 from servers import Figure, Server
 
 ENDLESS = 1 << 40
+LARGE = 1_000_000
 WARM_JVM_CPU_SECONDS = 90
 
 
@@ -74,7 +75,7 @@ class Method:
     ) -> None:
         parser.add_argument("--seconds", type=float, default=seconds, help="of each round")
         parser.add_argument("--rounds", type=int, default=rounds, help="the median counts")
-        text = "seconds of each load that Cassandra is given first; Quoit gets a third"
+        text = "seconds of each load that are given first; Quoit gets a third on small data"
         parser.add_argument("--warm-up", type=float, default=warm_up, help=text)
 
     @classmethod
@@ -87,7 +88,8 @@ class Method:
             with case.flags_for(server) as flags:
                 server.bench(f"{flags} --requests 1")
             server.settle()
-        case.run(server, lasting(self.warm_up if server.is_cassandra else self.warm_up / 3))
+        has_much_to_warm = server.is_cassandra or LARGE <= case.rows < ENDLESS
+        case.run(server, lasting(self.warm_up if has_much_to_warm else self.warm_up / 3))
 
     def measure(
         self, server: Server, label: str, case: Case, *, by: str = "cpu_us", requests: int = 0
