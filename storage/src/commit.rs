@@ -5,13 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::FutureExt;
 
 use crate::arrivals::Listing;
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
-use crate::log::{self, AppendError, Group, Segment};
+use crate::log::{AppendError, Group, Segment};
 use crate::memtable::Memtable;
 use crate::pacing::Arrears;
 use crate::queue::{OnDurable, Queue};
@@ -132,11 +131,10 @@ impl Committer {
         if needs_sync {
             self.sync()?;
         }
-        let records = Bytes::copy_from_slice(group.records());
-        let mutations = log::mutations(&records).expect("mutations that were each checked");
+        let (mutations, bytes) = (group.mutations(), group.records().len());
         let is_listed = self.engine.retention.load().arrivals_from.is_some();
         let listing = is_listed.then(|| Listing::of(&mutations));
-        self.memtable.apply(mutations, records.len() + listing.as_ref().map_or(0, Listing::size));
+        self.memtable.apply(mutations, bytes + listing.as_ref().map_or(0, Listing::size));
         // Only now, so that whoever sees an arrival can read it.
         listing.inspect(|listing| self.engine.arrivals.add(self.memtable.segment, listing));
         Ok(())

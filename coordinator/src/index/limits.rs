@@ -39,7 +39,10 @@ fn length_in(entry: Entry, index: &Index, kind: &Type) -> Option<usize> {
     let Some(element) = Element::of(entry) else {
         return entry.row()?.cells().find(|it| it.column == index.column).map(|it| it.value.len());
     };
-    let key = || Some(element.key(kind.part_types().next()?).ok()?.len());
+    let key = || {
+        let mut key = Vec::new();
+        element.put_key(kind.part_types().next()?, &mut key).ok().map(|()| key.len())
+    };
     match (index.target, kind) {
         _ if element.column != index.column => None,
         (IndexTarget::Keys, _) | (_, Type::Set { .. }) => key(),

@@ -10,6 +10,9 @@ use crate::{Generation, Token};
 /// for the differences in encoding.
 pub const MAX_MUTATION_BYTES: usize = 32 << 20;
 
+/// Most rows fit, and growing a buffer costs more than the rest of encoding one.
+const USUAL_BYTES: usize = 512;
+
 /// Changes to one partition, which each replica applies all at once. Applying it twice is harmless.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mutation {
@@ -65,28 +68,18 @@ impl Mutation {
 #[error("the write is too large: one statement may write {} MiB to a partition", MAX_MUTATION_BYTES >> 20)]
 pub struct MutationTooLarge;
 
-/// Collects one partition's changes, in any order.
+/// Collects one partition's changes, in any order. It is quickest if rows and elements ascend.
 #[derive(Default)]
 pub struct MutationBuilder {
     pieces: smallvec::SmallVec<[Run; 1]>,
+    /// The piece that entries go on being added to, for as long as they ascend.
+    open: RunBuilder,
+    /// Where its last entry starts.
+    last_entry: usize,
     size: usize,
     row: Vec<u8>,
-    elements: Option<Box<Elements>>,
-}
-
-/// The piece that elements go on being added to, for as long as they ascend.
-struct Elements {
-    piece: RunBuilder,
-    last_key: Option<Key>,
-    /// What [`MutationBuilder::put_element_once`] last wrote.
-    last_once: Option<(Key, Stamp)>,
-}
-
-impl Default for Elements {
-    /// Most writes fit, and growing a buffer costs more than the rest of one.
-    fn default() -> Self {
-        Self { piece: RunBuilder::with_capacity(512), last_key: None, last_once: None }
-    }
+    /// What [`Self::put_element_once`] last wrote.
+    last_once: Option<Box<(Key, Stamp)>>,
 }
 
 impl MutationBuilder {
@@ -96,18 +89,12 @@ impl MutationBuilder {
         key: &[u8],
         cells: impl IntoIterator<Item = Cell<'a>>,
     ) -> Result<(), MutationTooLarge> {
-        // Most rows fit, and growing a buffer costs more than the rest of this.
-        self.row.reserve(512);
-        let row = Row::encode(&mut self.row, cells);
-        if row.is_empty() {
-            return Ok(());
-        }
-        let mut piece = RunBuilder::with_capacity(key.len() + row.0.len() + 8);
-        piece.push(Entry { key, item: Item::Row(row) });
-        self.add(piece.finish())
+        self.row.reserve(USUAL_BYTES);
+        Row::encode(&mut self.row, cells);
+        if self.row.is_empty() { Ok(()) } else { self.append(key) }
     }
 
-    /// Writes an element to the row at `row`. It is quickest if elements ascend.
+    /// Writes an element to the row at `row`.
     pub fn put_element(&mut self, row: &[u8], element: Element) -> Result<(), MutationTooLarge> {
         self.put_element_at(Key::element(row, element.column, element.path), element)
     }
@@ -119,28 +106,30 @@ impl MutationBuilder {
         element: Element,
     ) -> Result<(), MutationTooLarge> {
         let key = Key::element(row, element.column, element.path);
-        let written = Some((key.clone(), element.stamp));
-        let last = &mut self.elements.get_or_insert_default().last_once;
-        if *last == written {
+        if self.last_once.as_ref().is_some_and(|last| last.0 == key && last.1 == element.stamp) {
             return Ok(());
         }
-        *last = written;
+        self.last_once = Some((key.clone(), element.stamp).into());
         self.put_element_at(key, element)
     }
 
     fn put_element_at(&mut self, key: Key, element: Element) -> Result<(), MutationTooLarge> {
-        let open = self.elements.get_or_insert_default();
-        if open.last_key.as_ref().is_some_and(|last| key <= *last) {
-            self.pieces.push(std::mem::take(&mut open.piece).finish());
+        self.row.reserve(USUAL_BYTES);
+        element.encode(&mut self.row);
+        self.append(&key)
+    }
+
+    /// Adds the row that has just been encoded.
+    #[inline]
+    fn append(&mut self, key: &[u8]) -> Result<(), MutationTooLarge> {
+        if self.open.entry_at(self.last_entry).is_some_and(|last| key <= last.key) {
+            self.pieces.push(std::mem::take(&mut self.open).finish());
         }
+        self.last_entry = self.open.size();
+        self.open.reserve(key.len() + self.row.len() + 8);
+        self.open.push(Entry { key, item: Item::Row(Row(&self.row)) });
         self.row.clear();
-        self.row.reserve(512);
-        let before = open.piece.size();
-        let item = Item::Row(element.encode(&mut self.row));
-        open.piece.push(Entry { key: &key, item });
-        open.last_key = Some(key);
-        let growth = open.piece.size() - before;
-        self.grow(growth)
+        self.grow(self.open.size() - self.last_entry)
     }
 
     /// Deletes a collection, a row, a range of rows or the partition.
@@ -173,8 +162,8 @@ impl MutationBuilder {
     }
 
     pub fn finish(mut self, generation: Generation) -> Mutation {
-        if let Some(elements) = self.elements {
-            self.pieces.push(elements.piece.finish());
+        if self.open.size() > 0 {
+            self.pieces.push(self.open.finish());
         }
         // A merge compares every source for each entry, so many pieces merge a few at a time.
         while self.pieces.len() > 1 {

@@ -6,8 +6,6 @@
 //! user type  0x40  the field's position (2 bytes)
 //! ```
 
-use std::borrow::Cow;
-
 use super::Element;
 use crate::Origin;
 use crate::encoding::{Malformed, Reader};
@@ -59,15 +57,14 @@ impl From<&[u8]> for Path {
     }
 }
 
-impl<'a> Element<'a> {
-    /// The member of a set, or the key of a map, whose members or keys are of `kind`.
-    pub fn key(&self, kind: &Type) -> Result<Cow<'a, [u8]>, Malformed> {
-        if !self.path_spelling.is_empty() {
-            return Ok(self.path_spelling.into());
+impl Element<'_> {
+    /// Appends the member of a set, or the key of a map, whose members or keys are of `kind`.
+    pub fn put_key(&self, kind: &Type, out: &mut Vec<u8>) -> Result<(), Malformed> {
+        if self.path_spelling.is_empty() {
+            return take_sortable(&mut Reader(self.path), kind, Order::Ascending, out);
         }
-        let mut key = Vec::new();
-        take_sortable(&mut Reader(self.path), kind, Order::Ascending, &mut key)?;
-        Ok(key.into())
+        out.extend_from_slice(self.path_spelling);
+        Ok(())
     }
 
     /// The position of a user type's field.
@@ -89,12 +86,18 @@ pub fn assemble<'a>(
         return Ok(None);
     }
     Ok(Some(match kind {
-        Type::Set { element: member, .. } => {
-            serialize_list(elements.map(|it| it.key(member)).collect::<Result<Vec<_>, _>>()?)
-        }
-        Type::Map { key, .. } => {
-            let pairs = elements.map(|it| Ok((it.key(key)?, it.value)));
-            serialize_map(pairs.collect::<Result<Vec<_>, _>>()?)
+        Type::Set { element: key, .. } | Type::Map { key, .. } => {
+            let (mut keys, mut entries) = (Vec::new(), Vec::new());
+            for element in elements {
+                let start = keys.len();
+                element.put_key(key, &mut keys)?;
+                entries.push((start..keys.len(), element.value));
+            }
+            let entries = entries.into_iter().map(|(key, value)| (&keys[key], value));
+            match kind {
+                Type::Set { .. } => serialize_list(entries.map(|(member, _)| member)),
+                _ => serialize_map(entries),
+            }
         }
         Type::User { definition, .. } => {
             let mut fields = vec![None; definition.fields.len()];

@@ -31,9 +31,9 @@ impl Run {
 
     /// For bytes that are those of a run, and have never left memory.
     #[inline]
-    pub fn copy_of(bytes: &[u8]) -> Self {
-        debug_assert_eq!(check(bytes, |_, _| {}), Ok(()));
-        Self(Box::<[u8]>::from(bytes).into())
+    pub fn of_own(bytes: Bytes) -> Self {
+        debug_assert_eq!(check(&bytes, |_, _| {}), Ok(()));
+        Self(bytes)
     }
 
     #[inline]
@@ -125,6 +125,16 @@ impl RunBuilder {
         self.bytes.len()
     }
 
+    #[inline]
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes);
+    }
+
+    #[inline]
+    pub(super) fn entry_at(&self, offset: usize) -> Option<Entry<'_>> {
+        Entries::of(self.bytes.get(offset..)?).next()
+    }
+
     /// Whether a deletion is open.
     pub fn is_covered(&self) -> bool {
         self.cover.is_some()
@@ -144,7 +154,7 @@ impl RunBuilder {
     /// Has `above` cover the keys from `key` on. Boundaries at one key join into one, or none.
     pub fn cover_from(&mut self, key: &[u8], above: Option<Deletion>) {
         if let Some(offset) = self.last_boundary
-            && let Ok(last) = Entry::decode(&mut Reader(&self.bytes[offset..]))
+            && let Some(last) = self.entry_at(offset)
             && let Item::Boundary { below, .. } = last.item
             && last.key == key
         {

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use quoit_model::Generation;
-use quoit_model::data::Mutation;
+use quoit_model::data::{Mutation, Run};
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -25,6 +25,12 @@ impl Group {
 
     pub fn records(&self) -> &[u8] {
         &self.0[Header::BYTES..]
+    }
+
+    /// Copies of its mutations, which share one allocation.
+    pub fn mutations(&self) -> Vec<Mutation> {
+        let own = |generation, bytes| Ok(Mutation { generation, run: Run::of_own(bytes) });
+        split(&Bytes::copy_from_slice(self.records()), own).expect("records that were pushed")
     }
 
     /// Empties the group. It keeps its memory, unless a burst made that unusually large.
@@ -55,12 +61,19 @@ impl Group {
     }
 }
 
-/// The mutations in a group's records. They share its memory.
+/// The mutations in records that have been read from a file. They share its memory.
 pub fn mutations(records: &Bytes) -> Result<Vec<Mutation>, Malformed> {
+    split(records, Mutation::parse)
+}
+
+fn split(
+    records: &Bytes,
+    mutation: impl Fn(Generation, Bytes) -> Result<Mutation, Malformed>,
+) -> Result<Vec<Mutation>, Malformed> {
     let (mut reader, mut mutations) = (Reader(records), Vec::new());
     while !reader.is_empty() {
         let generation = Generation(reader.varint()?);
-        mutations.push(Mutation::parse(generation, records.slice_ref(reader.bytes()?))?);
+        mutations.push(mutation(generation, records.slice_ref(reader.bytes()?))?);
     }
     Ok(mutations)
 }

@@ -116,7 +116,7 @@ impl Tree {
     #[inline]
     fn rows_in(&self, shard: &Shard, token: Token) -> Option<Run> {
         let Record { stamp, rows, .. } = shard.get(self.id_of(token))?;
-        (stamp == IMMORTAL || stamp == self.compactions).then(|| Run::copy_of(rows))
+        (stamp == IMMORTAL || stamp == self.compactions).then(|| Run::of_own(rows.to_vec().into()))
     }
 
     fn record_of<'a>(&self, token: Token, rows: &'a Run) -> Record<'a> {
