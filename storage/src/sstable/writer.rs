@@ -22,7 +22,7 @@ const SECTION_TOKENS: usize = 4096;
 const MAX_BLOCK_GROWTH: f64 = 4.0;
 const WRITE_BYTES: usize = 512 << 10;
 /// Syncing as it goes keeps the log's syncs from queueing behind a whole file.
-pub const SYNC_BYTES: u64 = 8 << 20;
+pub const SYNC_BYTES: u64 = 2 << 20;
 
 /// Writes one SSTable from ascending entries. Dropping it unfinished removes the file.
 pub struct SsTableWriter {
