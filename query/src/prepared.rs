@@ -4,8 +4,9 @@
 //! it gets another id. So the id covers the markers' types, as far as ALTER TYPE cannot change them:
 //! values meant for a table that has been replaced name a statement that no node has.
 //!
-//! A result's columns are not in the id. Some drivers read those that come with each result, and
-//! the others remember them until they prepare again: see [`Prepared::shape`].
+//! A result's types are in the id too, unless an ALTER could change them. Then some drivers read the
+//! columns that come with each result, and the others remember them until they prepare again: see
+//! [`Prepared::shape`].
 //!
 //! All roles share the cache. One that could give its statement the id of another's would have it
 //! run with the other's permissions, so the id is a cryptographic hash.
@@ -89,6 +90,8 @@ pub struct Prepared {
     /// A hash of the id and the result's columns. A client that remembers columns must not be sent
     /// rows of a shape that it has not been told of.
     pub shape: u64,
+    /// Whether there can be results of another shape under the same id.
+    pub may_change_shape: bool,
     pub(crate) text: String,
     /// That of the client that prepared it.
     pub(crate) keyspace: Option<String>,
@@ -115,15 +118,22 @@ impl Prepared {
         let home = only_table.map(|table| &table.keyspace[..]).or(keyspace);
         let kinds: Vec<_> =
             markers.iter().map(|marker| lasting_name(&marker.kind, schema)).collect();
-        let identity = format!("{home:?}{kinds:?}{text}");
+        let specs = planned.results.as_ref().map(|columns| &columns.specs);
+        let may_change_shape = specs.is_some_and(|specs| {
+            !matches!(action, Action::Select(select) if select.names_its_columns)
+                || specs.iter().any(|spec| has_user_type(&spec.kind))
+        });
+        let fixed_specs = specs.filter(|_| !may_change_shape).into_iter().flatten();
+        let results = Vec::from_iter(fixed_specs.map(|spec| spec.kind.to_string()));
+        let identity = format!("{home:?}{kinds:?}{results:?}{text}");
         let columns = |table: &quoit_model::schema::Table| {
             Columns::new(&table.keyspace, &table.name, markers.clone())
         };
         let id = *digest(&SHA256, identity.as_bytes()).as_ref().first_chunk().expect("32 bytes");
-        let specs = planned.results.as_ref().map(|columns| &columns.specs);
         Self {
             id,
             shape: xxh3_64(format!("{id:?}{specs:?}").as_bytes()),
+            may_change_shape,
             markers: action.table().map(columns).unwrap_or_default(),
             partition_key_markers: action.partition_key_markers(),
             results: planned.results.clone(),
@@ -154,6 +164,10 @@ impl Prepared {
             .sum();
         (1024 + 4 * self.text.len() + columns) as u64
     }
+}
+
+fn has_user_type(kind: &Type) -> bool {
+    matches!(kind, Type::User { .. }) || kind.parts().any(has_user_type)
 }
 
 /// Names a type in a way that outlasts ALTER TYPE, and not DROP TYPE. The types within a user type

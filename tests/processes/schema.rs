@@ -54,6 +54,23 @@ async fn a_client_that_remembers_columns_is_never_sent_others() {
     assert!(!gets_rows(&mut Wire::open(cluster.address(0)).await, &id).await);
 }
 
+/// Drivers prepare once for each node, and some fail requests if they are asked to again.
+#[tokio::test]
+async fn named_columns_are_prepared_for_every_connection_until_their_types_change() {
+    let cluster = Cluster::with_tables(1, 1, &["t (id int PRIMARY KEY, v text)"]).await;
+    let (select, mut admin) = ("SELECT v FROM test.t", cluster.client(0).await);
+    let (mut first, mut second) =
+        (Wire::open(cluster.address(0)).await, Wire::open(cluster.address(0)).await);
+    let id = prepare(&mut first, select).await;
+    assert!(gets_rows(&mut second, &id).await);
+
+    admin.execute("DROP TABLE test.t").await.unwrap();
+    admin.execute("CREATE TABLE test.t (id int PRIMARY KEY, v int)").await.unwrap();
+    assert!(!gets_rows(&mut second, &id).await);
+    assert_ne!(prepare(&mut first, select).await, id);
+    assert!(!gets_rows(&mut second, &id).await);
+}
+
 #[tokio::test]
 async fn an_id_outlasts_a_type_that_grows_but_not_one_that_is_replaced() {
     let cluster = Cluster::with_tables(1, 1, &[]).await;

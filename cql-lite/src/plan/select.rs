@@ -47,6 +47,8 @@ pub struct Select {
     pub json_fields: Option<Vec<ColumnSpec>>,
     /// Of the result.
     pub columns: Vec<ColumnSpec>,
+    /// Whether the text decides which those are, as `*` does not.
+    pub names_its_columns: bool,
 
     /// Both limits count rows of the result, which may be groups.
     pub partition_limit: Option<Term>,

@@ -250,13 +250,14 @@ async fn in_turns<T>(turns: Arc<Semaphore>, work: impl Future<Output = T>) -> T 
 /// The shapes of the results that were described on a connection.
 ///
 /// Protocol v4 cannot say which columns a client remembers, and another client may have prepared
-/// the statement since an ALTER or a restart. So one that remembers must have prepared it here.
+/// the statement since an ALTER or a restart. So one that remembers columns that may change must
+/// have prepared it here.
 #[derive(Default)]
 struct Told(Mutex<BTreeSet<u64>>);
 
 impl Told {
     fn note(&self, prepared: &Prepared) {
-        if prepared.results.is_some() {
+        if prepared.may_change_shape {
             let mut shapes = self.0.lock();
             if shapes.len() == MAX_TOLD_SHAPES {
                 shapes.clear();
@@ -267,7 +268,7 @@ impl Told {
 
     #[inline]
     fn check(&self, prepared: &Prepared) -> Result<(), quoit_query::Error> {
-        match prepared.results.is_none() || self.0.lock().contains(&prepared.shape) {
+        match !prepared.may_change_shape || self.0.lock().contains(&prepared.shape) {
             true => Ok(()),
             false => Err(quoit_query::Error::Unprepared(prepared.id)),
         }

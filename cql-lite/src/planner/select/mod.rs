@@ -135,6 +135,7 @@ pub(super) fn plan(select: &ast::Select, scope: &mut Scope, is_system: bool) -> 
         selectors: selection.selectors,
         json_fields: selection.json_fields,
         columns: selection.columns,
+        names_its_columns: select.json || !select.every_column,
         partition_limit: number(&select.partition_limit, "[per_partition_limit]")?,
         limit: number(&select.limit, "[limit]")?,
         sort_columns,
