@@ -153,16 +153,6 @@ impl Engine {
         segments.end = number + 1;
         Ok(segment)
     }
-
-    /// Waits until the memtable of `segment` is in SSTables, or a flush has failed.
-    pub async fn flushed(&self, segment: u64) -> Result<()> {
-        let mut outcomes = self.flush_outcome.subscribe();
-        while self.version.load().frozen.as_ref().is_some_and(|frozen| frozen.segment <= segment) {
-            outcomes.borrow_and_update().clone()?;
-            outcomes.changed().await.map_err(|_| StorageError::Stopping)?;
-        }
-        Ok(())
-    }
 }
 
 pub fn file_numbers(trees: &Trees) -> BTreeSet<u64> {

@@ -9,6 +9,7 @@ use quoit_model::data::{Direction, Run};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, Token};
 use quoit_platform::Lane;
+use tokio::sync::watch;
 
 use crate::engine::{Engine, RETRY_PAUSE};
 use crate::error::{Result, StorageError};
@@ -40,6 +41,30 @@ pub async fn run(engine: Arc<Engine>) {
         }
     }
     _ = engine.flush_outcome.send_replace(Err(StorageError::Stopping));
+}
+
+impl Engine {
+    /// Waits until the memtable of `segment` is in SSTables, or a flush has failed.
+    pub async fn flushed(&self, segment: u64) -> Result<()> {
+        let is_frozen =
+            || self.version.load().frozen.as_ref().is_some_and(|it| it.segment <= segment);
+        wait_while(is_frozen, self.flush_outcome.subscribe()).await
+    }
+}
+
+async fn wait_while(
+    is_frozen: impl Fn() -> bool,
+    mut outcomes: watch::Receiver<Result<()>>,
+) -> Result<()> {
+    loop {
+        // Taken first, so that a flush which ends just after the check still counts as news.
+        let outcome = outcomes.borrow_and_update().clone();
+        if !is_frozen() {
+            return Ok(());
+        }
+        outcome?;
+        outcomes.changed().await.map_err(|_| StorageError::Stopping)?;
+    }
 }
 
 async fn flush(engine: &Engine, memtable: &Memtable, kept: &mut Option<Outputs>) -> Result<()> {
@@ -137,4 +162,24 @@ fn next_fetched(runs: &mut impl Iterator<Item = Run>) -> Option<Vec<Run>> {
     let lines = batch.iter().flat_map(|run| run.bytes().iter().step_by(64).take(8));
     std::hint::black_box(lines.fold(0, |all, byte| all ^ byte));
     (!batch.is_empty()).then_some(batch)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_flush_that_ends_while_its_waiter_looks_is_not_missed() {
+        let (outcomes, is_frozen) = (watch::Sender::new(Ok(())), Cell::new(true));
+        let look = || {
+            let was_frozen = is_frozen.replace(false);
+            _ = outcomes.send_replace(Ok(()));
+            was_frozen
+        };
+        assert!(matches!(wait_while(look, outcomes.subscribe()).now_or_never(), Some(Ok(()))));
+    }
 }
