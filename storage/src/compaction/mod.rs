@@ -63,13 +63,21 @@ impl Compactor {
                 Err(StorageError::Stopping) => {}
                 Err(error) => {
                     tracing::error!("compaction is held up: {error}");
-                    let errands = self.engine.take_errands().into_iter().map(|it| it.1);
-                    answer(errands.chain(self.waiting.drain(..).map(|it| it.1)), Err(error));
+                    answer(self.take_waiters(), Err(error));
                     self.engine.platform.background.pause(RETRY_PAUSE).await;
                 }
             }
         }
         self.engine.demands.lock().clear();
+    }
+
+    /// Everyone who waits for the compactor.
+    fn take_waiters(&mut self) -> Vec<Waiter> {
+        let mut waiters = Vec::from_iter(self.waiting.drain(..).map(|it| it.1));
+        waiters.extend(self.engine.take_errands().into_iter().map(|it| it.1));
+        waiters.extend(self.engine.demands.lock().drain(..).map(|it| it.1));
+        waiters.extend(self.schedules.values_mut().flat_map(Schedule::take_waiters));
+        waiters
     }
 
     /// Does about one file's worth of work in each lane, if there is any.
@@ -102,12 +110,7 @@ impl Compactor {
                 schedule.review(&self.engine, &version, generation, free_bytes);
                 return true;
             }
-            let waiters = schedule
-                .running
-                .drain(..)
-                .flat_map(|it| it.waiters)
-                .chain(schedule.demands.drain(..));
-            answer(waiters, Ok(()));
+            answer(schedule.take_waiters(), Ok(()));
             false
         });
     }

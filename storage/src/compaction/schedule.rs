@@ -69,6 +69,14 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub fn take_waiters(&mut self) -> Vec<Waiter> {
+        let mut waiters = std::mem::take(&mut self.demands);
+        for running in &mut self.running {
+            waiters.append(&mut running.waiters);
+        }
+        waiters
+    }
+
     /// Gives up a compaction, and leaves the table alone for a while.
     pub fn fail(&mut self, index: usize, error: &StorageError) {
         tracing::error!("a compaction failed: {error}");

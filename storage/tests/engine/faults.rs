@@ -232,3 +232,14 @@ async fn a_file_of_an_unknown_version_is_refused_by_name_and_nothing_is_touched(
         assert_eq!(contents(), before);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_compaction_that_is_asked_for_fails_while_the_disk_does() {
+    let machine = new_machine(0);
+    let storage = open(&machine).unwrap();
+    write_rows(&storage, 0..3).await;
+    storage.flush().await.unwrap();
+    machine.disk.cut_power_after(0);
+    let outcome = tokio::time::timeout(Duration::from_secs(3600), storage.compact(TABLE)).await;
+    assert!(matches!(outcome, Ok(Err(StorageError::Io { .. }))), "{outcome:?}");
+}
