@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{File, FileSystem, Space, Wait};
+use crate::{File, FileSystem, Space, Wait, is_out_of_space};
 
 /// A file system that keeps a file of zeros, and gives it up rather than fail a write for want of
 /// space. That is room enough to restart, and to agree to drop a table.
@@ -33,7 +33,7 @@ impl Ballasted {
 
     fn with_room<T>(&self, attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
         match attempt() {
-            Err(error) if error.kind() == io::ErrorKind::StorageFull => {
+            Err(error) if is_out_of_space(&error) => {
                 let mut is_held = self.0.is_held.lock();
                 _ = self.0.files.remove(&self.0.path);
                 *is_held = false;
@@ -90,6 +90,10 @@ impl FileSystem for Ballasted {
         }
         *is_held =
             files.create(path).and_then(|file| file.write_at(&vec![0; *bytes as usize], 0)).is_ok();
+        // The free space does not show every quota, and part of a ballast would take the rest of one.
+        if !*is_held {
+            _ = files.remove(path);
+        }
         files.space(dir)
     }
 }
@@ -137,5 +141,19 @@ mod tests {
 
         disk.set_capacity(1000);
         assert_eq!(files.space(dir).unwrap().free, 840);
+    }
+
+    #[test]
+    fn gives_way_to_a_full_quota_and_stays_away_until_it_fits() {
+        let (disk, dir) = (Disk::new(0), Path::new("/data"));
+        let files = Ballasted::new(Arc::new(disk.clone()), dir.join("ballast"), 100);
+        disk.set_quota(disk.used_bytes());
+        files.create(&dir.join("note")).unwrap().write_at(&[1; 60], 0).unwrap();
+        files.space(dir).unwrap();
+        assert_eq!(files.list(dir).unwrap(), ["note"]);
+
+        disk.set_quota(1000);
+        files.space(dir).unwrap();
+        assert_eq!(disk.used_bytes(), 160);
     }
 }

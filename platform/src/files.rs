@@ -25,6 +25,11 @@ pub fn is_bad_sector(error: &io::Error) -> bool {
     error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
 }
 
+/// Whether the disk is full, or a quota is.
+pub fn is_out_of_space(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
 /// An open file. It stays readable after it is removed or renamed.
 pub trait File: Send + Sync {
     fn size(&self) -> io::Result<u64>;

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use background::{Background, Job, Lane, Priority};
 pub use ballast::Ballasted;
-pub use files::{File, FileSystem, PAGE_BYTES, Space, Wait, is_bad_sector};
+pub use files::{File, FileSystem, PAGE_BYTES, Space, Wait, is_bad_sector, is_out_of_space};
 pub use state_file::{FileFormat, FormatError, StateFileError};
 pub use task::{Aborted, Task};
 

@@ -155,6 +155,10 @@ impl Committer {
             StorageError::Io { error: cause, .. } if cause.kind() == ErrorKind::StorageFull => {
                 self.engine.directory.free_bytes().map_or(error, StorageError::DiskFull)
             }
+            // The free space need not show a quota.
+            StorageError::Io { error: cause, .. } if cause.kind() == ErrorKind::QuotaExceeded => {
+                StorageError::DiskFull(0)
+            }
             _ => error,
         }
     }

@@ -28,6 +28,7 @@ struct State {
     power_cut_at: u64,
     cut_power_at_sync: bool,
     capacity: usize,
+    quota: usize,
     fail_next_sync: bool,
     fail_next_uncached_write: bool,
 }
@@ -51,6 +52,7 @@ impl Disk {
             power_cut_at: u64::MAX,
             cut_power_at_sync: false,
             capacity: usize::MAX,
+            quota: usize::MAX,
             fail_next_sync: false,
             fail_next_uncached_write: false,
         })))
@@ -109,6 +111,11 @@ impl Disk {
         self.0.lock().capacity = bytes;
     }
 
+    /// The same, as a user's quota does: the free space does not show it.
+    pub fn set_quota(&self, bytes: usize) {
+        self.0.lock().quota = bytes;
+    }
+
     pub fn used_bytes(&self) -> usize {
         self.0.lock().used_bytes()
     }
@@ -149,6 +156,7 @@ impl Disk {
         }
         new.synced_names = new.names.clone();
         new.capacity = state.capacity;
+        new.quota = state.quota;
         drop(new);
         rebooted
     }
@@ -262,8 +270,13 @@ impl File for OpenFile {
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         let (mut state, offset) = (self.disk.change()?, offset as usize);
         let growth = (offset + bytes.len()).saturating_sub(state.contents[self.file].visible.len());
-        if growth > 0 && state.used_bytes() + growth > state.capacity {
-            return Err(io::ErrorKind::StorageFull.into());
+        if growth > 0 {
+            let used = state.used_bytes() + growth;
+            if used > state.capacity {
+                return Err(io::ErrorKind::StorageFull.into());
+            } else if used > state.quota {
+                return Err(io::ErrorKind::QuotaExceeded.into());
+            }
         }
         let contents = &mut state.contents[self.file];
         overwrite(&mut contents.visible, offset, bytes);

@@ -1,8 +1,7 @@
-use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use quoit_platform::File;
+use quoit_platform::{File, is_out_of_space};
 
 use super::{Group, PAGE_BYTES, Salt};
 use crate::directory::{Directory, FileKind};
@@ -107,8 +106,7 @@ impl Segment {
     fn write(&self, pages: &[u8], offset: u64, sync_follows: bool) -> Result<(), AppendError> {
         let write = if sync_follows { File::write_uncached } else { File::write_at };
         let outcome = write(&*self.file, pages, offset);
-        let kind = outcome.as_ref().err().map(std::io::Error::kind);
-        let is_full = matches!(kind, Some(StorageFull | QuotaExceeded));
+        let is_full = outcome.as_ref().is_err_and(is_out_of_space);
         let failure = if sync_follows && !is_full { AppendError::Sync } else { AppendError::Write };
         outcome.at(&self.path).map_err(failure)
     }

@@ -243,3 +243,16 @@ async fn a_compaction_that_is_asked_for_fails_while_the_disk_does() {
     let outcome = tokio::time::timeout(Duration::from_secs(3600), storage.compact(TABLE)).await;
     assert!(matches!(outcome, Ok(Err(StorageError::Io { .. }))), "{outcome:?}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_full_quota_refuses_writes_as_a_full_disk_does() {
+    let machine = new_machine(0);
+    let storage = open(&machine).unwrap();
+    machine.disk.set_quota(machine.disk.used_bytes());
+    let error = write(&storage, &row(TABLE, 0)).await.unwrap_err();
+    assert!(matches!(error, StorageError::DiskFull(0)), "{error}");
+
+    machine.disk.set_quota(usize::MAX);
+    write_rows(&storage, 0..3).await;
+    assert_eq!(count(&storage), 3);
+}
