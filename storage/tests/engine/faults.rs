@@ -256,3 +256,21 @@ async fn a_full_quota_refuses_writes_as_a_full_disk_does() {
     write_rows(&storage, 0..3).await;
     assert_eq!(count(&storage), 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_log_that_is_cut_at_its_damage_gives_up_only_the_writes_from_there_on() {
+    let machine = new_machine(0);
+    let storage = open(&machine).unwrap();
+    write_rows(&storage, 0..3).await;
+    storage.close().await;
+    flip_bit(&machine, &files_named(&machine, ".log")[0], 2 * PAGE + 40);
+    let Err(StorageError::Damaged { path, offset, .. }) = open(&machine) else {
+        panic!("the damage went unnoticed");
+    };
+
+    let mut bytes = machine.disk.read(&path).unwrap();
+    bytes.truncate(offset as usize);
+    bytes.extend([0; 2 * PAGE as usize]);
+    machine.disk.create(&path).unwrap().write_at(&bytes, 0).unwrap();
+    assert_eq!(count(&open(&machine).unwrap()), 1);
+}
