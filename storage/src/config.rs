@@ -45,7 +45,7 @@ pub struct Retention {
     /// The live tables, each with its purge horizon: tombstones that the cluster accepted before
     /// that time, in Unix seconds, may go. With 0, none do.
     pub horizons: BTreeMap<Generation, u32>,
-    /// Of the tables that have families, or have had.
+    /// Of the tables that have families, or have dropped a column.
     pub layouts: BTreeMap<Generation, Layout>,
     /// This and later generations were made after the list was, so they are live too.
     pub next_generation: Generation,

@@ -7,6 +7,7 @@ use quoit_model::data::{Direction, Merge, Reclaim, Run, RunBuilder, Trim, qualif
 use quoit_model::key::{Key, KeyRange, token_of};
 use quoit_platform::Wait;
 
+use crate::Layout;
 use crate::engine::Engine;
 use crate::error::{Result, StorageError};
 use crate::sources::TableSources;
@@ -17,7 +18,7 @@ use crate::tree::Layer;
 const MAX_BYTES: usize = 256 << 10;
 /// What passing over a stretch of deleted rows counts as.
 const DELETED_ROWS_BYTES: usize = MAX_BYTES / 8;
-/// And over a version that is trimmed.
+/// And over a version that is trimmed, or an entry of a dropped column.
 const TRIMMED_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +66,7 @@ impl Engine {
         };
         let expired_by = options.expired_by.min(self.platform.clock.unix_seconds());
         let retention = self.retention.load_full();
-        let families = &retention.layout(generation).families;
+        let Layout { families, dropped, .. } = retention.layout(generation);
         let mut trim = Trim::new(families, expired_by);
         // A version is judged by the newer ones, wherever the excerpt starts.
         let newer = qualifier_start(&range.start)
@@ -81,6 +82,7 @@ impl Engine {
         let reclaim = Reclaim { expired_by, horizon: 0, oldest_elsewhere: i64::MIN };
         let (mut run, mut buffer, mut cut) = (RunBuilder::default(), Vec::new(), None);
         let (mut entries, mut passed_bytes, mut last_key) = (0, 0, range.start.clone());
+        let mut undropped = Vec::new();
         while let Some(entry) = merge.next_entry()? {
             let (token, is_full) = (token_of(entry.key), run.size() + passed_bytes >= MAX_BYTES);
             cut = if token != token_of(&last_key) && (is_full || entries >= options.entries) {
@@ -92,10 +94,11 @@ impl Engine {
                 break;
             }
             (entries, last_key) = (entries + 1, entry.key.into());
-            if !trim.shares(&entry) {
+            let Some(entry) = dropped.apply(entry, &mut undropped).filter(|it| trim.shares(it))
+            else {
                 passed_bytes += TRIMMED_BYTES;
                 continue;
-            }
+            };
             match reclaim.apply(entry, &mut buffer) {
                 Some(entry) => run.push(entry),
                 None => passed_bytes += DELETED_ROWS_BYTES,

@@ -138,7 +138,8 @@ fn write_stretch(
     outputs: &mut Outputs,
 ) -> Result<()> {
     let retention = engine.retention.load_full();
-    let mut output = Output::new(engine, retention.layout(generation));
+    let layout = retention.layout(generation);
+    let (mut output, mut buffer) = (Output::new(engine, layout), Vec::new());
     let mut finish = |output: &mut Output| {
         output.finish().map(|files| outputs.extend(files.into_iter().map(|it| (generation, it))))
     };
@@ -146,6 +147,7 @@ fn write_stretch(
     let mut runs = partitions.flat_map(|partition| partition.runs(range, Direction::Forward));
     while let Some(batch) = next_fetched(&mut runs) {
         for entry in batch.iter().flat_map(Run::entries) {
+            let Some(entry) = layout.dropped.apply(entry, &mut buffer) else { continue };
             if output.ends_before(token_of(entry.key)) {
                 finish(&mut output)?;
             }

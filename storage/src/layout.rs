@@ -1,8 +1,8 @@
-//! Which of a table's files each of its families goes to.
+//! What storage knows of a table's definition: where its families go, and what it has dropped.
 
 use std::collections::BTreeMap;
 
-use quoit_model::data::Families;
+use quoit_model::data::{DroppedCells, Families};
 use quoit_model::schema::{ColumnId, Compression, Table};
 use serde::{Deserialize, Serialize};
 
@@ -20,10 +20,12 @@ impl Group {
     pub const OWN: Self = Self { name: None, compression: None };
 }
 
-/// What storage needs to know of a table's families.
+/// What storage needs to know of a table's columns.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub(crate) families: Families,
+    /// Left out of all that is read, compared, flushed or compacted.
+    pub(crate) dropped: DroppedCells,
     groups: BTreeMap<ColumnId, Group>,
 }
 
@@ -32,7 +34,11 @@ impl Layout {
         let groups = table.families.iter().map(|(&id, family)| {
             (id, Group { name: family.locality_group.clone(), compression: family.compression })
         });
-        Self { families: Families::of(table), groups: groups.collect() }
+        Self {
+            families: Families::of(table),
+            dropped: DroppedCells::of(table),
+            groups: groups.collect(),
+        }
     }
 
     /// It is `None` for a family that has been dropped, or is too new to be known.

@@ -1,4 +1,4 @@
-//! ALTER TABLE. No stored data is rewritten: cells name their column by an id.
+//! ALTER TABLE. It waits for no data to be rewritten: cells name their column by an id.
 
 use std::collections::BTreeMap;
 
@@ -143,9 +143,7 @@ impl Table {
                 self.name
             )));
         }
-        // Each dropped column's id is on record, or else a higher one that took over its name.
-        let used = self.columns.iter().map(|it| it.id).chain(self.dropped.values().map(|it| it.id));
-        let mut id = used.max().map_or(ColumnId::FIRST, |last| ColumnId(last.0 + 1));
+        let mut id = self.next_column_id();
         if let Some(dropped) = self.dropped.get(&name) {
             let stored = as_tuples(&kind);
             if dropped.is_static != is_static {
@@ -175,7 +173,7 @@ impl Table {
         Ok(())
     }
 
-    fn drop_column(&mut self, index: usize, when: DropTime) -> Result {
+    fn drop_column(&mut self, index: usize, mut when: DropTime) -> Result {
         self.check_unindexed(&self.columns[index], "dropped")?;
         let Column { id, name, kind, role } = self.columns.remove(index);
         let is_family = self.families.remove(&id).is_some();
@@ -187,6 +185,10 @@ impl Table {
         }
         if kind.is_multi_cell() && !kind.is_collection() {
             refuse!("column {name} is of a user type that is not frozen, and cannot be dropped");
+        }
+        // What an earlier drop took may be gone from some replicas, so it cannot come back.
+        if let Some(earlier) = self.dropped.get(&name).filter(|it| it.id == id) {
+            when.timestamp = when.timestamp.max(earlier.when.timestamp);
         }
         let is_static = role == Role::Static;
         self.dropped
@@ -207,11 +209,11 @@ impl Table {
         Ok(())
     }
 
-    /// The columns that were dropped `USING TIMESTAMP` and added again, each with that timestamp.
-    pub(crate) fn returned_columns(&self) -> impl Iterator<Item = (ColumnId, i64)> {
-        let spared = self.dropped.values().filter(|dropped| dropped.when.spares_later_cells);
-        let returned = spared.filter(|dropped| self.columns.iter().any(|it| it.id == dropped.id));
-        returned.map(|dropped| (dropped.id, dropped.when.timestamp))
+    /// Above the id of every column that the table has had.
+    pub(crate) fn next_column_id(&self) -> ColumnId {
+        // Each dropped column's id is on record, or else a higher one that took over its name.
+        let used = self.columns.iter().map(|it| it.id).chain(self.dropped.values().map(|it| it.id));
+        used.max().map_or(ColumnId::FIRST, |last| ColumnId(last.0 + 1))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Estimates how much of a table a full compaction would free, by doing it to a sample of rows.
 //!
-//! That one measure covers overwrites, deletes of any extent, expiry, purging and trimming alike.
+//! That one measure covers overwrites, deletes of any extent, expiry, purging, trimming and
+//! dropped columns alike.
 
 use quoit_model::Generation;
-use quoit_model::data::{Direction, Merge, Reclaim, Trim, qualifier_start};
+use quoit_model::data::{Direction, DroppedCells, Merge, Reclaim, Trim, qualifier_start};
 use quoit_model::key::{KeyRange, token_of};
 
 use super::reclaimer::Reclaimer;
@@ -39,7 +40,13 @@ pub fn estimate(engine: &Engine, version: &Version, generation: Generation) -> R
             if let Some(entry) = entry.filter(|entry| token_of(entry.key) >= layer.start) {
                 let reclaim = reclaimer.at(token_of(entry.key))?;
                 garbage += match entry.row() {
-                    Some(_) => garbage_in_row(layers, entry.key, reclaimer.trim(layout), reclaim)?,
+                    Some(_) => garbage_in_row(
+                        layers,
+                        entry.key,
+                        &layout.dropped,
+                        reclaimer.trim(layout),
+                        reclaim,
+                    )?,
                     None => f64::from(reclaim.apply(entry, &mut Vec::new()).is_none()),
                 };
                 samples += 1.0;
@@ -52,7 +59,13 @@ pub fn estimate(engine: &Engine, version: &Version, generation: Generation) -> R
 }
 
 /// The part of all the copies of one row, or one element, that merging them would free.
-fn garbage_in_row(layers: &[Layer], key: &[u8], mut trim: Trim, reclaim: Reclaim) -> Result<f64> {
+fn garbage_in_row(
+    layers: &[Layer],
+    key: &[u8],
+    dropped: &DroppedCells,
+    mut trim: Trim,
+    reclaim: Reclaim,
+) -> Result<f64> {
     if is_past_all_kept(layers, key, &mut trim, reclaim)? {
         return Ok(1.0);
     }
@@ -66,7 +79,9 @@ fn garbage_in_row(layers: &[Layer], key: &[u8], mut trim: Trim, reclaim: Reclaim
     let sources = copies.into_iter().map(|blocks| blocks.into_iter().map(Result::<_>::Ok));
     let (mut merge, mut buffer, mut after) =
         (Merge::new(sources, &range, Direction::Forward), Vec::new(), 0);
+    let mut undropped = Vec::new();
     while let Some(entry) = merge.next_entry()? {
+        let Some(entry) = dropped.apply(entry, &mut undropped) else { continue };
         after += trim
             .reclaim(entry, &reclaim, &mut buffer)
             .and_then(|it| it.row())

@@ -62,7 +62,7 @@ impl Compaction {
         let layout = retention.layout(generation);
         let mut reclaimer = Reclaimer::new(engine, version, generation, &self.inputs);
         let now = engine.platform.clock.unix_seconds();
-        let mut trim = reclaimer.trim(layout);
+        let (mut trim, mut undropped) = (reclaimer.trim(layout), Vec::new());
 
         let (mut output, mut next_token, mut buffer) =
             (Output::new(engine, layout), None, Vec::new());
@@ -72,6 +72,7 @@ impl Compaction {
                 next_token = Some(token);
                 break;
             }
+            let Some(entry) = layout.dropped.apply(entry, &mut undropped) else { continue };
             let is_tombstone = || !entry.is_mark() && entry.row().is_none_or(|it| !it.is_live(now));
             match trim.reclaim(entry, &reclaimer.at(token)?, &mut buffer) {
                 Some(entry) => output.push(entry)?,

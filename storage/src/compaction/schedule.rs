@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::channel::oneshot;
 use quoit_model::Generation;
-use quoit_model::data::Families;
+use quoit_model::data::{DroppedCells, Families};
 use tokio::time::Instant;
 
 use super::garbage;
@@ -63,8 +63,9 @@ pub struct Schedule {
     pub demands: Vec<Waiter>,
     /// When garbage was last estimated, and how much had been flushed by then.
     surveyed: Option<(Instant, u64)>,
-    /// The families' rules at that time.
+    /// The families' rules at that time, and what had been dropped.
     surveyed_rules: Families,
+    surveyed_drops: DroppedCells,
     failed_at: Option<Instant>,
 }
 
@@ -161,6 +162,7 @@ impl Schedule {
             let may_have_changed = || flushed > then || is_mortal() || layout.families.ages();
             has_grown
                 || (has_versions && layout.families != self.surveyed_rules)
+                || layout.dropped != self.surveyed_drops
                 || (time.elapsed() >= SURVEY_INTERVAL && may_have_changed())
         });
         if !is_due {
@@ -168,7 +170,8 @@ impl Schedule {
         }
         self.surveyed = Some((Instant::now(), flushed));
         self.surveyed_rules = layout.families.clone();
-        (layers.len() > 1 || has_versions || is_mortal())
+        self.surveyed_drops = layout.dropped.clone();
+        (layers.len() > 1 || has_versions || !layout.dropped.is_empty() || is_mortal())
             && garbage::estimate(engine, version, generation)
                 .inspect_err(|error| tracing::error!("{error}"))
                 .is_ok_and(|garbage| garbage >= MAX_GARBAGE)

@@ -1,5 +1,6 @@
 //! The engine on a simulated machine, with sizes so small that everything happens often.
 
+mod dropped_columns;
 mod families;
 mod family_costs;
 mod faults;

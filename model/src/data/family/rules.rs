@@ -21,15 +21,13 @@ pub struct Families {
 
 impl Families {
     pub fn of(table: &Table) -> Self {
-        let ids =
-            table.columns.iter().map(|it| it.id).chain(table.dropped.values().map(|it| it.id));
         Self {
             rules: table
                 .families
                 .iter()
                 .map(|(&id, family)| (id, Rules::from_slice(&family.rules)))
                 .collect(),
-            next_column: ids.max().map_or(0, |last| last.0 + 1),
+            next_column: table.next_column_id().0,
         }
     }
 
