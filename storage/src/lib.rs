@@ -2,7 +2,7 @@
 //!
 //! A write goes to the commit `log`, then to the `memtable`. A full memtable is flushed to one
 //! `sstable` for each table, and `compaction` merges those. The `manifest` says which files
-//! count. A read merges whatever the current `version` holds. A `transfer` carries token
+//! count. A `read` merges whatever the current `version` holds. A `transfer` carries token
 //! ranges in or out as files.
 //!
 //! Three background jobs make every change: the committer, the flusher and the compactor.
@@ -26,6 +26,7 @@ mod output;
 mod pacing;
 mod queue;
 mod ranges;
+mod read;
 mod recovery;
 mod row_cache;
 mod shadow;

@@ -148,12 +148,7 @@ impl Storage {
 
     /// With [`Wait::Never`], see [`StorageError::would_block`].
     pub fn read(&self, request: &ReadRequest, wait: Wait) -> Result<Answer> {
-        let mut answer = self.engine.read(request, wait)?;
-        // Otherwise read repair would write them back to the replicas that are rid of them.
-        let retention = self.engine.retention.load();
-        let dropped = &retention.layout(request.generation).dropped;
-        answer.runs.iter_mut().for_each(|run| dropped.remove_from(run));
-        Ok(answer)
+        self.engine.read(request, wait)
     }
 
     /// Returns once all that was acknowledged before the call is in SSTables.

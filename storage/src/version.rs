@@ -3,14 +3,10 @@
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use quoit_model::data::{Answer, ReadRequest};
 use quoit_model::{Generation, Token};
 use smallvec::SmallVec;
 
-use crate::error::Result;
 use crate::memtable::{Memtable, Partition};
-use crate::sources::{PartitionSources, TableSources};
-use crate::sstable::Access;
 use crate::tree::{Layer, Tree, room_to_merge};
 
 pub type Trees = OrdMap<Generation, Arc<Tree>>;
@@ -60,20 +56,5 @@ impl Version {
 
     pub fn flushed_bytes(&self, generation: Generation) -> u64 {
         self.trees.get(&generation).map_or(0, |tree| tree.flushed_bytes)
-    }
-
-    pub fn read(
-        &self,
-        request: &ReadRequest,
-        clock: impl Fn() -> u32,
-        access: Access<'_>,
-    ) -> Result<Answer> {
-        let (generation, focus) = (request.generation, request.focus.as_deref());
-        let Some(token) = request.single_token() else {
-            return request
-                .answer(clock, &TableSources { version: self, generation, focus, access });
-        };
-        let (copies, layers) = (self.copies(generation, token), self.layers(generation));
-        request.answer(clock, &PartitionSources { copies, layers, token, focus, access })
     }
 }

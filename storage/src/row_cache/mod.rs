@@ -22,15 +22,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::RwLock;
 use quoit_model::Token;
-use quoit_model::data::{Answer, Direction, Life, ReadRequest, Run, merge_pair, merge_runs};
+use quoit_model::data::{Direction, Life, Run, merge_pair, merge_runs};
 use quoit_model::key::{Key, KeyRange, split_partition, token_of};
-use quoit_platform::Wait;
 
 use crate::engine::Engine;
-use crate::error::Result;
 use crate::memtable::{Memtable, Partition};
-use crate::sources::PartitionSources;
-use crate::sstable::Access;
 use crate::tree::Tree;
 use crate::version::Version;
 use shard::{Id, Record, Shard};
@@ -99,7 +95,7 @@ impl RowCache {
 
     /// `range` is all of a partition's rows.
     #[inline]
-    fn get(&self, tree: &Tree, range: &KeyRange) -> Option<Run> {
+    pub fn get(&self, tree: &Tree, range: &KeyRange) -> Option<Run> {
         let token = token_of(&range.start);
         let rows = tree.rows_in(&self.shard(token).read(), token)?;
         // Another partition may have the same token.
@@ -126,38 +122,8 @@ impl Tree {
 }
 
 impl Engine {
-    #[inline]
-    pub fn read(&self, request: &ReadRequest, wait: Wait) -> Result<Answer> {
-        let (version, access) = (self.version.load(), Access::Cached(&self.cache, wait));
-        let clock = || self.platform.clock.unix_seconds();
-        let tree = |range| Some((range, version.trees.get(&request.generation)?));
-        let Some((range, tree)) = request.all_rows_of_a_partition().and_then(tree) else {
-            return version.read(request, clock, access);
-        };
-        let token = token_of(&range.start);
-        let copies = version.copies(request.generation, token);
-        let mut sources = PartitionSources { copies, layers: &[], token, focus: None, access };
-        match self.rows.get(tree, range) {
-            Some(rows) if sources.copies.is_empty() && request.takes_as_it_is(&rows) => {
-                Ok(Answer { runs: [rows].into(), cut: None })
-            }
-            Some(rows) => {
-                sources.copies.push(Partition::new(rows));
-                request.answer(clock, &sources)
-            }
-            None => {
-                sources.layers = &tree.layers;
-                let answer = request.answer(clock, &sources)?;
-                if let ([rows], None) = (&answer.runs[..], &answer.cut) {
-                    self.offer_rows(&version, tree, token, rows);
-                }
-                Ok(answer)
-            }
-        }
-    }
-
     /// `rows` are what a read found in `version`, to which `tree` belongs.
-    fn offer_rows(&self, version: &Version, tree: &Tree, token: Token, rows: &Run) {
+    pub fn offer_rows(&self, version: &Version, tree: &Tree, token: Token, rows: &Run) {
         // An answer leaves out values that a read with an earlier clock would want.
         let mut cells = rows.entries().filter_map(|it| it.row()).flat_map(|row| row.cells());
         if !(1..=self.rows.max_record_bytes()).contains(&rows.bytes().len())

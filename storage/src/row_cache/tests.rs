@@ -1,12 +1,14 @@
 use std::path::Path;
 
-use quoit_model::data::{Cell, MutationBuilder, Stamp};
+use quoit_model::data::{Cell, MutationBuilder, ReadRequest, Stamp};
 use quoit_model::schema::{ColumnId, SyncMode};
 use quoit_model::testing::{full_scan, seen_in};
 use quoit_model::{Generation, Origin};
+use quoit_platform::Wait;
 use quoit_platform::simulated::Machine;
 
 use super::*;
+use crate::sstable::Access;
 use crate::{Config, Retention, Storage};
 
 const TABLE: Generation = Generation(1);
