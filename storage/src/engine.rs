@@ -85,6 +85,10 @@ impl Engine {
         version.memtable_bytes() + version.compaction_room + self.config.reserve_bytes
     }
 
+    pub fn new_file_number(&self) -> u64 {
+        self.next_file_number.fetch_add(1, Ordering::Relaxed)
+    }
+
     pub fn new_file_id(&self) -> FileId {
         FileId(u128::from_le_bytes(self.platform.random.bytes16()))
     }

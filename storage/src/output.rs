@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use quoit_model::Token;
 use quoit_model::data::{Entry, family_of};
@@ -76,8 +75,8 @@ impl<'a> Output<'a> {
     }
 
     fn start(&mut self, group: &Group) -> Result<&mut OpenFile> {
-        let Engine { directory, config, next_file_number, .. } = self.engine;
-        let number = next_file_number.fetch_add(1, Ordering::Relaxed);
+        let Engine { directory, config, .. } = self.engine;
+        let number = self.engine.new_file_number();
         let compression = group.compression.or(self.default_compression);
         let writer = SsTableWriter::create(directory, number, config.block_bytes, compression)?;
         let index = self.open.len();

@@ -60,7 +60,7 @@ impl TokenRanges {
         self.iter().chain(other.iter()).collect()
     }
 
-    pub fn intersection(&self, other: &Self) -> Self {
+    fn intersection(&self, other: &Self) -> Self {
         self.0.iter().flat_map(|range| other.within(range).0).collect()
     }
 

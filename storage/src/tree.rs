@@ -96,7 +96,7 @@ impl Tree {
         hosts.retain(|&id| !is_merging(id));
         for own_id in ids_by_size(layers) {
             let files = layers.iter().filter(|layer| layer.id == own_id);
-            let files = files.flat_map(|layer| layer.files.iter().map(move |file| (layer, file)));
+            let files = files.flat_map(Layer::with_each_file);
             let fits =
                 |&id: &u64| files.clone().all(|(it, file)| self.has_gap(id, &it.group, file));
             let host = hosts.iter().copied().find(fits);
@@ -168,6 +168,11 @@ impl Layer {
 
     pub fn is_damaged(&self) -> bool {
         self.files.iter().any(|file| file.is_damaged())
+    }
+
+    /// Its files, each with the layer itself.
+    pub fn with_each_file(&self) -> impl Iterator<Item = (&Layer, &Arc<SsTable>)> + Clone {
+        self.files.iter().map(move |file| (self, file))
     }
 
     /// Whether a read with this focus has any use for it.

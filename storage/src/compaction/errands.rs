@@ -175,6 +175,6 @@ fn uncut_files(
     generation: Generation,
 ) -> impl Iterator<Item = (&Layer, &Arc<SsTable>)> {
     let layers = version.layers(generation).iter();
-    let files = layers.flat_map(|layer| layer.files.iter().map(move |file| (layer, file)));
+    let files = layers.flat_map(Layer::with_each_file);
     files.filter(|(_, file)| !file.dropped.is_empty() && !file.is_damaged())
 }

@@ -30,9 +30,7 @@ pub fn estimate(engine: &Engine, version: &Version, generation: Generation) -> R
     let stride = (total / SAMPLES).max(engine.config.block_bytes as u64).min(total).max(1);
 
     let (mut position, mut samples, mut garbage) = (stride / 2, 0.0, 0.0);
-    for (layer, file) in
-        layers.iter().flat_map(|layer| layer.files.iter().map(move |file| (layer, file)))
-    {
+    for (layer, file) in layers.iter().flat_map(Layer::with_each_file) {
         while position < file.info.size {
             let block = file.block_at(position)?;
             // Large rows are likelier to be picked, as they matter more.

@@ -26,7 +26,7 @@ pub const SYNC_BYTES: u64 = 2 << 20;
 
 /// Writes one SSTable from ascending entries. Dropping it unfinished removes the file.
 pub struct SsTableWriter {
-    output: Output,
+    output: PageFile,
     /// How large a block should be on the disk.
     stored_block_bytes: usize,
     /// What that comes to before compression, going by the last one.
@@ -50,7 +50,7 @@ impl SsTableWriter {
         compression: Option<Compression>,
     ) -> Result<Self> {
         let path = directory.path_of(FileKind::SsTable, number);
-        let output = Output {
+        let output = PageFile {
             encoder: PageEncoder::new(compression).at(&path)?,
             file: directory.files.create(&path).at(&path)?,
             directory: directory.clone(),
@@ -157,7 +157,8 @@ fn fence_between<'a>(previous: &[u8], key: &'a [u8]) -> &'a [u8] {
     &key[..(shared + 1).max(size_of::<Token>()).min(key.len())]
 }
 
-struct Output {
+/// The file under a writer, to which pages are appended.
+struct PageFile {
     directory: Directory,
     number: u64,
     path: PathBuf,
@@ -169,7 +170,7 @@ struct Output {
     is_complete: bool,
 }
 
-impl Output {
+impl PageFile {
     fn offset(&self) -> u64 {
         self.written + self.buffer.len() as u64
     }
@@ -202,7 +203,7 @@ impl Output {
     }
 }
 
-impl Drop for Output {
+impl Drop for PageFile {
     fn drop(&mut self) {
         if !self.is_complete {
             self.directory.discard(FileKind::SsTable, self.number);

@@ -12,6 +12,7 @@ use super::{Description, ExportedFile};
 use crate::engine::{Engine, file_numbers};
 use crate::error::{Result, StorageError};
 use crate::sstable::Cutting;
+use crate::tree::Layer;
 use crate::{Storage, TokenRanges};
 
 /// A file that compaction has replaced takes its space for as long as it is pinned.
@@ -70,7 +71,7 @@ impl Storage {
     pub fn bytes_in(&self, generation: Generation, ranges: &TokenRanges) -> u64 {
         let version = self.engine.version.load();
         let layers = version.layers(generation).iter();
-        let files = layers.flat_map(|layer| layer.files.iter().map(move |file| (layer, file)));
+        let files = layers.flat_map(Layer::with_each_file);
         files.map(|(layer, file)| file.bytes_in(&layer.counted_in(file, ranges))).sum()
     }
 }
@@ -116,7 +117,7 @@ impl Engine {
         let mut layers = self.version.load().layers(generation).to_vec();
         layers.sort_by_key(|layer| layer.id);
         let mut files = Vec::new();
-        for (layer, file) in layers.iter().flat_map(|it| it.files.iter().map(move |f| (it, f))) {
+        for (layer, file) in layers.iter().flat_map(Layer::with_each_file) {
             self.check_running()?;
             let counted = layer.counted_in(file, ranges);
             let (cutting, ignored) = match cut {

@@ -190,7 +190,7 @@ impl Staging {
         }
         self.engine.check_room(length)?;
         if matches!(state, State::Awaited) {
-            let number = self.engine.next_file_number.fetch_add(1, Ordering::Relaxed);
+            let number = self.engine.new_file_number();
             let path = directory.path_of(FileKind::SsTable, number);
             let file = directory.files.create(&path).at(&path)?;
             *state = State::Arriving { number, file, unsynced: 0 };

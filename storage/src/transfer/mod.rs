@@ -16,7 +16,6 @@ pub use ingest::{Ingest, Ingests, Scrutiny};
 pub use staged::Staged;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use quoit_model::Generation;
 use quoit_model::key::KeyRange;
@@ -46,7 +45,7 @@ impl Storage {
 impl Engine {
     /// Makes a file of a cutting, and syncs its contents.
     pub fn write_cutting(&self, cutting: &Cutting) -> Result<SsTable> {
-        let number = self.next_file_number.fetch_add(1, Ordering::Relaxed);
+        let number = self.new_file_number();
         let path = self.directory.path_of(FileKind::SsTable, number);
         let file = self.directory.files.create(&path).at(&path)?;
         let write = || {
