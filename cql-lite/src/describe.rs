@@ -1,11 +1,6 @@
 //! What a `DESCRIBE` asks about.
 
-/// A name that may say its keyspace.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct QualifiedName {
-    pub keyspace: Option<String>,
-    pub name: String,
-}
+use crate::QualifiedName;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Describe {
@@ -36,9 +31,4 @@ pub enum DescribeTarget {
     Aggregates,
     /// A bare name: a keyspace if there is one of that name, or else a table or an index.
     Named(QualifiedName),
-}
-
-/// A name as a statement must spell it.
-pub fn identifier(name: &str) -> String {
-    quoit_model::value::quote_name(name).into_owned()
 }

@@ -4,9 +4,10 @@ mod backup;
 mod condition;
 mod cursor;
 mod definition;
+mod describe;
 mod expression;
 mod grant;
-mod hints;
+mod habits;
 mod index;
 mod options;
 mod relation;
@@ -18,13 +19,12 @@ mod write;
 
 use cursor::Parser;
 pub(crate) use cursor::is_iso_duration;
-pub use quoit_model::value::is_reserved;
 
 use quoit_model::Chore;
 
+use crate::CqlError;
 use crate::ast::{Body, Statement};
 use crate::error::{Result, unsupported};
-use crate::{CqlError, Describe, DescribeTarget};
 
 const MISSING_STATEMENTS: &[(&str, &str)] = &[("ADD", "identities")];
 
@@ -87,40 +87,6 @@ impl Parser<'_> {
         let keyspace = self.optional_name();
         let table = if keyspace.is_some() && self.eat(".") { Some(self.name()?) } else { None };
         Ok(Body::Maintain { chore, keyspace, table })
-    }
-
-    fn describe(&mut self) -> Result<Describe> {
-        self.refuse(definition::MISSING_OBJECTS)?;
-        let target = if self.eat("CLUSTER") {
-            DescribeTarget::Cluster
-        } else if self.at("SCHEMA") || self.at("FULL") {
-            let full = self.eat("FULL");
-            self.expect("SCHEMA")?;
-            DescribeTarget::Schema { full }
-        } else if self.eat("KEYSPACES") {
-            DescribeTarget::Keyspaces
-        } else if self.at("KEYSPACE") || self.at("ONLY") {
-            let only = self.eat("ONLY");
-            self.expect("KEYSPACE")?;
-            DescribeTarget::Keyspace { name: self.optional_name(), only }
-        } else if self.eat("TABLES") || self.eat_synonym("COLUMNFAMILIES") {
-            DescribeTarget::Tables
-        } else if self.eat_table() {
-            DescribeTarget::Table(self.qualified_name()?)
-        } else if self.eat("INDEX") {
-            DescribeTarget::Index(self.qualified_name()?)
-        } else if self.eat("TYPE") {
-            DescribeTarget::Type(self.qualified_name()?)
-        } else if self.eat("TYPES") {
-            DescribeTarget::Types
-        } else if self.eat("FUNCTIONS") {
-            DescribeTarget::Functions
-        } else if self.eat("AGGREGATES") {
-            DescribeTarget::Aggregates
-        } else {
-            DescribeTarget::Named(self.qualified_name()?)
-        };
-        Ok(Describe { target, internals: self.eat_phrase(&["WITH", "INTERNALS"])? })
     }
 
     fn eat_table(&mut self) -> bool {

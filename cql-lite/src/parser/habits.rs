@@ -1,6 +1,8 @@
 //! Syntax errors that come of habits from SQL or cqlsh, and say so.
 
-use super::{Parser, is_reserved};
+use quoit_model::value::is_reserved;
+
+use super::Parser;
 use crate::CqlError;
 use crate::error::Result;
 use crate::lexer::Kind;
