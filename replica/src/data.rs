@@ -6,8 +6,8 @@ use bytes::Bytes;
 use quoit_model::{Epoch, NodeId};
 use quoit_transport::{Handler, Responder};
 
-use crate::Replica;
-use crate::message::{Purpose, Refusal, Reply, Request};
+use crate::message::{Purpose, Reply, Request};
+use crate::{Refusal, Replica};
 
 pub struct DataHandler(pub Arc<Replica>);
 

@@ -1,17 +1,17 @@
-//! Keeps out requests that were planned before replicas last moved.
+//! Keeps out requests that were planned before replicas last moved, or their table changed.
 //!
 //! A request is checked again when its work is durable, or has been read. So whatever this node
 //! acknowledged under an older plan could be read here before it had the newer epoch, and a step of
 //! a move need wait for nothing more than that epoch.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use quoit_model::data::{Mutation, ReadRequest};
 use quoit_model::{Epoch, Generation, Token};
 use quoit_ring::Placement;
 use quoit_trace::Span;
 
-use crate::message::{Detail, Purpose, Reply};
+use crate::message::Reply;
 use crate::{Question, Refusal, Replica};
 
 impl Replica {
@@ -26,50 +26,10 @@ impl Replica {
     }
 
     #[inline]
-    fn fenced(&self, planned: Epoch, reply: Reply, span: Span) -> Reply {
+    pub(crate) fn fenced(&self, planned: Epoch, reply: Reply, span: Span) -> Reply {
         let reply = self.check_plan(planned).map_or_else(Reply::Refused, |()| reply);
         span.end(if let Reply::Refused(cause) = &reply { Some(cause) } else { None });
         reply
-    }
-
-    /// [`Self::write`], behind the fence. A write that it refuses may be applied all the same.
-    #[inline]
-    pub fn write_as_planned(
-        self: &Arc<Self>,
-        planned: Epoch,
-        mutation: &Mutation,
-        purpose: Purpose,
-        reply: impl FnOnce(Reply) + Send + 'static,
-    ) {
-        if let Err(refusal) = self.check_plan(planned) {
-            return reply(Reply::Refused(refusal));
-        }
-        let (this, span) = (self.clone(), Span::child(purpose.name()));
-        self.write(mutation, purpose, move |outcome| reply(this.fenced(planned, outcome, span)));
-    }
-
-    /// [`Self::read_from_memory`], behind the fence.
-    #[inline]
-    pub fn read_from_memory_as_planned(
-        &self,
-        planned: Epoch,
-        request: &ReadRequest,
-        detail: Detail,
-    ) -> Option<Reply> {
-        let span = Span::child("read from memory");
-        self.read_from_memory(request, detail).map(|reply| self.fenced(planned, reply, span))
-    }
-
-    /// [`Self::read_from_disk`], behind the fence.
-    pub fn read_from_disk_as_planned(
-        self: &Arc<Self>,
-        planned: Epoch,
-        request: ReadRequest,
-        detail: Detail,
-        reply: impl FnOnce(Reply) + Send + 'static,
-    ) {
-        let (this, span) = (self.clone(), Span::child("read from disk"));
-        self.read_from_disk(request, detail, move |it| reply(this.fenced(planned, it, span)));
     }
 
     /// [`Question::answer`], behind the fence.
@@ -96,6 +56,17 @@ impl Replica {
                 Err(refusal) => Q::overtaken(answer).ok_or(refusal),
             }))
         });
+    }
+
+    /// Refuses a client's request from a node that has missed an ALTER, and may misname columns.
+    pub fn check_epoch(&self, senders: Epoch) -> Result<(), Refusal> {
+        let required = Epoch(self.required_epoch.load(Ordering::Relaxed));
+        if senders < required { Err(Refusal::Outdated(required)) } else { Ok(()) }
+    }
+
+    pub(crate) fn check_table(&self, generation: Generation) -> Result<(), Refusal> {
+        let state = self.metadata.state();
+        state.placement(generation).map(drop).ok_or(Refusal::TableChanged(state.epoch))
     }
 
     /// Refuses a token whose writes do not come to this node.

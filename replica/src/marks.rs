@@ -1,9 +1,13 @@
 //! The times up to which a node has promised something. Together they let tombstones be purged.
 
+use std::sync::Arc;
+
 use quoit_model::schema::MIN_GRACE_SECONDS;
 use quoit_platform::FileFormat;
+use quoit_storage::StorageError;
 use serde::{Deserialize, Serialize};
 
+use crate::Replica;
 use crate::message::Purpose;
 
 pub(crate) const FORMAT: FileFormat =
@@ -41,5 +45,28 @@ impl Marks {
             }
             Purpose::Repair { settled } => settled >= self.horizon,
         }
+    }
+}
+
+impl Replica {
+    /// The marks that this node holds itself and others to.
+    #[inline]
+    pub fn marks(&self) -> Marks {
+        **self.marks.load()
+    }
+
+    /// The marks that it will keep to after a crash too. Only these may be told to others.
+    pub fn saved_marks(&self) -> Marks {
+        self.needs.lock().saved_marks
+    }
+
+    pub async fn raise_marks(&self, marks: Marks) -> Result<(), StorageError> {
+        self.marks.store(Arc::new(marks));
+        // What the old marks let in is then among the arrivals, and is durable.
+        self.storage.sync().await?;
+        let (files, path) = (self.platform.files.clone(), self.marks_path.clone());
+        self.platform.blocking(move || FORMAT.save(&*files, &path, &marks)).await?;
+        self.tell_storage(|needs| needs.saved_marks = marks);
+        Ok(())
     }
 }

@@ -5,14 +5,13 @@
 //! reply   = kind  (nothing | digest | answer | epoch | text)
 //! ```
 
-use std::fmt::Display;
-
 use bytes::Bytes;
 use quoit_model::data::{Answer, Direction, Mutation, ReadRequest, Run};
 use quoit_model::encoding::{Malformed, Reader, put_bytes, put_varint};
 use quoit_model::key::KeyRange;
 use quoit_model::{Epoch, Generation};
-use serde::{Deserialize, Serialize};
+
+use crate::Refusal;
 
 /// How much of its answer a replica sends back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,32 +62,6 @@ pub enum Reply {
     Digest(u128),
     Answer(Answer),
     Refused(Refusal),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Refusal {
-    #[error("the table was dropped or truncated by epoch {0}")]
-    TableChanged(Epoch),
-    #[error("a table or a type was altered by epoch {0}, which the request did not know of")]
-    Outdated(Epoch),
-    #[error("it is overloaded")]
-    Overloaded,
-    #[error("the write was on its way for too long, and might bring back deleted data")]
-    Stale,
-    #[error("replicas had moved by epoch {0}, which the request did not know of")]
-    Moved(Epoch),
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl Refusal {
-    pub fn departing() -> Self {
-        Self::Failed("it is leaving the cluster".into())
-    }
-
-    pub fn unreadable(cause: impl Display) -> Self {
-        Self::Failed(format!("a message cannot be read: {cause}"))
-    }
 }
 
 const WRITE: u8 = 0;
