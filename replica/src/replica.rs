@@ -56,8 +56,7 @@ impl Replica {
         let marks_path = path.join("marks");
         let saved_marks = marks::FORMAT.load_or_default(&*platform.files, &marks_path)?;
         let needs = Needs { saved_marks, ..Needs::default() };
-        let (acceptor, indexes) =
-            (Acceptor::open(&platform, path)?, Indexes::open(&platform, path)?);
+        let indexes = Indexes::open(&platform, path)?;
         let (opener, directory, kept) =
             (platform.clone(), path.to_owned(), needs.retention(&metadata.state()));
         let storage =
@@ -80,7 +79,7 @@ impl Replica {
             unsynced: Unsynced::default(),
             authorship,
             open_batches: OpenBatches::default(),
-            acceptor,
+            acceptor: Acceptor::default(),
             indexes,
             tasks: Mutex::default(),
         });

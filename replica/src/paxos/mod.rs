@@ -25,11 +25,8 @@ mod undecided;
 mod upkeep;
 mod voting;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use quoit_platform::Platform;
-use quoit_storage::StorageError;
 use quoit_transport::Network;
 
 use crate::Replica;
@@ -40,14 +37,9 @@ pub use message::{Assent, MAX_PROPOSAL_BYTES, Report, Request, Subject, Vote};
 pub use proposal::{BallotNumber, Latest, Lineage, Proposal, Scope};
 pub use undecided::Overdue;
 
+#[derive(Default)]
 pub(crate) struct Acceptor {
     undecided: Undecided,
-}
-
-impl Acceptor {
-    pub(crate) fn open(_: &Platform, _: &Path) -> Result<Self, StorageError> {
-        Ok(Self { undecided: Undecided::default() })
-    }
 }
 
 impl Replica {
