@@ -1,17 +1,16 @@
-//! One request: it waits for its turn, runs rounds until one is decided, and commits.
+//! One request: it waits for its turn, has a round decided (`retry`), and commits.
 
 use std::time::Duration;
 
 use quoit_model::Consistency;
 use quoit_model::data::{Answer, Mutation, ReadRequest};
 use quoit_replica::paxos::{BallotNumber, Proposal, Request, Scope, Subject, Vote};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use super::backoff::Backoff;
 use super::canvass::{Canvass, Setback};
 use super::electorate::Electorate;
-use super::line::{Notes, Place, Snapshot};
-use super::round::{Decision, Doubts, Ending};
+use super::line::{Place, Snapshot};
+use super::round::Decision;
 use super::survey::Survey;
 use super::{Ballot, rows, subject_of};
 use crate::exchange::{Operation, READ_TIMEOUT, WRITE_TIMEOUT};
@@ -32,9 +31,9 @@ pub struct Contest<'a> {
     /// For the decision. The commit has a time of its own.
     pub deadline: Instant,
     /// Its rounds have higher ballots.
-    floor: BallotNumber,
+    pub floor: BallotNumber,
     /// All the time that it has, if it finishes a proposal for no client.
-    allowance: Option<Duration>,
+    pub allowance: Option<Duration>,
 }
 
 impl<'a> Contest<'a> {
@@ -67,11 +66,11 @@ impl<'a> Contest<'a> {
         Self { floor: ballot, deadline: Instant::now() + time, allowance: Some(time), ..self }
     }
 
-    fn has_moved(&self) -> bool {
+    pub fn has_moved(&self) -> bool {
         self.coordinator.has_moved_since(self.electorate.voters.planned)
     }
 
-    fn plan_again(&mut self) -> Result<(), RequestError> {
+    pub fn plan_again(&mut self) -> Result<(), RequestError> {
         let commit = self.electorate.commit.as_ref().map(|it| it.consistency);
         self.electorate = self.coordinator.electorate(self.subject, (self.scope, commit))?;
         Ok(())
@@ -177,68 +176,6 @@ impl<'a> Contest<'a> {
             (snapshot.arrivals, snapshot.rows) = (arrivals, rows);
         }
         Ok(None)
-    }
-
-    /// Also says how many requests had joined the line when the deciding round began.
-    async fn run_rounds<T>(
-        &mut self,
-        place: &Place<'_>,
-        notes: &mut Notes,
-        decide: &mut impl Decide<T>,
-    ) -> Result<(Decision<T>, u64), RequestError> {
-        let (mut doubts, mut backoff) = (Doubts::new(), Backoff::default());
-        // The last ballot that was ahead of this node's clock, and when it was met.
-        let mut lead: Option<(BallotNumber, Instant)> = None;
-        loop {
-            let (began, arrivals) = (Instant::now(), place.arrivals());
-            if began >= self.deadline {
-                return Err(self.timeout());
-            }
-            // The rival's clock has gone on. Just above its old ballot, no round would stop it.
-            let rival = lead.map(|(it, at)| it.0.saturating_add((began - at).as_micros() as i64));
-            let rival = rival.map_or(BallotNumber::NONE, BallotNumber);
-            notes.highest = self.ballot_above(notes.highest.max(rival));
-            let ending = match if self.has_moved() { self.plan_again() } else { Ok(()) } {
-                Ok(()) => self.round(notes.highest, &mut doubts, decide).await,
-                Err(error) => return Err(if doubts.is_empty() { error } else { self.timeout() }),
-            };
-            if let Ok(Ending::Refused(ballot)) = ending
-                && ballot > self.now()
-            {
-                lead = Some((ballot, began));
-            }
-            match ending {
-                Ok(Ending::Decided(decision)) => return Ok((decision, arrivals)),
-                Ok(Ending::Spent) => {}
-                Ok(Ending::Refused(ballot)) if backoff.may_retry_at_once() => {
-                    notes.highest = notes.highest.max(ballot);
-                }
-                Ok(Ending::Refused(_)) | Err(Setback::Outbid(_)) if self.allowance.is_some() => {
-                    return Err(self.timeout());
-                }
-                Ok(Ending::Refused(ballot)) | Err(Setback::Outbid(ballot)) => {
-                    notes.highest = notes.highest.max(ballot);
-                    let (now, random) = (Instant::now(), &*self.coordinator.platform.random);
-                    let (round, left) = (now - began, self.deadline - now);
-                    sleep(backoff.pause(round, left, place.followers(), random)).await;
-                }
-                Err(Setback::Failed(_)) if self.has_moved() => {}
-                Err(Setback::Failed(error)) => {
-                    let is_true =
-                        doubts.is_empty() || matches!(error, RequestError::WriteTimeout(_));
-                    return Err(if is_true { error } else { self.timeout() });
-                }
-            }
-        }
-    }
-
-    fn ballot_above(&self, highest: BallotNumber) -> BallotNumber {
-        let stale = BallotNumber::last_before(self.coordinator.replica.marks().opened);
-        self.now().max(highest.max(self.floor).max(stale).next())
-    }
-
-    fn now(&self) -> BallotNumber {
-        BallotNumber(self.coordinator.platform.clock.unix_micros())
     }
 
     /// Every write up to this ballot is on every replica.

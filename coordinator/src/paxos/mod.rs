@@ -23,6 +23,7 @@ mod contest;
 mod electorate;
 mod finisher;
 mod line;
+mod retry;
 mod round;
 mod rows;
 mod survey;
