@@ -45,8 +45,8 @@ use crate::paxos::Proposer;
 
 pub use error::{RequestError, Shortfall};
 pub use hints::{HintConfig, Hints};
-pub use index::*;
-pub use paxos::*;
+pub use index::{Candidates, Lookup, Wanted, check_indexed_values, check_wanted_value};
+pub use paxos::Ballot;
 pub use quoit_replica::{NodeReport, TableStats};
 pub use timestamps::MAX_MICROS_AHEAD;
 
