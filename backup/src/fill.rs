@@ -31,14 +31,7 @@ type Targets = BTreeMap<Generation, (Generation, TokenRanges)>;
 
 impl Part {
     pub fn own_ranges(&self, state: &ClusterState, table: Generation) -> TokenRanges {
-        let (node, policy) = (self.coordinator.metadata().local_id(), state.stored_policy(table));
-        let sides =
-            policy.into_iter().flat_map(|it| [&it.placement].into_iter().chain(it.also_written()));
-        let stretches = sides.flat_map(|side| side.stretches_from(quoit_model::Token::MIN));
-        stretches
-            .filter(|(_, replicas)| replicas.iter().any(|it| it.id == node))
-            .map(|it| it.0)
-            .collect()
+        state.stored_policy(table).map(|it| self.replica.written_ranges(it)).unwrap_or_default()
     }
 
     fn targets(&self) -> Result<Targets> {

@@ -130,7 +130,9 @@ impl<'a> Job<'a> {
                     _ if last.outcome.is_some() => {}
                     Ok(Reply { outcome: Some(Err(error)), .. }) => return self.blame(node, error),
                     Ok(reply) => (*last, *heard) = (reply, Instant::now()),
-                    Err(_) if !self.backups.is_up(node) => return self.blame(node, "it is down"),
+                    Err(_) if !self.backups.coordinator.is_up(node) => {
+                        return self.blame(node, "it is down");
+                    }
                     Err(error) if heard.elapsed() > PATIENCE => return self.blame(node, error),
                     Err(_) => {}
                 }

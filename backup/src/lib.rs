@@ -29,7 +29,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use quoit_coordinator::Coordinator;
 use quoit_metadata::Metadata;
-use quoit_model::NodeId;
 use quoit_platform::{Platform, Task};
 use quoit_replica::Replica;
 use quoit_transport::{Network, Service};
@@ -88,10 +87,6 @@ impl Backups {
 
     fn metadata(&self) -> &Metadata {
         self.coordinator.metadata()
-    }
-
-    fn is_up(&self, node: NodeId) -> bool {
-        node == self.network.local_id() || self.coordinator.peers().is_up(node)
     }
 
     fn new_id(&self) -> Uuid {

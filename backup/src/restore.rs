@@ -125,7 +125,7 @@ impl Backups {
     /// One that missed its share would never learn of that.
     fn ring_nodes(&self) -> Result<Vec<NodeId>> {
         let nodes = Vec::from_iter(self.metadata().state().ring().nodes().keys().copied());
-        match nodes.iter().find(|node| !self.is_up(**node)) {
+        match nodes.iter().find(|node| !self.coordinator.is_up(**node)) {
             Some(&node) => {
                 let name = self.coordinator.name_of(node);
                 invalid!("every node must take its share, and {name} is down: start or remove it")

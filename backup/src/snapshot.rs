@@ -123,7 +123,7 @@ impl Backups {
 
     fn living_nodes(&self, state: &ClusterState, allow_missing: bool) -> Result<Vec<NodeId>> {
         let living = state.members.iter().filter(|(_, member)| !member.is_dead());
-        let (up, down): (Vec<_>, Vec<_>) = living.partition(|(id, _)| self.is_up(**id));
+        let (up, down): (Vec<_>, Vec<_>) = living.partition(|(id, _)| self.coordinator.is_up(**id));
         if !down.is_empty() && !allow_missing {
             invalid!(
                 "these nodes are down, and may have the only copy of a write: {}. Start them, or \

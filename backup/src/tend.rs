@@ -53,7 +53,7 @@ impl Backups {
 
     fn orphaned_restore(&self, state: &ClusterState, seen: &mut Instant) -> Option<AsideChange> {
         let restore = state.aside.restore.as_ref();
-        if restore.is_none_or(|it| self.is_up(it.driver)) {
+        if restore.is_none_or(|it| self.coordinator.is_up(it.driver)) {
             *seen = Instant::now();
         }
         let is_orphan = match restore? {
@@ -67,6 +67,7 @@ impl Backups {
 
     /// Picks one node for what any could do. It does no harm if two think that it is they.
     pub(crate) fn is_first_up(&self, state: &ClusterState) -> bool {
-        state.members.keys().find(|node| self.is_up(**node)) == Some(&self.network.local_id())
+        state.members.keys().find(|node| self.coordinator.is_up(**node))
+            == Some(&self.network.local_id())
     }
 }

@@ -18,14 +18,13 @@ use quoit_model::data::{Run, merge_runs};
 use quoit_model::key::{KeyRange, token_of};
 use quoit_model::{Generation, NodeId};
 use quoit_replica::Marks;
-use quoit_storage::{ExcerptOptions, TableFile, TokenRanges};
+use quoit_storage::{ExcerptOptions, TableFile};
 use tokio::time::sleep;
 
 use crate::Maintenance;
 use crate::compare::Piece;
 use crate::error::{Error, Result};
 use crate::message::{Request, Summary, Verdict};
-use crate::sharing::held;
 
 const PIECE_ENTRIES: usize = 1024;
 /// By then a write that was on its way has reached another replica, or left a hint that is known of.
@@ -79,8 +78,7 @@ impl Maintenance {
         policy: &Policy,
         lost: &[KeyRange],
     ) -> Result<()> {
-        let sides = [&policy.placement].into_iter().chain(policy.also_written());
-        let own = sides.fold(TokenRanges::default(), |all, it| all.union(&held(it, self.local)));
+        let own = self.replica.written_ranges(policy);
         for range in lost {
             let stretches = policy.placement.stretches_from(token_of(&range.start));
             let stretches: Vec<_> =

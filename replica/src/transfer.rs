@@ -1,11 +1,21 @@
 //! Token ranges that come or go as files, with what depends on their rows: indexes and actors.
 
-use quoit_model::Generation;
+use quoit_metadata::Policy;
+use quoit_model::{Generation, Token};
 use quoit_storage::{Staged, StorageError, TokenRanges};
 
 use crate::Replica;
 
 impl Replica {
+    /// The tokens of a table whose writes come to this node: those that it holds, or is gaining.
+    pub fn written_ranges(&self, policy: &Policy) -> TokenRanges {
+        let local = self.metadata.local_id();
+        let sides = [&policy.placement].into_iter().chain(policy.also_written());
+        let stretches = sides.flat_map(|side| side.stretches_from(Token::MIN));
+        let own = stretches.filter(|(_, replicas)| replicas.iter().any(|it| it.id == local));
+        own.map(|(tokens, _)| tokens).collect()
+    }
+
     /// Makes staged files part of their table. Their postings are durable first, so its indexes
     /// stay complete at every moment, through a crash too.
     pub async fn adopt(&self, staged: Staged) -> Result<(), StorageError> {
