@@ -9,7 +9,6 @@ use quoit_model::access::{RoleChange, RoleId};
 use quoit_model::schema::SchemaChange;
 use quoit_model::{Chore, Epoch, Generation, NodeId};
 use quoit_replica::{AdminReply, AdminRequest, NodeReport};
-use quoit_transport::{Destination, Service};
 
 use crate::{Coordinator, RequestError};
 
@@ -131,15 +130,12 @@ impl Coordinator {
         if node == self.local.id {
             return self.replica.administer(request.clone()).await;
         }
-        let message = postcard::to_stdvec(request).expect("a plain value");
-        let (message, mut views) = ([&message[..]], self.peers.subscribe());
+        let mut views = self.peers.subscribe();
         let reply = tokio::select! {
             biased;
             _ = views.wait_for(|_| !self.peers.is_up(node)) => return Err("it is down".into()),
-            reply = self.network.call(Destination::Node(node), Service::Admin, &message, timeout) => reply,
+            reply = request.send(&*self.network, node, timeout) => reply,
         };
-        let reply = reply.map_err(|error| error.to_string())?;
-        postcard::from_bytes(&reply)
-            .map_err(|error| format!("its reply cannot be read: {error}"))?
+        reply?
     }
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::{BoxFuture, join_all};
 use quoit_model::schema::Table;
 use quoit_model::{Chore, Epoch, Generation, NodeId};
 use quoit_storage::TableStats;
-use quoit_transport::{Handler, Responder};
+use quoit_transport::{Destination, Handler, Network, Responder, Service};
 use serde::{Deserialize, Serialize};
 
+use crate::authorship::ActorRecord;
 use crate::{Activity, Healing, NodeReport, Replica};
 
 const MAX_ERRORS_SHOWN: usize = 20;
@@ -24,6 +26,26 @@ pub enum AdminRequest {
     /// Some node has missed this epoch, and must not serve clients by an earlier one.
     Insist(Epoch),
     Chore(Chore, Vec<Generation>),
+    /// This node has stopped cleanly, and its actor file says this.
+    ParkActor(NodeId, ActorRecord),
+    /// It has started from that file. This is granted only once for each stop.
+    ResumeActor(NodeId, ActorRecord),
+}
+
+impl AdminRequest {
+    /// Asks another node. The outer error is that no reply came.
+    pub async fn send(
+        &self,
+        network: &(dyn Network + 'static),
+        node: NodeId,
+        timeout: Duration,
+    ) -> Result<AdminReply, String> {
+        let message = postcard::to_stdvec(self).expect("a plain value");
+        let parts = [&message[..]];
+        let reply = network.call(Destination::Node(node), Service::Admin, &parts, timeout).await;
+        let reply = reply.map_err(|error| error.to_string())?;
+        postcard::from_bytes(&reply).map_err(|error| format!("its reply cannot be read: {error}"))
+    }
 }
 
 /// Whatever was asked, a node that has done it reports on itself.
@@ -55,6 +77,12 @@ impl Replica {
             }
             AdminRequest::Insist(epoch) => _ = self.required_epoch.fetch_max(epoch.0, Relaxed),
             AdminRequest::Chore(chore, tables) => self.do_chore(chore, tables).await?,
+            AdminRequest::ParkActor(node, record) => self.parked.park(node, record),
+            AdminRequest::ResumeActor(node, record) => {
+                if !self.parked.resume(node, record) {
+                    return Err("that actor is not parked here".into());
+                }
+            }
         }
         Ok(NodeReport {
             version: env!("CARGO_PKG_VERSION").to_owned(),

@@ -2,8 +2,8 @@
 //!
 //! A dot stands for all that its actor wrote to the column before, and a shard for all that its actor
 //! added. That holds only while the node has forgotten nothing. So it takes a new actor when its
-//! file is lost, when that is a copy, and when it gives up a damaged block. A restart keeps
-//! the actor, and passes over the sequence numbers that may have been used.
+//! file is lost, when that is a copy, and when it gives up data. A restart keeps the actor only on
+//! the word of a `witness`, and passes over the sequence numbers that may have been used.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -25,11 +25,11 @@ pub struct Authorship {
     path: PathBuf,
     /// There is none until one is needed, so a node starts on a full disk.
     lease: ArcSwapOption<Lease>,
-    saved: tokio::sync::Mutex<Option<Record>>,
+    saved: tokio::sync::Mutex<Option<ActorRecord>>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Record {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ActorRecord {
     actor: Actor,
     /// No sequence number from this on has been used.
     unused_from: u64,
@@ -57,16 +57,22 @@ impl Lease {
 impl Authorship {
     pub fn open(platform: &Platform, directory: &Path) -> Result<Self, StateFileError> {
         let path = directory.join("actor");
-        let saved =
-            match FORMAT.load_or_default::<Option<(Record, [u64; 2])>>(&*platform.files, &path)? {
-                Some((record, saved_at)) => {
-                    let found_at = whereabouts(&*platform.files, &path)
-                        .map_err(|error| StateFileError::Io { path: path.clone(), error })?;
-                    (found_at == saved_at).then_some(record)
-                }
-                None => None,
-            };
+        let saved = match FORMAT
+            .load_or_default::<Option<(ActorRecord, [u64; 2])>>(&*platform.files, &path)?
+        {
+            Some((record, saved_at)) => {
+                let found_at = whereabouts(&*platform.files, &path)
+                    .map_err(|error| StateFileError::Io { path: path.clone(), error })?;
+                (found_at == saved_at).then_some(record)
+            }
+            None => None,
+        };
         Ok(Self { path, lease: ArcSwapOption::empty(), saved: saved.into() })
+    }
+
+    /// What the file said when it was opened.
+    pub fn found(&mut self) -> &mut Option<ActorRecord> {
+        self.saved.get_mut()
     }
 
     #[inline]
@@ -86,11 +92,11 @@ impl Replica {
         if let Some(lease) = self.authorship.lease() {
             return Ok(lease);
         }
-        let Record { actor, unused_from } = saved.unwrap_or_else(|| self.new_record());
-        // A volume that is rolled back cannot be told from its older self, but the clock has moved on.
+        let ActorRecord { actor, unused_from } = saved.unwrap_or_else(|| self.new_record());
+        // A node that is alone has no witness to a rollback, but the clock has moved on.
         let first = unused_from.max(u64::from(self.platform.clock.unix_seconds()) * LEASE_LENGTH);
         let end = first + LEASE_LENGTH;
-        *saved = Some(self.save_record(Record { actor, unused_from: end }).await?);
+        *saved = Some(self.save_record(ActorRecord { actor, unused_from: end }).await?);
         let lease = Arc::new(Lease { actor, next: first.into(), end });
         self.authorship.lease.store(Some(lease.clone()));
         Ok(lease)
@@ -106,13 +112,21 @@ impl Replica {
         Ok(())
     }
 
-    fn new_record(&self) -> Record {
-        let mut random = [0; 8];
-        self.platform.random.fill(&mut random);
-        Record { actor: Actor(u64::from_le_bytes(random)), unused_from: 1 }
+    /// Makes the file say what it has never said before, so that no earlier copy of it is alike.
+    pub(crate) async fn seal_actor(&self) -> Result<Option<ActorRecord>, StateFileError> {
+        let mut saved = self.authorship.saved.lock().await;
+        self.authorship.lease.store(None);
+        let Some(ActorRecord { actor, unused_from }) = saved.take() else { return Ok(None) };
+        self.save_record(ActorRecord { actor, unused_from: unused_from + 1 }).await.map(Some)
     }
 
-    async fn save_record(&self, record: Record) -> Result<Record, StateFileError> {
+    fn new_record(&self) -> ActorRecord {
+        let mut random = [0; 8];
+        self.platform.random.fill(&mut random);
+        ActorRecord { actor: Actor(u64::from_le_bytes(random)), unused_from: 1 }
+    }
+
+    async fn save_record(&self, record: ActorRecord) -> Result<ActorRecord, StateFileError> {
         let (files, path) = (self.platform.files.clone(), self.authorship.path.clone());
         let save = move || {
             FORMAT.save_with(&*files, &path, |new| Ok(Some((record, whereabouts(&*files, new)?))))

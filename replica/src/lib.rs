@@ -20,6 +20,7 @@ mod report;
 mod retention;
 mod transfer;
 mod update;
+mod witness;
 mod write;
 
 pub use admin::{AdminReply, AdminRequest, Healer};

@@ -20,6 +20,7 @@ use crate::index::Indexes;
 use crate::modify::Unsynced;
 use crate::paxos::Acceptor;
 use crate::retention::Needs;
+use crate::witness::Parked;
 use crate::{Activity, Apply, BatchNote, Healer, Holds, Marks, marks};
 
 pub struct Replica {
@@ -38,6 +39,7 @@ pub struct Replica {
     holds: Arc<Holds>,
     pub(crate) unsynced: Unsynced,
     pub(crate) authorship: Authorship,
+    pub(crate) parked: Parked,
     pub(crate) open_batches: OpenBatches,
     pub(crate) acceptor: Acceptor,
     pub(crate) indexes: Indexes,
@@ -51,7 +53,7 @@ impl Replica {
         path: &Path,
         config: Config,
         metadata: Arc<Metadata>,
-        network: &dyn Network,
+        network: &(dyn Network + 'static),
     ) -> Result<Arc<Self>, StorageError> {
         let marks_path = path.join("marks");
         let saved_marks = marks::FORMAT.load_or_default(&*platform.files, &marks_path)?;
@@ -61,7 +63,8 @@ impl Replica {
             (platform.clone(), path.to_owned(), needs.retention(&metadata.state()));
         let storage =
             platform.blocking(move || Storage::open(&opener, &directory, config, kept)).await?;
-        let authorship = Authorship::open(&platform, path)?;
+        let mut authorship = Authorship::open(&platform, path)?;
+        authorship.resume(&metadata, network).await;
 
         let replica = Arc::new(Self {
             metadata,
@@ -78,6 +81,7 @@ impl Replica {
             holds: Holds::new(saved_marks.drained),
             unsynced: Unsynced::default(),
             authorship,
+            parked: Parked::default(),
             open_batches: OpenBatches::default(),
             acceptor: Acceptor::default(),
             indexes,

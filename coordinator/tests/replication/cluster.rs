@@ -142,6 +142,17 @@ impl Cluster {
         self.start_nodes().await;
     }
 
+    /// Cuts the power of one node, does something to its machine, and starts it again.
+    pub async fn restart(&mut self, index: usize, meanwhile: impl FnOnce(&Machine)) {
+        self.machines[index].power_cycle();
+        self.hub.leave(self.id(index));
+        self.nodes[index].metadata().shutdown().await;
+        meanwhile(&self.machines[index]);
+        let (machine, size) = (&self.machines[index], self.machines.len());
+        let (node, replica) = start_node(&self.setup, machine, index, size).await;
+        (self.nodes[index], self.replicas[index]) = (node, replica);
+    }
+
     pub fn id(&self, index: usize) -> NodeId {
         self.nodes[index].metadata().local_id()
     }

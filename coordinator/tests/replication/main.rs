@@ -1,6 +1,7 @@
 //! Reads and writes across replicas that miss writes, fail and lose power.
 
 mod cluster;
+mod rollback;
 
 use cluster::Cluster;
 use quoit_coordinator::{RequestError, Shortfall};
