@@ -30,6 +30,9 @@ pub enum AdminRequest {
     ParkActor(NodeId, ActorRecord),
     /// It has started from that file. This is granted only once for each stop.
     ResumeActor(NodeId, ActorRecord),
+    /// This node is starting, with this [`Marks::complete`](crate::Marks::complete). It is refused if
+    /// tombstones may have been purged that the node lacks.
+    Return(NodeId, u32),
 }
 
 impl AdminRequest {
@@ -81,6 +84,11 @@ impl Replica {
             AdminRequest::ResumeActor(node, record) => {
                 if !self.parked.resume(node, record) {
                     return Err("that actor is not parked here".into());
+                }
+            }
+            AdminRequest::Return(node, complete) => {
+                if self.has_purged_past(node, complete) {
+                    return Err("tombstones have been purged since".into());
                 }
             }
         }

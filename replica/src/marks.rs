@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Replica;
 use crate::message::Purpose;
 
+pub(crate) const FILE_NAME: &str = "marks";
 pub(crate) const FORMAT: FileFormat =
     FileFormat { name: "file of marks", magic: *b"QUOITMRK", version: 1 };
 

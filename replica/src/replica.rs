@@ -55,7 +55,7 @@ impl Replica {
         metadata: Arc<Metadata>,
         network: &(dyn Network + 'static),
     ) -> Result<Arc<Self>, StorageError> {
-        let marks_path = path.join("marks");
+        let marks_path = path.join(marks::FILE_NAME);
         let saved_marks = marks::FORMAT.load_or_default(&*platform.files, &marks_path)?;
         let needs = Needs { saved_marks, ..Needs::default() };
         let indexes = Indexes::open(&platform, path)?;

@@ -8,6 +8,7 @@ use quoit_model::key::Key;
 use quoit_model::schema::ColumnId;
 use quoit_model::testing::full_scan;
 use quoit_platform::simulated::Machine;
+use quoit_replica::{Marks, Replica};
 
 use crate::cluster::Cluster;
 
@@ -86,4 +87,34 @@ async fn clean_restarts_add_no_share_to_a_counter() {
         }
     }
     assert_eq!(counter(&cluster).await, (Some(111), 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_copy_from_before_a_purge_is_refused_and_a_node_that_was_only_away_is_not() {
+    const YEAR: u32 = 365 * 86_400;
+    let cluster = Cluster::start(3, 0).await;
+    let (node, platform) = (&cluster.nodes[0], cluster.machines[0].platform());
+    let years_ago = |years: u32| {
+        let it = platform.clock.unix_seconds() - years * YEAR;
+        Marks { opened: it, drained: it, sealed: it, complete: it, settled: it, horizon: it }
+    };
+    let check = || {
+        Replica::refuse_old_copy(
+            &platform,
+            Path::new("/tables"),
+            node.metadata(),
+            &**node.network(),
+        )
+    };
+    for replica in &cluster.replicas {
+        replica.raise_marks(years_ago(2)).await.unwrap();
+    }
+    check().await.unwrap();
+
+    cluster.replicas[1].raise_marks(years_ago(1)).await.unwrap();
+    let error = check().await.unwrap_err().to_string();
+    assert!(error.contains("old copy") && error.contains("/tables/marks"), "{error}");
+
+    platform.files.remove(Path::new("/tables/marks")).unwrap();
+    check().await.unwrap();
 }
