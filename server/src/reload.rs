@@ -37,7 +37,8 @@ impl Files {
     }
 
     /// Gives what `make` makes of their bytes, now and whenever they change. A change that it
-    /// refuses is logged, and leaves things as they were.
+    /// refuses is logged and leaves things as they were. It is offered again at each look, since a
+    /// certificate may be installed before it is valid.
     pub fn follow<T: Send + Sync + 'static>(
         self,
         platform: &Platform,
@@ -62,6 +63,7 @@ impl Files {
         sender: watch::Sender<T>,
     ) {
         let (mut seen, mut tried_at) = (tried.clone(), platform.clock.unix_seconds());
+        let mut was_refused = false;
         while !sender.is_closed() {
             tokio::time::sleep(LOOK_INTERVAL).await;
             let (files, before) = (self.clone(), seen.clone());
@@ -71,16 +73,24 @@ impl Files {
             let now = platform.clock.unix_seconds();
             let is_due =
                 self.renewal.is_some_and(|it| it.as_secs() <= now.abs_diff(tried_at).into());
-            if seen != before || seen == tried && !is_due {
+            let is_news = seen != tried || is_due;
+            if seen != before || !(is_news || was_refused) {
                 continue;
             }
-            (tried, tried_at) = (seen.clone(), now);
-            match self.make(&seen, &make) {
+            if is_news {
+                (tried, tried_at) = (seen.clone(), now);
+            }
+            let made = self.make(&seen, &make);
+            was_refused = made.is_err();
+            match made {
                 Ok(thing) => {
                     sender.send_replace(thing);
                     tracing::info!("reloaded {}", self.what);
                 }
-                Err(error) => tracing::warn!("{error}; the one from before stays in use"),
+                Err(error) if is_news => {
+                    tracing::warn!("{error}; the one from before stays in use")
+                }
+                Err(_) => {}
             }
         }
     }
@@ -115,6 +125,8 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
     use super::*;
 
     #[tokio::test(start_paused = true)]
@@ -122,5 +134,21 @@ mod tests {
         let files = Files { renewal: Some(Duration::ZERO), ..Files::one("it", "/dev/null".into()) };
         let mut made = files.follow(&Platform::real(), |_| Ok(())).unwrap();
         made.changed().await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn what_was_refused_is_taken_once_it_is_usable() {
+        let (file, is_early) = (tempfile::NamedTempFile::new().unwrap(), AtomicBool::new(true));
+        let make = move |contents: &[Vec<u8>]| -> Result<usize, Flaw> {
+            match contents[0].len() {
+                1.. if is_early.swap(false, Ordering::Relaxed) => Err("too early".into()),
+                length => Ok(length),
+            }
+        };
+        let files = Files::one("it", file.path().to_owned());
+        let mut made = files.follow(&Platform::real(), make).unwrap();
+        std::fs::write(file.path(), "new").unwrap();
+        let taken = tokio::time::timeout(Duration::from_secs(60), made.changed()).await;
+        assert!(taken.is_ok() && *made.borrow() == 3);
     }
 }

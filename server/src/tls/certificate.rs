@@ -129,8 +129,45 @@ fn expiry_of(certificate: &X509Certificate) -> i64 {
 }
 
 fn check_in_date(certificate: &X509Certificate, clock: &dyn Clock) -> Result<(), Flaw> {
-    match expiry_of(certificate) > clock.unix_seconds().into() {
+    let (now, validity) = (i64::from(clock.unix_seconds()), certificate.validity());
+    if now < validity.not_before.timestamp() {
+        let start = &validity.not_before;
+        return Err(format!("it is not valid until {start}, by this node's clock").into());
+    }
+    match now < validity.not_after.timestamp() {
         true => Ok(()),
-        false => Err(format!("it expired on {}", certificate.validity().not_after).into()),
+        false => Err(format!("it expired on {}", validity.not_after).into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct StartOfYear(i32);
+
+    impl Clock for StartOfYear {
+        fn unix_micros(&self) -> i64 {
+            rcgen::date_time_ymd(self.0, 1, 1).unix_timestamp() * 1_000_000
+        }
+    }
+
+    #[test]
+    fn a_certificate_or_an_authority_is_taken_only_while_it_is_valid() {
+        let (key, mut params) = (KeyPair::generate().unwrap(), CertificateParams::default());
+        params.is_ca = IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        params.not_before = rcgen::date_time_ymd(2030, 1, 1);
+        params.not_after = rcgen::date_time_ymd(2031, 1, 1);
+        let (pem, key) = (params.self_signed(&key).unwrap().pem(), key.serialize_pem());
+        let (pem, key, names) = (pem.as_bytes(), key.as_bytes(), ["localhost".to_owned()]);
+        for (year, expected) in [(2029, "not valid until"), (2030, "taken"), (2031, "expired")] {
+            let clock = &StartOfYear(year);
+            for made in
+                [Certificate::given(pem, key, clock), Certificate::issued(pem, key, &names, clock)]
+            {
+                let outcome = made.map_or_else(|flaw| flaw.to_string(), |_| "taken".to_owned());
+                assert!(outcome.contains(expected), "in {year}: {outcome}");
+            }
+        }
     }
 }
