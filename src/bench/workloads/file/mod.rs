@@ -128,6 +128,9 @@ impl Entry {
     /// Gives its statements, if its members fit together.
     fn checked(&mut self) -> Result<&mut [String]> {
         ensure!(!self.statements().is_empty(), "a cql is an empty list");
+        if let Some(RowCount::Between([least, most])) = self.rows {
+            ensure!(least <= most, "rows = [{least}, {most}] fits no result: put the least first");
+        }
         if let Some(batch) = self.batch {
             ensure!(batch.size > 0, "a batch has a size of at least 1");
             ensure!(self.rows.is_none() && self.check.is_empty(), "a batch has no rows to check");
@@ -155,6 +158,7 @@ mod tests {
             ("\"partition\"", "\"partiton\"", "\"partition\""),
             ("FROM orders", "FROM shop.orders", "the keyspace shop"),
             ("size = 10,", "size = 0,", "at least 1"),
+            ("rows = [1, 10]", "rows = [5, 1]", "the least first"),
         ];
         for (right, wrong, named) in mistakes {
             let error = WorkloadFile::parse(&EXAMPLE.replace(right, wrong), "ks").err().unwrap();
