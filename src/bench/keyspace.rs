@@ -38,7 +38,10 @@ pub async fn set_up(
         "it holds tables that `quoit bench` did not make; name another with --keyspace"
     );
     if args.fresh && !tables.is_empty() {
-        ensure!(has(&tables, MADE), "`quoit bench` did not make it, so --fresh will not drop it");
+        ensure!(
+            has(&tables, MADE),
+            "`quoit bench` did not make it, so --fresh will not drop it: drop its tables yourself"
+        );
         keyspace.execute(&format!("DROP KEYSPACE \"{}\"", keyspace.name)).await?;
         tables.clear();
     }
@@ -50,7 +53,11 @@ pub async fn set_up(
     let replication = keyspace.replication().await?.context("it has just been dropped")?;
     if let Some(asked) = args.replication.filter(|&it| usize::from(it) != replication.factor) {
         let factor = replication.factor;
-        bail!("its replication factor is {factor}, and not {asked}; --fresh drops it first");
+        let remedy = match has(&keyspace.tables().await?, MADE) {
+            true => "--fresh drops it first",
+            false => "alter it, or leave out --replication",
+        };
+        bail!("its replication factor is {factor}, and not {asked}; {remedy}");
     }
     session.use_keyspace(keyspace.name, true).await?;
     let is_new = !has(&tables, &schema.table);
@@ -58,7 +65,8 @@ pub async fn set_up(
         for definition in &schema.definitions {
             match keyspace.execute(definition).await {
                 Err(clash @ Failure::Refused { class: "AlreadyExists", .. }) => {
-                    bail!("{clash}\nAnother schema made it; give --fresh, or another --keyspace.")
+                    let remedy = if has(&tables, LENT) { "drop it" } else { "give --fresh" };
+                    bail!("{clash}\nAnother schema made it; {remedy}, or give another --keyspace.")
                 }
                 outcome => outcome.with_context(|| format!("in {definition:?}"))?,
             }

@@ -211,7 +211,7 @@ pub fn verdict(reports: &[Report]) -> Result<()> {
     if reports.iter().any(|report| report.wrong_reads > 0) {
         failures.push(
             "Reads expect rows written with the same --rows, --first-key, --partition-rows and \
-             --value-size; --load writes them first, and --fresh starts anew."
+             --value-size; --load writes them first, and another --keyspace starts anew."
                 .into(),
         );
     }

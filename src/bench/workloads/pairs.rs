@@ -84,8 +84,7 @@ impl Pairs {
             _ => self.write.run(&(value, key)).await,
         }?;
         if self.kind == InsertIf && !rows.is_applied()? {
-            let advice = "give --fresh, or another --first-key";
-            return Err(Fault::Wrong(format!("key {key} exists: {advice}")));
+            return Err(Fault::Wrong(format!("key {key} exists: give another --first-key")));
         }
         self.checker.ledger.raise(row as u64, version);
         Ok(())
