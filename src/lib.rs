@@ -8,6 +8,7 @@ pub mod health;
 pub mod help;
 pub mod import;
 pub mod kubernetes;
+pub mod misuse;
 pub mod node;
 pub mod secrets;
 pub mod shell;

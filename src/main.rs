@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use quoit::help::examples;
+use quoit::misuse::Misuse;
 use quoit::node::{dev, serve};
 use quoit::{admin, bench, completions, health, import, kubernetes, secrets, shell};
 
@@ -82,7 +83,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    run(Command::parse()).into()
+}
+
+/// Gives the exit status.
+fn run(command: Command) -> u8 {
+    let outcome = match command {
         Command::Dev(args) => dev::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Shell(args) => shell::run(args),
@@ -95,11 +101,11 @@ fn main() -> ExitCode {
         Command::Completions(args) => completions::run(args, Command::command()),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if quoit::client::is_closed_output(&error) => ExitCode::SUCCESS,
+        Ok(()) => 0,
+        Err(error) if quoit::client::is_closed_output(&error) => 0,
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: {error:#}");
-            ExitCode::FAILURE
+            if error.is::<Misuse>() { 2 } else { 1 }
         }
     }
 }
@@ -139,6 +145,22 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         check_examples(&Command::command(), Vec::new());
+    }
+
+    #[test]
+    fn flags_that_do_not_go_together_are_a_wrong_command_line() {
+        let status = |flags: &str| {
+            run(Command::parse_from(["quoit", "bench"].into_iter().chain(flags.split(' '))))
+        };
+        for flags in [
+            "--reversed",
+            "--workload slice --rows 1",
+            "--protocol http --connections 2",
+            "--read-consistency ONE,ALL --write-consistency ONE,TWO,ALL",
+        ] {
+            assert_eq!(status(flags), 2, "{flags}");
+        }
+        assert_eq!(status("--file no-such-workload.toml"), 1);
     }
 
     #[test]

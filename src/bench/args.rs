@@ -16,6 +16,7 @@ use super::levels::Levels;
 use super::values::VALUE_SIZES;
 use super::workloads::{Choice, Kind, WorkloadFile};
 use crate::client::{Target, parse_consistency};
+use crate::misuse::Misuse;
 
 /// Keeps every key, and every sum of keys, well inside a bigint.
 const MOST_KEYS: i64 = 1 << 56;
@@ -145,7 +146,7 @@ impl Args {
     pub(super) fn choice(&self) -> Result<Choice> {
         ensure!(
             self.workload == Kind::Slice || !self.reversed,
-            "--reversed needs --workload slice"
+            Misuse::new("--reversed needs --workload slice")
         );
         let choice = match &self.file {
             Some(path) => Choice::File(
@@ -161,17 +162,24 @@ impl Args {
             ("--load", self.load),
         ];
         for (flag, is_given) in flags {
-            ensure!(!is_given || choice.takes(flag), "{flag} means nothing to {}", choice.name());
+            ensure!(
+                !is_given || choice.takes(flag),
+                Misuse::new(format!("{flag} means nothing to {}", choice.name()))
+            );
         }
         let smallest = self.rows.min(self.partition_rows.unwrap_or(i64::MAX));
         ensure!(
             !matches!(self.workload, Kind::Slice | Kind::WideRows) || smallest >= SLICE_ROWS,
-            "a slice is {SLICE_ROWS} rows, so --rows and --partition-rows must be at least that"
+            Misuse::new(format!(
+                "a slice is {SLICE_ROWS} rows, so --rows and --partition-rows must be at least that"
+            ))
         );
         ensure!(
             self.protocol == Protocol::Cql || self.connections.is_none(),
-            "over HTTP each request in flight has its own connection: give --concurrency, \
-             and not --connections"
+            Misuse::new(
+                "over HTTP each request in flight has its own connection: give --concurrency, \
+                 and not --connections"
+            )
         );
         Ok(choice)
     }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use scylla::statement::Consistency;
 
 use crate::client::consistency_name;
+use crate::misuse::Misuse;
 
 /// Those of one run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,9 +20,11 @@ impl Levels {
     pub fn pairs(reads: &[Consistency], writes: &[Consistency]) -> Result<Vec<Self>> {
         ensure!(
             reads.len() == writes.len() || reads.len().min(writes.len()) == 1,
-            "{} levels for reads cannot be paired with {} for writes",
-            reads.len(),
-            writes.len()
+            Misuse::new(format!(
+                "{} levels for reads cannot be paired with {} for writes",
+                reads.len(),
+                writes.len()
+            ))
         );
         let pairs = reads.iter().cycle().zip(writes.iter().cycle());
         let pairs = pairs.map(|(&read, &write)| Self { read, write });

@@ -14,6 +14,7 @@ use scylla::errors::TranslationError;
 use scylla::policies::address_translator::{AddressTranslator, UntranslatedPeer};
 
 use super::{printable, tls};
+use crate::misuse::Misuse;
 
 /// No flag takes a password, since other users of a machine can read a command line.
 #[derive(clap::Args)]
@@ -105,7 +106,7 @@ impl AccessArgs {
         let flag = server.flag();
         ensure!(
             self.user.is_some() || self.password_file.is_none(),
-            "{flag}password-file needs {flag}user, such as {flag}user admin"
+            Misuse::new(format!("{flag}password-file needs {flag}user, such as {flag}user admin"))
         );
         Ok(access)
     }

@@ -18,6 +18,7 @@ use super::api::Api;
 use super::out;
 use super::set::Set;
 use super::volume::Volume;
+use crate::misuse::Misuse;
 use crate::node::serve::{self, Ending};
 use crate::node::{seeds, stop_signal};
 
@@ -44,7 +45,10 @@ struct Pod {
 
 pub fn run(Args { zone_as_rack, node }: Args) -> Result<()> {
     let (mut config, runtime) = node.prepare()?;
-    ensure!(config.node.seeds == Seeds::default(), "a pod takes no --seeds: it has its set's pods");
+    ensure!(
+        config.node.seeds == Seeds::default(),
+        Misuse::new("a pod takes no --seeds: it has its set's pods")
+    );
     runtime.block_on(async {
         let stop = stop_signal()?.shared();
         let pod = Pod::of(&config)?;

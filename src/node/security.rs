@@ -8,6 +8,8 @@ use anyhow::{Result, ensure};
 use quoit_server::{Security, Tls};
 use rustls::pki_types::ServerName;
 
+use crate::misuse::Misuse;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Security (each file is read again when it changes)")]
 pub struct SecurityFlags {
@@ -102,7 +104,9 @@ fn names(addresses: &[IpAddr], hosts: &[String]) -> Result<Vec<String>> {
     for host in hosts.iter().map(|it| it.trim()).filter(|it| !it.is_empty()).chain(["localhost"]) {
         ensure!(
             ServerName::try_from(host.strip_prefix("*.").unwrap_or(host)).is_ok(),
-            "{host:?} cannot go in a certificate: give a DNS name or an address, with no port"
+            Misuse::new(format!(
+                "{host:?} cannot go in a certificate: give a DNS name or an address, with no port"
+            ))
         );
         names.insert(host.trim_end_matches('.').into());
     }

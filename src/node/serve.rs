@@ -13,6 +13,7 @@ use super::security::SecurityFlags;
 use super::{
     CLUSTER_PORT, CQL_PORT, DATACENTER, HTTP_PORT, RACK, address, resources, seeds, stop_signal,
 };
+use crate::misuse::Misuse;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -117,7 +118,9 @@ impl Args {
         let security = self.security.resolve(self.listen, &[advertised], &self.http_hosts)?;
         ensure!(
             !advertised.is_unspecified(),
-            "others cannot reach this node at {advertised}: give --advertise IP"
+            Misuse::new(format!(
+                "others cannot reach this node at {advertised}: give --advertise IP"
+            ))
         );
 
         let cluster_address = SocketAddr::new(advertised, self.cluster_port);
