@@ -19,8 +19,7 @@ use super::out;
 use super::set::Set;
 use super::volume::Volume;
 use crate::misuse::Misuse;
-use crate::node::serve::{self, Ending};
-use crate::node::{seeds, stop_signal};
+use crate::node::{seeds, serve, stop_signal};
 
 const RETRY: Duration = Duration::from_millis(250);
 const LOOK_AT_SET_EVERY: Duration = Duration::from_secs(5);
@@ -63,9 +62,10 @@ pub fn run(Args { zone_as_rack, node }: Args) -> Result<()> {
                 outcome = pod.complete(&mut config, zone_as_rack) => outcome?,
                 () = stop.clone() => return Ok(()),
             }
-            match serve::until(config, stop.clone()).await {
-                Ok(Ending::Stopped) => return Ok(()),
-                Ok(Ending::Departed) => pod.volume.note_departure()?,
+            let note = || pod.volume.note_departure().context("cannot write to the volume");
+            match serve::until(config, stop.clone(), note).await {
+                Ok(()) if pod.volume.has_departed() => {}
+                Ok(()) => return Ok(()),
                 Err(error) if error.downcast_ref().is_some_and(StartError::is_departure) => {
                     return pod.start_afresh();
                 }

@@ -64,36 +64,39 @@ pub struct Args {
     security: SecurityFlags,
 }
 
-pub(crate) enum Ending {
-    Stopped,
-    /// The node is no longer a member.
-    Departed,
-}
-
 pub fn run(args: Args) -> Result<()> {
     let (config, runtime) = args.prepare()?;
-    runtime.block_on(async { until(config, stop_signal()?).await.map(drop) })
+    runtime.block_on(async { until(config, stop_signal()?, || Ok(())).await })
 }
 
-pub(crate) async fn until(config: Config, stop: impl Future<Output = ()>) -> Result<Ending> {
+/// It also ends when the node is no longer a member. `on_departure` is then called at once, since
+/// shutting down takes seconds.
+pub(crate) async fn until(
+    config: Config,
+    stop: impl Future<Output = ()>,
+    on_departure: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     let mut stop = std::pin::pin!(stop);
     let address = config.node.cql_address;
     let http = config.http.as_ref().map(|http| SocketAddr::new(address.ip(), http.port));
     let scheme = if config.security.tls.is_some() { "https" } else { "http" };
     let node = tokio::select! {
         node = Node::start(config) => node?,
-        () = &mut stop => return Ok(Ending::Stopped),
+        () = &mut stop => return Ok(()),
     };
     let departed = "this node is no longer in the cluster, and stops. Its data may be deleted";
     let http = http.map(|http| format!(", and for HTTP at {scheme}://{http}/")).unwrap_or_default();
     let served = node.serve(|| tracing::info!("Ready for CQL clients at {address}{http}"));
     let outcome = tokio::select! {
-        outcome = served => outcome.map(|()| (Ending::Departed, departed)),
-        () = stop => Ok((Ending::Stopped, "stopping")),
+        outcome = served => match outcome {
+            Ok(()) => on_departure().map(|()| departed),
+            Err(error) => Err(anyhow::Error::from(error)),
+        },
+        () = stop => Ok("stopping"),
     };
-    let outcome = outcome.inspect(|(_, reason)| tracing::info!("{reason}"));
+    let outcome = outcome.map(|reason| tracing::info!("{reason}"));
     node.shutdown().await;
-    Ok(outcome?.0)
+    outcome
 }
 
 impl Args {
