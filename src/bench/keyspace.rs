@@ -65,7 +65,8 @@ pub async fn set_up(
         for definition in &schema.definitions {
             match keyspace.execute(definition).await {
                 Err(clash @ Failure::Refused { class: "AlreadyExists", .. }) => {
-                    let remedy = if has(&tables, LENT) { "drop it" } else { "give --fresh" };
+                    let is_made = has(&keyspace.tables().await?, MADE);
+                    let remedy = if is_made { "give --fresh" } else { "drop it" };
                     bail!("{clash}\nAnother schema made it; {remedy}, or give another --keyspace.")
                 }
                 outcome => outcome.with_context(|| format!("in {definition:?}"))?,
