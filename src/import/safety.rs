@@ -2,24 +2,49 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::catalog::entries;
 use super::schema::{Pair, optional, text};
 use super::side::{Side, refusal};
+use super::table::{Shape, Table};
 
 /// With a flag forgotten or the two swapped, the import would rewrite Cassandra's own rows.
 pub async fn check_sides(source: &Side<'_>, quoit: &Side<'_>) -> Result<()> {
-    if let Err(error) = quoit.prepare("SELECT * FROM system_views.cluster").await {
-        refusal(error)?;
-        bail!("the server at --host is not Quoit, and --from is for Cassandra: nothing was done");
-    }
+    ensure!(
+        is_quoit(quoit).await?,
+        "the server at --host is not Quoit, and --from is for Cassandra: nothing was done"
+    );
     ensure!(
         nodes(source).await?.is_disjoint(&nodes(quoit).await?),
         "--from and --host are in the same cluster: nothing was done"
     );
     Ok(())
+}
+
+pub async fn is_quoit(side: &Side<'_>) -> Result<bool> {
+    can_prepare(side, "SELECT * FROM system_views.cluster").await
+}
+
+/// Whether a table of a Quoit is causal or has a family. `system_schema` shows it as a plain one,
+/// and a copy would have only its newest values.
+pub async fn keeps_history(source: &Side<'_>, table: &Table) -> Result<bool> {
+    let maps = table.values.iter().filter(|column| column.shape == Shape::Map);
+    let versions = maps.map(|column| format!("versions({column})"));
+    for selector in versions.chain(["context()".to_owned()]) {
+        if can_prepare(source, &format!("SELECT {selector} FROM {table}")).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+async fn can_prepare(side: &Side<'_>, cql: &str) -> Result<bool> {
+    match side.prepare(cql).await {
+        Ok(_) => Ok(true),
+        Err(error) => refusal(error).map(|_| false),
+    }
 }
 
 async fn nodes(side: &Side<'_>) -> Result<BTreeSet<String>> {

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::catalog::{Catalog, KeyspaceEntry, TableEntry, TypeEntry, entries};
 use super::definitions::{self, OPTIONS, TUNING};
 use super::report::Report;
+use super::safety::{is_quoit, keeps_history};
 use super::side::{Side, refusal};
 use super::table::{Table, commas, qualified};
 
@@ -78,6 +79,7 @@ async fn choose(source: &Side<'_>, names: &[String], report: &Report) -> Result<
     let mut keyspaces: Vec<KeyspaceEntry> = source.system("* FROM system_schema.keyspaces").await?;
     keyspaces.retain(|it| !is_system(&it.keyspace_name));
     keyspaces.sort_by(|a, b| a.keyspace_name.cmp(&b.keyspace_name));
+    let may_keep_history = is_quoit(source).await?;
     let (mut chosen, mut unknown) = (Vec::new(), names.to_vec());
     for KeyspaceEntry { keyspace_name: keyspace, replication } in keyspaces {
         let is_whole = names.is_empty() || names.contains(&keyspace);
@@ -91,7 +93,14 @@ async fn choose(source: &Side<'_>, names: &[String], report: &Report) -> Result<
             unknown.retain(|it| *it != name);
             match Table::new(entry, &catalog) {
                 _ if !is_whole && !names.contains(&name) => {}
-                Ok(table) => tables.push(table),
+                Ok(table) => {
+                    if may_keep_history && keeps_history(source, &table).await? {
+                        let cause = "its siblings or versions would be lost: restore a snapshot";
+                        report.left_out(format_args!("the table {name}: {cause}"));
+                    } else {
+                        tables.push(table);
+                    }
+                }
                 Err(cause) => report.left_out(format_args!("the table {name}: {cause}")),
             }
         }
