@@ -1,22 +1,22 @@
-//! From a statement to its outcome.
+//! From a statement to its outcome. Doors enter through `watched`, and `planning` finds the plans.
 
 use std::sync::Arc;
 
 use quoit_backup::Backups;
 use quoit_coordinator::{Coordinator, RequestError};
+use quoit_cql_lite::parse;
 use quoit_cql_lite::plan::{Action, BatchKind, Plan};
-use quoit_cql_lite::{Statement, parse};
 use quoit_model::schema::{Schema, Table};
 use quoit_monitor::Monitor;
 
 use crate::binding::Bindings;
-use crate::copies::Copies;
 use crate::functions::Reserve;
-use crate::prepared::{Planned, PreparedCache, Wanted};
+use crate::planning::{Copies, PreparedCache};
+use crate::prepared::Planned;
 use crate::watched::Plans;
 use crate::{
-    Batched, Client, Error, Outcome, Parameters, Prepared, PreparedId, Reference, describe,
-    schema_change, select, system, write,
+    Batched, Client, Error, Outcome, Parameters, Prepared, describe, schema_change, select, system,
+    write,
 };
 
 /// How many times a statement is planned while its table keeps being replaced under it.
@@ -26,8 +26,8 @@ pub struct Engine {
     coordinator: Arc<Coordinator>,
     backups: Option<Arc<Backups>>,
     monitor: Option<Arc<Monitor>>,
-    cache: PreparedCache,
-    copies: Copies,
+    pub(crate) cache: PreparedCache,
+    pub(crate) copies: Copies,
     read_budget: select::Budget,
     hasher: crate::roles::Hasher,
 }
@@ -63,51 +63,14 @@ impl Engine {
         self.monitor.as_deref()
     }
 
+    #[inline]
     pub fn coordinator(&self) -> &Arc<Coordinator> {
         &self.coordinator
-    }
-
-    pub fn prepare(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
-        self.admit_to_prepare(&client)?;
-        self.cache.insert(self.prepare_anew(text, client.keyspace)?)
-    }
-
-    /// Prepares a statement, unless it has a current plan already. For a door with no PREPARE.
-    pub fn recall(&self, text: &str, client: Client<'_>) -> Result<Arc<Prepared>, Error> {
-        self.admit_to_prepare(&client)?;
-        let wanted = Wanted::Text(text, client.keyspace);
-        match self.find(wanted) {
-            Some(known) if self.is_current(&known) => Ok(known),
-            _ => self.cache.insert_as(wanted.key(), self.prepare_anew(text, client.keyspace)?),
-        }
     }
 
     /// The keyspaces that can be read but not changed.
     pub fn system_schema() -> &'static Schema {
         system::schema()
-    }
-
-    fn prepare_anew(&self, text: &str, keyspace: Option<&str>) -> Result<Prepared, Error> {
-        let (statement, state) = (parse(text)?, self.coordinator.metadata().state());
-        let planned = Planned::new(&statement, keyspace, &state)?;
-        Ok(Prepared::new(text, keyspace, planned.into(), &state.schema))
-    }
-
-    #[inline]
-    pub fn prepared(&self, id: &PreparedId) -> Result<Arc<Prepared>, Error> {
-        self.find(Wanted::Id(id)).ok_or(Error::Unprepared(*id))
-    }
-
-    #[inline]
-    fn find(&self, wanted: Wanted) -> Option<Arc<Prepared>> {
-        let key = wanted.key();
-        let own = self.copies.get(&key).filter(|own| wanted.is(own) && self.is_current(own));
-        own.or_else(|| {
-            let shared = self.cache.get(wanted)?;
-            let plan = || self.prepare_anew(&shared.text, shared.keyspace.as_deref()).ok();
-            self.copies.miss(&key, &shared, plan);
-            Some(shared)
-        })
     }
 
     pub(crate) async fn run_prepared(
@@ -182,41 +145,6 @@ impl Engine {
 
     fn is_gone(&self, table: &Table) -> bool {
         self.coordinator.metadata().state().policy(table.generation).is_none()
-    }
-
-    fn current_plan(
-        &self,
-        statement: Reference,
-        client: Client<'_>,
-    ) -> Result<Arc<Planned>, Error> {
-        let mut prepared = match statement {
-            Reference::Text(text) => return self.plan(&parse(text)?, client.keyspace),
-            Reference::Prepared(id) => self.prepared(&id)?,
-        };
-        if !self.is_current(&prepared) {
-            prepared = self.refresh(&prepared)?;
-        }
-        Ok(Arc::clone(&prepared.planned))
-    }
-
-    #[inline]
-    fn is_current(&self, prepared: &Prepared) -> bool {
-        prepared.planned.epoch == self.coordinator.metadata().state().schema_epoch
-    }
-
-    fn plan(&self, statement: &Statement, keyspace: Option<&str>) -> Result<Arc<Planned>, Error> {
-        Planned::new(statement, keyspace, &self.coordinator.metadata().state()).map(Arc::new)
-    }
-
-    /// Plans a prepared statement for the present schema, if it still looks the same to its client.
-    fn refresh(&self, stale: &Prepared) -> Result<Arc<Prepared>, Error> {
-        match self.prepare_anew(&stale.text, stale.keyspace.as_deref()) {
-            Ok(fresh) if fresh.shape == stale.shape => self.cache.insert(fresh),
-            _ => {
-                self.cache.remove(&stale.id);
-                Err(Error::Unprepared(stale.id))
-            }
-        }
     }
 
     async fn run(

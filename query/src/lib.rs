@@ -5,7 +5,6 @@
 
 mod backup;
 mod binding;
-mod copies;
 mod describe;
 mod engine;
 mod error;
@@ -14,6 +13,7 @@ mod guard;
 mod inspect;
 mod keys;
 mod outcome;
+mod planning;
 mod prepared;
 mod request;
 mod ring_order;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use quick_cache::unsync::Cache;
 use thread_local::ThreadLocal;
 
-use crate::prepared::ByMemory;
+use super::cache::ByMemory;
 use crate::{Prepared, PreparedId};
 
 const BYTES_PER_THREAD: u64 = 256 << 10;
