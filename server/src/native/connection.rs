@@ -24,7 +24,7 @@ use super::ledger::Ledger;
 use super::outbox::{Outbox, Reply};
 use super::request::opcode::{BATCH, EXECUTE, QUERY};
 use super::response::Response;
-use super::session::Terms;
+use super::terms::Terms;
 use crate::connections;
 
 /// How long a client may read nothing of a full outbox, while others may need the memory.

@@ -18,8 +18,10 @@ mod outbox;
 mod request;
 mod response;
 mod session;
+mod terms;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod types;
 
 use std::future::ready;
@@ -41,7 +43,8 @@ use inbox::{Allowance, MAX_BODY_BYTES};
 use ledger::Ledger;
 use login::Identity;
 use outbox::Reply;
-use session::{Session, Terms};
+use session::Session;
+use terms::Terms;
 
 /// How many changes to the cluster a client may fall behind by.
 const EVENT_BACKLOG: usize = 256;

@@ -1,108 +1,26 @@
 //! Answers one client's requests, and remembers what it has chosen.
 
 use std::collections::BTreeSet;
-use std::pin::pin;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::task::Poll;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use quoit_query::{CQL_VERSION, Client, Engine, Outcome, Prepared};
+use quoit_query::{Client, Engine, Outcome, Prepared};
 use quoit_trace::Wish;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 
-use super::compression::Compression;
 use super::error::Error;
-use super::events::Topic;
 use super::frame::{Frame, flag};
 use super::login::Identity;
 use super::outbox::Reply;
 use super::request::{Batch, Request, Values, remembers_columns, trace_parent};
 use super::response::Response;
+use super::terms::Terms;
+use super::turns::in_turns;
 
 const MAX_TOLD_SHAPES: usize = 4096;
-
-/// What STARTUP, AUTH_RESPONSE and REGISTER have settled.
-#[derive(Default)]
-pub(super) struct Terms {
-    pub identity: Identity,
-    /// Set by STARTUP.
-    compression: OnceLock<Option<Compression>>,
-    /// A bit for each [`Topic`].
-    topics: AtomicU8,
-    is_java: AtomicBool,
-}
-
-impl Terms {
-    pub fn new(identity: Identity) -> Self {
-        Self { identity, ..Self::default() }
-    }
-
-    pub fn compression(&self) -> Option<Compression> {
-        *self.compression.get()?
-    }
-
-    pub fn wants(&self, topic: Topic) -> bool {
-        self.topics.load(Ordering::Relaxed) & 1 << topic as u8 != 0
-    }
-
-    pub fn wants_events(&self) -> bool {
-        self.topics.load(Ordering::Relaxed) != 0
-    }
-
-    /// The Java driver takes known nodes' new tokens only if it opens its connection for events,
-    /// and finds that nodes have come or gone without its being told. It sends no application's
-    /// request there, so closing that connection costs nothing.
-    pub fn reloads_ring_on_reconnecting(&self) -> bool {
-        self.is_java.load(Ordering::Relaxed)
-    }
-
-    pub fn start(&self, options: &[(&str, &str)]) -> Result<Response, Error> {
-        let option =
-            |wanted| options.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
-        // Cassandra takes any from 3 on, and the Rust driver asks for 4.
-        let major =
-            option("CQL_VERSION").and_then(|version| version.split('.').next()?.parse().ok());
-        if major < Some(3u32) {
-            return Err(Error::Protocol(format!(
-                "STARTUP needs a CQL_VERSION such as {CQL_VERSION}"
-            )));
-        }
-        let compression = option("COMPRESSION").map(|name| {
-            let known =
-                Compression::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
-            known.ok_or_else(|| Error::Protocol(format!("{name} compression is not supported")))
-        });
-        let is_java = option("DRIVER_NAME").is_some_and(|name| name.contains("Java "));
-        self.is_java.store(is_java, Ordering::Relaxed);
-        match self.compression.set(compression.transpose()?) {
-            Ok(()) if self.identity.is_stranger() => Ok(Response::Authenticate),
-            // Asking for credentials would turn away the clients that have none.
-            Ok(()) => Ok(Response::Ready),
-            Err(_) => Err(Error::Protocol("STARTUP may be sent only once".into())),
-        }
-    }
-
-    pub fn register(&self, names: &[&str]) -> Result<Response, Error> {
-        let mut topics = 0;
-        for name in names {
-            let topic =
-                Topic::ALL.into_iter().find(|topic| topic.name().eq_ignore_ascii_case(name));
-            topics |= 1
-                << topic.ok_or_else(|| Error::Protocol(format!("{name} is not a kind of event")))?
-                    as u8;
-        }
-        self.topics.fetch_or(topics, Ordering::Relaxed);
-        Ok(Response::Ready)
-    }
-
-    fn has_started(&self) -> bool {
-        self.compression.get().is_some()
-    }
-}
 
 /// The requests of a connection run at the same time, and all share this.
 pub(super) struct Session {
@@ -232,21 +150,6 @@ impl Session {
     }
 }
 
-/// Takes each step of `work` in a turn. A thread that has tasks to run seldom looks at its sockets
-/// and timers, so hundreds of long steps in its queue would make the node look dead.
-async fn in_turns<T>(turns: Arc<Semaphore>, work: impl Future<Output = T>) -> T {
-    let mut work = pin!(work);
-    loop {
-        let turn = turns.acquire().await;
-        tokio::task::yield_now().await;
-        if let Poll::Ready(output) = futures::poll!(&mut work) {
-            return output;
-        }
-        drop(turn);
-        futures::pending!();
-    }
-}
-
 /// The shapes of the results that were described on a connection.
 ///
 /// Protocol v4 cannot say which columns a client remembers, and another client may have prepared
@@ -272,26 +175,5 @@ impl Told {
             true => Ok(()),
             false => Err(quoit_query::Error::Unprepared(prepared.id)),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::atomic::AtomicUsize;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn requests_that_run_apart_leave_room_for_other_tasks() {
-        let (turns, steps) = (Arc::new(Semaphore::new(1)), Arc::new(AtomicUsize::new(0)));
-        let tasks = Vec::from_iter((0..50).map(|_| {
-            let steps = steps.clone();
-            tokio::spawn(in_turns(turns.clone(), async move {
-                steps.fetch_add(1, Ordering::Relaxed);
-                tokio::task::yield_now().await;
-            }))
-        }));
-        assert!(tokio::spawn(async move { steps.load(Ordering::Relaxed) }).await.unwrap() <= 1);
-        futures::future::try_join_all(tasks).await.unwrap();
     }
 }

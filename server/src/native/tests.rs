@@ -27,7 +27,7 @@ use super::outbox::{FULL_BYTES, OVERFLOW_BYTES, Reply};
 use super::request::{Batch, Request, Values, opcode::*};
 use super::response::Response;
 use super::response::opcode::{ERROR, EVENT, READY, RESULT};
-use super::session::Terms;
+use super::terms::Terms;
 
 const SECOND: Duration = Duration::from_secs(1);
 
