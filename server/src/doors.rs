@@ -99,13 +99,12 @@ impl Doors {
         let Some(socket) = self.socket.lock().take() else { return Ok(()) };
         let listener =
             socket.listen(CONNECTION_BACKLOG).map_err(|error| port_error(self.address, error))?;
-        let (coordinator, memory_bytes) = (core.coordinator.clone(), self.share_of_memory());
         let engine = Arc::new(self.engine(core, monitor));
         if let Some(http) = &self.http {
-            http.start_serving(http::Backend { engine: engine.clone() });
+            http.start_serving(engine.clone());
         }
         let (porch, stop) = (self.porch.clone(), self.stop.subscribe());
-        let serving = native::serve(listener, engine, coordinator, memory_bytes, porch, stop);
+        let serving = native::serve(listener, engine, self.share_of_memory(), porch, stop);
         let (metadata, stop) = (core.metadata.clone(), self.stop.clone());
         *self.task.lock() = Some(tokio::spawn(async move {
             tokio::select! {

@@ -17,11 +17,11 @@ use quoit_query::{Client, Engine};
 use quoit_trace::Parent;
 use tokio::sync::SemaphorePermit;
 
+use super::Commons;
 use super::budget::{Budget, MAX_BODY_BYTES, Share};
 use super::parameter::{Parameter, Place};
 use super::problem::{Code, Problem};
 use super::routes::Route;
-use super::{Backend, Commons};
 
 const NOT_YET: &str = "this node is starting, or is joining and lacks its data";
 
@@ -53,13 +53,13 @@ impl<'a> Call<'a> {
     }
 
     #[inline]
-    pub fn backend(&self) -> Result<&'a Backend, Problem> {
-        self.commons.backend.get().ok_or_else(|| Code::Starting.because(NOT_YET))
+    pub fn shared_engine(&self) -> Result<&'a Arc<Engine>, Problem> {
+        self.commons.engine.get().ok_or_else(|| Code::Starting.because(NOT_YET))
     }
 
     #[inline]
     pub fn engine(&self) -> Result<&'a Engine, Problem> {
-        Ok(&self.backend()?.engine)
+        self.shared_engine().map(Arc::as_ref)
     }
 
     pub fn monitor(&self) -> Result<&'a Arc<Monitor>, Problem> {

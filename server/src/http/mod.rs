@@ -58,14 +58,10 @@ pub struct HttpConfig {
     pub hosts: Vec<String>,
 }
 
-/// What handlers work with, once the node has started.
-pub(crate) struct Backend {
-    pub engine: Arc<Engine>,
-}
-
 /// What all connections share.
 struct Commons {
-    backend: OnceLock<Backend>,
+    /// Set once the node serves data.
+    engine: OnceLock<Arc<Engine>>,
     monitor: OnceLock<Arc<Monitor>>,
     is_ready: AtomicBool,
     porch: Arc<Porch>,
@@ -101,7 +97,7 @@ impl Door {
     ) -> Self {
         let is_loopback = listener.local_addr().map_or(true, |it| it.ip().is_loopback());
         let commons = Arc::new(Commons {
-            backend: OnceLock::new(),
+            engine: OnceLock::new(),
             monitor: OnceLock::new(),
             is_ready: AtomicBool::new(false),
             guard: Guard {
@@ -122,8 +118,8 @@ impl Door {
         _ = self.commons.monitor.set(monitor);
     }
 
-    pub fn start_serving(&self, backend: Backend) {
-        _ = self.commons.backend.set(backend);
+    pub fn start_serving(&self, engine: Arc<Engine>) {
+        _ = self.commons.engine.set(engine);
     }
 
     pub fn declare_ready(&self) {

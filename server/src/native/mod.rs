@@ -28,7 +28,6 @@ use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
-use quoit_coordinator::Coordinator;
 use quoit_query::{Asker, Client, Engine};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{broadcast, watch};
@@ -61,13 +60,12 @@ const ASSURED_REQUESTS: usize = 64;
 pub(crate) async fn serve(
     listener: TcpListener,
     engine: Arc<Engine>,
-    coordinator: Arc<Coordinator>,
     memory_bytes: usize,
     porch: Arc<Porch>,
     mut stop: watch::Receiver<bool>,
 ) {
     let threads = tokio::runtime::Handle::current().metrics().num_workers();
-    let monitored = engine.clone();
+    let (monitored, coordinator) = (engine.clone(), engine.coordinator().clone());
     let commons = Commons {
         allowance: Allowance::new((memory_bytes / 2).max(MAX_BODY_BYTES)),
         ledger: Ledger::new(memory_bytes / 4 * 3, ASSURED_BYTES),

@@ -64,7 +64,7 @@ fn export(
     };
     let ((lines, state), mut share) = (to_lines(first)?, Share::default());
     call.budget().grow(&mut share, lines.len().max(state.as_ref().map_or(0, |_| PAGE_BYTES)))?;
-    let (source, client) = ((call.backend()?.engine.clone(), bound, share), call.client());
+    let (source, client) = ((call.shared_engine()?.clone(), bound, share), call.client());
     let rest = stream::try_unfold((source, state), move |(source, state)| async move {
         let (Some(state), (engine, bound, _share)) = (state, &source) else { return Ok(None) };
         let parameters = Parameters { paging_state: Some(&state), ..parameters };
