@@ -50,7 +50,8 @@ pub struct Rows {
     pub paging_state: Option<Vec<u8>>,
 }
 
-/// The columns of a result, or the markers of a statement. They all belong to one table.
+/// The columns of a result, or the markers of a statement. They all belong to one table, but for
+/// those of a batch: see [`Prepared::marker_tables`](crate::Prepared::marker_tables).
 #[derive(Debug, Default)]
 pub struct Columns {
     pub keyspace: String,

@@ -19,7 +19,7 @@ use quoit_cql_lite::plan::{Action, Plan};
 use quoit_cql_lite::{Context, Length, Statement};
 use quoit_metadata::ClusterState;
 use quoit_model::Epoch;
-use quoit_model::schema::{Schema, declaration_bytes};
+use quoit_model::schema::{Schema, Table, declaration_bytes};
 use quoit_model::value::Type;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -118,9 +118,7 @@ impl Prepared {
         let fixed_specs = specs.filter(|_| !may_change_shape).into_iter().flatten();
         let results = Vec::from_iter(fixed_specs.map(|spec| spec.kind.to_string()));
         let identity = format!("{home:?}{kinds:?}{results:?}{text}");
-        let columns = |table: &quoit_model::schema::Table| {
-            Columns::new(&table.keyspace, &table.name, markers.clone())
-        };
+        let columns = |table: &Table| Columns::new(&table.keyspace, &table.name, markers.clone());
         let id = *digest(&SHA256, identity.as_bytes()).as_ref().first_chunk().expect("32 bytes");
         Self {
             id,
@@ -133,6 +131,14 @@ impl Prepared {
             keyspace: keyspace.map(String::from),
             planned,
         }
+    }
+
+    /// The table of each marker, unless they all belong to the one that `markers` names.
+    pub fn marker_tables(&self) -> Option<&[Arc<Table>]> {
+        let Action::Batch(batch) = &self.planned.plan.action else { return None };
+        let first = batch.writes.first()?.table.generation;
+        let tables = &batch.marker_tables[..];
+        tables.iter().any(|table| table.generation != first).then_some(tables)
     }
 
     /// Whether it is likely to work through far more rows than it returns.

@@ -130,11 +130,22 @@ fn put_outcome(out: &mut Vec<u8>, outcome: &Outcome) {
 fn put_prepared(out: &mut Vec<u8>, prepared: &Prepared) {
     out.put_i32(kind::PREPARED);
     out.put_short_bytes(&prepared.id);
-    out.put_i32(ONE_TABLE);
+    let tables = prepared.marker_tables();
+    out.put_i32(if tables.is_some() { 0 } else { ONE_TABLE });
     out.put_u32(prepared.markers.specs.len() as u32);
     out.put_u32(prepared.partition_key_markers.len() as u32);
     prepared.partition_key_markers.iter().for_each(|&marker| out.put_u16(marker));
-    out.put_slice(prepared.markers.encoded(encode_columns));
+    match tables {
+        Some(tables) => {
+            for (table, spec) in tables.iter().zip(&prepared.markers.specs) {
+                out.put_string(&table.keyspace);
+                out.put_string(&table.name);
+                out.put_string(&spec.name);
+                put_type(out, &spec.kind);
+            }
+        }
+        None => out.put_slice(prepared.markers.encoded(encode_columns)),
+    }
     match &prepared.results {
         Some(columns) => put_result_columns(out, columns, None),
         None => {
