@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::quote_scope;
-use crate::client::{Client, Table, json, json_object, printable, show};
+use crate::client::{Client, Table, json, json_object, printable, quote_text, show};
 use crate::help::examples;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -134,28 +134,28 @@ impl Operation {
             value.map(|it| format!(" {word} {it}")).unwrap_or_default()
         };
         let flag = |words, is_given| if is_given { words } else { "" };
-        let named = |name: Option<String>| clause("NAMED", name.as_deref().map(literal));
+        let named = |name: Option<String>| clause("NAMED", name.as_deref().map(quote_text));
         let numbered = |number: Option<u64>| clause("NUMBER", number.map(|it| it.to_string()));
         match self {
             Self::Snapshot { to, name, allow_missing, keyspaces } => {
                 let (keyspaces, missing) =
                     (keyspaces.join(", "), flag(" ALLOW MISSING NODES", allow_missing));
-                format!("SNAPSHOT {keyspaces} TO {}{}{missing}", literal(&to), named(name))
+                format!("SNAPSHOT {keyspaces} TO {}{}{missing}", quote_text(&to), named(name))
             }
             Self::Snapshots { url, check: Some(name), .. } => {
-                format!("CHECK SNAPSHOTS IN {}{}", literal(&url), named(name))
+                format!("CHECK SNAPSHOTS IN {}{}", quote_text(&url), named(name))
             }
             Self::Snapshots { url, delete: Some(name), .. } => {
-                format!("DROP SNAPSHOT {} IN {}", literal(&name), literal(&url))
+                format!("DROP SNAPSHOT {} IN {}", quote_text(&name), quote_text(&url))
             }
             Self::Snapshots { url, keep: Some(count), .. } => {
-                format!("PRUNE SNAPSHOTS IN {} KEEP {count}", literal(&url))
+                format!("PRUNE SNAPSHOTS IN {} KEEP {count}", quote_text(&url))
             }
-            Self::Snapshots { url, .. } => format!("LIST SNAPSHOTS IN {}", literal(&url)),
+            Self::Snapshots { url, .. } => format!("LIST SNAPSHOTS IN {}", quote_text(&url)),
             Self::Restore { from, name, table, new_name, overwrite, keyspaces } => {
                 let what = keyspaces.join(", ") + &clause("TABLE", table) + &clause("AS", new_name);
                 let overwrite = flag(" OVERWRITE", overwrite);
-                format!("RESTORE {what} FROM {}{}{overwrite}", literal(&from), named(name))
+                format!("RESTORE {what} FROM {}{}{overwrite}", quote_text(&from), named(name))
             }
             Self::Dropped => "LIST DROPPED TABLES".into(),
             Self::Undrop { table, number, new_name, overwrite } => {
@@ -165,10 +165,6 @@ impl Operation {
             Self::Purge { table, number } => format!("PURGE TABLE {table}{}", numbered(number)),
         }
     }
-}
-
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }
 
 fn quote_keyspace(name: &str) -> Result<String> {

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use super::overview::Overview;
-use crate::client::{Client, printable};
+use crate::client::{Client, printable, quote_text};
 use crate::help::examples;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -95,23 +95,23 @@ impl Operation {
     fn parts(&self) -> (&'static str, Option<String>, bool) {
         let (name, statement, waiting) = match self {
             Self::Decommission { node, waiting } => {
-                ("decommission", format!("DECOMMISSION NODE {}", literal(node)), Some(waiting))
+                ("decommission", format!("DECOMMISSION NODE {}", quote_text(node)), Some(waiting))
             }
             Self::Removenode { node, force, waiting } => {
                 let force = if *force { " FORCE" } else { "" };
-                ("removenode", format!("REMOVE NODE {}{force}", literal(node)), Some(waiting))
+                ("removenode", format!("REMOVE NODE {}{force}", quote_text(node)), Some(waiting))
             }
             Self::Weight { node, weight, waiting } => {
-                let statement = format!("ALTER NODE {} WITH weight = {weight:?}", literal(node));
+                let statement = format!("ALTER NODE {} WITH weight = {weight:?}", quote_text(node));
                 ("weight", statement, Some(waiting))
             }
             Self::Cancel { waiting } => ("cancel", "CANCEL MOVE".into(), Some(waiting)),
             Self::Recover { nodes, waiting } => {
-                let nodes = Vec::from_iter(nodes.iter().map(|node| literal(node))).join(", ");
+                let nodes = Vec::from_iter(nodes.iter().map(|node| quote_text(node))).join(", ");
                 ("recover", format!("RECOVER WITHOUT {nodes}"), Some(waiting))
             }
             Self::Autoremove { after } => {
-                let after = if after == "never" { "NULL".into() } else { literal(after) };
+                let after = if after == "never" { "NULL".into() } else { quote_text(after) };
                 ("autoremove", format!("ALTER CLUSTER WITH remove_dead_after = {after}"), None)
             }
             Self::Wait => return ("wait", None, true),
@@ -233,8 +233,4 @@ impl Screen {
         self.spinner.tick();
         self.problems = problems.into();
     }
-}
-
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }

@@ -26,7 +26,7 @@ pub(crate) use retry::Attempts;
 use scylla::statement::Consistency;
 pub use table::{Align, Column, Table};
 pub use text::{printable, printable_lines};
-pub(crate) use value::{EMPTY_VALUE, decode, literal, show, show_date};
+pub(crate) use value::{EMPTY_VALUE, decode, literal, quote_text, show, show_date};
 
 #[derive(clap::Args)]
 pub(crate) struct Target {

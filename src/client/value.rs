@@ -101,11 +101,16 @@ pub fn literal(value: Option<&CqlValue>) -> String {
     use CqlValue::{Ascii, Date, Inet, Text, Time, Timestamp};
     match value {
         Some(Ascii(_) | Text(_) | Date(_) | Time(_) | Timestamp(_) | Inet(_)) => {
-            format!("'{}'", show(value).replace('\'', "''"))
+            quote_text(&show(value))
         }
         Some(CqlValue::Empty) => EMPTY_VALUE.into(),
         _ => show(value),
     }
+}
+
+/// As a CQL string.
+pub fn quote_text(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }
 
 fn enclose(open: char, items: impl Iterator<Item = String>, close: char) -> String {

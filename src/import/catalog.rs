@@ -8,6 +8,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::side::Side;
+use crate::client::quote_text;
 
 #[derive(Deserialize)]
 pub struct KeyspaceEntry {
@@ -89,9 +90,5 @@ impl Catalog {
 
 /// Selects what a table of `system_schema` has on a keyspace.
 pub fn entries(table: &str, keyspace: &str) -> String {
-    format!("* FROM system_schema.{table} WHERE keyspace_name = {}", literal(keyspace))
-}
-
-pub fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
+    format!("* FROM system_schema.{table} WHERE keyspace_name = {}", quote_text(keyspace))
 }

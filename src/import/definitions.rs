@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use quoit_model::value::{quote_name, quote_type_name};
 use serde_json::Value;
 
-use super::catalog::{IndexEntry, TableEntry, TypeEntry, literal};
+use super::catalog::{IndexEntry, TableEntry, TypeEntry};
 use super::kind::Kind;
 use super::table::{Table, commas};
+use crate::client::quote_text;
 
 pub const OPTIONS: [&str; 2] = ["comment", "gc_grace_seconds"];
 /// Quoit only keeps these to show them.
@@ -36,7 +37,8 @@ pub fn replication(source: &BTreeMap<String, String>, nodes: &BTreeMap<String, u
         let largest = factors.values().copied().max().unwrap_or(3);
         factors = nodes.keys().map(|name| (name, largest)).collect();
     }
-    let factors = factors.iter().map(|(it, n)| format!("{}: {}", literal(it), nodes[*it].min(*n)));
+    let factors =
+        factors.iter().map(|(it, n)| format!("{}: {}", quote_text(it), nodes[*it].min(*n)));
     format!("{{'class': 'NetworkTopologyStrategy', {}}}", commas(factors))
 }
 
@@ -75,7 +77,7 @@ pub fn table(table: &Table, entry: &TableEntry, options: &[&str]) -> String {
 fn option(value: &Value) -> Option<String> {
     match value {
         Value::Number(number) => Some(number.to_string()),
-        Value::String(text) => Some(literal(text)),
+        Value::String(text) => Some(quote_text(text)),
         Value::Object(map) => {
             Some(map_literal(map.iter().filter_map(|(key, it)| Some((&key[..], it.as_str()?)))))
         }
@@ -84,7 +86,10 @@ fn option(value: &Value) -> Option<String> {
 }
 
 fn map_literal<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    format!("{{{}}}", commas(entries.map(|(key, it)| format!("{}: {}", literal(key), literal(it)))))
+    format!(
+        "{{{}}}",
+        commas(entries.map(|(key, it)| format!("{}: {}", quote_text(key), quote_text(it))))
+    )
 }
 
 /// `None` unless it is on one column.
@@ -102,7 +107,7 @@ pub fn index(table: &Table, entry: &IndexEntry) -> Option<String> {
     let (name, class) = (quote_name(&entry.index_name), entry.options.get("class_name"));
     let custom = if class.is_some() { "CUSTOM " } else { "" };
     let mut cql = format!("CREATE {custom}INDEX IF NOT EXISTS {name} ON {table} ({target})");
-    cql.extend(class.map(|class| format!(" USING {}", literal(class))));
+    cql.extend(class.map(|class| format!(" USING {}", quote_text(class))));
     let options = entry.options.iter().map(|(key, value)| (&key[..], &value[..]));
     let mut options = options.filter(|(key, _)| !["target", "class_name"].contains(key)).peekable();
     if options.peek().is_some() {

@@ -8,10 +8,10 @@ use quoit_model::value::quote_name;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::catalog::literal;
 use super::report::Report;
 use super::schema::{optional, text};
 use super::side::{Side, refusal};
+use crate::client::quote_text;
 
 /// Every Cassandra has it, and many with the password that it came with.
 const DEFAULT_ROLE: &str = "cassandra";
@@ -87,21 +87,22 @@ pub async fn copy(source: &Side<'_>, quoit: &Side<'_>, report: &Report) -> Resul
 impl RoleEntry {
     fn creation(&self) -> String {
         let [login, superuser] = [self.can_login, self.is_superuser].map(Option::unwrap_or_default);
-        let name = literal(&self.role);
+        let name = quote_text(&self.role);
         format!("CREATE ROLE IF NOT EXISTS {name} WITH LOGIN = {login} AND SUPERUSER = {superuser}")
     }
 
     async fn complete(&self, quoit: &Side<'_>, report: &Report) -> Result<()> {
-        let (name, password) = (literal(&self.role), format!("the password of {}", self.role));
+        let (name, password) = (quote_text(&self.role), format!("the password of {}", self.role));
         if let Some(hash) = &self.salted_hash {
-            let cql = format!("ALTER ROLE {name} WITH HASHED PASSWORD = {}", literal(hash));
+            let cql = format!("ALTER ROLE {name} WITH HASHED PASSWORD = {}", quote_text(hash));
             attempt(quoit, &cql, &password, report).await?;
         } else if self.can_login == Some(true) {
             report.not_kept(format_args!("{password}: the source shows none"));
         }
         for parent in self.member_of.iter().flatten() {
             let what = format!("the grant of {parent} to {}", self.role);
-            attempt(quoit, &format!("GRANT {} TO {name}", literal(parent)), &what, report).await?;
+            attempt(quoit, &format!("GRANT {} TO {name}", quote_text(parent)), &what, report)
+                .await?;
         }
         Ok(())
     }
@@ -116,7 +117,8 @@ impl GrantEntry {
         let is_named = |it: &Permission| names.iter().any(|name| name == it.name());
         let kept = Permissions::from_iter(applicable.iter().filter(is_named));
         if let Some(resource) = resource.filter(|_| !kept.is_empty()) {
-            let cql = format!("GRANT {kept} ON {} TO {}", written(resource), literal(&self.role));
+            let cql =
+                format!("GRANT {kept} ON {} TO {}", written(resource), quote_text(&self.role));
             attempt(quoit, &cql, &what(&kept.to_string()), report).await?;
         }
         let others = names.iter().filter(|name| kept.iter().all(|it| it.name() != *name));
@@ -145,6 +147,6 @@ fn written(resource: Resource<&str>) -> String {
             format!("FAMILY {}", dotted(&[keyspace, table, name]))
         }
         Resource::AllRoles => "ALL ROLES".into(),
-        Resource::Role(name) => format!("ROLE {}", literal(name)),
+        Resource::Role(name) => format!("ROLE {}", quote_text(name)),
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use quoit_cql_lite::{did_you_mean, identifier};
 use scylla::frame::response::result::{CollectionType, ColumnType, NativeType};
 
-use crate::client::{Client, Failure};
+use crate::client::{Client, Failure, quote_text};
 
 pub struct Table {
     /// With its keyspace, as CQL spells it.
@@ -59,10 +59,10 @@ impl Table {
         let table = specs.iter().next().context("the table has no columns")?.table_spec();
         let [keyspace, table] = [table.ks_name(), table.table_name()];
 
-        let [of_keyspace, of_table] = [keyspace, table].map(|name| name.replace('\'', "''"));
+        let [of_keyspace, of_table] = [keyspace, table].map(quote_text);
         let roles = format!(
             "SELECT column_name, kind FROM system_schema.columns \
-             WHERE keyspace_name = '{of_keyspace}' AND table_name = '{of_table}'"
+             WHERE keyspace_name = {of_keyspace} AND table_name = {of_table}"
         );
         let roles: Vec<(String, String)> = client.rows(&roles).await?;
         let columns = specs.iter().map(|spec| {
