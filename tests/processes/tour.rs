@@ -3,26 +3,25 @@
 use std::io::{self, PipeWriter, Write};
 use std::process::Command;
 
+use crate::support::manual::{Block, Page};
 use crate::support::{Process, quoit_dev, wait_until};
 
-const README: &str = include_str!("../../README.md");
-const TOUR: &str = include_str!("../../docs/tour.md");
 /// What only the shell of `quoit dev` knows. Each prints the nodes' states.
 const CONTROLS: [&str; 6] = ["HEAL", "ISOLATE", "JOIN", "NODES", "START", "STOP"];
 
 /// A block of code, and the `text` block after it.
-struct Example {
-    language: &'static str,
-    code: &'static str,
-    shown: Option<&'static str>,
+struct Example<'a> {
+    language: &'a str,
+    code: String,
+    shown: Option<String>,
 }
 
-fn examples(page: &'static str) -> Vec<Example> {
+fn examples(page: &Page) -> Vec<Example<'_>> {
     let mut examples: Vec<Example> = Vec::new();
-    for block in page.split("```").skip(1).step_by(2) {
-        match block.split_once('\n').unwrap() {
-            ("text", shown) => examples.last_mut().expect("a command").shown = Some(shown),
-            (language, code) => examples.push(Example { language, code, shown: None }),
+    for Block { language, code } in page.blocks() {
+        match language {
+            "text" => examples.last_mut().expect("a command").shown = Some(code),
+            _ => examples.push(Example { language, code, shown: None }),
         }
     }
     examples
@@ -109,7 +108,8 @@ async fn the_tour_prints_what_it_shows() {
     let (mut command, address) = quoit_dev();
     command.current_dir(dir.path());
     let (port, mut dev) = (address.port(), None);
-    let examples = examples(TOUR);
+    let tour = Page::read("docs/tour.md");
+    let examples = examples(&tour);
     assert!(examples.len() > 15);
     for Example { language, code, shown } in examples {
         let shown = shown.map(|text| text.replace(":9042", &format!(":{port}")));
@@ -118,9 +118,9 @@ async fn the_tour_prints_what_it_shows() {
                 drop(dev.take());
                 dev = Some(Dev::start(&mut command).await);
             }
-            "sh" => check(code, shown.as_deref(), port).await,
+            "sh" => check(&code, shown.as_deref(), port).await,
             "sql" if CONTROLS.iter().any(|verb| code.starts_with(verb)) => {
-                dev.as_mut().unwrap().control(code, &shown.expect("the states")).await;
+                dev.as_mut().unwrap().control(&code, &shown.expect("the states")).await;
             }
             // In a shell of its own, since an error would end one that has no terminal.
             "sql" => {
@@ -133,9 +133,11 @@ async fn the_tour_prints_what_it_shows() {
 
 #[tokio::test]
 async fn the_readme_reads_its_row_with_a_node_stopped() {
-    let example = examples(README).into_iter().find(|it| it.language == "sql").unwrap();
-    let (mut command, _) = quoit_dev();
-    let output = Process::with_input(command.arg("--temporary"), example.code).success().await;
+    let readme = Page::read("README.md");
+    let (script, (mut command, _)) = (readme.code("sql").concat(), quoit_dev());
+    let output = Process::with_input(command.arg("--temporary"), &script).success().await;
     assert!(output.contains("stopped") && output.contains("(1 row)"), "{output}");
-    assert!(example.shown.is_none_or(|shown| agrees(shown, &output)), "{output}");
+    for example in examples(&readme).into_iter().filter(|it| it.language == "sql") {
+        assert!(example.shown.is_none_or(|shown| agrees(&shown, &output)), "{output}");
+    }
 }
