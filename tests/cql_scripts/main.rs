@@ -1,4 +1,4 @@
-//! Runs the scripts in `tests/cql`, and the manual's examples, against one node and against three.
+//! Runs the scripts in `tests/cql` against one node and against three, and the manual's examples.
 //! See [`script`] for what they may hold.
 //!
 //! - `QUOIT_TEST_CQL_HOST=IP[:PORT]` uses that server instead. On Cassandra, FLUSH, COMPACT and
@@ -15,6 +15,7 @@ use std::net::SocketAddr;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
 use quoit::client::Client;
 use quoit::shell::Statement;
 use script::{ANSWER, Script, Step};
@@ -22,17 +23,15 @@ use server::{Answer, Server};
 use support::{Process, quoit_dev};
 
 const HOST: &str = "QUOIT_TEST_CQL_HOST";
+const PAGES_AT_ONCE: usize = 2;
 
 #[tokio::test]
 async fn one_node() -> Result<()> {
-    match env::var(HOST) {
-        Ok(host) => {
-            let address =
-                host.parse().or_else(|_| host.parse().map(|ip| SocketAddr::new(ip, 9042)));
-            run_all(address?, 1, env::var_os("QUOIT_TEST_CQL_REWRITE").is_some()).await
-        }
-        Err(_) => run_on_dev(1, 1).await,
-    }
+    let mut scripts = wanted(Script::files()?)?;
+    let Ok(host) = env::var(HOST) else { return run_on_dev(&scripts, 1, 1).await };
+    scripts.extend(wanted(Script::pages())?.into_iter().filter(|page| !page.needs_quoit));
+    let address = host.parse().or_else(|_| host.parse().map(|ip| SocketAddr::new(ip, 9042)));
+    run_all(&scripts, address?, 1, env::var_os("QUOIT_TEST_CQL_REWRITE").is_some()).await
 }
 
 #[tokio::test]
@@ -41,23 +40,43 @@ async fn three_nodes() -> Result<()> {
         return Ok(());
     }
     // With two replicas on three nodes, no node has every row and a scan crosses replica sets.
-    run_on_dev(3, 2).await
+    run_on_dev(&wanted(Script::files()?)?, 3, 2).await
 }
 
-async fn run_on_dev(nodes: usize, replicas: usize) -> Result<()> {
+/// Each page has a cluster to itself, since it may name keyspaces and roles as it likes.
+#[tokio::test]
+async fn manual() -> Result<()> {
+    if env::var_os(HOST).is_some() {
+        return Ok(());
+    }
+    let pages = wanted(Script::pages())?;
+    let runs = stream::iter(pages.chunks(1)).map(|page| run_on_dev(page, 3, 2));
+    runs.buffer_unordered(PAGES_AT_ONCE).try_collect::<()>().await
+}
+
+fn wanted(mut scripts: Vec<Script>) -> Result<Vec<Script>> {
+    let word = env::var("QUOIT_TEST_CQL_SCRIPT").unwrap_or_default();
+    let is_wanted = |script: &Script| script.name.contains(&word);
+    ensure!(!scripts.is_empty(), "no script was found");
+    ensure!(Script::files()?.iter().chain(&Script::pages()).any(is_wanted), "no script to run");
+    scripts.retain(is_wanted);
+    Ok(scripts)
+}
+
+async fn run_on_dev(scripts: &[Script], nodes: usize, replicas: usize) -> Result<()> {
     let (dir, (mut command, address)) = (tempfile::tempdir()?, quoit_dev());
     command.args(["--no-shell", "--nodes", &nodes.to_string(), "--data-dir"]).arg(dir.path());
     let mut dev = Process::spawn(&mut command);
     dev.ready().await;
-    run_all(address, replicas, false).await.with_context(|| dev.output())
+    run_all(scripts, address, replicas, false).await.with_context(|| dev.output())
 }
 
-async fn run_all(address: SocketAddr, replicas: usize, rewrite: bool) -> Result<()> {
-    let wanted = env::var("QUOIT_TEST_CQL_SCRIPT").unwrap_or_default();
-    let mut scripts = Script::all()?;
-    scripts.retain(|script| script.name.contains(&wanted));
-    ensure!(!scripts.is_empty(), "no script to run");
-
+async fn run_all(
+    scripts: &[Script],
+    address: SocketAddr,
+    replicas: usize,
+    rewrite: bool,
+) -> Result<()> {
     let runs = scripts.iter().map(async |script| {
         let run = run_script(script, address, replicas, rewrite).await;
         run.unwrap_or_else(|error| vec![format!("{}: {error:#}", script.path.display())])
@@ -76,7 +95,7 @@ async fn run_script(
 ) -> Result<Vec<String>> {
     let mut client = Client::connect(vec![address]).await?;
     let is_quoit = client.execute("SELECT name FROM system_views.nodes").await.is_ok();
-    if script.needs_quoit() && !is_quoit {
+    if script.needs_quoit && !is_quoit {
         return Ok(Vec::new());
     }
     let (steps, ending) = script.steps()?;
@@ -87,7 +106,7 @@ async fn run_script(
     client.execute(&format!("CREATE KEYSPACE {keyspace} WITH replication = {replication}")).await?;
     client.execute(&format!("USE {keyspace}")).await?;
 
-    let mut server = Server::new(client, keyspace, is_quoit);
+    let mut server = Server::new(client, keyspace, is_quoit)?;
     let (mut mismatches, mut transcript) = (Vec::new(), String::new());
     for step in steps {
         let Step { statement: Statement { line, text, .. }, source, expected } = &step;

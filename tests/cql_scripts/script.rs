@@ -4,11 +4,14 @@
 //!
 //! - Every SELECT runs unpaged and with pages of one and two rows, unless its line ends `-- unpaged`.
 //! - `{keyspace}` is the script's own keyspace, and `SLEEP 2;` lets a TTL run out.
+//! - `COPY` runs in the shell, in a directory of the script's own. Its answer is its standard output.
 //! - A cell written `:name` may hold anything, and its text takes the place of `:name` in later
 //!   statements.
 //!
-//! The `sql` blocks of a page in `docs` are one script, if the page has one of the two marks below.
 //! The files in `tests/cql` that are for Quoit alone are named `quoit_*`.
+//!
+//! The `sql` blocks of a Markdown page are one script, so give a sketch of grammar another language.
+//! A line `<!-- Given: STATEMENT; -->` makes what an example needs and the page does not show.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,17 +19,21 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use quoit::shell::{Splitter, Statement};
 
+use crate::support::manual::{Line, Page};
+
 pub const ANSWER: &str = "-->";
 pub const WARNING: &str = "warning: ";
-const FOR_QUOIT: &str = "<!-- The tests run these examples. -->";
-const FOR_BOTH: &str = "<!-- The tests run these examples, which hold on Cassandra too. -->";
+const FOR_BOTH: &str = "<!-- These examples hold on Cassandra too. -->";
+/// They stop nodes from the shell of `quoit dev`, so `tests/processes/tour.rs` follows them.
+const TOURS: [&str; 2] = ["README.md", "docs/tour.md"];
 
 pub struct Script {
     pub path: PathBuf,
     /// That of a page starts `page_`.
     pub name: String,
-    is_page: bool,
-    text: String,
+    pub needs_quoit: bool,
+    /// Each line of the file, and the CQL or the answer that it holds.
+    lines: Vec<(String, String)>,
 }
 
 pub struct Step {
@@ -37,40 +44,43 @@ pub struct Step {
 }
 
 impl Script {
-    pub fn all() -> Result<Vec<Self>> {
+    pub fn files() -> Result<Vec<Self>> {
         let mut scripts = Vec::new();
-        for (folder, ending, prefix) in [("tests/cql", "cql", ""), ("docs", "md", "page_")] {
-            for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))? {
-                let path = entry?.path();
-                if path.extension().is_some_and(|it| it == ending) {
-                    let name =
-                        format!("{prefix}{}", path.file_stem().unwrap_or_default().display());
-                    let text = fs::read_to_string(&path)?;
-                    scripts.push(Self { path, name, is_page: ending == "md", text });
-                }
+        for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cql"))? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|it| it == "cql") {
+                let (name, text) = (stem(&path), fs::read_to_string(&path)?);
+                let lines = text.lines().map(|line| (line.to_owned(), line.to_owned())).collect();
+                scripts.push(Self { needs_quoit: name.starts_with("quoit_"), path, name, lines });
             }
         }
-        scripts
-            .retain(|it| !it.is_page || it.text.contains(FOR_QUOIT) || it.text.contains(FOR_BOTH));
         scripts.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(scripts)
     }
 
-    pub fn needs_quoit(&self) -> bool {
-        self.name.starts_with("quoit_") || self.text.contains(FOR_QUOIT)
+    pub fn pages() -> Vec<Self> {
+        let tours = TOURS.map(|tour| Page::read(tour).path);
+        let mut pages = Page::all();
+        pages.retain(|page| !page.code("sql").is_empty() && !tours.contains(&page.path));
+        pages.iter().map(Self::of_page).collect()
+    }
+
+    fn of_page(page: &Page) -> Self {
+        let lines = page.text.lines().zip(page.lines());
+        Self {
+            path: page.path.clone(),
+            name: format!("page_{}", stem(&page.path).replace('-', "_")),
+            needs_quoit: !page.text.contains(FOR_BOTH),
+            lines: lines.map(|(text, line)| (text.to_owned(), cql_in(line).to_owned())).collect(),
+        }
     }
 
     /// Returns the steps, and what follows the last.
     pub fn steps(&self) -> Result<(Vec<Step>, String)> {
         let mut splitter = Splitter::default();
         let mut steps: Vec<Step> = Vec::new();
-        let (mut source, mut is_cql) = (String::new(), !self.is_page);
-        for line in self.text.lines() {
-            let is_fence = line.starts_with("```");
-            let code = if is_cql && !is_fence { line } else { "" };
-            if is_fence {
-                is_cql = line == "```sql";
-            }
+        let mut source = String::new();
+        for (line, code) in &self.lines {
             let mut statements = splitter.push(code);
             if let Some(answer) = code.strip_prefix(ANSWER) {
                 let step = steps.last_mut().context("an answer comes before any statement")?;
@@ -104,6 +114,20 @@ impl Step {
 
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         self.expected.lines().filter_map(|line| line.strip_prefix(WARNING))
+    }
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().display().to_string()
+}
+
+fn cql_in(line: Line<'_>) -> &str {
+    match line {
+        Line::Code { language: "sql", text } => text.trim_start(),
+        Line::Prose(text) => {
+            text.strip_prefix("<!-- Given:").unwrap_or_default().trim_end_matches("-->")
+        }
+        Line::Code { .. } | Line::Fence(_) => "",
     }
 }
 

@@ -6,8 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use quoit::client::{Client, Failure, Table};
 use quoit::shell::row_count;
+use tempfile::TempDir;
 
 use crate::script::{Step, WARNING, is_in_name};
+use crate::support::quoit;
 
 const KEYSPACE: &str = "{keyspace}";
 
@@ -17,6 +19,8 @@ pub struct Server {
     is_quoit: bool,
     /// The cells that the script has named, as they were shown.
     named: BTreeMap<String, String>,
+    /// For the files of COPY.
+    dir: TempDir,
 }
 
 #[derive(Default)]
@@ -28,8 +32,8 @@ pub struct Answer {
 }
 
 impl Server {
-    pub fn new(client: Client, keyspace: String, is_quoit: bool) -> Self {
-        Self { client, keyspace, is_quoit, named: BTreeMap::new() }
+    pub fn new(client: Client, keyspace: String, is_quoit: bool) -> Result<Self> {
+        Ok(Self { client, keyspace, is_quoit, named: BTreeMap::new(), dir: TempDir::new()? })
     }
 
     pub async fn answer(&mut self, step: &Step) -> Result<Answer> {
@@ -41,6 +45,9 @@ impl Server {
         }
         if statement.starts_with(&["FLUSH", "COMPACT"]) && !self.is_quoit {
             return Ok(Answer::default());
+        }
+        if statement.starts_with(&["COPY"]) {
+            return self.run_in_shell(&statement.text).await;
         }
         let unpaged = self.ask(step, None).await?;
         if statement.starts_with(&["SELECT"]) && !step.source.ends_with("-- unpaged\n") {
@@ -54,6 +61,17 @@ impl Server {
             }
         }
         Ok(unpaged)
+    }
+
+    async fn run_in_shell(&self, text: &str) -> Result<Answer> {
+        let address = self.client.address();
+        let (host, port) = (address.ip().to_string(), address.port().to_string());
+        let mut shell = quoit(&["shell", "--host", &host, "--port", &port, "-e", text]);
+        shell.args(["--keyspace", &self.keyspace]).current_dir(self.dir.path());
+        let done = tokio::process::Command::from(shell).output().await?;
+        let message = String::from_utf8(done.stderr)?;
+        ensure!(done.status.success(), "{message}");
+        Ok(Answer { shown: String::from_utf8(done.stdout)?, message })
     }
 
     async fn ask(&mut self, step: &Step, page_size: Option<i32>) -> Result<Answer> {
