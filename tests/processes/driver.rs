@@ -74,6 +74,9 @@ async fn has_nothing_to_warn_of() {
     // The test's runtime has one thread, so this hears all of the driver's tasks and no others.
     let log = tempfile::NamedTempFile::new().unwrap();
     let subscriber = tracing_subscriber::fmt().with_writer(Arc::new(log.reopen().unwrap()));
+    // While there is only one dispatcher, tracing turns a line off for good if a thread that has
+    // none is the first to reach it, as another test's may be.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let _guard = tracing::subscriber::set_default(subscriber.with_env_filter("warn").finish());
     let warnings = || std::fs::read_to_string(&log).unwrap();
 
