@@ -109,8 +109,13 @@ async fn admin_flushes_compacts_and_reports_on_every_node() {
 
     cluster.kill(&[2]);
     cluster.settle().await;
-    let (text, status) =
-        (run(&cluster, "admin status").await, json(&cluster, "admin status").await);
+    let (text, mut status) = (run(&cluster, "admin status").await, Value::Null);
+    // A node that is slow to report is shown without its figures.
+    wait_until("both nodes report", async || {
+        status = json(&cluster, "admin status").await;
+        (0..2).all(|node: usize| status["nodes"][node]["disk_bytes"].is_u64())
+    })
+    .await;
     let members = status["nodes"].as_array().unwrap();
     assert_eq!(members.len(), 3);
     for (node, member) in members.iter().enumerate() {

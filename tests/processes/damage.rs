@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use scylla::statement::Consistency;
 
 use crate::cluster::{Cluster, numbers};
+use crate::support::wait_until;
 
 fn find_sstable(path: &Path) -> Option<PathBuf> {
     match path.read_dir() {
@@ -57,7 +58,7 @@ async fn damage_to_an_only_copy_is_named_with_its_node() {
 async fn d6_repair_mends_a_damaged_file_from_the_other_replicas() {
     let (mut cluster, node, path) = damaged_cluster(3).await;
     cluster.admin(&["repair", "test.ids"]).success().await;
-    assert!(!path.exists());
+    wait_until("the damaged file is gone", async || !path.exists()).await;
     cluster.admin(&["verify"]).success().await;
 
     cluster.kill(&[(node + 1) % 3, (node + 2) % 3]);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use scylla::statement::Consistency;
 
 use crate::cluster::{Cluster, numbers, rows};
+use crate::support::wait_until;
 
 /// Node 2 has missed a delete and an insert, and node 0 holds the hints.
 async fn cluster_with_absent_node() -> Cluster {
@@ -43,12 +44,16 @@ async fn assert_heals(mut cluster: Cluster, counter: &str) {
 #[tokio::test]
 async fn hints_reach_a_node_that_returns_and_status_names_it_meanwhile() {
     let cluster = cluster_with_absent_node().await;
-    let text = cluster.admin(&["status"]).success().await;
-    for cause in
-        [format!("{} does not answer", cluster.host(2)), format!("{} holds hints", cluster.host(0))]
-    {
-        assert!(text.contains(&cause), "{text}");
-    }
+    let causes = [
+        format!("{} does not answer", cluster.host(2)),
+        format!("{} holds hints", cluster.host(0)),
+    ];
+    // A hint is stored after its write has been answered.
+    wait_until(&format!("status says {causes:?}"), async || {
+        let text = cluster.admin(&["status"]).success().await;
+        causes.iter().all(|cause| text.contains(cause))
+    })
+    .await;
     cluster.admin(&["repair"]).fails_saying(&[&format!("{}: it is down", cluster.host(2))]).await;
     assert_heals(cluster, "hints_delivered").await;
 }

@@ -114,6 +114,10 @@ async fn m4_all_nodes_swap_addresses() {
     }
     wait_for_driver(&cluster.driver().await, &cluster, &[0, 1, 2]).await;
     for node in 0..3 {
+        let mut client = cluster.client(node).await;
+        client.consistency = Consistency::All;
+        let finds_all = async || client.execute("SELECT id FROM test.ids").await.is_ok();
+        wait_until("it has found the others", finds_all).await;
         assert_has_all(&cluster, node, Consistency::All).await;
     }
     cluster.client(0).await.execute("CREATE TABLE test.more (id int PRIMARY KEY)").await.unwrap();
@@ -164,7 +168,8 @@ async fn what_would_do_harm_is_refused_with_the_reason() {
     }
     admin(&cluster, 1, &["autoremove", "6h"]).success().await;
     wait_for_status(&cluster, "down for 6h").await;
-    let status = cluster.status().await;
-    assert_eq!(status["cluster"]["at_rest"], true);
-    assert_eq!(status["cluster"]["problems"], Value::Array(Vec::new()));
+    assert_eq!(cluster.status().await["cluster"]["at_rest"], true);
+    let is_well =
+        async || cluster.status().await["cluster"]["problems"] == Value::Array(Vec::new());
+    wait_until("no problem is left", is_well).await;
 }
