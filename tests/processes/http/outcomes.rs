@@ -28,7 +28,8 @@ async fn nothing_is_applied_after_503_and_something_may_be_after_504() {
     http.rows("GET", "/1?r=3", "").fails(503, "unavailable");
     http.rows("GET", "/1?r=2", "").fails(404, "no_row");
     http.rows("PUT", "/1", "{}").is(204);
-    let keys = Vec::from_iter((0..30).map(|key| key.to_string())).join(", ");
+    // So many that some are on the dead node, however its tokens fall.
+    let keys = Vec::from_iter((0..100).map(|key| key.to_string())).join(", ");
     http.cql(&format!("UPDATE single.t SET v = 1 WHERE k IN ({keys})")).fails(504, "incomplete");
 
     cluster.kill(&[1]);
