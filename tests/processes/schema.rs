@@ -120,8 +120,11 @@ async fn estimates_add_up_to_the_table() {
     let insert = driver.prepare("INSERT INTO test.t (p, c, v) VALUES (?, ?, ?)").await.unwrap();
     // There is more here than one sample takes.
     for c in 0..2 {
-        let writes = (0..1000).map(|p| driver.execute_unpaged(&insert, (p, c, vec![7_u8; 1000])));
-        try_join_all(writes).await.unwrap();
+        // A slow node would refuse a thousand at once as overload.
+        for first in (0..1000).step_by(50) {
+            let write = |p: i32| driver.execute_unpaged(&insert, (p, c, vec![7_u8; 1000]));
+            try_join_all((first..first + 50).map(write)).await.unwrap();
+        }
     }
     let query = "SELECT partitions_count, mean_partition_size FROM system.size_estimates \
                  WHERE keyspace_name = 'test' AND table_name = 't'";

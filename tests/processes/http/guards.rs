@@ -119,10 +119,13 @@ async fn large_bodies_share_a_budget_and_small_ones_always_pass() {
     let (http, put) = (Http::of(&cluster, 0), format!("PUT {ROWS}/1/2/c"));
     let (large, mut unfinished) = (" ".repeat(2 << 20) + "{}", Vec::new());
     while http.send(&put, &[], &large).status == 204 {
-        assert!(unfinished.len() < 30, "nothing bounds the bodies in progress");
-        let mut stream = http.begin(&put, &["Content-Length: 9999999"]);
-        _ = stream.write_all(large.as_bytes());
-        unfinished.push(stream);
+        assert!(unfinished.len() < 60, "nothing bounds the bodies in progress");
+        // Several at a time, to fill the budget before the node tires of waiting for the first.
+        for _ in 0..4 {
+            let mut stream = http.begin(&put, &["Content-Length: 9999999"]);
+            _ = stream.write_all(large.as_bytes());
+            unfinished.push(stream);
+        }
     }
     http.send(&put, &[], "{}").is(204);
     drop(unfinished);
