@@ -115,7 +115,7 @@ async fn run_script(
         for line in answer.shown.lines() {
             transcript += &format!("{ANSWER}{}{line}\n", if line.is_empty() { "" } else { " " });
         }
-        if answer.shown != *expected && !rewrite {
+        if !script.accepts(&step, &answer.shown) && !rewrite {
             let Answer { shown, message } = answer;
             mismatches.push(format!(
                 "{}:{line}: {text}\nexpected:\n{expected}got:\n{shown}{message}\n",

@@ -32,6 +32,7 @@ pub struct Script {
     /// That of a page starts `page_`.
     pub name: String,
     pub needs_quoit: bool,
+    is_page: bool,
     /// Each line of the file, and the CQL or the answer that it holds.
     lines: Vec<(String, String)>,
 }
@@ -51,7 +52,13 @@ impl Script {
             if path.extension().is_some_and(|it| it == "cql") {
                 let (name, text) = (stem(&path), fs::read_to_string(&path)?);
                 let lines = text.lines().map(|line| (line.to_owned(), line.to_owned())).collect();
-                scripts.push(Self { needs_quoit: name.starts_with("quoit_"), path, name, lines });
+                scripts.push(Self {
+                    needs_quoit: name.starts_with("quoit_"),
+                    path,
+                    name,
+                    is_page: false,
+                    lines,
+                });
             }
         }
         scripts.sort_by(|a, b| a.name.cmp(&b.name));
@@ -71,8 +78,15 @@ impl Script {
             path: page.path.clone(),
             name: format!("page_{}", stem(&page.path).replace('-', "_")),
             needs_quoit: !page.text.contains(FOR_BOTH),
+            is_page: true,
             lines: lines.map(|(text, line)| (text.to_owned(), cql_in(line).to_owned())).collect(),
         }
+    }
+
+    /// A page may leave an answer out, unless that is an error.
+    pub fn accepts(&self, step: &Step, shown: &str) -> bool {
+        let is_left_out = self.is_page && step.expected.is_empty();
+        shown == step.expected || (is_left_out && !shown.starts_with("error: "))
     }
 
     /// Returns the steps, and what follows the last.
