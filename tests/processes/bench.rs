@@ -63,7 +63,9 @@ async fn every_workload_passes_its_own_checks_through_each_door() {
         prepared = false
         rows = 3"#;
     fs::write(&file, workload).unwrap();
-    let words = format!("--file {} --rows 9 --report {}", file.display(), page.display());
+    // A window in which no request ends would leave its chart without a line.
+    let words =
+        format!("--file {} --rows 9 --window 1h --report {}", file.display(), page.display());
     assert_eq!(reports(spawn(host, &format!("{words} --consistency ONE,ALL"))).await.len(), 2);
     let page = fs::read_to_string(page).unwrap();
     assert!(page.contains("&lt;i&gt;.toml") && !page.contains("<i>"));
