@@ -1,5 +1,6 @@
 //! `quoit dev` and `admin`.
 
+use std::net::TcpStream;
 use std::path::Path;
 
 use scylla::statement::Consistency;
@@ -63,6 +64,7 @@ async fn dev_gains_and_loses_nodes() {
     Process::spawn(&mut quoit(&["admin", "--port", &port, "decommission", "node1"]))
         .success()
         .await;
+    wait_until("node1 knows, and stops", async || TcpStream::connect(address).is_err()).await;
     cluster.terminate();
     cluster.success().await;
 
