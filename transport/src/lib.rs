@@ -7,6 +7,8 @@ mod admission;
 mod network;
 mod quic;
 pub mod simulated;
+mod versions;
 
 pub use network::{CallError, Destination, Handler, Network, OnReply, Responder, Service};
 pub use quic::{BindError, ClusterSecret, QuicConfig, QuicNetwork, SecretError};
+pub use versions::Versions;

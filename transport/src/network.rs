@@ -58,7 +58,7 @@ pub enum CallError {
     #[error("too much is already waiting to be sent to it")]
     Overloaded,
     /// The request was not sent, and trying again will not help: the other side belongs to another
-    /// cluster, has another secret, or speaks another version of the protocol.
+    /// cluster, has another secret, or speaks no version that this node does.
     #[error("{0}")]
     Refused(Arc<str>),
 }

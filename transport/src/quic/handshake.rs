@@ -10,54 +10,77 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use uuid::Uuid;
 
 use super::local::Local;
-use crate::{CallError, Service};
-
-pub(super) const VERSION: u16 = 1;
+use crate::{CallError, Service, Versions};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(5);
-/// Leaves room for a later version's hello, so that its number can still be read.
+/// Leaves room for the fields that later releases add.
 const MAX_HELLO_BYTES: usize = 1024;
 
 /// Who is at the other end of a connection.
+///
+/// Every release begins its hello with these fields, and skips any that follow and it does not know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Hello {
+    pub versions: Versions,
     pub id: NodeId,
     pub life: u64,
 }
 
 impl Hello {
-    pub fn encode(self, version: u16) -> Vec<u8> {
-        [&version.to_be_bytes()[..], self.id.0.as_bytes(), &self.life.to_be_bytes()].concat()
+    pub fn encode(self) -> Vec<u8> {
+        let versions = encode_versions(self.versions);
+        [&versions[..], self.id.0.as_bytes(), &self.life.to_be_bytes()].concat()
     }
 
     fn decode(mut bytes: &[u8]) -> Option<Self> {
-        if bytes.try_get_u16().ok()? != VERSION {
-            return None;
-        }
+        let versions = decode_versions(&mut bytes)?;
         let id = NodeId(Uuid::from_u128(bytes.try_get_u128().ok()?));
-        Some(Self { id, life: bytes.try_get_u64().ok()? })
+        Some(Self { versions, id, life: bytes.try_get_u64().ok()? })
     }
 }
 
-/// Both ends say hello at once, each on a stream of its own.
-pub(super) async fn greet(connection: &Connection, local: &Local) -> Result<Hello, CallError> {
+fn encode_versions(versions: Versions) -> Vec<u8> {
+    [versions.lowest.to_be_bytes(), versions.highest.to_be_bytes()].concat()
+}
+
+fn decode_versions(bytes: &mut &[u8]) -> Option<Versions> {
+    Some(Versions::new(bytes.try_get_u16().ok()?, bytes.try_get_u16().ok()?))
+}
+
+/// Both ends say hello at once, each on a stream of its own. Returns the other's hello, and the
+/// highest version that both speak.
+pub(super) async fn greet(
+    connection: &Connection,
+    local: &Local,
+) -> Result<(Hello, u16), CallError> {
+    let ours = Hello { versions: local.versions, id: local.id, life: local.life };
     let exchange = async {
-        let ours = Hello { id: local.id, life: local.life }.encode(VERSION);
-        connection.open_uni().await.ok()?.write_all(&ours).await.ok()?;
-        connection.accept_uni().await.ok()?.read_to_end(MAX_HELLO_BYTES).await.ok()
+        connection.open_uni().await.ok()?.write_all(&ours.encode()).await.ok()?;
+        let bytes = connection.accept_uni().await.ok()?.read_to_end(MAX_HELLO_BYTES).await.ok()?;
+        Hello::decode(&bytes)
     };
-    let goodbye = match tokio::time::timeout(HELLO_TIMEOUT, exchange).await {
-        Ok(Some(theirs)) => match Hello::decode(&theirs) {
-            Some(hello) => return Ok(hello),
-            None => Goodbye::OtherVersion,
-        },
-        _ => match connection.close_reason() {
-            Some(error) => return Err(explain(&error)),
-            None => Goodbye::Malformed,
-        },
+    let Ok(Some(theirs)) = tokio::time::timeout(HELLO_TIMEOUT, exchange).await else {
+        if let Some(error) = connection.close_reason() {
+            return Err(explain(&error));
+        }
+        Goodbye::Malformed.say(connection);
+        return Err(Goodbye::Malformed.into());
     };
-    goodbye.say(connection);
-    Err(goodbye.into())
+    let Some(version) = ours.versions.highest_shared_with(theirs.versions) else {
+        // Closing may overtake this end's hello, so the goodbye carries both ranges.
+        let ranges = [ours.versions, theirs.versions].map(encode_versions).concat();
+        connection.close(Goodbye::OtherVersion.code(), &ranges);
+        return Err(no_shared_version(ours.versions, theirs.versions));
+    };
+    Ok((theirs, version))
+}
+
+fn no_shared_version(ours: Versions, theirs: Versions) -> CallError {
+    let why = format!(
+        "it speaks {theirs} of the node protocol, and this node {ours}: run the release that the \
+         rest of the cluster runs, and upgrade by one release at a time"
+    );
+    CallError::Refused(why.into())
 }
 
 /// What a caller first writes on a stream.
@@ -117,9 +140,9 @@ impl From<Goodbye> for CallError {
             Goodbye::Stopping => Self::unreachable("it has stopped"),
             Goodbye::Replaced => Self::unreachable("the connection was replaced"),
             Goodbye::Malformed => Self::unreachable("the connection broke the node protocol"),
-            Goodbye::OtherVersion => Self::Refused(
-                format!("it does not speak version {VERSION} of the node protocol").into(),
-            ),
+            Goodbye::OtherVersion => {
+                Self::Refused("it speaks no version that this node does".into())
+            }
             Goodbye::OtherSecret => Self::Refused(
                 "it has another cluster secret: give every node the same --cluster-secret-file"
                     .into(),
@@ -133,6 +156,14 @@ pub(super) fn explain(error: &ConnectionError) -> CallError {
     // QUIC reports TLS alerts in this range of error codes.
     let is_tls_alert = |code: u64| (0x100..0x200).contains(&code);
     let other_secret = || Goodbye::OtherSecret.into();
+    if let ConnectionError::ApplicationClosed(close) = error
+        && close.error_code == Goodbye::OtherVersion.code()
+    {
+        let ranges = &mut &close.reason[..];
+        if let (Some(theirs), Some(ours)) = (decode_versions(ranges), decode_versions(ranges)) {
+            return no_shared_version(ours, theirs);
+        }
+    }
     if let Some(goodbye) = Goodbye::heard_in(error) {
         return goodbye.into();
     }

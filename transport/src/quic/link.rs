@@ -29,6 +29,8 @@ const MAX_QUEUED_REPLY_BYTES: usize = 128 << 20;
 
 pub(super) struct Link {
     pub peer: Hello,
+    /// The highest that both ends speak. It decides the form of stream headers and frames.
+    pub version: u16,
     pub address: SocketAddr,
     pub connection: Connection,
     pub signers: Signers,
@@ -62,12 +64,21 @@ impl Link {
         connection: Connection,
         address: SocketAddr,
         peer: Hello,
+        version: u16,
         signers: Signers,
         local: Arc<Local>,
     ) -> Arc<Self> {
         let lane =
             |_| Lane { calls: Calls::default(), requests: Outbox::new(MAX_QUEUED_REQUEST_BYTES) };
-        Arc::new(Self { peer, address, connection, signers, local, lanes: Service::ALL.map(lane) })
+        Arc::new(Self {
+            peer,
+            version,
+            address,
+            connection,
+            signers,
+            local,
+            lanes: Service::ALL.map(lane),
+        })
     }
 
     /// When two nodes dial each other at once, both ends agree on which connection to use.

@@ -10,24 +10,26 @@ use quoit_model::{ClusterId, NodeId};
 
 use super::trust::SetupError;
 use crate::admission::{Rejection, admit};
-use crate::{Handler, Service};
+use crate::{Handler, Service, Versions};
 
 pub(super) struct Local {
     pub id: NodeId,
     /// Drawn at each start, so that peers can tell that their old connections are dead.
     pub life: u64,
+    pub versions: Versions,
     cluster: ArcSwapOption<ClusterId>,
     /// `None` once the network has stopped.
     handlers: RwLock<Option<BTreeMap<Service, Arc<dyn Handler>>>>,
 }
 
 impl Local {
-    pub fn new(id: NodeId) -> Result<Arc<Self>, SetupError> {
+    pub fn new(id: NodeId, versions: Versions) -> Result<Arc<Self>, SetupError> {
         let random =
             aws_lc_rs::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?;
         Ok(Arc::new(Self {
             id,
             life: u64::from_le_bytes(random.expose()),
+            versions,
             cluster: ArcSwapOption::empty(),
             handlers: RwLock::new(Some(BTreeMap::new())),
         }))

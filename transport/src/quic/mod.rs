@@ -36,7 +36,7 @@ use self::settings::Settings;
 use self::socket::Socket;
 use self::trust::SetupError;
 use crate::admission::{MAX_MESSAGE_BYTES, Rejection};
-use crate::{Destination, Handler, Network, OnReply, Service};
+use crate::{Destination, Handler, Network, OnReply, Service, Versions};
 
 /// How long a node that is stopping gives its last packets to leave.
 const LINGER: Duration = Duration::from_millis(100);
@@ -47,6 +47,7 @@ pub struct QuicConfig {
     pub listen: SocketAddr,
     /// Without one, anyone who can reach `listen` can join the cluster.
     pub secret: Option<ClusterSecret>,
+    pub versions: Versions,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -68,7 +69,7 @@ pub struct QuicNetwork {
 impl QuicNetwork {
     /// Must be called within a tokio runtime, which then runs the network and its handlers.
     pub fn bind(config: QuicConfig) -> Result<Arc<Self>, BindError> {
-        let QuicConfig { id, listen, secret } = config;
+        let QuicConfig { id, listen, secret, versions } = config;
         let socket = Socket::bind(listen).map_err(|error| match error.kind() {
             io::ErrorKind::AddrInUse => BindError::AddressInUse(listen),
             _ => BindError::Socket(listen, error),
@@ -76,7 +77,7 @@ impl QuicNetwork {
         let secret = secret.unwrap_or_else(ClusterSecret::public);
         let settings = Settings::new(&secret).map_err(tls)?;
         let endpoint = settings::endpoint(id, &secret, &settings, socket.clone()).map_err(tls)?;
-        let router = Router::new(Local::new(id).map_err(tls)?, endpoint, settings);
+        let router = Router::new(Local::new(id, versions).map_err(tls)?, endpoint, settings);
         router.set_address(id, socket.address());
         tokio::spawn(router.clone().accept());
         Ok(Arc::new(Self { router, socket }))

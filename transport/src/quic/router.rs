@@ -261,10 +261,11 @@ impl Router {
         address: SocketAddr,
         trust: &Trust,
     ) -> Result<(), CallError> {
-        let peer = greet(&connection, &self.local).await?;
+        let (peer, version) = greet(&connection, &self.local).await?;
         let theirs = trust.signer_of(&connection).ok_or(Goodbye::OtherSecret)?;
         let signers = Signers { ours: trust.own(), theirs };
-        let link = Link::new(connection, address, peer, signers, self.local.clone());
+        let link = Link::new(connection, address, peer, version, signers, self.local.clone());
+        tracing::debug!("node {} at {address} agrees on version {}", peer.id, link.version);
         for Waiting { to, service, request, call } in self.install(&link)? {
             self.send(to, service, &[&request], call);
         }
@@ -343,6 +344,10 @@ impl Router {
     pub fn signers_toward(&self, node: NodeId) -> Option<[super::trust::Authority; 2]> {
         let routes = self.routes.load();
         routes.get(&Destination::Node(node)).map(|link| [link.signers.ours, link.signers.theirs])
+    }
+
+    pub fn version_toward(&self, node: NodeId) -> Option<u16> {
+        self.routes.load().get(&Destination::Node(node)).map(|link| link.version)
     }
 
     pub fn packets_sent(&self) -> u64 {

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::handshake::{Hello, StreamHeader, VERSION};
+use super::handshake::{Hello, StreamHeader};
 use super::trust::Trust;
 use super::*;
 use crate::{CallError, Responder};
@@ -44,7 +44,11 @@ fn any_port() -> SocketAddr {
 
 /// A node in no cluster, which echoes on Discovery and Data.
 fn stranger(number: u128, listen: SocketAddr, secret: Option<ClusterSecret>) -> Arc<QuicNetwork> {
-    let node = QuicNetwork::bind(QuicConfig { id: id(number), listen, secret }).unwrap();
+    echoing(QuicConfig { id: id(number), listen, secret, versions: Versions::THIS_BUILD })
+}
+
+fn echoing(config: QuicConfig) -> Arc<QuicNetwork> {
+    let node = QuicNetwork::bind(config).unwrap();
     for service in [Service::Discovery, Service::Data] {
         serve(&node, service, |_, request, respond| respond(&request));
     }
@@ -112,12 +116,13 @@ fn assert_refused(reply: Result<Bytes, CallError>, cause: &str) {
 }
 
 /// A connection on which a test writes whatever it likes.
-async fn raw(from: &QuicNetwork, to: &QuicNetwork, version: u16) -> Connection {
+async fn raw(from: &QuicNetwork, to: &QuicNetwork, after_hello: &[u8]) -> Connection {
     let client = Settings::new(&ClusterSecret::public()).unwrap().client;
     let connecting =
         from.router.endpoint.connect_with(client, to.local_address(), trust::NODE_NAME);
     let connection = connecting.unwrap().await.unwrap();
-    let hello = Hello { id: from.local_id(), life: 0 }.encode(version);
+    let mut hello = Hello { versions: Versions::THIS_BUILD, id: from.local_id(), life: 0 }.encode();
+    hello.extend_from_slice(after_hello);
     connection.open_uni().await.unwrap().write_all(&hello).await.unwrap();
     connection
 }
@@ -330,8 +335,8 @@ async fn shutdown_tells_peers_drops_handlers_and_frees_the_port() {
     let pending = hang(&a, &b).await;
     let cycle = b.clone();
     serve(&b, Service::Gossip, move |_, _, respond| respond(cycle.local_id().0.as_bytes()));
-    let taken =
-        QuicNetwork::bind(QuicConfig { id: id(3), listen: b.local_address(), secret: None });
+    let (listen, versions) = (b.local_address(), Versions::THIS_BUILD);
+    let taken = QuicNetwork::bind(QuicConfig { id: id(3), listen, secret: None, versions });
     assert!(matches!(taken, Err(BindError::AddressInUse(_))));
 
     b.shutdown().await;
@@ -371,11 +376,53 @@ async fn calls_past_the_limits_are_refused_whether_or_not_connected() {
     }
 }
 
+fn speaking(number: u128, lowest: u16, highest: u16) -> Arc<QuicNetwork> {
+    let versions = Versions::new(lowest, highest);
+    echoing(QuicConfig { id: id(number), listen: any_port(), secret: None, versions })
+}
+
 #[tokio::test]
-async fn another_version_is_refused() {
+async fn both_ends_agree_on_the_highest_version_that_they_share() {
+    for (lowest, highest, agreed) in [(1, 2, 2), (3, 5, 3), (1, 9, 3)] {
+        let (a, b) = (speaking(1, 2, 3), speaking(2, lowest, highest));
+        assert_eq!(call(&a, at(&b), Service::Discovery, b"hi").await.unwrap(), "hi");
+        assert_eq!(a.router.version_toward(id(2)), Some(agreed));
+        assert_eq!(b.router.version_toward(id(1)), Some(agreed));
+    }
+}
+
+#[tokio::test]
+async fn nodes_that_share_no_version_are_told_both_ranges() {
+    let (old, new) = (speaking(1, 1, 1), speaking(2, 2, 3));
+    let reply = call(&old, at(&new), Service::Discovery, b"").await;
+    assert_refused(reply, "speaks versions 2 to 3 of the node protocol, and this node version 1:");
+    let reply = call(&new, at(&old), Service::Discovery, b"").await;
+    assert_refused(reply, "speaks version 1 of the node protocol, and this node versions 2 to 3:");
+}
+
+#[tokio::test]
+async fn the_goodbye_alone_names_both_ranges() {
+    let (a, b) = (member(1, any_port()), speaking(2, 100, 101));
+    let error = raw(&a, &b, &[]).await.closed().await;
+    let both = format!("100 to 101 of the node protocol, and this node {}:", Versions::THIS_BUILD);
+    assert_refused(Err(handshake::explain(&error)), &both);
+}
+
+#[tokio::test]
+async fn fields_that_a_later_release_adds_to_its_hello_are_skipped() {
     let (a, b) = pair();
-    let error = raw(&a, &b, VERSION + 1).await.closed().await;
-    assert_refused(Err(handshake::explain(&error)), "version");
+    let connection = raw(&a, &b, b"a later field").await;
+    let (mut stream, replies) = connection.open_bi().await.unwrap();
+    let mut bytes = data_header();
+    frame::append(&mut bytes, 0, Ok(()), &[b"ping"]);
+    stream.write_all(&bytes).await.unwrap();
+    frame::FrameReader::new(replies).fill().await.unwrap();
+}
+
+#[test]
+fn the_opening_of_a_hello_never_changes() {
+    let hello = Hello { versions: Versions::new(1, 2), id: id(3), life: 4 };
+    assert_eq!(hello.encode(), [&[0, 1, 0, 2][..], &[0; 15], &[3], &[0; 7], &[4]].concat());
 }
 
 #[tokio::test]
@@ -386,7 +433,7 @@ async fn a_malformed_stream_costs_only_its_connection() {
         [&data_header()[..], &length.to_be_bytes(), &[0; 8], &[status]].concat()
     };
     for bytes in [vec![u8::MAX; 18], frame(u32::MAX, 0), frame(0, 200), frame(0, 1)] {
-        let connection = raw(&rogue, &b, VERSION).await;
+        let connection = raw(&rogue, &b, &[]).await;
         let (mut stream, _replies) = connection.open_bi().await.unwrap();
         stream.write_all(&bytes).await.unwrap();
         assert_eq!(Goodbye::heard_in(&connection.closed().await), Some(Goodbye::Malformed));
@@ -404,7 +451,7 @@ async fn a_peer_that_does_not_read_its_replies_is_not_read() {
         count.fetch_add(1, Relaxed);
         respond(&vec![0; 1 << 20]);
     });
-    let connection = raw(&a, &b, VERSION).await;
+    let connection = raw(&a, &b, &[]).await;
     let (mut stream, replies) = connection.open_bi().await.unwrap();
     let mut bytes = data_header();
     (0..REQUESTS).for_each(|call| frame::append(&mut bytes, call as u64, Ok(()), &[]));
