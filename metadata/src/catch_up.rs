@@ -41,8 +41,8 @@ pub(crate) async fn look_around(node: Arc<Node>) {
         };
         let mut answers = greet(&node.local, Some(ours), &addresses, LOOK_AROUND_EVERY);
         while let Some((address, answer)) = answers.next().await {
-            if let Ok(Standing::Member { id, charter, epoch }) = answer
-                && charter.cluster_id == ours
+            if let Ok(Standing::Member { id, cluster, epoch }) = answer
+                && cluster == ours
             {
                 node.local.network.set_address(id, address);
                 _ = node.catch_up(epoch).await;

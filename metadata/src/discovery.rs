@@ -11,7 +11,6 @@ use quoit_model::{ClusterId, Epoch, NodeId};
 use quoit_transport::{CallError, Destination, Service};
 use serde::{Deserialize, Serialize};
 
-use crate::founding::Charter;
 use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
 use crate::rpc::{self, encode};
@@ -23,6 +22,8 @@ pub(crate) enum Request {
     Hello { cluster: Option<ClusterId>, address: SocketAddr },
     /// Replies with an [`Admission`].
     Join(NodeConfig),
+    /// A member replies with its cluster's `Charter`.
+    Charter,
 }
 
 impl rpc::Request for Request {
@@ -32,7 +33,7 @@ impl rpc::Request for Request {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Standing {
     Fresh { id: NodeId, config: NodeConfig, seeds: SeedList },
-    Member { id: NodeId, charter: Charter, epoch: Epoch },
+    Member { id: NodeId, cluster: ClusterId, epoch: Epoch },
 }
 
 /// A state in which the newcomer is a member.
@@ -87,10 +88,11 @@ impl rpc::Server for Discovery {
                 if cluster == Some(node.charter.cluster_id) {
                     network.set_address(from, address);
                 }
-                let (charter, epoch) = (node.charter.clone(), node.published.get().epoch);
-                Some(encode(Standing::Member { id: *id, charter, epoch }))
+                let (cluster, epoch) = (node.charter.cluster_id, node.published.get().epoch);
+                Some(encode(Standing::Member { id: *id, cluster, epoch }))
             }
             (Request::Join(config), node) => admit(node?, from, config).await.map(encode),
+            (Request::Charter, node) => Some(encode(&node?.charter)),
         }
     }
 }

@@ -79,7 +79,7 @@ struct Survey {
     fresh: BTreeMap<SocketAddr, (NodeId, NodeConfig)>,
     /// Fresh ones that have other seeds.
     dissenters: BTreeMap<SocketAddr, SeedList>,
-    members: BTreeMap<SocketAddr, Charter>,
+    members: BTreeMap<SocketAddr, ClusterId>,
     silent: BTreeMap<SocketAddr, CallError>,
 }
 
@@ -101,7 +101,7 @@ impl Survey {
                         survey.dissenters.insert(seed, seeds);
                     }
                 }
-                Ok(Standing::Member { charter, .. }) => drop(survey.members.insert(seed, charter)),
+                Ok(Standing::Member { cluster, .. }) => _ = survey.members.insert(seed, cluster),
                 Err(CallError::Refused(reason)) => {
                     return Err(StartError::SeedRefuses { seed, reason: reason.to_string() });
                 }
@@ -112,15 +112,28 @@ impl Survey {
     }
 
     async fn act(&self, local: &Local) -> Result<Option<Charter>, StartError> {
-        let Some((seed, charter)) = self.members.first_key_value() else {
+        let Some((seed, cluster)) = self.members.first_key_value() else {
             return self.draft_charter(local);
         };
         let mut members = self.members.iter();
-        if let Some((other, _)) = members.find(|(_, c)| c.cluster_id != charter.cluster_id) {
+        if let Some((other, _)) = members.find(|(_, theirs)| *theirs != cluster) {
             return Err(StartError::SeedsInTwoClusters(*seed, *other));
         }
+        let Some(charter) = self.fetch_charter(local).await else { return Ok(None) };
         let founder = charter.founders.iter().any(|(id, _)| *id == local.id);
-        Ok((founder || self.join(local).await?).then(|| charter.clone()))
+        Ok((founder || self.join(local).await?).then_some(charter))
+    }
+
+    async fn fetch_charter(&self, local: &Local) -> Option<Charter> {
+        let request = Request::Charter;
+        for (seed, cluster) in &self.members {
+            let to = Destination::Address(*seed);
+            let reply = rpc::call::<_, Charter>(&local.network, to, &request, rpc::TIMEOUT).await;
+            if let Some(charter) = reply.ok().filter(|charter| charter.cluster_id == *cluster) {
+                return Some(charter);
+            }
+        }
+        None
     }
 
     fn draft_charter(&self, local: &Local) -> Result<Option<Charter>, StartError> {

@@ -31,8 +31,7 @@ impl Node {
             let mut answers = greet(local, Some(ours), &unanswered, deadline - Instant::now());
             while let Some((address, answer)) = answers.next().await {
                 let objection = match answer {
-                    Ok(Standing::Member { charter, .. }) if charter.cluster_id != ours => {
-                        let theirs = charter.cluster_id;
+                    Ok(Standing::Member { cluster: theirs, .. }) if theirs != ours => {
                         Some(StartError::OtherCluster { seed: address, ours, theirs })
                     }
                     Err(CallError::Refused(reason)) => {
