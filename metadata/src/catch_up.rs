@@ -41,9 +41,10 @@ pub(crate) async fn look_around(node: Arc<Node>) {
         };
         let mut answers = greet(&node.local, Some(ours), &addresses, LOOK_AROUND_EVERY);
         while let Some((address, answer)) = answers.next().await {
-            if let Ok(Standing::Member { id, cluster, epoch }) = answer
+            if let Ok(Standing::Member { id, cluster, version, epoch }) = answer
                 && cluster == ours
             {
+                node.hear_of_version(version);
                 node.local.network.set_address(id, address);
                 _ = node.catch_up(epoch).await;
             }

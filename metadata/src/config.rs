@@ -2,11 +2,12 @@ use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
 use quoit_ring::WEIGHTS;
+use quoit_transport::Versions;
 use serde::{Deserialize, Serialize};
 
 use crate::{Member, Seeds, StartError};
 
-/// What the operator says of a node.
+/// What the operator says of a node, and what its build speaks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeConfig {
     /// A member keeps the one that it joined with. A fresh node with a dead member's replaces it.
@@ -17,6 +18,8 @@ pub struct NodeConfig {
     /// Where other nodes reach this one. It is a founder if this is among its seeds.
     pub cluster_address: SocketAddr,
     pub cql_address: SocketAddr,
+    /// [`Versions::THIS_BUILD`], unless a test plays another release.
+    pub versions: Versions,
     /// With none, a fresh node is a cluster of one.
     #[serde(skip)]
     pub seeds: Seeds,

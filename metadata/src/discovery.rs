@@ -30,10 +30,11 @@ impl rpc::Request for Request {
     const SERVICE: Service = Service::Discovery;
 }
 
+/// Every release must be able to read a member's, so fields are only ever added at its end.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Standing {
     Fresh { id: NodeId, config: NodeConfig, seeds: SeedList },
-    Member { id: NodeId, cluster: ClusterId, epoch: Epoch },
+    Member { id: NodeId, cluster: ClusterId, version: u16, epoch: Epoch },
 }
 
 /// A state in which the newcomer is a member.
@@ -88,8 +89,9 @@ impl rpc::Server for Discovery {
                 if cluster == Some(node.charter.cluster_id) {
                     network.set_address(from, address);
                 }
-                let (cluster, epoch) = (node.charter.cluster_id, node.published.get().epoch);
-                Some(encode(Standing::Member { id: *id, cluster, epoch }))
+                let state = node.published.get();
+                let (cluster, version, epoch) = (state.cluster_id, state.version, state.epoch);
+                Some(encode(Standing::Member { id: *id, cluster, version, epoch }))
             }
             (Request::Join(config), node) => admit(node?, from, config).await.map(encode),
             (Request::Charter, node) => Some(encode(&node?.charter)),

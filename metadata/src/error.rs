@@ -6,6 +6,7 @@ use quoit_model::schema::SchemaError;
 use quoit_model::{ClusterId, Epoch, NodeId};
 use quoit_platform::StateFileError;
 use quoit_ring::WEIGHTS;
+use quoit_transport::Versions;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +38,11 @@ pub enum StartError {
     SeedAlias { seed: SocketAddr, advertised: SocketAddr },
     #[error("two founders are named {0}: give each its own --node-name")]
     FoundersShareName(String),
+    #[error(
+        "the founder {name} speaks {versions}, and another nothing above {version}: give every \
+         founder the same release"
+    )]
+    FoundersDiffer { name: String, versions: Versions, version: u16 },
     #[error("the seeds {0} and {1} are in different clusters: list only one cluster in --seeds")]
     SeedsInTwoClusters(SocketAddr, SocketAddr),
     #[error(
@@ -58,6 +64,25 @@ pub enum StartError {
     WeightChanged { agreed: f64, given: f64 },
     #[error("cannot join the cluster")]
     Join(#[from] JoinRefusal),
+    #[error(transparent)]
+    Version(#[from] WrongVersion),
+}
+
+/// A node's release does not speak its cluster's version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("the cluster runs at version {cluster}, and this release of Quoit speaks {release}: {}", self.remedy())]
+pub struct WrongVersion {
+    pub cluster: u16,
+    pub release: Versions,
+}
+
+impl WrongVersion {
+    fn remedy(&self) -> &'static str {
+        match self.cluster > self.release.highest {
+            true => "run the later release that the cluster was upgraded to",
+            false => "first run an earlier release on every node, and then `quoit admin upgrade`",
+        }
+    }
 }
 
 /// Why a node with an empty data directory may not become a member.
@@ -75,9 +100,11 @@ pub enum JoinRefusal {
          {rack}; or give it its own --node-name"
     )]
     Misplaced { name: String, datacenter: String, rack: String },
+    #[error(transparent)]
+    Version(WrongVersion),
 }
 
-/// Why the ring cannot change as asked.
+/// Why the ring, or the cluster's version, cannot change as asked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum RingRefusal {
     #[error("the cluster has no node {0}")]
@@ -121,6 +148,10 @@ pub enum RingRefusal {
     Restoring,
     #[error("the ring has changed meanwhile")]
     Overtaken,
+    #[error("{node} speaks {versions}, and not {wanted}: restart it with the new release first")]
+    OldRelease { node: String, versions: Versions, wanted: u16 },
+    #[error("{0} does not answer, so its release is unknown: start it, or remove it")]
+    UnknownRelease(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

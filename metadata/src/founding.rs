@@ -23,6 +23,7 @@ use crate::directory::{CHARTER, FETCHED};
 use crate::discovery::{Admission, Discovery, Request, Standing, greet};
 use crate::node::Local;
 use crate::raft::Log;
+use crate::version::first_version;
 use crate::{ClusterState, NodeConfig, SeedList, StartError, propose, rpc};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
@@ -101,7 +102,10 @@ impl Survey {
                         survey.dissenters.insert(seed, seeds);
                     }
                 }
-                Ok(Standing::Member { cluster, .. }) => _ = survey.members.insert(seed, cluster),
+                Ok(Standing::Member { cluster, version, .. }) => {
+                    local.config.check_reported_version(version)?;
+                    survey.members.insert(seed, cluster);
+                }
                 Err(CallError::Refused(reason)) => {
                     return Err(StartError::SeedRefuses { seed, reason: reason.to_string() });
                 }
@@ -163,6 +167,11 @@ impl Survey {
         let mut names = BTreeSet::new();
         if let Some((_, twin)) = founders.iter().find(|(_, config)| !names.insert(&config.name)) {
             return Err(StartError::FoundersShareName(twin.name.clone()));
+        }
+        let version = first_version(&founders);
+        if let Some((_, it)) = founders.iter().find(|(_, it)| !it.versions.contains(version)) {
+            let (name, versions) = (it.name.clone(), it.versions);
+            return Err(StartError::FoundersDiffer { name, versions, version });
         }
         let id = uuid::Builder::from_random_bytes(local.platform.random.bytes16()).into_uuid();
         Ok(Some(Charter { cluster_id: ClusterId(id), founders }))

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 
 use quoit_model::{NodeId, Origin};
+use quoit_transport::Versions;
 use serde::{Deserialize, Serialize};
 
 use crate::NodeConfig;
@@ -23,6 +24,8 @@ pub struct Member {
     pub cluster_address: SocketAddr,
     /// The last one agreed. Gossip's is fresher.
     pub cql_address: SocketAddr,
+    /// Those of the release that it last started with.
+    pub versions: Versions,
 }
 
 /// What is to become of a member. Moves bring that about.
@@ -54,6 +57,7 @@ impl Member {
             standing: Standing::Staying,
             cluster_address,
             cql_address,
+            versions: config.versions,
         }
     }
 

@@ -61,6 +61,10 @@ impl Metadata {
             None => founding::enter_cluster(&discovery).await?,
         };
         let node = Arc::new(raft::on(&local.platform, Node::open(local.clone(), charter)).await?);
+        if let Err(error) = node.check_version() {
+            node.seat().leave().await;
+            return Err(error.into());
+        }
         tasks.spawn(upkeep::follow_addresses(node.clone()));
         discovery.node.get_or_init(|| node.clone());
         rpc::serve(&*local.network, &tasks, &node);
@@ -76,7 +80,7 @@ impl Metadata {
             metadata.shutdown().await;
             return Err(error);
         }
-        metadata.tasks.spawn(upkeep::announce_addresses(node));
+        metadata.tasks.spawn(upkeep::announce(node));
         Ok(Arc::new(metadata))
     }
 
@@ -162,6 +166,17 @@ impl Metadata {
     /// Starts Raft anew without nodes that are lost for good, and wishes for their removal.
     pub async fn recover(&self, lost: BTreeSet<NodeId>) -> Result<Epoch, ChangeError> {
         self.node.convene(&lost).await
+    }
+
+    /// Raises the cluster's version to the highest that its members speak, if they all do.
+    pub async fn upgrade(&self) -> Result<Epoch, ChangeError> {
+        let version = self.node.newest_version().await?;
+        self.change(Command::Upgrade(version)).await
+    }
+
+    /// Returns once the cluster is at a version that this build does not speak. It should then stop.
+    pub async fn outgrown(&self) -> StartError {
+        self.node.outgrown().await.into()
     }
 
     /// Returns once this node is no longer a member. It should then stop.

@@ -11,6 +11,7 @@ use quoit_platform::Platform;
 use quoit_transport::{CallError, Destination, Network, Service};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 
 use crate::council::{Council, Seat};
 use crate::directory::{Directory, FETCHED};
@@ -37,6 +38,8 @@ pub(crate) struct Node {
     pub seat: ArcSwap<Seat>,
     /// Held while fetching a state, so that many who wait for an epoch cause one fetch.
     pub fetching: tokio::sync::Mutex<()>,
+    /// The cluster's version, if another member has reported one that this build does not speak.
+    pub unspoken_version: watch::Sender<Option<u16>>,
 }
 
 impl Node {
@@ -49,15 +52,17 @@ impl Node {
         }
         local.network.set_cluster(charter.cluster_id);
         let seat = ArcSwap::from_pointee(Seat::take(&local, &charter, &published).await?);
-        Ok(Self { local, charter, published, seat, fetching: Default::default() })
+        let (fetching, unspoken_version) = (Default::default(), watch::Sender::new(None));
+        Ok(Self { local, charter, published, seat, fetching, unspoken_version })
     }
 
     pub fn seat(&self) -> Arc<Seat> {
         self.seat.load_full()
     }
 
-    /// Refuses to go on as a node that has left, or with settings that are not those agreed.
+    /// Refuses to go on as a node that has left, or with a build or settings that do not fit.
     pub fn check_place(&self) -> Result<(), StartError> {
+        self.check_version()?;
         let state = self.published.get();
         self.local
             .config
@@ -90,6 +95,8 @@ pub(crate) enum Request {
     Epoch,
     /// Replies with a `ClusterState`, if it has this epoch.
     State(Epoch),
+    /// Replies with the `Versions` of its build.
+    Versions,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -116,6 +123,7 @@ impl rpc::Server for Node {
         match request {
             Request::Raft(council, request) => self.answer_for_raft(council, *request).await,
             Request::Epoch => Some(encode(self.published.get().epoch)),
+            Request::Versions => Some(encode(self.local.config.versions)),
             Request::State(epoch) => {
                 Some(&*self.published.get()).filter(|state| state.epoch >= epoch).map(encode)
             }

@@ -10,6 +10,7 @@ use quoit_model::schema::{SchemaChange, SchemaError};
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Platform;
 use quoit_ring::Ring;
+use quoit_transport::Versions;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -50,10 +51,12 @@ pub(crate) enum Command {
         config: NodeConfig,
         silent_namesake: Option<NodeId>,
     },
-    SetAddresses {
+    /// What a member has started with.
+    Announce {
         id: NodeId,
         cluster: SocketAddr,
         cql: SocketAddr,
+        versions: Versions,
     },
     Ring(RingChange),
     BeginMove(Ring),
@@ -64,6 +67,8 @@ pub(crate) enum Command {
         step: Step,
     },
     Init(crate::Init),
+    /// Raises the cluster's version to this one.
+    Upgrade(u16),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,7 +144,11 @@ impl Ledger {
                 state.with_step_finished(began, step).map_err(Refusal::Ring)?
             }
             Command::Init(init) => state.with_init(init),
-            Command::SetAddresses { id, cluster, cql } => state.with_addresses(id, cluster, cql),
+            Command::Announce { id, cluster, cql, versions } => {
+                state.with_announcement(id, cluster, cql, versions)
+            }
+            Command::Upgrade(version) if version <= state.version => return Ok(()),
+            Command::Upgrade(version) => state.with_version(version).map_err(Refusal::Ring)?,
         });
         Ok(())
     }

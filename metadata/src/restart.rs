@@ -17,7 +17,8 @@ const RETRY: Duration = Duration::from_millis(10);
 
 impl Node {
     /// Calls at the seeds and at the members' last addresses, and catches up with whoever answers.
-    /// Fails if more seeds disown this node's cluster than members vouch for it.
+    /// Fails if more seeds disown this node's cluster than members vouch for it, or if the
+    /// cluster has passed the versions that this build speaks.
     pub async fn find_members(&self) -> Result<(), StartError> {
         let (local, ours) = (&*self.local, self.charter.cluster_id);
         let seeds = local.config.other_seeds();
@@ -37,7 +38,8 @@ impl Node {
                     Err(CallError::Refused(reason)) => {
                         Some(StartError::SeedRefuses { seed: address, reason: reason.to_string() })
                     }
-                    Ok(Standing::Member { id, epoch, .. }) => {
+                    Ok(Standing::Member { id, version, epoch, .. }) => {
+                        local.config.check_reported_version(version)?;
                         found.insert(id);
                         local.network.set_address(id, address);
                         if epoch > self.published.get().epoch {

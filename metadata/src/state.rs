@@ -8,11 +8,13 @@ use quoit_model::access::Roles;
 use quoit_model::schema::{Keyspace, Replication, Schema, SchemaChange, SchemaError, Table};
 use quoit_model::{ClusterId, Epoch, Generation, NodeId, Origin};
 use quoit_ring::{Placement, Ring};
+use quoit_transport::Versions;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::council::Council;
+use crate::version::first_version;
 use crate::{Aside, DropCause, Init, Layout, Member, Move, NodeConfig, Policy};
 
 /// Every node that has an epoch has the same state for it.
@@ -21,6 +23,8 @@ use crate::{Aside, DropCause, Init, Layout, Member, Move, NodeConfig, Policy};
 pub struct ClusterState {
     pub cluster_id: ClusterId,
     pub epoch: Epoch,
+    /// No node says or stores anything that is newer.
+    pub version: u16,
     /// The epoch of the last change to the schema.
     pub schema_epoch: Epoch,
     pub schema: Schema,
@@ -58,6 +62,7 @@ impl ClusterState {
         Self {
             cluster_id,
             epoch: Epoch(1),
+            version: first_version(founders),
             schema_epoch: Epoch(1),
             schema: Schema::default(),
             roles: Arc::default(),
@@ -167,10 +172,17 @@ impl ClusterState {
         Ok(next.indexed(Some(self)))
     }
 
-    pub(crate) fn with_addresses(&self, id: NodeId, cluster: SocketAddr, cql: SocketAddr) -> Self {
+    pub(crate) fn with_announcement(
+        &self,
+        id: NodeId,
+        cluster: SocketAddr,
+        cql: SocketAddr,
+        versions: Versions,
+    ) -> Self {
         let mut next = self.successor();
         if let Some(member) = next.members.get_mut(&id) {
             (member.cluster_address, member.cql_address) = (cluster, cql);
+            member.versions = versions;
         }
         next
     }

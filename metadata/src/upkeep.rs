@@ -36,17 +36,18 @@ pub(crate) async fn hasten_election(node: Arc<Node>) {
     }
 }
 
-/// Has the cluster agree on this node's addresses, if they are new.
-pub(crate) async fn announce_addresses(node: Arc<Node>) {
+/// Has the cluster agree on this node's addresses and versions, if they are new.
+pub(crate) async fn announce(node: Arc<Node>) {
     let (id, config) = (node.local.id, &node.local.config);
-    let (cluster, cql) = (config.cluster_address, config.cql_address);
+    let (cluster, cql, versions) = (config.cluster_address, config.cql_address, config.versions);
     let mut states = node.published.subscribe();
     loop {
         let Some(agreed) = states.borrow_and_update().members.get(&id).cloned() else { return };
-        if (agreed.cluster_address, agreed.cql_address) == (cluster, cql) {
+        if (agreed.cluster_address, agreed.cql_address, agreed.versions) == (cluster, cql, versions)
+        {
             // A proposal from this node's last life may yet commit.
             let Ok(()) = states.changed().await else { return };
-        } else if node.propose(Command::SetAddresses { id, cluster, cql }).await.is_ok() {
+        } else if node.propose(Command::Announce { id, cluster, cql, versions }).await.is_ok() {
             sleep(REVIEW_EVERY).await;
         } else {
             // Perhaps no one knows where this node is. Objections matter only at the start.

@@ -100,7 +100,7 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::NodeConfig;
+    use crate::{NodeConfig, Versions};
 
     fn voters_among(racks: &str) -> Vec<RaftId> {
         let address = ([127, 0, 0, 1], 7042).into();
@@ -112,6 +112,7 @@ mod tests {
                 weight: 1.0,
                 cluster_address: address,
                 cql_address: address,
+                versions: Versions::THIS_BUILD,
                 seeds: Default::default(),
             };
             (NodeId(Uuid::from_u128(index as u128)), config)

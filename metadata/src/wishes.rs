@@ -77,6 +77,7 @@ impl ClusterState {
         config: &NodeConfig,
         silent: Option<NodeId>,
     ) -> std::result::Result<Self, JoinRefusal> {
+        config.check_version(self.version).map_err(JoinRefusal::Version)?;
         let (mut next, mut member) = (self.successor(), Member::new(self.next_origin, config));
         match self.namesake(&config.name) {
             Some(old) if silent == Some(old) => {

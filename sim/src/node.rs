@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use quoit_gossip::Peers;
-use quoit_metadata::{ClusterState, Identity, NodeConfig};
+use quoit_metadata::{ClusterState, Identity, NodeConfig, Versions};
 use quoit_platform::simulated::{Disk, Machine};
 use quoit_platform::{FileFormat, FileSystem};
 use quoit_query::Engine;
@@ -52,6 +52,7 @@ impl Node {
             weight: 1.0,
             cluster_address: address(index),
             cql_address: address(index),
+            versions: Versions::THIS_BUILD,
             seeds: (0..layout.sites.len()).map(address).collect(),
         };
         let (machine, paths) = (Machine::new(seed), Paths::under(Path::new("/data")));

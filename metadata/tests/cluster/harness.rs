@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use quoit_metadata::{Identity, Metadata, NodeConfig, StartError};
+use quoit_metadata::{Identity, Metadata, NodeConfig, StartError, Versions};
 use quoit_model::schema::{Replication, SchemaChange, Table};
 use quoit_model::{Generation, NodeId};
 use quoit_platform::simulated::Machine;
@@ -40,6 +40,7 @@ impl Cluster {
                 weight: 1.0,
                 cluster_address: address(index),
                 cql_address: SocketAddr::new(address(index).ip(), 9042),
+                versions: Versions::THIS_BUILD,
                 seeds: (0..founders).filter(|_| founders > 1 || index > 0).map(address).collect(),
             },
             id: NodeId::default(),

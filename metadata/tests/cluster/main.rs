@@ -7,3 +7,4 @@ mod harness;
 mod restarts;
 mod ring;
 mod seeds;
+mod versions;
