@@ -15,9 +15,11 @@ use parking_lot::Mutex;
 use quoit_model::NodeId;
 use quoit_transport::{Destination, Handler, Network, Responder, Service};
 use tokio::sync::{Notify, mpsc};
+use tokio::time::Instant;
 
 use crate::Peers;
-use crate::digest::decode;
+use crate::digest::{MAX_MESSAGE_BYTES, decode, lives_in};
+use crate::room::Room;
 
 /// A request begins with one of these.
 const CHITCHAT: u8 = 0;
@@ -68,13 +70,14 @@ impl Transport for Carrier {
         let door = Door { arrivals: arrivals.clone(), goodbyes, peers };
         self.network.serve(Service::Gossip, Arc::new(door));
         let (network, stepped) = (self.network.clone(), self.stepped.clone());
-        Ok(Box::new(Exchanges { network, stepped, arrivals, inbox, respond: None }))
+        let room = Room::default();
+        Ok(Box::new(Exchanges { network, stepped, arrivals, inbox, room, respond: None }))
     }
 }
 
 enum Arrival {
-    Request(ChitchatMessage, Responder),
-    Reply(ChitchatMessage, SocketAddr),
+    Request(Bytes, Responder),
+    Reply(Bytes, SocketAddr),
 }
 
 struct Door {
@@ -86,8 +89,8 @@ struct Door {
 impl Handler for Door {
     fn handle(&self, from: NodeId, request: Bytes, respond: Responder) {
         match request.split_first() {
-            Some((&CHITCHAT, message)) if let Some(message) = decode(message) => {
-                let _ = self.arrivals.try_send(Arrival::Request(message, respond));
+            Some((&CHITCHAT, message)) if message.len() <= MAX_MESSAGE_BYTES => {
+                let _ = self.arrivals.try_send(Arrival::Request(request.slice(1..), respond));
             }
             Some((&GOODBYE, incarnation)) if let Ok(incarnation) = incarnation.try_into() => {
                 let incarnation = u64::from_be_bytes(incarnation);
@@ -105,6 +108,7 @@ struct Exchanges {
     stepped: Arc<Notify>,
     arrivals: mpsc::Sender<Arrival>,
     inbox: mpsc::Receiver<Arrival>,
+    room: Room,
     /// For the request that chitchat is dealing with. It answers one before it takes the next.
     /// The mutex only makes this `Sync`, as chitchat demands.
     respond: Option<Mutex<Responder>>,
@@ -117,14 +121,14 @@ impl Exchanges {
         }
     }
 
-    fn call(&self, to: SocketAddr, message: &ChitchatMessage) {
+    fn call(&self, to: SocketAddr, message: &[u8]) {
         let arrivals = self.arrivals.clone();
         let on_reply = Box::new(move |reply: Result<Bytes, _>| {
-            if let Some(message) = reply.ok().and_then(|reply| decode(&reply)) {
+            if let Some(message) = reply.ok().filter(|it| it.len() <= MAX_MESSAGE_BYTES) {
                 let _ = arrivals.try_send(Arrival::Reply(message, to));
             }
         });
-        let request = [&[CHITCHAT][..], &message.serialize_to_vec()];
+        let request = [&[CHITCHAT][..], message];
         let to = Destination::Address(to);
         self.network.send(to, Service::Gossip, &request, EXCHANGE_TIMEOUT, on_reply);
     }
@@ -135,7 +139,14 @@ impl Socket for Exchanges {
     async fn send(&mut self, to: SocketAddr, message: ChitchatMessage) -> anyhow::Result<()> {
         match &message {
             ChitchatMessage::Ack { delta } if delta.serialized_len() <= EMPTY_DELTA_BYTES => {}
-            ChitchatMessage::Syn { .. } | ChitchatMessage::Ack { .. } => self.call(to, &message),
+            ChitchatMessage::Ack { .. } => self.call(to, &message.serialize_to_vec()),
+            ChitchatMessage::Syn { .. } => {
+                let syn = message.serialize_to_vec();
+                if let Some(listed) = lives_in(&syn) {
+                    self.room.keep_only(&listed, Instant::now());
+                }
+                self.call(to, &syn);
+            }
             _ => self.reply(&message.serialize_to_vec()),
         }
         Ok(())
@@ -145,14 +156,20 @@ impl Socket for Exchanges {
         // chitchat's one loop comes back here after each thing that it does.
         self.reply(&[]);
         self.stepped.notify_one();
-        match self.inbox.recv().await {
-            Some(Arrival::Reply(message, from)) => Ok((from, message)),
-            Some(Arrival::Request(message, respond)) => {
-                self.respond = Some(Mutex::new(respond));
-                // The answer goes to the responder, so the address is never used.
-                Ok((([0; 4], 0).into(), message))
-            }
-            None => anyhow::bail!("the inbox has closed"),
+        while let Some(arrival) = self.inbox.recv().await {
+            let (Arrival::Request(bytes, _) | Arrival::Reply(bytes, _)) = &arrival;
+            let now = Instant::now();
+            let Some(message) = decode(bytes, |life| self.room.admit(life, now)) else { continue };
+            let from = match arrival {
+                Arrival::Reply(_, from) => from,
+                Arrival::Request(_, respond) => {
+                    self.respond = Some(Mutex::new(respond));
+                    // The answer goes to the responder, so the address is never used.
+                    ([0; 4], 0).into()
+                }
+            };
+            return Ok((from, message));
         }
+        anyhow::bail!("the inbox has closed")
     }
 }

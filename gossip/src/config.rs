@@ -8,8 +8,8 @@ use quoit_model::{ClusterId, Epoch, NodeId, Origin};
 
 pub(crate) const ROUND: Duration = Duration::from_millis(500);
 
-/// chitchat gossips about a dead life for half this long. Its messages overflow at about 1,450 lives,
-/// so they must not pile up. The roster remembers a node for longer.
+/// chitchat gossips about a dead life for half this long. There is room for only so many
+/// lives, so they must not pile up. The roster remembers a node for longer.
 const FORGET_DEAD_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]

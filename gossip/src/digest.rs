@@ -1,10 +1,10 @@
 //! Reads chitchat's messages, less the lives that a restart has superseded.
 //!
 //! To chitchat each life of a node is another member, and a new node learns them all. Two nodes that
-//! restarted in turn would hand an ever longer list back and forth, until it overflowed a message
-//! and failed an assertion. A message's digest is private to chitchat, so this works on its bytes.
+//! restarted in turn would hand an ever longer list back and forth. A message's digest is
+//! private to chitchat, so this works on its bytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chitchat::{ChitchatId, ChitchatMessage, Deserializable, Serializable};
 use quoit_model::Origin;
@@ -12,7 +12,7 @@ use quoit_model::Origin;
 use crate::delta;
 
 /// The largest that chitchat writes, with room for its header.
-const MAX_MESSAGE_BYTES: usize = 64 << 10;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 10;
 /// A full cluster, and some that have just left it.
 const MAX_NODES: usize = 1050;
 /// The last byte of a message's header is its type. These two go on with a digest.
@@ -22,20 +22,25 @@ const SYN_ACK: u8 = 1;
 const ACK: u8 = 2;
 
 /// A heartbeat and two versions.
-type Progress = [u8; 24];
+pub(crate) type Progress = [u8; 24];
 
 fn node_of(life: &ChitchatId) -> Option<Origin> {
     u32::from_str_radix(&life.node_id, 16).ok().map(Origin)
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
+/// Leaves out the lives that are not admitted, too.
+pub(crate) fn decode(
+    bytes: &[u8],
+    mut admit: impl FnMut(&ChitchatId) -> bool,
+) -> Option<ChitchatMessage> {
     let (header, mut rest) = bytes.split_first_chunk::<4>()?;
     if bytes.len() > MAX_MESSAGE_BYTES {
         return None;
     }
     let mut pruned = header.to_vec();
     if matches!(header[3], SYN | SYN_ACK) {
-        let lives = latest_lives(&mut rest)?;
+        let mut lives = latest_lives(&mut rest)?;
+        lives.retain(|_, (life, _)| admit(life));
         (lives.len() as u16).serialize(&mut pruned);
         for (life, progress) in lives.values() {
             life.serialize(&mut pruned);
@@ -49,12 +54,25 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
     ChitchatMessage::deserialize(&mut &pruned[..]).ok()
 }
 
+/// Every life in the digest of a Syn.
+pub(crate) fn lives_in(syn: &[u8]) -> Option<BTreeSet<ChitchatId>> {
+    let (_header, mut digest) = syn.split_first_chunk::<4>()?;
+    Some(read_lives(&mut digest)?.into_iter().map(|(life, _)| life).collect())
+}
+
+fn read_lives(digest: &mut &[u8]) -> Option<Vec<(ChitchatId, Progress)>> {
+    let mut lives = Vec::new();
+    for _ in 0..u16::deserialize(digest).ok()? {
+        lives.push((ChitchatId::deserialize(digest).ok()?, Progress::deserialize(digest).ok()?));
+    }
+    Some(lives)
+}
+
 fn latest_lives(digest: &mut &[u8]) -> Option<BTreeMap<Origin, (ChitchatId, Progress)>> {
     let mut lives = BTreeMap::new();
-    for _ in 0..u16::deserialize(digest).ok()? {
-        let life = ChitchatId::deserialize(digest).ok()?;
+    for (life, progress) in read_lives(digest)? {
         // A digest is sorted, so a node's later life replaces its earlier one.
-        lives.insert(node_of(&life)?, (life, Progress::deserialize(digest).ok()?));
+        lives.insert(node_of(&life)?, (life, progress));
     }
     (lives.len() <= MAX_NODES).then_some(lives)
 }
@@ -65,6 +83,10 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
+
+    fn decode(bytes: &[u8]) -> Option<ChitchatMessage> {
+        super::decode(bytes, |_| true)
+    }
 
     fn syn(lives: &[(u32, u64)]) -> Vec<u8> {
         let mut bytes = vec![0x53, 0xb0, 0, SYN];

@@ -9,6 +9,7 @@ mod digest;
 mod driver;
 mod peers;
 mod roll_call;
+mod room;
 mod roster;
 
 use std::net::SocketAddr;

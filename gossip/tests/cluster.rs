@@ -237,6 +237,30 @@ async fn a_delta_whose_versions_go_backwards_is_ignored() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn more_restarts_than_a_message_can_list_stop_no_gossip_and_their_room_is_freed() {
+    let mut cluster = Cluster::of(2).await;
+    let cluster_id = ClusterId(Uuid::from_u128(7));
+    let peer = cluster.hub.join(id(3), member(3, 3).cluster_address);
+    peer.set_cluster(cluster_id);
+    let to = Destination::Address(member(1, 1).cluster_address);
+    for life in 1..=2 {
+        let mut syn = vec![0, 0x53, 0xb0, 0, 0];
+        900u16.serialize(&mut syn);
+        for node in 0x100..0x100 + 900 {
+            let address = member(9, 9).cluster_address;
+            ChitchatId::new(format!("{node:x}"), life, address).serialize(&mut syn);
+            syn.extend([1u64, 0, 0].map(u64::to_le_bytes).concat());
+        }
+        cluster_id.to_string().serialize(&mut syn);
+        let reply = peer.call(to, Service::Gossip, &[&syn], seconds(1)).await.unwrap();
+        assert!(reply.len() > 900 * 40);
+    }
+    cluster.expect_no_news(seconds(100)).await;
+    cluster.start(4, 4, 1).await;
+    cluster.expect(DETECTION, 4, |info| info.up).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_member_that_has_left_is_forgotten_and_one_that_never_speaks_is_down() {
     let mut cluster = Cluster::of(3).await;
     cluster.kill(3);
