@@ -1,12 +1,11 @@
 //! The real network: one QUIC connection for a pair of nodes, with long-lived streams on it.
 //!
-//! A request is found a [`link`] by the [`router`], and waits in [`dial`] if there is none yet.
+//! A request is found a [`link`] by the [`router`], where it waits if there is none yet.
 //! The link records it in [`calls`] and appends it to an [`outbox`], as a [`frame`]. At the other end
 //! a [`desk`] hands it to its service.
 
 mod calls;
 mod desk;
-mod dial;
 mod frame;
 mod handshake;
 mod link;

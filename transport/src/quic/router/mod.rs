@@ -1,9 +1,12 @@
-//! Finds each call a link, and makes and retires links to that end.
+//! Keeps the links, and finds one for each call.
+
+mod accepting;
+mod dialling;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -11,27 +14,18 @@ use quinn::{Connection, ConnectionError, Endpoint};
 use quoit_model::NodeId;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::Instant;
 
-use super::calls::{Call, SWEEP_INTERVAL};
-use super::dial::{Dial, Waiting, fail_all};
+use self::waiting::{Dial, Waiting, fail_all};
+use super::calls::Call;
 use super::handshake::{Goodbye, explain, greet};
 use super::link::{Link, Signers};
 use super::local::Local;
 use super::settings::Settings;
-use super::trust::{NODE_NAME, Trust};
+use super::trust::Trust;
 use crate::{CallError, Destination, Service};
 
-/// QUIC doubles its wait between tries. Starting afresh keeps that wait under half a second.
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(1);
-/// The least time from the start of one attempt to the next.
-const ATTEMPT_INTERVAL: Duration = Duration::from_millis(250);
-/// The least time between two lines in the log about callers with another secret.
-const STRANGER_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_LINKS_TO_A_PEER: usize = 4;
-const MAX_CONNECTIONS: usize = 2_048;
-/// Past this many, a caller must prove its address before it costs any memory.
-const UNPROVEN_CONNECTIONS: usize = 64;
 
 pub(super) struct Router {
     pub local: Arc<Local>,
@@ -133,125 +127,6 @@ impl Router {
             fail_all(dial.take(|_| true), &stopped());
         }
         self.local.drop_handlers();
-    }
-
-    /// Takes connections until the endpoint is closed.
-    pub async fn accept(self: Arc<Self>) {
-        while let Some(incoming) = self.endpoint.accept().await {
-            let (open, settings) = (self.endpoint.open_connections(), self.settings.load_full());
-            if open >= MAX_CONNECTIONS {
-                incoming.refuse();
-            } else if open >= UNPROVEN_CONNECTIONS && !incoming.remote_address_validated() {
-                let _ = incoming.retry();
-            } else if let Ok(connecting) = incoming.accept_with(settings.server.clone()) {
-                let router = self.clone();
-                let mut address = connecting.remote_address();
-                address.set_ip(address.ip().to_canonical());
-                tokio::spawn(async move {
-                    let linked = async {
-                        let connection = connecting.await.map_err(|error| explain(&error))?;
-                        router.link(connection, address, &settings.trust).await
-                    };
-                    if let Err(error) = linked.await {
-                        router.note_failure(address, &error);
-                    }
-                });
-            }
-        }
-    }
-
-    fn note_failure(&self, caller: SocketAddr, error: &CallError) {
-        tracing::debug!("a connection from {caller} failed: {error}");
-        let mut state = self.state.lock();
-        if *error == Goodbye::OtherSecret.into()
-            && state.stranger_noted.is_none_or(|then| then.elapsed() >= STRANGER_INTERVAL)
-        {
-            state.stranger_noted = Some(Instant::now());
-            drop(state);
-            tracing::warn!(target: "quoit::audit", event = "stranger", from = %caller.ip(), "audit");
-        }
-    }
-
-    /// Where a call that has no route may wait.
-    fn dial_for<'a>(
-        self: &Arc<Self>,
-        state: &'a mut State,
-        to: Destination,
-    ) -> Result<&'a mut Dial, CallError> {
-        let address = match to {
-            _ if state.stopped => return Err(stopped()),
-            Destination::Address(address) => address,
-            Destination::Node(node) => *(state.addresses.get(&node))
-                .ok_or_else(|| CallError::unreachable("its address is not known"))?,
-        };
-        if self.routes.load().contains_key(&Destination::Address(address)) {
-            return Err(CallError::unreachable("another node is at its address"));
-        }
-        let dial = self.dial(state, address, None);
-        dial.admit()?;
-        Ok(dial)
-    }
-
-    /// Starts dialling, unless that is under way.
-    fn dial<'a>(
-        self: &Arc<Self>,
-        state: &'a mut State,
-        address: SocketAddr,
-        failure: Option<CallError>,
-    ) -> &'a mut Dial {
-        let start = || {
-            let task = self.runtime.spawn(self.clone().keep_dialling(address));
-            (Dial::new(failure), task.abort_handle())
-        };
-        &mut state.dials.entry(address).or_insert_with(start).0
-    }
-
-    /// Runs until the address has a link, whichever end made it, or nobody wants it any more.
-    async fn keep_dialling(self: Arc<Self>, address: SocketAddr) {
-        loop {
-            let pace = sleep(ATTEMPT_INTERVAL);
-            // An attempt is a task of its own, so that it is not abandoned once the peer uses it.
-            let mut attempt = tokio::spawn(self.clone().attempt(address));
-            let outcome = loop {
-                match timeout(SWEEP_INTERVAL, &mut attempt).await {
-                    Ok(outcome) => break outcome,
-                    Err(_) => self.time_out_waiting(address),
-                }
-            };
-            let Ok(Err(error)) = outcome else { return };
-            let failed = self.with_dial(address, |dial| dial.fail(error.clone()));
-            fail_all(failed, &error);
-            pace.await;
-            let mut state = self.state.lock();
-            if !state.dials.get(&address).is_some_and(|(dial, _)| dial.is_wanted()) {
-                state.dials.remove(&address);
-                return;
-            }
-        }
-    }
-
-    async fn attempt(self: Arc<Self>, address: SocketAddr) -> Result<(), CallError> {
-        let settings = self.settings.load_full();
-        let connecting = (self.endpoint.connect_with(settings.client.clone(), address, NODE_NAME))
-            .map_err(|error| CallError::unreachable(&error.to_string()))?;
-        let connection = (timeout(ATTEMPT_TIMEOUT, connecting).await)
-            .map_err(|_| CallError::unreachable(&format!("nothing answers at {address}")))?
-            .map_err(|error| explain(&error))?;
-        self.link(connection, address, &settings.trust).await
-    }
-
-    fn time_out_waiting(&self, address: SocketAddr) {
-        let now = Instant::now();
-        let overdue = self.with_dial(address, |dial| dial.take(|one| one.call.is_overdue(now)));
-        fail_all(overdue, &CallError::TimedOut);
-    }
-
-    fn with_dial(
-        &self,
-        address: SocketAddr,
-        take: impl FnOnce(&mut Dial) -> Vec<Waiting>,
-    ) -> Vec<Waiting> {
-        self.state.lock().dials.get_mut(&address).map(|(dial, _)| take(dial)).unwrap_or_default()
     }
 
     /// Makes a link of a new connection, and sends the calls that waited for it.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::calls::{Call, MAX_CALLS};
-use super::link::MAX_QUEUED_REQUEST_BYTES;
+use crate::quic::calls::{Call, MAX_CALLS};
+use crate::quic::link::MAX_QUEUED_REQUEST_BYTES;
 use crate::{CallError, Destination, Service};
 
 /// Dialling goes on for this long after the last call, which outlasts a round of gossip.
