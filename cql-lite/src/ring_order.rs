@@ -15,4 +15,6 @@ pub enum RingOrder {
     Recover(Vec<String>),
     /// `ALTER CLUSTER WITH remove_dead_after = 1h`, or `= NULL`. It is in seconds.
     RemoveDeadAfter(Option<u32>),
+    /// `UPGRADE CLUSTER`
+    Upgrade,
 }

@@ -36,6 +36,7 @@ pub(crate) async fn run(order: &RingOrder, coordinator: &Coordinator) -> Result<
             let lost: Vec<_> = lost.collect::<Result<_, _>>()?;
             (lost.clone(), metadata.recover(lost.into_iter().collect()).await)
         }
+        RingOrder::Upgrade => (Vec::new(), metadata.upgrade().await),
         RingOrder::Cancel => (Vec::new(), change(RingChange::Cancel).await),
         RingOrder::RemoveDeadAfter(seconds) => {
             (Vec::new(), change(RingChange::RemoveDeadAfter(*seconds)).await)

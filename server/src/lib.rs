@@ -20,7 +20,7 @@ pub use error::StartError;
 pub use http::HttpConfig;
 pub use init::InitStatement;
 pub use node::{Config, Node};
-pub use quoit_metadata::{NodeConfig, SeedList, Seeds};
+pub use quoit_metadata::{NodeConfig, SeedList, Seeds, Versions};
 pub use quoit_monitor::{Export, MonitorConfig};
 pub use security::Security;
 pub use tls::Tls;

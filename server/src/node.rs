@@ -62,8 +62,8 @@ impl Node {
         let doors = Doors::bind(address, http, &credentials, memory_bytes)?;
         let listen = SocketAddr::new(listen, node.cluster_address.port());
         let secret = credentials.secret();
-        let network =
-            QuicNetwork::bind(QuicConfig { id, listen, secret }).map_err(StartError::Cluster)?;
+        let network = QuicNetwork::bind(QuicConfig { id, listen, secret, versions: node.versions })
+            .map_err(StartError::Cluster)?;
         credentials.pass_new_secrets_to(&network);
 
         let config = CoreConfig {
@@ -122,6 +122,7 @@ impl Node {
             biased;
             () = placed => {}
             () = metadata.departure() => return Ok(()),
+            error = metadata.outgrown() => return Err(error.into()),
             () = self.log_progress() => {}
         }
         if self.init.is_pending(metadata) {
@@ -131,8 +132,10 @@ impl Node {
         self.gossip.roll_call().await;
         self.doors.declare_ready();
         on_ready();
-        metadata.departure().await;
-        Ok(())
+        tokio::select! {
+            () = metadata.departure() => Ok(()),
+            error = metadata.outgrown() => Err(error.into()),
+        }
     }
 
     async fn log_progress(&self) {

@@ -78,6 +78,9 @@ pub enum Operation {
         #[arg(value_name = "TIME")]
         after: String,
     },
+    /// Switch on the formats of the release that every node now runs. It cannot be undone
+    #[command(after_help = examples(&["quoit admin upgrade"]))]
+    Upgrade,
     /// Show the progress of moves, and return when none is left
     #[command(after_help = examples(&["quoit admin wait"]))]
     Wait,
@@ -114,6 +117,7 @@ impl Operation {
                 let after = if after == "never" { "NULL".into() } else { quote_text(after) };
                 ("autoremove", format!("ALTER CLUSTER WITH remove_dead_after = {after}"), None)
             }
+            Self::Upgrade => ("upgrade", "UPGRADE CLUSTER".into(), None),
             Self::Wait => return ("wait", None, true),
         };
         (name, Some(statement), waiting.is_some_and(|it| !it.no_wait))
@@ -133,7 +137,7 @@ impl Operation {
                 let now = remaining.next().context("the node has left the cluster")?.weight;
                 ensure!(now == *weight, "the change was cancelled: the node's weight is {now}");
             }
-            Self::Cancel { .. } | Self::Autoremove { .. } | Self::Wait => {}
+            Self::Cancel { .. } | Self::Autoremove { .. } | Self::Upgrade | Self::Wait => {}
         }
         Ok(overview.cluster.at_rest)
     }
@@ -155,7 +159,7 @@ pub async fn run(client: &mut Client, operation: Operation, json: bool) -> Resul
             |it: &Overview| Ok(it.cluster.epoch >= epoch && operation.is_done(&nodes, it)?);
         follow(client, before, is_done).await?;
     }
-    let is_done = waits || matches!(operation, Operation::Autoremove { .. });
+    let is_done = waits || matches!(operation, Operation::Autoremove { .. } | Operation::Upgrade);
     let seconds = started.elapsed().as_secs_f64();
     Ok(match (json, is_done) {
         (true, _) => serde_json::json!({

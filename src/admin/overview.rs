@@ -24,6 +24,7 @@ pub struct Cluster {
     pub leader: Option<Uuid>,
     pub remove_dead_after_seconds: Option<i64>,
     pub at_rest: bool,
+    pub cluster_version: i32,
     changes: Vec<String>,
     move_step: Option<String>,
     move_abandoned: Option<bool>,
@@ -51,6 +52,8 @@ pub struct Node {
     pub disk_bytes: Option<i64>,
     pub uptime_seconds: Option<i64>,
     pub version: Option<String>,
+    pub lowest_cluster_version: i32,
+    pub highest_cluster_version: i32,
     pub bytes_moved_in: Option<i64>,
     pub behind_seconds: Option<i32>,
     pub hint_bytes: Option<i64>,
@@ -64,14 +67,15 @@ impl Overview {
     pub async fn fetch(client: &mut Client) -> Result<Self> {
         let query = "SELECT name, epoch, leader, remove_dead_after_seconds, at_rest, changes, \
                      move_step, move_abandoned, move_bytes_done, move_bytes_total, waiting_for, \
-                     problems FROM system_views.cluster";
+                     problems, cluster_version FROM system_views.cluster";
         let cluster = client.rows(query).await.context("cannot ask about the cluster")?;
         let cluster = cluster.into_iter().next().context("system_views.cluster is empty")?;
         let asked = client.address();
 
         let query = "SELECT name, id, address, cql_port, datacenter, rack, up, state, replaces, \
                      weight, voter, tokens, share, disk_bytes, uptime_seconds, version, \
-                     bytes_moved_in, behind_seconds, hint_bytes, purge_horizon, purge_held_by \
+                     bytes_moved_in, behind_seconds, hint_bytes, purge_horizon, purge_held_by, \
+                     lowest_cluster_version, highest_cluster_version \
                      FROM system_views.nodes";
         let mut nodes: Vec<Node> = client.rows(query).await.context("cannot list the nodes")?;
         anyhow::ensure!(client.address() == asked, "{asked} stopped answering: try again");

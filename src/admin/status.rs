@@ -53,7 +53,8 @@ impl Status {
         let removal = cluster.remove_dead_after_seconds.map(|seconds| {
             format!("A node that is down for {} is removed automatically.\n", age(seconds))
         });
-        let (purging, news) = (self.purging(), removal.unwrap_or_default() + &cluster.news());
+        let (purging, news) =
+            (self.purging(), removal.unwrap_or_default() + &self.upgrading() + &cluster.news());
         if self.tables.is_empty() {
             return format!("{nodes}\n{news}");
         }
@@ -61,6 +62,20 @@ impl Status {
         let tables = lay_out(&["table"], &["size", "files", "compaction backlog"], totals);
         let damage: String = self.tables.iter().filter_map(Share::damage).collect();
         format!("{nodes}\n{tables}\n{purging}\n{news}{damage}")
+    }
+
+    /// A line about the cluster's version, if any node speaks a later one.
+    fn upgrading(&self) -> String {
+        let version = self.overview.cluster.cluster_version;
+        let living = self.overview.nodes.iter().filter(|node| node.state != "dead");
+        let ahead = living.clone().filter(|node| node.highest_cluster_version > version);
+        match (ahead.count(), living.count()) {
+            (0, _) => String::new(),
+            (ahead, all) => format!(
+                "The cluster runs at version {version}, and {ahead} of its {all} nodes speak a \
+                 later one. Once all do, `quoit admin upgrade` raises it.\n"
+            ),
+        }
     }
 
     /// The lowest purge horizon of the nodes that answered, and all that holds it back.

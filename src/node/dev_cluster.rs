@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
-use quoit_server::{Config, HttpConfig, MonitorConfig, Node, NodeConfig};
+use quoit_server::{Config, HttpConfig, MonitorConfig, Node, NodeConfig, Versions};
 
 use super::dev_node::{DevNode, Phase};
 use super::{DATACENTER, RACK, resources};
@@ -217,6 +217,7 @@ impl DevCluster {
                 weight: 1.0,
                 cluster_address,
                 cql_address: self.address(index, self.ports.cql),
+                versions: Versions::THIS_BUILD,
                 seeds: (0..self.size())
                     .filter(|_| self.size() > 1)
                     .map(|seed| self.address(seed, self.ports.cluster))

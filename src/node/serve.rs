@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use quoit_server::{Config, HttpConfig, Node, NodeConfig};
+use quoit_server::{Config, HttpConfig, Node, NodeConfig, Versions};
 use tokio::runtime::Runtime;
 
 use super::init::Init;
@@ -141,6 +141,7 @@ impl Args {
                 weight: self.weight,
                 cluster_address,
                 cql_address: SocketAddr::new(advertised, self.port),
+                versions: Versions::THIS_BUILD,
                 seeds: seeds::resolve(&self.seeds, cluster_address)?,
             },
             http: (self.http_port > 0)

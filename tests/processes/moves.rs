@@ -168,6 +168,8 @@ async fn what_would_do_harm_is_refused_with_the_reason() {
     }
     admin(&cluster, 1, &["autoremove", "6h"]).success().await;
     wait_for_status(&cluster, "down for 6h").await;
+    admin(&cluster, 1, &["upgrade"]).success().await;
+    assert_eq!(cluster.status().await["cluster"]["cluster_version"], 1);
     assert_eq!(cluster.status().await["cluster"]["at_rest"], true);
     let is_well =
         async || cluster.status().await["cluster"]["problems"] == Value::Array(Vec::new());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use quoit_coordinator::{Coordinator, HintConfig, RequestError};
 use quoit_gossip::{NodeInfo, Peers};
-use quoit_metadata::{Identity, Metadata, NodeConfig};
+use quoit_metadata::{Identity, Metadata, NodeConfig, Versions};
 use quoit_model::data::ReadRequest;
 use quoit_model::schema::{Replication, SchemaChange, Table};
 use quoit_model::testing::{Seen, seen_in};
@@ -66,6 +66,7 @@ async fn start_node(
         weight: 1.0,
         cluster_address: address(index),
         cql_address: address(index),
+        versions: Versions::THIS_BUILD,
         seeds: (0..size).map(address).collect(),
     };
     let metadata =

@@ -18,6 +18,8 @@ impl Parser<'_> {
             RingOrder::Remove { node: self.node()?, force: self.eat("FORCE") }
         } else if self.eat_phrase(&["CANCEL", "MOVE"])? {
             RingOrder::Cancel
+        } else if self.eat_phrase(&["UPGRADE", "CLUSTER"])? {
+            RingOrder::Upgrade
         } else if self.eat_phrase(&["RECOVER", "WITHOUT"])? {
             RingOrder::Recover(self.separated(",", Self::node)?)
         } else {
@@ -85,6 +87,7 @@ mod tests {
             ),
             ("ALTER NODE 'a' WITH weight = 0.5;", RingOrder::Weight("a".into(), 0.5)),
             ("CANCEL MOVE", RingOrder::Cancel),
+            ("UPGRADE CLUSTER", RingOrder::Upgrade),
             ("RECOVER WITHOUT 'a', 'b'", RingOrder::Recover(vec!["a".into(), "b".into()])),
             ("ALTER CLUSTER WITH remove_dead_after = 1h1s", RingOrder::RemoveDeadAfter(Some(3601))),
             ("ALTER CLUSTER WITH remove_dead_after = null", RingOrder::RemoveDeadAfter(None)),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quoit_metadata::{ClusterState, Layout, Move, NodeConfig, Policy, Standing, Step};
+use quoit_metadata::{ClusterState, Layout, Move, NodeConfig, Policy, Standing, Step, Versions};
 use quoit_model::schema::{Replication, SchemaChange, Table};
 use quoit_model::{ClusterId, Generation, NodeId, Token};
 use quoit_storage::TokenRanges;
@@ -25,6 +25,7 @@ fn config(number: u8) -> NodeConfig {
         weight: 1.0,
         cluster_address: address,
         cql_address: address,
+        versions: Versions::THIS_BUILD,
         seeds: Default::default(),
     }
 }

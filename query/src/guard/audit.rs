@@ -55,7 +55,7 @@ pub(crate) fn particulars(action: &Action) -> Option<String> {
             RingOrder::Weight(node, weight) => Some(format!("{node}, {weight}")),
             RingOrder::Recover(nodes) => Some(nodes.join(", ")),
             RingOrder::RemoveDeadAfter(seconds) => seconds.map(|it| format!("{it}s")),
-            RingOrder::Cancel => None,
+            RingOrder::Cancel | RingOrder::Upgrade => None,
         },
         Action::Backup(
             Backup::Snapshot { url, name, .. }

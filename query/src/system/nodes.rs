@@ -76,6 +76,8 @@ pub(super) fn fill_nodes(
             ("share", ring.share_of(node.id).into()),
             ("voter", voters.contains(&node.id).into()),
             ("weight", node.member.weight.into()),
+            ("lowest_cluster_version", node.member.versions.lowest.into()),
+            ("highest_cluster_version", node.member.versions.highest.into()),
         ];
         values.extend(standing(node, topology));
         if let Some(report) = reports.get(&node.id) {

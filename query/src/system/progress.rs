@@ -30,6 +30,7 @@ pub(super) async fn fill(
         ("epoch", Some(state.epoch.0.into())),
         ("leader", metadata.leader().map(|id| id.0.into())),
         ("remove_dead_after_seconds", state.remove_dead_after.map(|it| u64::from(it).into())),
+        ("cluster_version", Some(state.version.into())),
         ("at_rest", Some(state.is_at_rest().into())),
         ("changes", Some(texts(changes(state)))),
         ("move_step", state.moving.as_ref().map(|moving| step_name(moving.step).into())),

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use quoit_gossip::NodeInfo;
-use quoit_metadata::{ClusterState, NodeConfig};
+use quoit_metadata::{ClusterState, NodeConfig, Versions};
 use quoit_model::data::Run;
 use quoit_model::schema::{Hint, Replication, SchemaChange, Table};
 use quoit_model::value::{list_elements, row_key, serialize_map};
@@ -27,6 +27,7 @@ pub(crate) fn cluster_at(addresses: &[&str]) -> ClusterState {
             weight: 1.0,
             cluster_address: (cql_address.ip(), cql_address.port() - 2000).into(),
             cql_address,
+            versions: Versions::THIS_BUILD,
             seeds: Default::default(),
         };
         (id(number), config)

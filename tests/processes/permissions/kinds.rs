@@ -69,6 +69,7 @@ kinds! {
     Action::Ring(RingOrder::Remove { .. }),
     Action::Ring(RingOrder::Weight(..)),
     Action::Ring(RingOrder::Cancel),
+    Action::Ring(RingOrder::Upgrade),
     Action::Ring(RingOrder::Recover(_)),
     Action::Ring(RingOrder::RemoveDeadAfter(_)),
     Action::Maintain(Chore::Flush, _),

@@ -50,6 +50,7 @@ const CASES: &[(&str, &str, Who, u16)] = &[
     ("POST /v1/admin/weight", "?node=none&weight=1", Superuser, 400),
     ("POST /v1/admin/recover", "?nodes=none", Superuser, 400),
     ("POST /v1/admin/cancel", "", Superuser, 400),
+    ("POST /v1/admin/upgrade", "", Superuser, 200),
     ("POST /v1/admin/autoremove", "?after=1h", Superuser, 200),
     ("POST /v1/admin/snapshot", "?to={url}", Superuser, 200),
     ("POST /v1/admin/snapshots", "?in={url}", Superuser, 200),

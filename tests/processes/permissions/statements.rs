@@ -94,6 +94,7 @@ const CASES: &[(&str, &[&str])] = &[
     ("RECOVER WITHOUT {node}", &[SUPERUSER]),
     ("ALTER NODE {node} WITH weight = 1", &[SUPERUSER]),
     ("CANCEL MOVE", &[SUPERUSER]),
+    ("UPGRADE CLUSTER", &[SUPERUSER]),
     ("ALTER CLUSTER WITH remove_dead_after = 1h", &[SUPERUSER]),
     ("FLUSH test.t", &[SUPERUSER]),
     ("COMPACT test.t", &[SUPERUSER]),

@@ -51,6 +51,10 @@ pub async fn cancel(call: &Call<'_>) -> Answer {
     operate(call, &Statement::new("CANCEL MOVE")).await
 }
 
+pub async fn upgrade(call: &Call<'_>) -> Answer {
+    operate(call, &Statement::new("UPGRADE CLUSTER")).await
+}
+
 pub async fn recover(call: &Call<'_>) -> Answer {
     let nodes = call.need(&NODES)?.split(',');
     operate(call, Statement::new("RECOVER WITHOUT ").list(nodes, ", ", Statement::literal)).await

@@ -71,6 +71,9 @@ pub static ROUTES: &[Route] = &[
     act("/v1/admin/recover", "Goes on without voters that are lost", &[NODES], |call, _| {
         Box::pin(moves::recover(call))
     }),
+    act("/v1/admin/upgrade", "Raises the cluster's version, for good", &[], |call, _| {
+        Box::pin(moves::upgrade(call))
+    }),
     act("/v1/admin/autoremove", "Sets when a dead node is removed", &[AFTER], |call, _| {
         Box::pin(moves::autoremove(call))
     }),
