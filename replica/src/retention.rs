@@ -31,9 +31,9 @@ impl Needs {
             true => (*table, marks.purge_horizon(policy.gc_grace_seconds)),
             false => (*table, 0),
         });
-        // One that has dropped a column may have dropped its last family.
+        // Storage trims their versions, and removes what they have dropped.
         let stored = state.stored().map(|(_, policy)| &policy.table);
-        let with_families = stored.filter(|it| !it.families.is_empty() || !it.dropped.is_empty());
+        let with_layouts = stored.filter(|it| !it.families.is_empty() || !it.dropped.is_empty());
         // No client writes to a local tree, so none needs a grace period.
         let local = tables.clone().map(|it| it.generation.paxos()).chain([Generation::BATCH_LOG]);
         // Nothing that an index has deleted can come back from another node.
@@ -43,7 +43,7 @@ impl Needs {
                 .chain(local.map(|tree| (tree, marks.horizon)))
                 .chain(indexes)
                 .collect(),
-            layouts: with_families.map(|it| (it.generation, Layout::of(it))).collect(),
+            layouts: with_layouts.map(|it| (it.generation, Layout::of(it))).collect(),
             next_generation: state.next_generation,
             arrivals_from: (state.members.len() > 1).then_some(self.arrivals_from),
         }
