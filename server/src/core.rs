@@ -67,6 +67,7 @@ impl Core {
         let metadata =
             Metadata::start(platform.clone(), &paths.metadata, identity, network.clone(), node)
                 .await?;
+        Replica::refuse_old_copy(&platform, &paths.tables, &metadata, &*network).await?;
         let replica =
             Replica::start(platform.clone(), &paths.tables, storage, metadata.clone(), &*network)
                 .await?;
@@ -99,5 +100,6 @@ impl Core {
         self.coordinator.shutdown();
         self.metadata.shutdown().await;
         self.replica.shutdown().await;
+        self.replica.park_actor(&**self.coordinator.network()).await;
     }
 }

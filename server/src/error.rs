@@ -40,6 +40,8 @@ pub enum StartError {
     #[error(transparent)]
     Metadata(#[from] quoit_metadata::StartError),
     #[error(transparent)]
+    OldCopy(#[from] quoit_replica::OldCopy),
+    #[error(transparent)]
     Storage(#[from] StorageError),
     #[error(transparent)]
     File(#[from] quoit_platform::StateFileError),
