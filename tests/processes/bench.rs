@@ -103,6 +103,7 @@ async fn it_notices_lost_writes_and_keeps_to_its_own_keyspace() {
     client.execute("DROP TABLE test.pairs").await.unwrap();
     reports(spawn(host, "--keyspace test --rows 1")).await;
     spawn(host, "--keyspace test --fresh").fails_saying(&["will not drop it"]).await;
+    spawn(host, "--keyspace test --replication 2").fails_saying(&["leave out --replication"]).await;
 }
 
 #[tokio::test]

@@ -135,3 +135,18 @@ async fn m5_two_clients_create_one_table_at_once() {
         assert_eq!(numbers(&mut left, &format!("SELECT id FROM test.t{round}")).await, [1, 2]);
     }
 }
+
+#[tokio::test]
+async fn a_prepared_batch_names_the_table_of_each_marker() {
+    let cluster =
+        Cluster::with_tables(1, 1, &["a (k int PRIMARY KEY)", "b (k int PRIMARY KEY)"]).await;
+    let driver = cluster.driver().await;
+    let cql = "BEGIN BATCH INSERT INTO test.a (k) VALUES (?); DELETE FROM test.b WHERE k IN (?, ?);
+        DELETE FROM test.a WHERE k = ?; APPLY BATCH";
+    let batch = driver.prepare(cql).await.unwrap();
+    let markers = batch.get_variable_col_specs();
+    let tables = Vec::from_iter(markers.iter().map(|it| it.table_spec().table_name()));
+    assert_eq!(tables, ["a", "b", "b", "a"]);
+    driver.execute_unpaged(&batch, (1, 2, 3, 4)).await.unwrap();
+    assert_eq!(numbers(&mut cluster.client(0).await, "SELECT k FROM test.a").await, [1]);
+}

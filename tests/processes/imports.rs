@@ -248,3 +248,18 @@ async fn what_only_cassandra_has_is_named_and_masked_values_are_not_taken_for_da
     as_ann(&["test", "--schema-only"]).success().await;
     as_ann(&["test", "--unmasked"]).success().await;
 }
+
+#[tokio::test]
+async fn siblings_and_versions_are_not_lost_in_silence() {
+    let mut sides = Sides::new(
+        "CREATE TABLE carts (k int PRIMARY KEY, v int) WITH conflict_resolution = 'causal';
+        CREATE TABLE web (k int PRIMARY KEY, f family<int>);
+        CREATE TABLE plain (k int PRIMARY KEY, m map<text, int>);
+        INSERT INTO plain (k, m) VALUES (1, {'a': 1})",
+    )
+    .await;
+    let left_out = ["LEFT OUT: the table test.carts", "LEFT OUT: the table test.web"];
+    sides.import(&[]).fails_saying(&left_out).await;
+    assert_eq!(numbers(&mut sides.target, "SELECT k FROM test.plain").await, [1]);
+    assert!(sides.target.execute("SELECT k FROM test.web").await.is_err());
+}

@@ -1,5 +1,9 @@
 //! Writes that are sent together, and which of them may be.
 
+use std::sync::Arc;
+
+use quoit_model::schema::Table;
+
 use super::{Term, Write};
 use crate::CqlError;
 use crate::error::invalid;
@@ -9,6 +13,8 @@ pub struct Batch {
     pub kind: BatchKind,
     pub timestamp: Option<Term>,
     pub writes: Vec<Write>,
+    /// For each marker, the table of its statement. The timestamp's is the first statement's.
+    pub marker_tables: Vec<Arc<Table>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -61,6 +61,11 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Between a batch's statements, they are the first ones of the text.
+    pub fn markers_met(&self) -> usize {
+        self.markers.partition_point(Option::is_some)
+    }
+
     pub fn into_markers(self) -> Vec<ColumnSpec> {
         self.markers.into_iter().map(|marker| marker.expect("every marker is planned")).collect()
     }

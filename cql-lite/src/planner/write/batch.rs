@@ -19,7 +19,8 @@ pub(in crate::planner) fn plan(
     if using.timestamp.is_some() && writes.iter().any(|write| write.using.timestamp.is_some()) {
         invalid!("either a batch or its statements may have timestamps, and not both");
     }
-    let mut batch = Batch { kind: *kind, timestamp: None, writes: Vec::new() };
+    let mut batch =
+        Batch { kind: *kind, timestamp: None, writes: Vec::new(), marker_tables: Vec::new() };
     let Some(first) = writes.first() else {
         if !statement.markers.is_empty() {
             invalid!("a batch without statements cannot have a marker");
@@ -32,6 +33,7 @@ pub(in crate::planner) fn plan(
         scope.table = context.table(&write.table)?;
         context.changeable(&scope.table.keyspace)?;
         batch.writes.push(super::plan(write, &mut scope)?);
+        batch.marker_tables.resize(scope.markers_met(), scope.table.clone());
     }
     kind.check(batch.writes.iter())?;
     if batch.timestamp.is_some() {
