@@ -111,6 +111,10 @@ fn run(command: Command) -> u8 {
 }
 
 #[cfg(test)]
+#[path = "../tests/support/manual.rs"]
+mod manual;
+
+#[cfg(test)]
 mod tests {
     use std::iter::successors;
 
@@ -145,6 +149,37 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         check_examples(&Command::command(), Vec::new());
+    }
+
+    /// The runs of `quoit` in a line of shell, also those that `kubectl exec` or `sudo` makes.
+    fn runs_in(line: &str) -> Vec<Vec<String>> {
+        let line = line.replace("cargo run --release -- ", "quoit ");
+        let words = shlex::split(&line.replace("cargo run -- ", "quoit ")).unwrap_or_else(|| {
+            assert!(!line.contains("quoit "), "a quote is left open: {line}");
+            Vec::new()
+        });
+        let is_prefix = |word: &String| word == "sudo" || word.contains('=');
+        let commands = words.split(|word| word == "--" || word.starts_with(['|', '&', '<', '>']));
+        commands
+            .map(|command| Vec::from_iter(command.iter().skip_while(|it| is_prefix(it)).cloned()))
+            .filter(|command| command.first().is_some_and(|program| program == "quoit"))
+            .collect()
+    }
+
+    #[test]
+    fn every_command_line_in_the_manual_parses() {
+        let mut checked = 0;
+        for page in crate::manual::Page::all() {
+            let script = page.code("sh").concat().replace("\\\n", "");
+            for words in script.lines().flat_map(runs_in) {
+                checked += 1;
+                // `--help` and `--version` end as errors that are meant for standard output.
+                if let Err(error) = Command::try_parse_from(&words) {
+                    assert!(!error.use_stderr(), "{}: {words:?}\n{error}", page.path.display());
+                }
+            }
+        }
+        assert!(checked > 30, "only {checked} command lines were found");
     }
 
     #[test]
