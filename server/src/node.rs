@@ -138,6 +138,13 @@ impl Node {
         }
     }
 
+    /// Returns once a decommission has given all this node's ranges to others. It never does for
+    /// a node that is removed.
+    pub async fn handover(&self) {
+        let (mut states, id) = (self.core.metadata.subscribe(), self.core.metadata.local_id());
+        _ = states.wait_for(|it| it.is_living(id) && it.is_departing(id)).await;
+    }
+
     async fn log_progress(&self) {
         tracing::info!("this node is not on the ring, and serves no clients until it is");
         loop {
