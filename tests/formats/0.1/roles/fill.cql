@@ -1,0 +1,15 @@
+CREATE ROLE readers;
+CREATE ROLE crawler WITH LOGIN = true AND PASSWORD = 'correct horse';
+CREATE ROLE chief WITH SUPERUSER = true;
+CREATE ROLE former;
+GRANT readers TO crawler;
+GRANT SELECT ON people TO readers;
+GRANT SELECT ON scalars TO readers;
+GRANT SELECT ON FAMILY web.links TO crawler;
+GRANT CREATE ON ALL KEYSPACES TO chief;
+GRANT ALTER ON KEYSPACE {keyspace} TO chief;
+GRANT MODIFY ON ALL TABLES IN KEYSPACE {keyspace} TO chief;
+GRANT DESCRIBE ON ALL ROLES TO chief;
+GRANT AUTHORIZE ON ROLE readers TO chief;
+REVOKE SELECT ON scalars FROM readers;
+DROP ROLE former;
