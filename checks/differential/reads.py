@@ -179,8 +179,10 @@ class Reader(Clauses):
             choices += [f"cast({name} AS {random.choice(targets)})", f"-{name}"]
             choices.append(f"{random.choice(['abs', 'round'])}({name})")
         if kind.name in TIMES:
-            choices += [f"to_{it}({name})" for it in ("date", "timestamp", "unix_timestamp")]
-            choices += [f"cast({name} AS {it})" for it in ("date", "timestamp") if it != kind.name]
+            # Cassandra gives a timestamp before 1970 the date after its own.
+            targets = ["timestamp"] + ["date"] * (kind.name != "timestamp")
+            choices += [f"to_{it}({name})" for it in (*targets, "unix_timestamp")]
+            choices += [f"cast({name} AS {it})" for it in targets if it != kind.name]
         if kind.name in ("date", "timestamp"):
             choices.append(f"{name} {random.choice('+-')} {value_of(DURATION, random).literal}")
             choices.append(f"{random.choice(['min', 'max'])}_timeuuid({name})")

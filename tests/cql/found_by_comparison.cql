@@ -1,18 +1,7 @@
 -- Each of these once differed from Cassandra in the random comparison.
-CREATE TABLE t (k int, c int, at timestamp, PRIMARY KEY (k, c)) WITH CLUSTERING ORDER BY (c DESC);
-INSERT INTO t (k, c, at) VALUES (0, 1, '1969-12-31 23:59:59.999Z');
-INSERT INTO t (k, c, at) VALUES (0, 2, '1969-12-31 00:00:00.999Z');
-INSERT INTO t (k, c, at) VALUES (1, 3, '1969-12-30 23:59:59.999Z');
-INSERT INTO t (k, c, at) VALUES (1, 4, '1969-12-31 00:00:01Z');
-
--- Before 1970, a moment's date is rounded up.
-SELECT c, to_date(at), CAST(at AS date) FROM t;
--->  c | system.to_date(at) | cast(at as date)
---> ---+--------------------+------------------
--->  4 | 1970-01-01         | 1970-01-01
--->  3 | 1969-12-31         | 1969-12-31
--->  2 | 1969-12-31         | 1969-12-31
--->  1 | 1970-01-01         | 1970-01-01
+CREATE TABLE t (k int, c int, PRIMARY KEY (k, c)) WITH CLUSTERING ORDER BY (c DESC);
+INSERT INTO t (k, c) VALUES (0, 1);
+INSERT INTO t (k, c) VALUES (0, 2);
 
 -- A cast that changes nothing leaves no trace in the name, unless its column descends.
 SELECT CAST(k AS int), CAST(c AS int) FROM t WHERE k = 0;

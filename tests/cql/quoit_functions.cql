@@ -7,6 +7,12 @@ SELECT (decimal)0 + (bigint)9007199254740993 AS a, CAST((decimal)1e20 AS varint)
 --> ------------------+-----------------------+--------------------------
 -->  9007199254740993 | 100000000000000000000 | 1970-03-14 16:00:00.000Z
 
+-- A moment before 1970 has its own date.
+SELECT to_date((timestamp)'1969-07-20 20:17Z') AS a, CAST((timestamp)'1969-07-20 20:17Z' AS date) AS b, to_date((timestamp)'1969-12-31 23:59:59.999Z') AS c, to_date((timestamp)'1969-12-31') AS d FROM t;
+-->  a          | b          | c          | d
+--> ------------+------------+------------+------------
+-->  1969-07-20 | 1969-07-20 | 1969-12-31 | 1969-12-31
+
 -- Short statements that ask for long numbers
 SELECT CAST((decimal)1e2000000000 AS varint) FROM t;
 --> error: Invalid: at most 65535 bytes

@@ -18,8 +18,7 @@ pub fn unix_millis(value: &[u8]) -> Option<i64> {
 /// The `date`, `time` or `timestamp` of a moment.
 pub fn encode(kind: &Type, millis: i64) -> Result<Vec<u8>> {
     match kind {
-        // As in Cassandra, whole seconds are rounded to days towards 1970, even from before it.
-        Type::Date => date_from_days(millis.div_euclid(1000) / (MILLIS_PER_DAY / 1000))
+        Type::Date => date_from_days(millis.div_euclid(MILLIS_PER_DAY))
             .map(Vec::from)
             .ok_or_else(|| "the moment is outside the range of dates".into()),
         Type::Time => {
