@@ -92,6 +92,7 @@ POOLS: dict[str, list[Value]] = {
     "varint": _bare(lambda it: _varint(int(it)), f"-{10**21} -129 -1 0 1 2 128 {2**64}"),
     "float": _bare(lambda it: struct.pack(">f", float(it)), _FRACTIONS),
     "double": _bare(lambda it: struct.pack(">d", float(it)), _FRACTIONS),
+    # From JSON, Cassandra keeps only the digits that fit a double.
     "decimal": _bare(_decimal, "-1.5E+12 -2.5 0 1.5E-9 0.3 1 7.125 123456789.0625"),
     "ascii": [text(it) for it in ("", "A", "a", "a\tb", "ab", "it's", "z")],
     "text": [text(it) for it in ("", '"q"\\', "12", "a", "ab", "b", "é", "\uffee", "😀")],

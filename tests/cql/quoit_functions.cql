@@ -27,3 +27,11 @@ SELECT (decimal)1e200000
   * (decimal)1e200000 * (decimal)1e200000 * (decimal)1e200000 * (decimal)1e200000
   * (decimal)1e200000 * (decimal)1e200000 * (decimal)1e200000 * (decimal)1e200000 FROM t;
 --> error: Invalid: too much arithmetic
+
+-- A number in JSON keeps every digit.
+CREATE TABLE amounts (k int PRIMARY KEY, d decimal);
+INSERT INTO amounts JSON '{"k": 1, "d": 1234567890.12345678901234}';
+SELECT d FROM amounts;
+-->                          d
+--> ---------------------------
+-->  1234567890.12345678901234

@@ -12,8 +12,8 @@ use super::InvalidValue;
 enum Dialect {
     #[default]
     Cassandra,
-    /// Loses nothing. It writes NaN and the infinities as strings, not as null, and reads a
-    /// fraction by its digits, not as a double.
+    /// Loses nothing. It writes NaN and the infinities as strings, not as null, and keeps a
+    /// decimal's scale.
     Exact,
 }
 

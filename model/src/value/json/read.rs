@@ -132,16 +132,21 @@ impl Reading {
 fn bare(kind: &Type, text: &str, dialect: Dialect) -> Result<Vec<u8>> {
     let has_fraction = text.contains(['.', 'e', 'E']);
     match kind {
-        // Cassandra reads such a number as a double first.
-        Type::Float | Type::Decimal if has_fraction && dialect == Dialect::Cassandra => {
-            let double = text.parse().map_err(|_| mismatch(kind, text))?;
-            Number::Double(double).encode(kind)
-        }
+        Type::Decimal if has_fraction && dialect == Dialect::Cassandra => decimal(text),
         Type::Time if dialect == Dialect::Exact => scalar(&Type::BigInt, text),
         Type::Boolean | Type::Timestamp => scalar(kind, text),
         _ if kind.is_number() => scalar(kind, text),
         _ => Err(mismatch(kind, text)),
     }
+}
+
+/// Cassandra reads it as a double first, so `1.10` is 1.1 and `1e3` is 1000.0. We give it that
+/// scale too, but only where the value stays the same.
+fn decimal(text: &str) -> Result<Vec<u8>> {
+    let kind = &Type::Decimal;
+    let exact = scalar(kind, text)?;
+    let rounded = text.parse().ok().and_then(|double| Number::Double(double).encode(kind).ok());
+    Ok(rounded.filter(|rounded| kind.compare(rounded, &exact).is_eq()).unwrap_or(exact))
 }
 
 fn scalar(kind: &Type, text: &str) -> Result<Vec<u8>> {

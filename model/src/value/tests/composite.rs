@@ -169,3 +169,22 @@ fn a_zero_duration_comes_back_from_json() {
     let json = to_json(&Type::Duration, Some(&[0; 3])).unwrap();
     assert_eq!(from_json(&Type::Duration, &json), Ok(Some(vec![0; 3])));
 }
+
+#[test]
+fn a_number_in_json_keeps_every_digit() {
+    for (kind, json, literal) in [
+        (Type::Decimal, "1234567890.12345678901234", "1234567890.12345678901234"),
+        (Type::Decimal, "9007199254740993.0", "9007199254740993.0"),
+        (Type::Decimal, "1e400", "1e400"),
+        (Type::Decimal, "1e-400", "1e-400"),
+        (Type::VarInt, "123456789012345678901234567890", "123456789012345678901234567890"),
+        // By way of a double, it would be rounded twice and become its neighbour.
+        (Type::Float, "7.038531e-26", "7.038531e-26"),
+        // These have the scales that Cassandra gives them.
+        (Type::Decimal, "1.10", "1.1"),
+        (Type::Decimal, "1e3", "1000.0"),
+        (Type::Decimal, "100", "100"),
+    ] {
+        assert_eq!(from_json(&kind, json), Ok(Some(kind.parse(literal).unwrap())), "{json}");
+    }
+}
