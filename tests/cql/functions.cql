@@ -17,10 +17,10 @@ SELECT exp(de), log(de), log10(de) FROM t WHERE k = 1;
 -->  1808.0424144560632069038014827788 | 2.0149030205422647565787724486905 | 0.87506126339170004686755011380613
 
 -- Time
-SELECT floor(at, 15m) AS a, floor(at, 1y) AS b, floor(at, 1mo, '2020-01-31') AS c, floor(toDate(at), 7d) AS d, floor((time)'10:11:12', 1h) AS e FROM t WHERE k = 1;
+SELECT floor(at, 15m) AS a, floor(at, 1y) AS b, floor(at, 1mo, '2020-01-10') AS c, floor(toDate(at), 7d) AS d, floor((time)'10:11:12', 1h) AS e FROM t WHERE k = 1;
 -->  a                        | b                        | c                        | d          | e
 --> --------------------------+--------------------------+--------------------------+------------+--------------------
--->  2024-03-15 10:00:00.000Z | 2024-01-01 00:00:00.000Z | 2024-03-31 00:00:00.000Z | 2024-03-14 | 10:00:00.000000000
+-->  2024-03-15 10:00:00.000Z | 2024-01-01 00:00:00.000Z | 2024-03-10 00:00:00.000Z | 2024-03-14 | 10:00:00.000000000
 SELECT floor(at, -1h) FROM t WHERE k = 1;
 --> error: Invalid
 SELECT floor(at, 1h, '2030-01-01') FROM t WHERE k = 1;

@@ -13,6 +13,12 @@ SELECT to_date((timestamp)'1969-07-20 20:17Z') AS a, CAST((timestamp)'1969-07-20
 --> ------------+------------+------------+------------
 -->  1969-07-20 | 1969-07-20 | 1969-12-31 | 1969-12-31
 
+-- A floor is never after its moment.
+SELECT floor((timestamp)'2024-03-15', 1mo, '2020-01-31') AS a, floor((timestamp)'2024-03-31', 1mo, '2020-01-31') AS b FROM t;
+-->  a                        | b
+--> --------------------------+--------------------------
+-->  2024-02-29 00:00:00.000Z | 2024-03-31 00:00:00.000Z
+
 -- Short statements that ask for long numbers
 SELECT CAST((decimal)1e2000000000 AS varint) FROM t;
 --> error: Invalid: at most 65535 bytes

@@ -108,9 +108,10 @@ impl Step {
             return end - span.checked_rem(self.millis as u64).unwrap_or(0) as i64;
         }
         if self.millis == 0 {
-            // Cassandra counts calendar months here, whatever the days of the two moments.
-            let months = month_number(end) - month_number(start);
-            return self.taken(months / self.months, start).unwrap_or(start);
+            // A step that ends in the month of `end` may end after it.
+            let times = (month_number(end) - month_number(start)) / self.months;
+            let reached = |times| self.taken(times, start).filter(|moment| *moment <= end);
+            return reached(times).or_else(|| reached(times - 1)).unwrap_or(start);
         }
         // Months differ in length, so the number of steps is found bit by bit.
         let most = span / (28 * MILLIS_PER_DAY as u64) + 1;
