@@ -29,9 +29,7 @@ pub(super) fn parse_date(text: &str) -> Option<[u8; 4]> {
         return Some(stored.to_be_bytes());
     }
     let mut text = Scanner(text);
-    let (year, month, day) = text.date(2..=2)?;
-    let (first, length) = month_of(year, month)?;
-    date_from_days(first + day - 1).filter(|_| day <= length && text.0.is_empty())
+    date_from_days(text.date(2..=2)?).filter(|_| text.0.is_empty())
 }
 
 /// `13:30:54.234`, or nanoseconds since midnight.
@@ -49,10 +47,7 @@ pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
         return Some(millis);
     }
     let mut text = Scanner(text);
-    let (year, month, day) = text.date(1..=2)?;
-    let (first, length) = month_of(year, month)?;
-    // Cassandra reads 30 February as the last day of that month.
-    let days = first + day.min(length) - 1;
+    let days = text.date(1..=2)?;
     let has_clock = matches!(text.0.as_bytes(), [b'T' | b' ', b'0'..=b'9', ..]);
     let nanos = if has_clock && (text.eat("T") || text.eat(" ")) { text.clock(false)? } else { 0 };
     let local = days.checked_mul(MILLIS_PER_DAY)?.checked_add(nanos / NANOS_PER_MILLI)?;
@@ -117,12 +112,14 @@ impl Scanner<'_> {
         number.parse().ok().filter(|number| digits.contains(&length) && range.contains(number))
     }
 
-    fn date(&mut self, digits: RangeInclusive<usize>) -> Option<(i64, i64, i64)> {
+    /// Days since 1970.
+    fn date(&mut self, digits: RangeInclusive<usize>) -> Option<i64> {
         let year = self.sign().unwrap_or(1) * self.number(*digits.start()..=9, 0..=i64::MAX)?;
         self.expect("-")?;
         let month = self.number(digits.clone(), 1..=12)?;
         self.expect("-")?;
-        Some((year, month, self.number(digits, 1..=31)?))
+        let (first, length) = month_of(year, month)?;
+        Some(first + self.number(digits, 1..=length)? - 1)
     }
 
     /// Nanoseconds since midnight.

@@ -145,6 +145,8 @@ fn literals() {
         ("timestamp", "1970-01-01 01:00 Europe/Paris", Some("0x0000000000000000")),
         ("timestamp", "1969-12-31 16:00 PST", Some("0x0000000000000000")),
         ("timestamp", "1970-01-01 IST", None),
+        ("timestamp", "2023-02-29 10:00", None),
+        ("timestamp", "2024-04-31", None),
         ("date", "1970-01-02", Some("0x80000001")),
         ("date", "-5877641-06-23", Some("0x00000000")),
         ("date", "2023-02-29", None),
