@@ -177,7 +177,9 @@ class Reader(Clauses):
             operands = [random.choice(others), "2"] + [self.number()] * (shunned is None)
             choices += [f"{name} {random.choice('+-*/%')} {operand}" for operand in operands]
             choices += [f"cast({name} AS {random.choice(targets)})", f"-{name}"]
-            choices.append(f"{random.choice(['abs', 'round'])}({name})")
+            # Cassandra's `round` stops at the largest integer of the same width.
+            functions = ["abs"] + ["round"] * (kind.name not in ("float", "double"))
+            choices.append(f"{random.choice(functions)}({name})")
         if kind.name in TIMES:
             # Cassandra gives a timestamp before 1970 the date after its own.
             targets = ["timestamp"] + ["date"] * (kind.name != "timestamp")

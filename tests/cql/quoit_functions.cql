@@ -19,6 +19,12 @@ SELECT floor((timestamp)'2024-03-15', 1mo, '2020-01-31') AS a, floor((timestamp)
 --> --------------------------+--------------------------
 -->  2024-02-29 00:00:00.000Z | 2024-03-31 00:00:00.000Z
 
+-- Rounding does not stop at the largest integer of the same width.
+SELECT to_json(round((float)1e10)) AS a, to_json(round((double)-1e20)) AS b, to_json(round((double)-0.3)) AS c, CAST(CAST((double)1e20 AS varint) AS text) AS d FROM t;
+-->  a      | b       | c   | d
+--> --------+---------+-----+-----------------------
+-->  1.0E10 | -1.0E20 | 0.0 | 100000000000000000000
+
 -- Short statements that ask for long numbers
 SELECT CAST((decimal)1e2000000000 AS varint) FROM t;
 --> error: Invalid: at most 65535 bytes

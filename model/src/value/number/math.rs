@@ -26,9 +26,6 @@ impl Math {
             (Self::Negate, Number::Integer(number)) => Number::Integer(number.wrapping_neg()),
             (Self::Abs, Number::Integer(number)) => Number::Integer(number.wrapping_abs()),
             (Self::Round, number @ Number::Integer(_)) => number,
-            (Self::Round, Number::Float(number)) => {
-                Number::Integer((half_up(number.into()) as i32).into())
-            }
             (_, number @ (Number::VarInt(_) | Number::Decimal(_))) => {
                 Number::Decimal(self.of_decimal(number.to_decimal()?)?)
             }
@@ -54,7 +51,7 @@ impl Math {
             Self::Exp => number.exp(),
             Self::Log => number.ln(),
             Self::Log10 => number.log10(),
-            Self::Round => half_up(number) as i64 as f64,
+            Self::Round => half_up(number),
         }
     }
 
@@ -83,7 +80,8 @@ impl Math {
 
 /// Halves go up, also below zero.
 fn half_up(number: f64) -> f64 {
-    if number - number.floor() >= 0.5 { number.ceil() } else { number.floor() }
+    let whole = if number - number.floor() >= 0.5 { number.ceil() } else { number.floor() };
+    if whole == 0.0 { 0.0 } else { whole }
 }
 
 /// Works on whole numbers that stand for decimals of one scale.

@@ -8,7 +8,7 @@ mod total;
 use std::fmt;
 
 use bigdecimal::num_bigint::BigInt;
-use bigdecimal::{BigDecimal, ToPrimitive, Zero};
+use bigdecimal::{BigDecimal, FromPrimitive, ToPrimitive, Zero};
 
 use super::validate::MAX_NUMBER_BYTES;
 use super::{InvalidValue, Type};
@@ -205,7 +205,11 @@ impl Number {
         match self {
             Self::VarInt(number) => Ok(number.clone()),
             Self::Decimal(number) => decimal::whole(number),
-            _ => Ok(self.to_i64().into()),
+            Self::Integer(number) => Ok((*number).into()),
+            // NaN and the infinities become what they do as a bigint.
+            Self::Float(_) | Self::Double(_) => {
+                Ok(BigInt::from_f64(self.to_f64()).unwrap_or_else(|| self.to_i64().into()))
+            }
         }
     }
 
