@@ -27,7 +27,7 @@ pub use collection::{
 pub use duration::duration_seconds;
 pub use keys::{Components, PartitionKey, partition_key, row_key, split_partition_key};
 pub use kind::{Field, Type, UserType};
-pub use name::{is_reserved, is_reserved_for_types, quote_name, quote_type_name};
+pub use name::{is_reserved, is_reserved_for_types, quote_name, quote_text, quote_type_name};
 pub use sortable::{push_sortable, sortable, take_sortable};
 
 /// Why some bytes or text are no value of a type.

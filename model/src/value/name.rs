@@ -1,4 +1,4 @@
-//! Names, as CQL text spells them.
+//! Names and strings, as CQL text spells them.
 
 use std::borrow::Cow;
 
@@ -25,6 +25,10 @@ pub fn quote_name(name: &str) -> Cow<'_, str> {
         true => name.into(),
         false => format!("\"{}\"", name.replace('"', "\"\"")).into(),
     }
+}
+
+pub fn quote_text(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }
 
 /// Whether a lower-case word must be quoted to name a user type, though not to name other things.

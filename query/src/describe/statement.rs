@@ -3,7 +3,7 @@
 use quoit_model::schema::{
     Column, Compression, Family, Hint, Index, Keyspace, Order, Role, SyncMode, Table,
 };
-use quoit_model::value::{Type, UserType, quote_name, quote_type_name};
+use quoit_model::value::{Type, UserType, quote_name, quote_text, quote_type_name};
 
 use crate::system;
 
@@ -84,7 +84,7 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
         let options = table.families.get(id).map(family_options).filter(|it| !it.is_empty());
         properties.extend(options.map(|it| format!("FAMILY {} = {{{it}}}", quote_name(name))));
     }
-    properties.push(format!("comment = {}", string(&options.comment)));
+    properties.push(format!("comment = {}", quote_text(&options.comment)));
     properties.push(format!("default_time_to_live = {}", options.default_time_to_live));
     properties.push(format!("gc_grace_seconds = {}", options.gc_grace_seconds));
     if options.sync == SyncMode::Periodic {
@@ -92,7 +92,7 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
     }
     properties.extend(options.hints.iter().map(|(name, hint)| match hint {
         Hint::Text(text) if is_bare_constant(text) => format!("{name} = {text}"),
-        Hint::Text(text) => format!("{name} = {}", string(text)),
+        Hint::Text(text) => format!("{name} = {}", quote_text(text)),
         Hint::Map(pairs) => {
             format!("{name} = {}", map(pairs.iter().map(|(key, value)| (&key[..], &value[..]))))
         }
@@ -103,13 +103,13 @@ fn properties(table: &Table, internals: bool) -> Vec<String> {
 fn family_options(family: &Family) -> String {
     let rule = family.rule_in_force();
     let compression = family.compression.map(|compression| match compression {
-        Compression::None => string("none"),
+        Compression::None => quote_text("none"),
         Compression::Zstd(level) => level.to_string(),
     });
     let options = [
         ("max_versions", rule.max_versions.map(|count| count.to_string())),
-        ("max_age", rule.max_age_seconds.map(|seconds| string(&age(seconds)))),
-        ("locality_group", family.locality_group.as_deref().map(string)),
+        ("max_age", rule.max_age_seconds.map(|seconds| quote_text(&age(seconds)))),
+        ("locality_group", family.locality_group.as_deref().map(quote_text)),
         ("compression", compression),
     ];
     commas(options.into_iter().filter_map(|(name, value)| Some(format!("'{name}': {}", value?))))
@@ -124,7 +124,7 @@ fn age(seconds: u32) -> String {
 
 pub(super) fn create_index(table: &Table, index: &Index) -> String {
     let (custom, using) = match &index.sai_class {
-        Some(class) => ("CUSTOM ", format!(" USING {}", string(class))),
+        Some(class) => ("CUSTOM ", format!(" USING {}", quote_text(class))),
         None => ("", String::new()),
     };
     format!(
@@ -150,14 +150,10 @@ fn is_bare_constant(text: &str) -> bool {
     matches!(text, "true" | "false") || text.splitn(2, '.').all(is_digits)
 }
 
-fn string(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
 fn map<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> String {
     format!(
         "{{{}}}",
-        commas(pairs.map(|(key, value)| format!("{}: {}", string(key), string(value))))
+        commas(pairs.map(|(key, value)| format!("{}: {}", quote_text(key), quote_text(value))))
     )
 }
 

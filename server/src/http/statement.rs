@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use quoit_model::value::json::{from_exact_json, from_json_string};
-use quoit_model::value::quote_name;
+use quoit_model::value::{quote_name, quote_text};
 use quoit_query::{Client, ColumnSpec, Engine, Outcome, Parameters, Prepared, Value};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
@@ -54,7 +54,7 @@ impl<'a> Statement<'a> {
     }
 
     pub fn literal(&mut self, text: &str) -> &mut Self {
-        self.text.extend(["'", &text.replace('\'', "''"), "'"]);
+        self.text.push_str(&quote_text(text));
         self
     }
 
