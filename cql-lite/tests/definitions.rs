@@ -137,6 +137,22 @@ fn risky_options_give_a_warning() {
 }
 
 #[test]
+fn a_factor_that_is_kept_or_assumed_gives_a_warning() {
+    let alter =
+        |options: &str| format!("ALTER KEYSPACE k WITH replication = {{'class': {options}}}");
+    let mut schema = start();
+    assert_eq!(race(&mut schema, &[&alter("'NetworkTopologyStrategy', 'here': 1")]), [Ok(())]);
+    let warnings = |options: &str| planned(&schema, &alter(options)).unwrap().warnings.join("; ");
+
+    let kept = warnings("'NetworkTopologyStrategy', 'replication_factor': 3");
+    assert!(kept.contains("factor of 1 in here") && kept.contains("add 'here': 3"), "{kept}");
+    assert_eq!(warnings("'NetworkTopologyStrategy', 'replication_factor': 1"), "");
+    assert_eq!(warnings("'NetworkTopologyStrategy', 'replication_factor': 3, 'here': 1"), "");
+    assert!(warnings("'SimpleStrategy'").contains("keyspace k gets 1"));
+    assert_eq!(warnings("'SimpleStrategy', 'replication_factor': 1"), "");
+}
+
+#[test]
 fn mutated_definitions_are_made_or_change_nothing() {
     let (start, mut random, mut made) = (start(), StdRng::seed_from_u64(2), 0);
     for _ in 0..10_000 {

@@ -20,6 +20,9 @@ pub(super) const MAX_TABLE_NAME_LENGTH: usize = 222;
 pub(super) fn plan(definition: &ast::Definition, context: &Context) -> Result<Definition> {
     let change = change(definition, context)?;
     let mut warnings = warnings(&change, context);
+    if let Edit::AlterKeyspace(options) = &definition.edit {
+        warnings.extend(keyspace::surprise(options, &change, context));
+    }
     warnings.extend(sloppiness_warning(&change, context));
     warnings.extend(family_warnings(&change, context));
     Ok(Definition { change, is_conditional: definition.is_conditional, warnings })

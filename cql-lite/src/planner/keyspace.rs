@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use quoit_model::schema::{Hint, Replication, SchemaChange};
+use quoit_model::value::quote_text;
 
 use super::Context;
 use super::definition::name_fault;
@@ -105,6 +106,43 @@ fn factor(text: &str) -> Result<u16> {
         misconfigured!("a replication factor is a number from 0 to {max}, not {text}");
     };
     Ok(factor)
+}
+
+/// A warning if ALTER KEYSPACE with these options gives factors that its author may not expect.
+pub(super) fn surprise(
+    options: &Options,
+    change: &SchemaChange,
+    context: &Context,
+) -> Option<String> {
+    let SchemaChange::AlterKeyspace { name, replication: Some(new), .. } = change else {
+        return None;
+    };
+    let Hint::Map(given) = options.get("replication")? else { return None };
+    let old = &context.schema.keyspaces.get(name)?.replication;
+    match (old, new, given.get(FACTOR)) {
+        (Replication::ByDatacenter(_), Replication::Simple(usual), None) => Some(format!(
+            "no {FACTOR} was given, so keyspace {name} gets {usual}, whatever its datacentres had"
+        )),
+        (_, Replication::ByDatacenter(factors), Some(wanted)) => {
+            let wanted = factor(wanted).ok()?;
+            let (kept, cures): (Vec<_>, Vec<_>) = factors
+                .iter()
+                .filter(|(place, factor)| **factor != wanted && !given.contains_key(*place))
+                .map(|(place, factor)| {
+                    (format!("{factor} in {place}"), format!("{}: {wanted}", quote_text(place)))
+                })
+                .unzip();
+            (!kept.is_empty()).then(|| {
+                format!(
+                    "keyspace {name} keeps its factor of {}: {FACTOR} does not change one that a \
+                     datacentre already has. To change it, add {} to the replication",
+                    kept.join(" and "),
+                    cures.join(", ")
+                )
+            })
+        }
+        _ => None,
+    }
 }
 
 /// A warning for each place that has fewer nodes than replicas.
