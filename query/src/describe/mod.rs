@@ -1,5 +1,7 @@
 //! Answers `DESCRIBE`, in the columns that cqlsh expects of Cassandra.
 
+mod catalog;
+mod cluster;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -7,13 +9,15 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use quoit_cql_lite::{ColumnSpec, Describe, DescribeTarget, QualifiedName, explain};
+use quoit_cql_lite::{ColumnSpec, Describe, DescribeTarget, QualifiedName};
 use quoit_metadata::ClusterState;
-use quoit_model::schema::{Index, Keyspace, SchemaError, Table};
-use quoit_model::value::{Type, UserType, quote_name, serialize_list, serialize_map};
+use quoit_model::schema::{Index, Keyspace, Table};
+use quoit_model::value::{Type, UserType, quote_name};
 
 use crate::outcome::put_value;
-use crate::{Columns, Error, Rows, system};
+use crate::{Columns, Error, Rows};
+use catalog::Catalog;
+use cluster::cluster;
 use statement::{create_index, create_keyspace, create_table, create_type};
 
 /// `current` is the connection's keyspace. The answer is always one page.
@@ -22,9 +26,12 @@ pub(crate) fn describe(
     current: Option<&str>,
     state: &ClusterState,
 ) -> Result<Rows, Error> {
-    let catalog = Catalog { state, current };
+    let catalog = Catalog { schema: &state.schema, current };
     let definitions = |elements: Vec<Element>| listing(&elements, Some(request.internals));
     let names = |elements: Vec<Element>| listing(&elements, None);
+    let index = |name: &QualifiedName| {
+        catalog.index(name).map(|(table, index)| Element::Index(table, index))
+    };
     Ok(match &request.target {
         DescribeTarget::Cluster => {
             cluster(state, current.map(|name| catalog.keyspace(name)).transpose()?)
@@ -40,7 +47,7 @@ pub(crate) fn describe(
             names(types.map(|definition| Element::Type(definition)).collect())
         }
         DescribeTarget::Functions | DescribeTarget::Aggregates => names(Vec::new()),
-        DescribeTarget::Type(name) => definitions(vec![catalog.user_type(name)?]),
+        DescribeTarget::Type(name) => definitions(vec![Element::Type(catalog.user_type(name)?)]),
         DescribeTarget::Schema { full } => {
             definitions(catalog.keyspaces(*full).flat_map(all_of).collect())
         }
@@ -53,14 +60,14 @@ pub(crate) fn describe(
             })
         }
         DescribeTarget::Table(name) => definitions(with_indexes(catalog.table(name)?).collect()),
-        DescribeTarget::Index(name) => definitions(vec![catalog.index(name)?]),
+        DescribeTarget::Index(name) => definitions(vec![index(name)?]),
         DescribeTarget::Named(name) => {
             definitions(match (&name.keyspace, catalog.keyspace(&name.name)) {
                 (None, Ok(keyspace)) => all_of(keyspace).collect(),
                 (None, Err(missing)) if current.is_none() => return Err(missing),
                 _ => match catalog.table(name) {
                     Ok(table) => with_indexes(table).collect(),
-                    Err(missing) => vec![catalog.index(name).map_err(|_| missing)?],
+                    Err(missing) => vec![index(name).map_err(|_| missing)?],
                 },
             })
         }
@@ -90,86 +97,6 @@ fn all_of(keyspace: &Keyspace) -> impl Iterator<Item = Element<'_>> {
     std::iter::once(Element::Keyspace(keyspace)).chain(types).chain(tables)
 }
 
-/// Finds things by name, among the user's keyspaces and the system's.
-struct Catalog<'a> {
-    state: &'a ClusterState,
-    current: Option<&'a str>,
-}
-
-impl<'a> Catalog<'a> {
-    fn keyspaces(&self, with_system: bool) -> impl Iterator<Item = &'a Keyspace> {
-        let built_in = system::schema().keyspaces.iter().filter(|_| with_system);
-        BTreeMap::from_iter(self.state.schema.keyspaces.iter().chain(built_in)).into_values()
-    }
-
-    /// The current keyspace, or else all.
-    fn in_view(&self) -> Result<Vec<&'a Keyspace>, Error> {
-        match self.current {
-            Some(name) => Ok(vec![self.keyspace(name)?]),
-            None => Ok(self.keyspaces(true).collect()),
-        }
-    }
-
-    fn missing(&self, error: SchemaError) -> Error {
-        explain(&error, &[&self.state.schema, system::schema()]).into()
-    }
-
-    fn keyspace(&self, name: &str) -> Result<&'a Keyspace, Error> {
-        let found =
-            self.state.schema.keyspaces.get(name).or_else(|| system::schema().keyspaces.get(name));
-        found.ok_or_else(|| self.missing(SchemaError::NoKeyspace(name.into())))
-    }
-
-    fn keyspace_or_current(&self, name: Option<&str>) -> Result<&'a Keyspace, Error> {
-        let name = name.or(self.current);
-        self.keyspace(
-            name.ok_or_else(|| {
-                Error::invalid("no keyspace is in use: name one, or USE one first")
-            })?,
-        )
-    }
-
-    fn table(&self, QualifiedName { keyspace, name }: &QualifiedName) -> Result<&'a Table, Error> {
-        let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
-        let missing = || {
-            self.missing(SchemaError::NoTable {
-                keyspace: keyspace.name.clone(),
-                name: name.clone(),
-            })
-        };
-        Ok(keyspace.tables.get(name).ok_or_else(missing)?)
-    }
-
-    fn index(
-        &self,
-        QualifiedName { keyspace, name }: &QualifiedName,
-    ) -> Result<Element<'a>, Error> {
-        let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
-        let missing = || {
-            self.missing(SchemaError::NoIndex {
-                keyspace: keyspace.name.clone(),
-                name: name.clone(),
-            })
-        };
-        let (table, index) = keyspace.index(name).ok_or_else(missing)?;
-        Ok(Element::Index(table, index))
-    }
-
-    fn user_type(
-        &self,
-        QualifiedName { keyspace, name }: &QualifiedName,
-    ) -> Result<Element<'a>, Error> {
-        let keyspace = self.keyspace_or_current(keyspace.as_deref())?;
-        let missing = || {
-            self.missing(SchemaError::NoType {
-                keyspace: keyspace.name.clone(),
-                name: name.clone(),
-            })
-        };
-        Ok(Element::Type(keyspace.types.get(name).ok_or_else(missing)?))
-    }
-}
-
 /// With `internals` given, each row has its element's CREATE statement too.
 fn listing(elements: &[Element], internals: Option<bool>) -> Rows {
     let mut values = Vec::new();
@@ -196,38 +123,6 @@ fn listing(elements: &[Element], internals: Option<bool>) -> Rows {
     let names =
         ["keyspace_name", "type", "name"].into_iter().chain(internals.map(|_| "create_statement"));
     rows(names.map(text_column).collect(), elements.len(), values)
-}
-
-/// Given a keyspace, it also tells which nodes hold the range that ends at each token.
-fn cluster(state: &ClusterState, keyspace: Option<&Keyspace>) -> Rows {
-    let mut specs = Vec::from(["cluster", "partitioner", "snitch"].map(text_column));
-    let mut values = Vec::new();
-    // A node announces its own datacentre and rack, as it does under the snitch of this name.
-    for text in [&system::cluster_name(state), "Murmur3Partitioner", "GossipingPropertyFileSnitch"]
-    {
-        put_value(&mut values, Some(text.as_bytes()));
-    }
-    if let Some(keyspace) = keyspace.filter(|keyspace| !system::is_system(&keyspace.name)) {
-        let placement = state.ring().placement(&keyspace.replication);
-        let owners = state.members.keys().flat_map(|&id| state.ring().tokens_of(id)).map(|token| {
-            let members = placement
-                .replicas(token)
-                .iter()
-                .filter_map(|replica| state.members.get(&replica.id));
-            (
-                token.0.to_string(),
-                serialize_list(members.map(|member| member.cluster_address.to_string())),
-            )
-        });
-        put_value(&mut values, Some(&serialize_map(BTreeMap::from_iter(owners))));
-        let text = Arc::new(Type::Text);
-        let value = Arc::new(Type::List { element: text.clone(), frozen: true });
-        specs.push(ColumnSpec {
-            name: "range_ownership".into(),
-            kind: Type::Map { key: text, value, frozen: true },
-        });
-    }
-    rows(specs, 1, values)
 }
 
 fn text_column(name: &str) -> ColumnSpec {
