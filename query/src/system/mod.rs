@@ -11,6 +11,7 @@ mod definitions;
 mod estimates;
 mod naming;
 mod nodes;
+mod peers;
 mod problems;
 mod progress;
 mod shares;
@@ -83,8 +84,8 @@ pub(crate) async fn rows(
                 }
             }
         }
-        ("system", "local") => nodes::fill_local(&mut contents, &topology, client.local_address),
-        ("system", "peers" | "peers_v2") => nodes::fill_peers(&mut contents, &topology),
+        ("system", "local") => peers::fill_local(&mut contents, &topology, client.local_address),
+        ("system", "peers" | "peers_v2") => peers::fill_peers(&mut contents, &topology),
         ("system_views", "nodes") => {
             let voters = coordinator.metadata().voters();
             nodes::fill_nodes(&mut contents, &topology, &voters, &coordinator.reports().await)

@@ -10,7 +10,7 @@ use quoit_model::{ClusterId, Epoch, NodeId};
 use uuid::Uuid;
 
 use super::contents::Contents;
-use super::{Topology, catalog, nodes, schema};
+use super::{Topology, catalog, nodes, peers, schema};
 
 fn id(number: u128) -> NodeId {
     NodeId(Uuid::from_u128(number))
@@ -61,7 +61,7 @@ impl Filled<'_> {
 
 fn local(topology: &Topology) -> Filled<'static> {
     filled("system", "local", |contents| {
-        nodes::fill_local(contents, topology, "127.0.0.1:9042".parse().unwrap())
+        peers::fill_local(contents, topology, "127.0.0.1:9042".parse().unwrap())
     })
 }
 
@@ -82,7 +82,7 @@ fn peers_have_all_that_drivers_require_and_follow_gossip() {
         state.ring().tokens_of(id(1)).count()
     );
 
-    let peers = filled("system", "peers", |contents| nodes::fill_peers(contents, &topology));
+    let peers = filled("system", "peers", |contents| peers::fill_peers(contents, &topology));
     assert_eq!(peers.1.entries().count(), 2);
     let (second, third) = (peers.row(&[&[127, 0, 0, 2]]), peers.row(&[&[127, 0, 0, 9]]));
     let required = [
@@ -98,7 +98,7 @@ fn peers_have_all_that_drivers_require_and_follow_gossip() {
     assert_eq!(second["schema_version"], local["schema_version"]);
     assert_ne!(third["schema_version"], local["schema_version"]);
 
-    let peers = filled("system", "peers_v2", |contents| nodes::fill_peers(contents, &topology));
+    let peers = filled("system", "peers_v2", |contents| peers::fill_peers(contents, &topology));
     let third = peers.row(&[&[127, 0, 0, 9], &7042_i32.to_be_bytes()]);
     assert_eq!(third["native_address"], [127, 0, 0, 9]);
     assert_eq!(third["native_port"], 9043_i32.to_be_bytes());
