@@ -3,7 +3,7 @@
 use quoit_metadata::ClusterState;
 use quoit_monitor::{Monitor, Partition, Rates};
 
-use super::contents::{Contents, Datum};
+use super::contents::{Contents, Datum, present};
 use crate::Asker;
 use crate::keys::show_key;
 
@@ -25,8 +25,7 @@ pub(super) async fn fill(
                     ("p50_ms", load.p50_ms.map(Datum::from)),
                     ("p99_ms", load.p99_ms.map(Datum::from)),
                 ];
-                let values = values.into_iter().filter_map(|(name, value)| Some((name, value?)));
-                contents.add(&[node.0.into(), (&load.operation).into()], values);
+                contents.add(&[node.0.into(), (&load.operation).into()], present(values));
             }
         }
         "busy_clients" if !asker.is_superuser(&state.roles) => {}

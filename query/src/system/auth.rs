@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use quoit_model::access::{Permission, Role, RoleId, Roles};
 use quoit_model::value::serialize_list;
 
-use super::contents::{Contents, Datum};
+use super::contents::{Contents, Datum, present};
 
 /// Only a superuser is shown hashes, whatever else the reader was granted.
 pub(super) fn fill(contents: &mut Contents, roles: &Roles, reader: RoleId) {
@@ -25,12 +25,12 @@ pub(super) fn fill(contents: &mut Contents, roles: &Roles, reader: RoleId) {
 fn add_role(contents: &mut Contents, role: &Role, parents: BTreeSet<&str>, shows_hash: bool) {
     let hash = role.password.as_ref().filter(|_| shows_hash);
     let values = [
-        Some(("can_login", role.can_login.into())),
-        Some(("is_superuser", role.is_superuser.into())),
-        (!parents.is_empty()).then(|| ("member_of", Datum(serialize_list(parents)))),
-        hash.map(|hash| ("salted_hash", hash.as_str().into())),
+        ("can_login", Some(role.can_login.into())),
+        ("is_superuser", Some(role.is_superuser.into())),
+        ("member_of", (!parents.is_empty()).then(|| Datum(serialize_list(parents)))),
+        ("salted_hash", hash.map(|hash| hash.as_str().into())),
     ];
-    contents.add(&[(&role.name).into()], values.into_iter().flatten());
+    contents.add(&[(&role.name).into()], present(values));
 }
 
 fn add_grants(contents: &mut Contents, role: &Role) {

@@ -42,6 +42,13 @@ datum_from! {
     };
 }
 
+/// Leaves out the columns that are null.
+pub(super) fn present<const N: usize>(
+    values: [(&'static str, Option<Datum>); N],
+) -> impl Iterator<Item = (&'static str, Datum)> {
+    values.into_iter().filter_map(|(name, value)| Some((name, value?)))
+}
+
 pub(super) struct Contents<'a> {
     pub table: &'a Table,
     rows: BTreeMap<Key, Vec<(ColumnId, Datum)>>,

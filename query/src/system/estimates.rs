@@ -13,7 +13,6 @@ use quoit_model::schema::Table;
 use quoit_model::{Consistency, NodeId, Token};
 
 use super::contents::{Contents, Datum};
-use crate::functions::Surroundings;
 
 /// This many partitions give their number to within about 5%.
 const SAMPLE_PARTITIONS: usize = 400;
@@ -56,7 +55,7 @@ async fn sample(table: &Table, coordinator: &Coordinator) -> Option<Estimate> {
         ranges: [KeyRange::all()].into(),
         direction: Direction::Forward,
         row_limit: ROWS_PER_READ,
-        now: coordinator.unix_seconds(),
+        now: coordinator.platform().clock.unix_seconds(),
     };
     let (mut tokens, mut bytes, mut reached) = (BTreeSet::new(), 0, Token::MAX);
     for _ in 0..MAX_READS {

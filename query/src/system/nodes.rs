@@ -6,7 +6,7 @@ use quoit_coordinator::NodeReport;
 use quoit_metadata::Standing;
 use quoit_model::NodeId;
 
-use super::contents::{Contents, Datum};
+use super::contents::{Contents, Datum, present};
 use super::topology::{Node, Topology};
 
 pub(super) fn fill_nodes(
@@ -71,7 +71,7 @@ fn healing(report: &NodeReport) -> impl Iterator<Item = (&'static str, Datum)> {
         ("purge_horizon", horizon_millis.map(Datum::from)),
         ("purge_held_by", healing.held_back_by.as_ref().map(Datum::from)),
     ];
-    values.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    present(values)
 }
 
 /// A row for each table and each node that reported.

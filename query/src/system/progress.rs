@@ -8,7 +8,7 @@ use quoit_metadata::{ClusterState, Move, Standing, Step};
 use quoit_model::NodeId;
 use quoit_model::value::serialize_list;
 
-use super::contents::{Contents, Datum};
+use super::contents::{Contents, Datum, present};
 use super::problems::problems;
 use super::{Topology, cluster_name};
 
@@ -40,8 +40,7 @@ pub(super) async fn fill(
         ("waiting_for", Some(texts(waits(state, &reports)))),
         ("problems", Some(texts(problems(topology, &metadata.voters(), &reports)))),
     ];
-    let values = values.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    contents.add(&[(&cluster_name(state)).into()], values);
+    contents.add(&[(&cluster_name(state)).into()], present(values));
 }
 
 /// How the move stands, as one line of a log.
