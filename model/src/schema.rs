@@ -80,6 +80,23 @@ pub enum Replication {
     ByDatacenter(BTreeMap<String, u16>),
 }
 
+impl Replication {
+    /// Each place that has fewer nodes than replicas, with its replicas and its nodes.
+    /// `datacenters` has that of each node.
+    pub fn shortages(&self, datacenters: &[&str]) -> Vec<(&str, u16, usize)> {
+        let nodes_in = |place: &str| datacenters.iter().filter(|it| **it == place).count();
+        let mut places: Vec<(&str, u16, usize)> = match self {
+            Self::Simple(factor) => vec![("the cluster", *factor, datacenters.len())],
+            Self::ByDatacenter(factors) => factors
+                .iter()
+                .map(|(place, factor)| (place.as_str(), *factor, nodes_in(place)))
+                .collect(),
+        };
+        places.retain(|&(_, factor, nodes)| nodes < usize::from(factor));
+        places
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub keyspace: String,

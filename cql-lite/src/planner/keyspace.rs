@@ -151,20 +151,10 @@ pub(super) fn shortages(
     replication: &Replication,
     datacenters: &[&str],
 ) -> Vec<String> {
-    let shortage = |place: &str, factor: u16, nodes: usize| {
-        (usize::from(factor) > nodes).then(|| {
-            format!("keyspace {keyspace} has replication factor {factor}, but {place} has only {nodes} node(s)")
-        })
+    let warning = |(place, factor, nodes): (&str, u16, usize)| {
+        format!(
+            "keyspace {keyspace} has replication factor {factor}, but {place} has only {nodes} node(s)"
+        )
     };
-    match replication {
-        Replication::Simple(factor) => {
-            Vec::from_iter(shortage("the cluster", *factor, datacenters.len()))
-        }
-        Replication::ByDatacenter(factors) => factors
-            .iter()
-            .filter_map(|(name, factor)| {
-                shortage(name, *factor, datacenters.iter().filter(|&other| other == name).count())
-            })
-            .collect(),
-    }
+    replication.shortages(datacenters).into_iter().map(warning).collect()
 }

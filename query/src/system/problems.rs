@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use quoit_model::NodeId;
-use quoit_model::schema::Replication;
 
 use super::progress::Reports;
 use super::{Node, Topology};
@@ -62,23 +61,15 @@ fn comeback(node: &Node) -> String {
 
 /// Keyspaces that ask for more replicas than there will be nodes.
 fn shortages(topology: &Topology) -> Vec<String> {
-    let staying = || topology.state.members.values().filter(|member| member.is_staying());
+    let staying = topology.state.members.values().filter(|member| member.is_staying());
+    let datacenters = Vec::from_iter(staying.map(|member| member.datacenter.as_str()));
     let mut shortages = Vec::new();
-    for keyspace in topology.state.schema.keyspaces.values() {
-        let mut check = |place: &str, wanted: u16, nodes: usize| {
-            let name = &keyspace.name;
-            if nodes < wanted.into() {
-                shortages.push(format!(
-                    "Keyspace {name} wants {wanted} replicas, but {place} has {nodes} node(s): \
-                     start more, or lower its replication with ALTER KEYSPACE"
-                ));
-            }
-        };
-        match &keyspace.replication {
-            Replication::Simple(wanted) => check("the cluster", *wanted, staying().count()),
-            Replication::ByDatacenter(factors) => factors.iter().for_each(|(place, wanted)| {
-                check(place, *wanted, staying().filter(|it| it.datacenter == *place).count())
-            }),
+    for (name, keyspace) in &topology.state.schema.keyspaces {
+        for (place, wanted, nodes) in keyspace.replication.shortages(&datacenters) {
+            shortages.push(format!(
+                "Keyspace {name} wants {wanted} replicas, but {place} has {nodes} node(s): \
+                 start more, or lower its replication with ALTER KEYSPACE"
+            ));
         }
     }
     shortages
