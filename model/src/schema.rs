@@ -70,6 +70,12 @@ impl Keyspace {
             type_generations: BTreeMap::new(),
         }
     }
+
+    /// The table that shows where the keyspace's data is. One that was made during a move already
+    /// has the new replication.
+    pub fn oldest_generation(&self) -> Option<Generation> {
+        self.tables.values().map(|table| table.generation).min()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

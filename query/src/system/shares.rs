@@ -35,8 +35,7 @@ pub(super) fn fill(contents: &mut Contents, topology: &Topology, is_wanted: impl
     let mut present = Owners::on(state.ring());
     let mut coming = topology.coming_layout().map(|layout| (layout, Owners::on(&layout.ring)));
     for keyspace in state.schema.keyspaces.values().filter(|it| is_wanted(&it.name)) {
-        // A table that was made during a move already has the new replication, so take the oldest.
-        let table = keyspace.tables.values().map(|table| table.generation).min();
+        let table = keyspace.oldest_generation();
         let [now, later] = [Some(&state.layout), coming.as_ref().map(|it| it.0)].map(|layout| {
             let replication = layout.zip(table).and_then(|(it, table)| it.replications.get(&table));
             replication.unwrap_or(&keyspace.replication)

@@ -27,10 +27,8 @@ pub async fn show(call: &Call<'_>) -> Answer {
 }
 
 fn ranges(call: &Call, keyspace: &str) -> Result<Value, Problem> {
-    // A table that was made during a move already has the new replication, so take the oldest.
-    let (table, replication) = with_keyspace(call, keyspace, |it| {
-        (it.tables.values().map(|table| table.generation).min(), it.replication.clone())
-    })?;
+    let (table, replication) =
+        with_keyspace(call, keyspace, |it| (it.oldest_generation(), it.replication.clone()))?;
     let state = Arc::clone(&call.engine()?.coordinator().metadata().state());
     if !state.schema.keyspaces.contains_key(keyspace) {
         return Ok(json!([]));
