@@ -5,8 +5,9 @@
 //! may be asked more than once, so it changes nothing that the next call would see.
 
 mod check;
+mod demands;
+mod effort;
 mod report;
-mod rows;
 
 use quoit_coordinator::{Ballot, Coordinator, RequestError};
 use quoit_model::Consistency;
@@ -17,13 +18,12 @@ use quoit_model::schema::Table;
 use super::changes::{self, Changes};
 use super::{Bound, WriteKind};
 use crate::{Error, Outcome, Parameters};
+use demands::{Demands, run_of};
+use effort::Effort;
 use report::Report;
-use rows::{Rows, run_of};
 
 /// They are all held at once, and their mutation is made without a pause.
 const MAX_STATEMENTS: usize = 16_384;
-/// What conditions and changes to lists may look through. Each takes a pass over its column.
-const MAX_BYTES_EXAMINED: usize = 256 << 20;
 
 pub(super) async fn run_one(
     statement: Bound<'_>,
@@ -53,7 +53,7 @@ async fn run(
     coordinator: &Coordinator,
 ) -> Result<Outcome, Error> {
     let mut transaction = Transaction::new(statements)?;
-    let read = transaction.rows.request(transaction.changes[0].moment.now);
+    let read = transaction.demands.request(transaction.changes[0].moment.now);
     let decide = |answer: &Answer, ballot| match transaction.decide(&read, answer, ballot) {
         Ok(Some(mutation)) => (Some(mutation), Ok(None)),
         Ok(None) => (None, Ok(Some(answer.clone()))),
@@ -61,12 +61,12 @@ async fn run(
     };
     let Parameters { serial_consistency: serial, consistency, .. } = *parameters;
     let verdict = coordinator.write_if(&read, serial, consistency, decide).await;
-    let Transaction { table, rows, .. } = &transaction;
+    let Transaction { table, demands, .. } = &transaction;
     let Some(answer) = verdict.map_err(|error| explain(error, serial))?? else {
         return Ok(Outcome::Rows(report::verdict(table, true)));
     };
     let report = Report::new(statements.iter().map(|(write, _)| *write), table, is_batch);
-    Box::pin(report.of(rows, &read, &answer, serial, coordinator)).await.map(Outcome::Rows)
+    Box::pin(report.of(demands, &read, &answer, serial, coordinator)).await.map(Outcome::Rows)
 }
 
 fn explain(error: RequestError, serial: Consistency) -> Error {
@@ -83,7 +83,7 @@ struct Transaction<'a> {
     table: &'a Table,
     /// One for each statement.
     changes: Vec<Changes<'a>>,
-    rows: Rows<'a>,
+    demands: Demands<'a>,
 }
 
 impl<'a> Transaction<'a> {
@@ -98,11 +98,11 @@ impl<'a> Transaction<'a> {
             changes.push(Changes::new(write, bindings, None)?);
         }
         let (table, partition) = (changes[0].table(), only_partition(&changes)?);
-        let mut rows = Rows::new(table, partition.clone());
+        let mut demands = Demands::new(table, partition.clone());
         for (changes, &(write, bindings)) in changes.iter().zip(statements) {
-            rows.add(write, changes, bindings)?;
+            demands.add(write, changes, bindings)?;
         }
-        Ok(Self { table, changes, rows })
+        Ok(Self { table, changes, demands })
     }
 
     /// The mutation, if the conditions hold.
@@ -114,14 +114,14 @@ impl<'a> Transaction<'a> {
     ) -> Result<Option<Mutation>, Error> {
         answer.check_rows_are_whole().map_err(|row| Error::too_large(&row, self.table))?;
         let mut effort = Effort::default();
-        if !self.rows.hold(read, answer, &mut effort)? {
+        if !self.demands.hold(read, answer, &mut effort)? {
             return Ok(None);
         }
         let (mut builder, mut list_places) = (MutationBuilder::default(), 0);
         for changes in &mut self.changes {
             changes.restamp(ballot, &mut list_places)?;
-            changes.add_to(&mut builder, &self.rows.partition)?;
-            for list in changes.lists_to_read(&self.rows.partition) {
+            changes.add_to(&mut builder, &self.demands.partition)?;
+            for list in changes.lists_to_read(&self.demands.partition) {
                 let stored = run_of(&list.row, read, answer).expect("its row was read");
                 effort.spend(stored.bytes().len())?;
                 let mut steps = list.steps(stored);
@@ -138,24 +138,6 @@ fn only_partition<'c>(changes: &'c [Changes]) -> Result<&'c Key, Error> {
     let mut partitions = changes.iter().flat_map(|it| &it.keys.partitions);
     let first = partitions.next().filter(|first| partitions.all(|other| other == *first));
     first.ok_or_else(|| Error::invalid("a batch with conditions must keep to one partition"))
-}
-
-/// The stored bytes that one decision has looked through.
-#[derive(Default)]
-struct Effort(usize);
-
-impl Effort {
-    fn spend(&mut self, bytes: usize) -> Result<(), Error> {
-        self.0 += bytes;
-        if self.0 > MAX_BYTES_EXAMINED {
-            return Err(Error::Invalid(format!(
-                "the conditions and the changes to lists would look through more than {} MiB: each \
-                 takes a pass over its column",
-                MAX_BYTES_EXAMINED >> 20
-            )));
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]
@@ -185,7 +167,7 @@ mod tests {
         let reserve = Default::default();
         let bindings = Bindings::new(&[], &parameters, &clock, &reserve).unwrap();
         let statements = Vec::from_iter(batch.writes.iter().map(|write| (write, &bindings)));
-        let read = Transaction::new(&statements).unwrap().rows.request(0);
+        let read = Transaction::new(&statements).unwrap().demands.request(0);
         let letters = read.ranges.iter().map(|range| {
             assert_eq!(range.end, range.start.after());
             let clustering = RowKey::parse(&range.start).unwrap().clustering.unwrap();

@@ -15,7 +15,7 @@ use quoit_model::key::KeyRange;
 use quoit_model::schema::{Column, ColumnId, Role, Table};
 use quoit_model::value::Type;
 
-use super::rows::{self, changes_static_row, live_row, names_rows, run_of};
+use super::demands::{Demands, changes_static_row, live_row, names_rows, run_of};
 use crate::outcome::put_value;
 use crate::select::StoredRow;
 use crate::{Columns, Error, Rows};
@@ -88,22 +88,23 @@ impl<'a> Report<'a> {
     /// The result of a write whose conditions failed on `answer`.
     pub async fn of(
         &self,
-        rows: &rows::Rows<'_>,
+        demands: &Demands<'_>,
         read: &ReadRequest,
         answer: &Answer,
         serial: Consistency,
         coordinator: &Coordinator,
     ) -> Result<Rows, Error> {
         let live = |run| live_row(self.table, read, run);
-        let statics = run_of(&rows.partition.static_row(), read, answer).map(live).transpose()?;
+        let statics =
+            run_of(&demands.partition.static_row(), read, answer).map(live).transpose()?;
         let statics = statics.flatten().filter(|row| {
             let mut own = (0..row.values.len()).filter(|&index| self.is_static(index));
             own.any(|index| self.is_fetched[index] && row.values[index].is_some())
         });
-        let tested: Vec<_> = rows.tested(answer).map(live).collect::<Result<_, _>>()?;
+        let tested: Vec<_> = demands.tested(answer).map(live).collect::<Result<_, _>>()?;
         let is_complete = statics.is_some() && self.shown.iter().all(|&it| self.is_static(it));
         let found = if tested.is_empty() && !is_complete {
-            let ranges = [KeyRange::under(rows.partition.rows())].into();
+            let ranges = [KeyRange::under(demands.partition.rows())].into();
             let request = ReadRequest { ranges, row_limit: ROWS_PER_READ, ..read.clone() };
             Vec::from_iter(self.first_row(request, serial, coordinator).await?)
         } else {

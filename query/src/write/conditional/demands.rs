@@ -7,18 +7,18 @@ use quoit_model::data::{Answer, Direction, Focus, ReadRequest, Run};
 use quoit_model::key::{Key, KeyRange};
 use quoit_model::schema::{Role, Table};
 
-use super::Effort;
 use super::check::Check;
+use super::effort::Effort;
 use crate::Error;
 use crate::binding::Bindings;
 use crate::select::{StoredRow, stored_rows};
 use crate::write::Changes;
 
-pub(super) struct Rows<'a> {
+pub(super) struct Demands<'a> {
     table: &'a Table,
     pub partition: Key,
-    /// By key. Each is one range of the read, and so one run of its answer.
-    demands: BTreeMap<Key, Demand<'a>>,
+    /// Each is one range of the read, and so one run of its answer.
+    by_row: BTreeMap<Key, Demand<'a>>,
 }
 
 #[derive(Default)]
@@ -30,9 +30,9 @@ enum Demand<'a> {
     Columns(Vec<Check<'a>>),
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Demands<'a> {
     pub fn new(table: &'a Table, partition: Key) -> Self {
-        Self { table, partition, demands: BTreeMap::new() }
+        Self { table, partition, by_row: BTreeMap::new() }
     }
 
     pub fn add(
@@ -42,12 +42,12 @@ impl<'a> Rows<'a> {
         bindings: &'a Bindings,
     ) -> Result<(), Error> {
         for list in changes.lists_to_read(&self.partition) {
-            self.demands.entry(list.row).or_default();
+            self.by_row.entry(list.row).or_default();
         }
         let Some(condition) = &write.condition else { return Ok(()) };
         let static_row = self.partition.static_row();
         if changes_static_row(write) {
-            self.demands.entry(static_row.clone()).or_default();
+            self.by_row.entry(static_row.clone()).or_default();
         }
         let row = match &changes.keys.slices[..] {
             [slice] if names_rows(write) => slice.start(&self.partition),
@@ -66,7 +66,7 @@ impl<'a> Rows<'a> {
     }
 
     fn demand(&mut self, row: Key, demand: Demand<'a>) -> Result<(), Error> {
-        match (self.demands.entry(row).or_default(), demand) {
+        match (self.by_row.entry(row).or_default(), demand) {
             (earlier @ Demand::Nothing, demand) => *earlier = demand,
             (Demand::Exists(earlier), Demand::Exists(must)) if *earlier == must => {}
             (Demand::Columns(earlier), Demand::Columns(checks)) => earlier.extend(checks),
@@ -83,7 +83,7 @@ impl<'a> Rows<'a> {
     pub fn request(&self, now: u32) -> ReadRequest {
         ReadRequest {
             generation: self.table.generation,
-            ranges: self.demands.keys().cloned().map(KeyRange::under).collect(),
+            ranges: self.by_row.keys().cloned().map(KeyRange::under).collect(),
             direction: Direction::Forward,
             row_limit: u32::MAX,
             now,
@@ -121,7 +121,7 @@ impl<'a> Rows<'a> {
         answer: &'s Answer,
     ) -> impl Iterator<Item = (&'s Key, &'s Demand<'a>, &'s Run)> {
         let all =
-            self.demands.iter().zip(&answer.runs).map(|((key, demand), run)| (key, demand, run));
+            self.by_row.iter().zip(&answer.runs).map(|((key, demand), run)| (key, demand, run));
         all.filter(|(_, demand, _)| !matches!(demand, Demand::Nothing))
     }
 
