@@ -35,6 +35,11 @@ impl Outcome {
     pub fn plain(&self) -> &Self {
         if let Self::Warned(plain, _) = self { plain } else { self }
     }
+
+    #[inline]
+    pub fn rows(&self) -> Option<&Rows> {
+        if let Self::Rows(rows) = self.plain() { Some(rows) } else { None }
+    }
 }
 
 /// One page of a result.
@@ -48,6 +53,23 @@ pub struct Rows {
     pub values: Vec<u8>,
     /// Present when more rows may follow.
     pub paging_state: Option<Vec<u8>>,
+}
+
+impl Rows {
+    /// Each value of each row, in turn.
+    #[inline]
+    pub fn cells(&self) -> impl Iterator<Item = Option<&[u8]>> {
+        let mut rest = &self.values[..];
+        std::iter::from_fn(move || {
+            let length;
+            (length, rest) = rest.split_first_chunk()?;
+            Some(
+                usize::try_from(i32::from_be_bytes(*length))
+                    .ok()
+                    .and_then(|it| rest.split_off(..it)),
+            )
+        })
+    }
 }
 
 /// The columns of a result, or the markers of a statement. They all belong to one table, but for

@@ -12,7 +12,7 @@ use super::call::Call;
 use super::json::{self, Composite};
 use super::level::levels;
 use super::problem::{Code, Problem};
-use super::render::{DEFAULT_PAGE_ROWS, Layout, paging_state, rows_of};
+use super::render::{DEFAULT_PAGE_ROWS, Layout, paging_state};
 use super::reply::{self, Answer};
 use super::statement::{Bound, Input};
 
@@ -63,7 +63,7 @@ pub(super) async fn run(call: &Call<'_>, body: Incoming) -> Answer {
 /// Only the result of a read may be refused. For any other, it is too late.
 fn answer(outcome: &Outcome, budget: &Budget) -> Answer {
     let page = Layout::default().page(outcome)?;
-    let Some(read) = rows_of(outcome).filter(|rows| !is_report(&rows.columns)) else {
+    let Some(read) = outcome.rows().filter(|rows| !is_report(&rows.columns)) else {
         return Ok(reply::json(page));
     };
     // A parser would keep only one of two members with the same name.

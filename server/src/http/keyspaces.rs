@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::problem::{Code, Problem};
-use super::render::{cells, rows_of};
 use super::reply::{self, Answer};
 use super::statement::Statement;
 
@@ -79,8 +78,8 @@ async fn definition(call: &Call<'_>, describe: &Statement<'_>) -> Result<String,
 
 /// The values of a column of text.
 fn texts(outcome: &Outcome, column: &str) -> Vec<String> {
-    let Some(rows) = rows_of(outcome) else { return Vec::new() };
-    let named = rows.columns.specs.iter().cycle().zip(cells(rows));
+    let Some(rows) = outcome.rows() else { return Vec::new() };
+    let named = rows.columns.specs.iter().cycle().zip(rows.cells());
     let wanted = named.filter(|(spec, _)| spec.name == column).filter_map(|(_, cell)| cell);
     wanted.map(|text| String::from_utf8_lossy(text).into()).collect()
 }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use quoit_model::value::json::{put_exact_json, put_json_string};
 use quoit_model::value::{InvalidValue, Type, map_entries, serialize_map};
-use quoit_query::{ColumnSpec, Outcome, Rows};
+use quoit_query::{ColumnSpec, Outcome};
 use smallvec::SmallVec;
 
 use super::problem::{Code, Problem};
@@ -28,7 +28,7 @@ pub(super) struct Layout {
 impl Layout {
     /// `{"columns": […], "rows": […], "page": …}`
     pub fn page(self, outcome: &Outcome) -> Result<String, Problem> {
-        let rows = rows_of(outcome);
+        let rows = outcome.rows();
         let mut out = String::with_capacity(512 + rows.map_or(0, |rows| 2 * rows.values.len()));
         out.push_str("{\"columns\":[");
         let specs = rows.map_or(&[][..], |rows| &rows.columns.specs);
@@ -63,8 +63,8 @@ impl Layout {
         outcome: &Outcome,
         separator: char,
     ) -> Result<(), Problem> {
-        let Some(rows) = rows_of(outcome) else { return Ok(()) };
-        let (specs, mut cells) = (&rows.columns.specs, cells(rows));
+        let Some(rows) = outcome.rows() else { return Ok(()) };
+        let (specs, mut cells) = (&rows.columns.specs, rows.cells());
         for index in 0..rows.count {
             out.extend((index > 0).then_some(separator));
             let row = SmallVec::<[_; 16]>::from_iter(cells.by_ref().take(specs.len()));
@@ -110,21 +110,6 @@ impl Layout {
         let plain = &specs[..specs.len() - self.siblings.map_or(0, |count| count + 1)];
         plain.chunk_by(move |one, next| self.has_parts && one.name == next.name)
     }
-}
-
-#[inline]
-pub(super) fn rows_of(outcome: &Outcome) -> Option<&Rows> {
-    if let Outcome::Rows(rows) = outcome.plain() { Some(rows) } else { None }
-}
-
-/// Each value of each row, in turn.
-pub(super) fn cells(rows: &Rows) -> impl Iterator<Item = Cell<'_>> {
-    let mut rest = &rows.values[..];
-    std::iter::from_fn(move || {
-        let length;
-        (length, rest) = rest.split_first_chunk()?;
-        Some(usize::try_from(i32::from_be_bytes(*length)).ok().and_then(|it| rest.split_off(..it)))
-    })
 }
 
 /// The paging state in a token that [`Layout::page`] wrote.

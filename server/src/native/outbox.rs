@@ -4,7 +4,6 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use quoit_query::Outcome;
 use tokio::io::AsyncWrite;
 use uuid::Uuid;
 
@@ -145,7 +144,7 @@ impl Outbox {
 
     fn objection_to(&self, response: &Response) -> Option<Error> {
         let Response::Outcome(outcome) = response else { return None };
-        let Outcome::Rows(rows) = outcome.plain() else { return None };
+        let rows = outcome.rows()?;
         if rows.values.len() > MAX_REPLY_BYTES {
             return Some(Error::ReplyTooLarge);
         }

@@ -12,7 +12,7 @@ use crate::http::call::Call;
 use crate::http::level::levels;
 use crate::http::parameter::{COLUMNS, PAGE, PAGE_SIZE, VERSIONS};
 use crate::http::problem::{Code, Problem};
-use crate::http::render::{DEFAULT_PAGE_ROWS, Layout, paging_state, rows_of};
+use crate::http::render::{DEFAULT_PAGE_ROWS, Layout, paging_state};
 use crate::http::reply::{self, Answer, NDJSON};
 use crate::http::statement::{Bound, Input, Statement};
 
@@ -34,7 +34,7 @@ pub(in crate::http) async fn get(call: &Call<'_>) -> Answer {
     let paged = Parameters { page_size, ..levels(call, None)? };
     let parameters = Parameters { paging_state: state.as_deref(), ..paged };
     let first = bound.run(call.engine()?, parameters, call.client()).await?;
-    if target.is_row && rows_of(&first).is_none_or(|rows| rows.count == 0) {
+    if target.is_row && first.rows().is_none_or(|rows| rows.count == 0) {
         Err(Code::NoRow.because("no row has this key"))
     } else if wants_lines(call) {
         export(call, bound.into_owned(), paged, layout, first)
@@ -56,11 +56,11 @@ fn export(
     layout: Layout,
     first: Outcome,
 ) -> Answer {
-    let to_lines = move |page| {
+    let to_lines = move |page: Outcome| {
         let mut lines = String::new();
         layout.put_rows(&mut lines, &page, '\n')?;
         lines.extend((!lines.is_empty()).then_some('\n'));
-        Ok::<_, Problem>((lines, rows_of(&page).and_then(|rows| rows.paging_state.clone())))
+        Ok::<_, Problem>((lines, page.rows().and_then(|rows| rows.paging_state.clone())))
     };
     let ((lines, state), mut share) = (to_lines(first)?, Share::default());
     call.budget().grow(&mut share, lines.len().max(state.as_ref().map_or(0, |_| PAGE_BYTES)))?;

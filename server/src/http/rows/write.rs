@@ -15,7 +15,6 @@ use crate::http::json;
 use crate::http::level::levels;
 use crate::http::parameter::{COLUMNS, CONTEXT, TIMESTAMP, TTL};
 use crate::http::problem::{Code, Problem};
-use crate::http::render::{cells, rows_of};
 use crate::http::reply::{self, Answer};
 use crate::http::statement::{Bound, Input, Statement};
 
@@ -90,7 +89,7 @@ impl<'a> Writer<'a> {
     pub async fn insert(&self, row: &[u8]) -> Result<(), Problem> {
         let Self { call, levels, .. } = self;
         let outcome = self.bind_insert(row)?.run(call.engine()?, *levels, call.client()).await?;
-        match rows_of(&outcome).and_then(|rows| cells(rows).next()?) {
+        match outcome.rows().and_then(|rows| rows.cells().next()?) {
             Some([0]) => Err(Code::RowExists.because("a row with this key exists")),
             _ => Ok(()),
         }
