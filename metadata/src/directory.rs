@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use quoit_platform::{FileFormat, Platform, StateFileError};
+use quoit_platform::{FileFormat, Platform, StateFileError, is_out_of_space};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -137,7 +137,5 @@ impl Directory {
 }
 
 fn lacks_room(outcome: &Result<(), StateFileError>) -> bool {
-    use io::ErrorKind::{QuotaExceeded, StorageFull};
-    let Err(StateFileError::Io { error, .. }) = outcome else { return false };
-    matches!(error.kind(), StorageFull | QuotaExceeded)
+    matches!(outcome, Err(StateFileError::Io { error, .. }) if is_out_of_space(error))
 }
