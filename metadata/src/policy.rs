@@ -29,6 +29,12 @@ impl Policy {
         self.other_side(|step| step < Step::Switch)
     }
 
+    /// Each set of replicas that a write goes to.
+    #[inline]
+    pub fn written_sides(&self) -> impl Iterator<Item = &Arc<Placement>> {
+        std::iter::once(&self.placement).chain(self.also_written())
+    }
+
     /// The replicas among which a read must meet its level as well.
     #[inline]
     pub fn also_read(&self) -> Option<&Arc<Placement>> {

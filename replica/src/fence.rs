@@ -77,7 +77,7 @@ impl Replica {
     ) -> Result<(), Refusal> {
         let state = self.metadata.state();
         let policy = state.stored_policy(table).ok_or(Refusal::TableChanged(state.epoch))?;
-        let mut sides = [&policy.placement].into_iter().chain(policy.also_written());
+        let mut sides = policy.written_sides();
         sides.any(|it| self.is_in(it, token)).then_some(()).ok_or(Refusal::Moved(state.epoch))
     }
 

@@ -10,7 +10,7 @@ impl Replica {
     /// The tokens of a table whose writes come to this node: those that it holds, or is gaining.
     pub fn written_ranges(&self, policy: &Policy) -> TokenRanges {
         let local = self.metadata.local_id();
-        let sides = [&policy.placement].into_iter().chain(policy.also_written());
+        let sides = policy.written_sides();
         let stretches = sides.flat_map(|side| side.stretches_from(Token::MIN));
         let own = stretches.filter(|(_, replicas)| replicas.iter().any(|it| it.id == local));
         own.map(|(tokens, _)| tokens).collect()

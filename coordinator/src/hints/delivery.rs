@@ -90,7 +90,7 @@ impl Coordinator {
     fn heirs(&self, state: &ClusterState, node: NodeId, hint: &Accepted) -> Option<Vec<NodeId>> {
         let found = state.policy(hint.mutation.generation).zip(hint.mutation.token());
         let Some((policy, token)) = found else { return Some(Vec::new()) };
-        let mut sides = [&policy.placement].into_iter().chain(policy.also_written());
+        let mut sides = policy.written_sides();
         let keeps_token = sides.all(|side| side.replicas(token).iter().any(|it| it.id == node));
         if keeps_token && state.is_living(node) && self.is_up(node) {
             return Some(vec![node]);
