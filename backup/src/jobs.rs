@@ -8,13 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Task;
-use quoit_transport::{Destination, Handler, Responder, Service};
+use quoit_transport::{Destination, Service, encode};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 use uuid::Uuid;
@@ -156,7 +155,7 @@ impl Drop for Job<'_> {
         let Backups { led, parts, network, .. } = self.backups;
         led.lock().remove(&self.id);
         parts.0.lock().remove(&self.id);
-        let end = postcard::to_stdvec(&Request::End(self.id)).expect("a plain value");
+        let end = encode(Request::End(self.id));
         let state = self.backups.metadata().state();
         for &node in state.members.keys().filter(|it| **it != network.local_id()) {
             let node = Destination::Node(node);
@@ -170,15 +169,24 @@ impl Backups {
         if node == self.network.local_id() {
             return Ok(self.answer(request.clone()).await);
         }
-        let (node, message) = (Destination::Node(node), postcard::to_stdvec(request));
-        let message = [&message.expect("a plain value")[..]];
-        match self.network.call(node, Service::Backup, &message, CALL_TIMEOUT).await {
-            Ok(reply) => postcard::from_bytes(&reply).map_err(Error::failed),
+        match self
+            .network
+            .ask(Destination::Node(node), Service::Backup, request, CALL_TIMEOUT)
+            .await
+        {
+            Ok(reply) => Ok(reply),
             Err(error) => {
                 sleep(LONGEST_ANSWER).await;
                 Err(Error::failed(error))
             }
         }
+    }
+
+    pub(crate) fn serve_jobs(self: &Arc<Self>) {
+        let answer = |this: Arc<Self>, _: NodeId, request: Request| async move {
+            encode(this.answer(request).await)
+        };
+        self.network.serve_in_tasks(Service::Backup, self.platform(), self, answer);
     }
 
     async fn answer(&self, request: Request) -> Reply {
@@ -222,22 +230,5 @@ impl Backups {
             Working { part: part.clone(), heard, number, outcome: outcome.clone(), task },
         );
         (part, outcome)
-    }
-}
-
-pub struct BackupHandler(pub Arc<Backups>);
-
-impl Handler for BackupHandler {
-    fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let backups = self.0.clone();
-        self.0.platform().spawn(async move {
-            let reply = match postcard::from_bytes(&request) {
-                Ok(request) => backups.answer(request).await,
-                Err(error) => {
-                    Reply { outcome: Some(Err(Error::failed(error))), ..Reply::default() }
-                }
-            };
-            respond(&postcard::to_stdvec(&reply).expect("a plain value"));
-        });
     }
 }

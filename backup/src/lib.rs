@@ -31,10 +31,10 @@ use quoit_coordinator::Coordinator;
 use quoit_metadata::Metadata;
 use quoit_platform::{Platform, Task};
 use quoit_replica::Replica;
-use quoit_transport::{Network, Service};
+use quoit_transport::Network;
 use uuid::Uuid;
 
-use crate::jobs::{BackupHandler, Parts};
+use crate::jobs::Parts;
 use crate::save::Checksums;
 
 pub use dropped::KEPT_FOR_SECONDS;
@@ -64,7 +64,7 @@ impl Backups {
         let (network, path) = (coordinator.network().clone(), path.to_owned());
         let this =
             Arc::new(Self { coordinator, replica, network, path, led, parts, checksums, tasks });
-        this.network.serve(Service::Backup, Arc::new(BackupHandler(this.clone())));
+        this.serve_jobs();
         let (platform, tender) = (this.platform(), || this.clone());
         *this.tasks.lock() =
             vec![platform.spawn(tender().tend()), platform.spawn(tender().tend_undropped())];

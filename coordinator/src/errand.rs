@@ -9,7 +9,7 @@ use quoit_model::{Epoch, NodeId};
 use quoit_replica::Refusal;
 use quoit_replica::message::Reply;
 use quoit_trace::Span;
-use quoit_transport::{CallError, Destination, Handler, Responder, Service};
+use quoit_transport::{CallError, Destination, Service, decode_reply, encode};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -84,10 +84,9 @@ impl Coordinator {
         write: &Accepted,
         on_done: impl FnOnce(Result<Done, CallError>) + Send + 'static,
     ) {
-        let message = postcard::to_stdvec(&(planned, errand, write)).expect("a plain value");
-        let unreadable = |cause| Err(Refusal::Failed(format!("its reply cannot be read: {cause}")));
-        let on_reply = Box::new(move |reply: Result<Bytes, _>| {
-            on_done(reply.map(|bytes| postcard::from_bytes(&bytes).unwrap_or_else(unreadable)))
+        let message = encode((planned, errand, write));
+        let on_reply = Box::new(move |reply: Result<Bytes, CallError>| {
+            on_done(reply.and_then(|bytes| decode_reply(&bytes)))
         });
         self.network.send(
             Destination::Node(node),
@@ -98,9 +97,18 @@ impl Coordinator {
         );
     }
 
-    async fn run_errand(&self, message: &[u8]) -> Done {
-        let (epoch, errand, write): (Epoch, Errand, Accepted) = postcard::from_bytes(message)
-            .map_err(|cause| Refusal::Failed(format!("it cannot read the request: {cause}")))?;
+    pub(crate) fn serve_errands(self: &Arc<Self>) {
+        self.network.serve_in_tasks(Service::Errand, &self.platform, self, |this, _, request| {
+            let span = Span::child("errand");
+            async move {
+                let done = span.around(pin!(this.run_errand(request))).await;
+                span.end(done.as_ref().err());
+                encode(done)
+            }
+        });
+    }
+
+    async fn run_errand(&self, (epoch, errand, write): (Epoch, Errand, Accepted)) -> Done {
         self.metadata.catch_up(epoch).await.map_err(|error| Refusal::Failed(error.to_string()))?;
         if self.metadata.state().policy(write.mutation.generation).is_none() {
             return Err(Refusal::TableChanged(self.metadata.state().epoch));
@@ -142,18 +150,5 @@ fn response_for(replica: NodeId, done: &Result<Done, CallError>) -> Response {
         Ok(Ok(_)) => Err(CallError::TimedOut),
         Ok(Err(refusal)) => Ok(Reply::Refused(refusal.clone())),
         Err(error) => Err(error.clone()),
-    }
-}
-
-pub struct ErrandHandler(pub Arc<Coordinator>);
-
-impl Handler for ErrandHandler {
-    fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let (coordinator, span) = (self.0.clone(), Span::child("errand"));
-        self.0.platform.spawn(async move {
-            let done = span.around(pin!(coordinator.run_errand(&request))).await;
-            span.end(done.as_ref().err());
-            respond(&postcard::to_stdvec(&done).expect("a plain value"));
-        });
     }
 }

@@ -10,7 +10,7 @@ use quoit_model::data::{Mutation, ReadRequest};
 use quoit_model::{Epoch, NodeId};
 use quoit_replica::message::{self, Detail, Purpose, Reply};
 use quoit_replica::{Question, Refusal};
-use quoit_transport::{CallError, Destination, Service};
+use quoit_transport::{CallError, Destination, Service, encode};
 use smallvec::SmallVec;
 use tokio::time::{Instant, timeout_at};
 
@@ -135,7 +135,7 @@ impl Coordinator {
             let deliver = move |answer: Result<_, _>| deliver(answer.map_err(refused));
             return self.replica.answer_as_planned(planned, question, deliver);
         }
-        let message = postcard::to_stdvec(&(planned, question)).expect("a plain value");
+        let message = encode((planned, question));
         let on_reply = Box::new(move |reply: Result<Bytes, CallError>| {
             deliver(reply.map_err(Err).and_then(|bytes| {
                 let answer = postcard::from_bytes(&bytes).map_err(Refusal::unreadable);

@@ -37,9 +37,8 @@ use quoit_metadata::Metadata;
 use quoit_model::Origin;
 use quoit_platform::{Platform, StateFileError, Task};
 use quoit_replica::Replica;
-use quoit_transport::{Network, Service};
+use quoit_transport::Network;
 
-use crate::errand::ErrandHandler;
 use crate::latency::Latencies;
 use crate::paxos::Proposer;
 
@@ -102,7 +101,7 @@ impl Coordinator {
         this.run_until_shutdown(this.clone().deliver_hints());
         this.run_until_shutdown(this.clone().replay_batches(this.replica.holds().restore(0)));
         this.start_proposer();
-        this.network.serve(Service::Errand, Arc::new(ErrandHandler(this.clone())));
+        this.serve_errands();
         Ok(this)
     }
 

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::future::BoxFuture;
 use quoit_model::data::{Fingerprint, Run};
 use quoit_model::key::{Key, KeyRange};
 use quoit_model::{Epoch, Generation, NodeId};
 use quoit_replica::Marks;
 use quoit_storage::Sequence;
-use quoit_transport::{Destination, Handler, Responder, Service};
+use quoit_transport::{Destination, Service, encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -90,11 +89,9 @@ impl Maintenance {
         request: impl Serialize,
         timeout: Duration,
     ) -> Result<T> {
-        let message = postcard::to_stdvec(&(self.state().epoch, request)).expect("a plain value");
-        let reply =
-            self.network.call(Destination::Node(peer), service, &[&message], timeout).await?;
-        let (epoch, reply): (Epoch, Result<T, String>) = postcard::from_bytes(&reply)
-            .map_err(|cause| Error::Other(format!("its reply cannot be read: {cause}")))?;
+        let message = (self.state().epoch, request);
+        let (epoch, reply): (Epoch, Result<T, String>) =
+            self.network.ask(Destination::Node(peer), service, &message, timeout).await?;
         self.coordinator.metadata().catch_up(epoch).await.map_err(Error::other)?;
         reply.map_err(Error::Other)
     }
@@ -105,37 +102,21 @@ impl Maintenance {
         service: Service,
         answer: Answer<R>,
     ) {
-        self.network.serve(service, Arc::new(Server { node: self.clone(), answer }));
+        let catch_up_and_answer =
+            move |this: Arc<Self>, asker: NodeId, (epoch, request): (Epoch, R)| async move {
+                if let Err(error) = this.coordinator.metadata().catch_up(epoch).await {
+                    return this.encode(Err::<(), _>(Error::other(error)));
+                }
+                answer(this, asker, request).await
+            };
+        self.network.serve_in_tasks(service, &self.platform, self, catch_up_and_answer);
     }
 
     pub(crate) fn encode(&self, reply: Result<impl Serialize>) -> Vec<u8> {
         let reply = reply.map_err(|error| error.to_string());
-        postcard::to_stdvec(&(self.state().epoch, reply)).expect("a plain value")
+        encode((self.state().epoch, reply))
     }
 }
 
 /// Gives the [encoded](Maintenance::encode) reply to a node's request.
 type Answer<R> = fn(Arc<Maintenance>, NodeId, R) -> BoxFuture<'static, Vec<u8>>;
-
-struct Server<R> {
-    node: Arc<Maintenance>,
-    answer: Answer<R>,
-}
-
-impl<R: DeserializeOwned + Send + 'static> Handler for Server<R> {
-    fn handle(&self, asker: NodeId, request: Bytes, respond: Responder) {
-        let (node, answer) = (self.node.clone(), self.answer);
-        self.node.platform.spawn(async move {
-            let read = async {
-                let (epoch, request): (Epoch, R) = postcard::from_bytes(&request)
-                    .map_err(|it| Error::Other(format!("it cannot read the request: {it}")))?;
-                node.coordinator.metadata().catch_up(epoch).await.map_err(Error::other)?;
-                Ok(request)
-            };
-            respond(&match read.await {
-                Ok(request) => answer(node, asker, request).await,
-                Err(error) => node.encode(Err::<(), _>(error)),
-            });
-        });
-    }
-}

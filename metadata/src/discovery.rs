@@ -8,12 +8,12 @@ use std::time::Duration;
 use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use quoit_model::{ClusterId, Epoch, NodeId};
-use quoit_transport::{CallError, Destination, Service};
+use quoit_transport::{CallError, Destination, Service, encode};
 use serde::{Deserialize, Serialize};
 
 use crate::node::{Local, Node};
 use crate::proposal::{Command, Refusal};
-use crate::rpc::{self, encode};
+use crate::rpc;
 use crate::{ClusterState, JoinRefusal, NodeConfig, SeedList};
 
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use openraft::raft::{AppendEntriesRequest, TransferLeaderRequest, VoteRequest};
 use openraft::type_config::alias::VoteOf;
 use quoit_model::{Epoch, NodeId};
 use quoit_platform::Platform;
-use quoit_transport::{CallError, Destination, Network, Service};
+use quoit_transport::{CallError, Destination, Network, Service, encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -19,7 +19,7 @@ use crate::founding::Charter;
 use crate::proposal::Proposal;
 use crate::published::Published;
 use crate::raft::{AppendReply, Applied, Types};
-use crate::rpc::{self, encode};
+use crate::rpc;
 use crate::{NodeConfig, StartError};
 
 /// What a node has before it knows its cluster.

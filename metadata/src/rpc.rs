@@ -1,4 +1,4 @@
-//! Typed requests and replies over the network.
+//! The metadata's requests, and the tasks that answer them until the node stops.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -28,18 +28,13 @@ pub(crate) trait Server: Send + Sync + 'static {
     ) -> impl Future<Output = Option<Vec<u8>>> + Send;
 }
 
-pub(crate) fn encode(message: impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(&message).expect("every message has an encoding")
-}
-
 pub(crate) async fn call<Q: Request, R: DeserializeOwned>(
     network: &Arc<dyn Network>,
     to: Destination,
     request: &Q,
     timeout: Duration,
 ) -> Result<R, CallError> {
-    let reply = network.call(to, Q::SERVICE, &[&encode(request)], timeout).await?;
-    postcard::from_bytes(&reply).map_err(|_| CallError::Unreachable("it is not ready".into()))
+    network.ask(to, Q::SERVICE, request, timeout).await
 }
 
 /// Answers each request in a task. The network is left holding nothing that keeps a node alive.
@@ -55,7 +50,6 @@ struct Door<S> {
 
 impl<S: Server> Handler for Door<S> {
     fn handle(&self, from: NodeId, request: Bytes, respond: Responder) {
-        // An empty reply decodes as nothing, and spares the caller its timeout.
         let (Some(tasks), Some(server)) = (self.tasks.upgrade(), self.server.upgrade()) else {
             return respond(&[]);
         };

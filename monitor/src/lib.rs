@@ -33,7 +33,6 @@ use quoit_metadata::Metadata;
 use quoit_platform::Task;
 use quoit_replica::Replica;
 use quoit_trace::Tracer;
-use quoit_transport::Service;
 
 use crate::counts::Shards;
 use crate::load::History;
@@ -108,8 +107,7 @@ impl Monitor {
         if let Some(export) = config.export {
             this.tasks.lock().push(platform.spawn(this.clone().export_spans(export)));
         }
-        let handler = Arc::new(survey::SurveyHandler(this.clone()));
-        this.coordinator.network().serve(Service::Survey, handler);
+        this.serve_surveys();
         this
     }
 

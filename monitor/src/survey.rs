@@ -5,12 +5,11 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::future::join_all;
 use quoit_model::key::Key;
 use quoit_model::{Generation, NodeId, Token};
 use quoit_trace::{Record, Role};
-use quoit_transport::{Destination, Handler, Responder, Service};
+use quoit_transport::{Destination, Service, decode_reply, encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -84,24 +83,30 @@ impl Monitor {
         question: Question,
         timeout: Duration,
     ) -> Vec<(NodeId, T)> {
-        let (coordinator, message) = (&self.coordinator, &encode(question)[..]);
+        let (coordinator, question) = (&self.coordinator, &question);
         let ask = |node| async move {
-            let reply = if node == coordinator.metadata().local_id() {
-                self.answer(message).await.into()
+            let items: Result<Vec<T>, _> = if node == coordinator.metadata().local_id() {
+                decode_reply(&self.answer(question).await)
             } else {
                 let (to, network) = (Destination::Node(node), coordinator.network());
-                network.call(to, Service::Survey, &[message], timeout).await.unwrap_or_default()
+                network.ask(to, Service::Survey, question, timeout).await
             };
-            let items: Vec<T> = postcard::from_bytes(&reply).unwrap_or_default();
-            items.into_iter().map(move |item| (node, item))
+            items.unwrap_or_default().into_iter().map(move |item| (node, item))
         };
         let nodes = Vec::from_iter(coordinator.metadata().state().members.keys().copied());
         let up = nodes.into_iter().filter(|&node| coordinator.peers().is_up(node));
         join_all(up.map(ask)).await.into_iter().flatten().collect()
     }
 
-    async fn answer(&self, question: &[u8]) -> Vec<u8> {
-        let Ok(question) = postcard::from_bytes(question) else { return Vec::new() };
+    pub(crate) fn serve_surveys(self: &Arc<Self>) {
+        let answer = |this: Arc<Self>, _: NodeId, question: Question| async move {
+            this.answer(&question).await
+        };
+        let (network, platform) = (self.coordinator.network(), self.coordinator.platform());
+        network.serve_in_tasks(Service::Survey, platform, self, answer);
+    }
+
+    async fn answer(&self, question: &Question) -> Vec<u8> {
         match question {
             Question::Load => encode(self.history.lock().loads(&self.shards.totals())),
             Question::HotPartitions => encode(self.partitions.lock().rates()),
@@ -127,10 +132,6 @@ impl Monitor {
     }
 }
 
-fn encode(value: impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(&value).expect("a plain value")
-}
-
 /// Each request has one coordinator, so the nodes' rates add up.
 fn busiest<K: Ord>(parts: Vec<(NodeId, (K, Rates))>) -> Vec<(K, Rates)> {
     let mut sums = BTreeMap::<K, Rates>::new();
@@ -146,16 +147,4 @@ fn greatest<K, V>(all: BTreeMap<K, V>, measure: impl Fn(&V) -> f64) -> Vec<(K, V
     all.sort_by(|a, b| measure(&b.1).total_cmp(&measure(&a.1)));
     all.truncate(LISTED);
     all
-}
-
-pub(crate) struct SurveyHandler(pub Arc<Monitor>);
-
-impl Handler for SurveyHandler {
-    fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let monitor = self.0.clone();
-        self.0.coordinator.platform().spawn(async move {
-            let answer = monitor.answer(&request).await;
-            respond(&answer);
-        });
-    }
 }

@@ -5,12 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::future::{BoxFuture, join_all};
 use quoit_model::schema::Table;
 use quoit_model::{Chore, Epoch, Generation, NodeId};
 use quoit_storage::TableStats;
-use quoit_transport::{Destination, Handler, Network, Responder, Service};
+use quoit_transport::{Destination, Network, Service, encode};
 use serde::{Deserialize, Serialize};
 
 use crate::authorship::ActorRecord;
@@ -43,11 +42,8 @@ impl AdminRequest {
         node: NodeId,
         timeout: Duration,
     ) -> Result<AdminReply, String> {
-        let message = postcard::to_stdvec(self).expect("a plain value");
-        let parts = [&message[..]];
-        let reply = network.call(Destination::Node(node), Service::Admin, &parts, timeout).await;
-        let reply = reply.map_err(|error| error.to_string())?;
-        postcard::from_bytes(&reply).map_err(|error| format!("its reply cannot be read: {error}"))
+        let reply = network.ask(Destination::Node(node), Service::Admin, self, timeout).await;
+        reply.map_err(|error| error.to_string())
     }
 }
 
@@ -69,6 +65,13 @@ impl Replica {
 
     fn healer(&self) -> Option<Arc<dyn Healer>> {
         self.healer.get()?.upgrade()
+    }
+
+    pub(crate) fn serve_admin(self: &Arc<Self>, network: &(dyn Network + 'static)) {
+        let answer = |this: Arc<Self>, _: NodeId, request: AdminRequest| async move {
+            encode(this.administer(request).await)
+        };
+        network.serve_in_tasks(Service::Admin, &self.platform, self, answer);
     }
 
     pub async fn administer(&self, request: AdminRequest) -> AdminReply {
@@ -159,19 +162,4 @@ impl Replica {
 fn trees_of(table: &Table) -> impl Iterator<Item = Generation> {
     let indexes = table.indexes.iter().map(|index| index.generation);
     [table.generation, table.generation.paxos()].into_iter().chain(indexes)
-}
-
-pub struct AdminHandler(pub Arc<Replica>);
-
-impl Handler for AdminHandler {
-    fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let replica = self.0.clone();
-        self.0.platform.spawn(async move {
-            let reply = match postcard::from_bytes(&request) {
-                Ok(request) => replica.administer(request).await,
-                Err(error) => Err(format!("it cannot read the request: {error}")),
-            };
-            respond(&postcard::to_stdvec(&reply).expect("a plain value"));
-        });
-    }
 }

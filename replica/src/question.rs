@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use quoit_model::{Epoch, NodeId};
-use quoit_transport::{Handler, Network, Responder, Service};
+use quoit_transport::{Handler, Network, Responder, Service, encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -62,9 +62,7 @@ struct Answerer<Q>(Arc<Replica>, PhantomData<fn(Q)>);
 
 impl<Q: Question> Handler for Answerer<Q> {
     fn handle(&self, _: NodeId, request: Bytes, respond: Responder) {
-        let reply = |answer: Result<Q::Answer, Refusal>| {
-            respond(&postcard::to_stdvec(&answer).expect("a plain value"));
-        };
+        let reply = |answer: Result<Q::Answer, Refusal>| respond(&encode(answer));
         match postcard::from_bytes::<(Epoch, Q)>(&request) {
             Ok((epoch, question)) => self.0.at_epoch(epoch, move |replica| {
                 match replica.and_then(|it| it.check_epoch(epoch).map(|()| it)) {

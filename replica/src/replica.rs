@@ -12,7 +12,6 @@ use quoit_storage::{Config, Storage, StorageError};
 use quoit_transport::{Network, Service};
 use tokio::time::Instant;
 
-use crate::admin::AdminHandler;
 use crate::authorship::Authorship;
 use crate::batch_log::OpenBatches;
 use crate::data::DataHandler;
@@ -91,7 +90,7 @@ impl Replica {
         replica.start_acceptor(network);
         replica.start_indexes(network);
         network.serve(Service::Data, Arc::new(DataHandler(replica.clone())));
-        network.serve(Service::Admin, Arc::new(AdminHandler(replica.clone())));
+        replica.serve_admin(network);
         replica.serve::<Apply>(network);
         replica.serve::<BatchNote>(network);
         Ok(replica)

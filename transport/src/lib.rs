@@ -7,8 +7,10 @@ mod admission;
 mod network;
 mod quic;
 pub mod simulated;
+mod typed;
 mod versions;
 
 pub use network::{CallError, Destination, Handler, Network, OnReply, Responder, Service};
 pub use quic::{BindError, ClusterSecret, QuicConfig, QuicNetwork, SecretError};
+pub use typed::{decode_reply, encode};
 pub use versions::Versions;
