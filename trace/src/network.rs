@@ -15,7 +15,7 @@ use quoit_transport::{Destination, Handler, Network, OnReply, Responder, Service
 
 use crate::{Context, Role, Span, Tracer};
 
-/// Those that work for clients' requests, and their spans' names. A head has an index into this.
+/// Those that work for clients' requests, and their spans' names.
 const SERVICES: [(Service, &str); 7] = [
     (Service::Data, "data request"),
     (Service::Errand, "errand"),
@@ -26,7 +26,8 @@ const SERVICES: [(Service, &str); 7] = [
     (Service::Admin, "admin request"),
 ];
 
-type Head = (usize, Context);
+/// A service's number, as in a stream's header, and the caller's span.
+type Head = (u8, Context);
 
 pub struct TracedNetwork {
     inner: Arc<dyn Network>,
@@ -57,11 +58,11 @@ impl Network for TracedNetwork {
         on_reply: OnReply,
     ) {
         if let Destination::Node(node) = to
-            && let Some(number) = SERVICES.iter().position(|it| it.0 == service)
-            && let mut span = Span::child_as(Role::Call(node), SERVICES[number].1)
+            && let Some((_, name)) = SERVICES.iter().find(|it| it.0 == service)
+            && let mut span = Span::child_as(Role::Call(node), name)
             && let Some(record) = span.record()
         {
-            let head = postcard::to_stdvec::<Head>(&(number, record.context));
+            let head = postcard::to_stdvec::<Head>(&(service as u8, record.context));
             let head = head.expect("a plain value");
             let on_reply: OnReply = Box::new(move |reply| {
                 span.end(reply.as_ref().err());
@@ -97,7 +98,7 @@ impl Handler for Receiver {
         let Ok(((number, caller), rest)) = postcard::take_from_bytes::<Head>(&request) else {
             return;
         };
-        let Some((service, name)) = SERVICES.get(number) else { return };
+        let Some((service, name)) = SERVICES.iter().find(|it| it.0 as u8 == number) else { return };
         let Some(handler) = self.handlers.read().get(service).and_then(Weak::upgrade) else {
             return;
         };
