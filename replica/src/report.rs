@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use quoit_metadata::Step;
 use quoit_model::{Epoch, Generation, NodeId};
 use quoit_storage::{PageReads, TableStats};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeReport {
@@ -76,7 +76,7 @@ impl Counter {
 macro_rules! activity {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// How often things have happened since the node started.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         pub struct Activity<T = Counter> {
             $($(#[$doc])* pub $name: T,)*
         }
@@ -86,9 +86,23 @@ macro_rules! activity {
                 Activity { $($name: self.$name.get(),)* }
             }
         }
+
+        impl Serialize for Activity<u64> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq([$(self.$name,)*])
+            }
+        }
+
+        impl<'de> Deserialize<'de> for Activity<u64> {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let mut counts = Vec::<u64>::deserialize(deserializer)?.into_iter();
+                Ok(Self { $($name: counts.next().unwrap_or(0),)* })
+            }
+        }
     };
 }
 
+// These travel as a list, so one that is added at the end needs no new version of the protocol.
 activity! {
     hints_stored,
     hints_delivered,
@@ -123,4 +137,24 @@ activity! {
     batches_moved_in,
     /// Each time that it dropped ranges of a table that were no longer its own.
     tables_trimmed,
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_transport::{decode_reply, encode};
+
+    use super::*;
+
+    #[test]
+    fn a_release_reads_the_activity_of_one_that_counts_fewer_things_or_more() {
+        let read = |counts: Vec<u64>| {
+            let (activity, next): (Activity<u64>, u8) =
+                decode_reply(&encode((counts, 9u8))).unwrap();
+            (activity.hints_stored, activity.tables_trimmed, next)
+        };
+        assert_eq!(read(vec![7]), (7, 0, 9));
+        assert_eq!(read(vec![7; 100]), (7, 7, 9));
+        let own = Activity::<u64> { hedges: 3, ..Default::default() };
+        assert_eq!(decode_reply::<Activity<u64>>(&encode(own)), Ok(own));
+    }
 }
