@@ -102,6 +102,11 @@ impl Replica {
         Ok(lease)
     }
 
+    /// The one that this node goes on under, unless it has yet to take one.
+    pub async fn actor(&self) -> Option<Actor> {
+        self.authorship.saved.lock().await.as_ref().map(|record| record.actor)
+    }
+
     /// Call it before this node lets go of any data that it may have written.
     pub async fn take_new_actor(&self) -> Result<(), StateFileError> {
         let mut saved = self.authorship.saved.lock().await;

@@ -52,6 +52,7 @@ pub enum Event {
     TwoWayPartition,
     Crash,
     CrashOfAllNodes,
+    CleanStop,
     Pause,
     SlowDisk,
     ClockStep,

@@ -9,7 +9,7 @@ use futures::FutureExt;
 use quoit_gossip::Peers;
 use quoit_metadata::{ClusterState, Identity, NodeConfig, Versions};
 use quoit_platform::simulated::{Disk, Machine};
-use quoit_platform::{FileFormat, FileSystem};
+use quoit_platform::{FileFormat, FileSystem, Task};
 use quoit_query::Engine;
 use quoit_replica::{AdminRequest, NodeReport};
 use quoit_server::{Core, CoreConfig, Paths, StartError};
@@ -39,6 +39,7 @@ struct Life {
     core: Arc<OnceLock<Result<Arc<Core>, StartError>>>,
     engine: OnceLock<Arc<Engine>>,
     is_disk_failing: bool,
+    is_stopping: bool,
     /// From when it was last frozen, to when it will have caught up with its periodic syncs.
     stall: Option<(Instant, Option<Instant>)>,
 }
@@ -98,11 +99,19 @@ impl Node {
             core: core.clone(),
             engine: OnceLock::new(),
             is_disk_failing: false,
+            is_stopping: false,
             stall: None,
         });
         platform.spawn(start.map(move |outcome| {
             _ = core.set(outcome.map(Arc::new));
         }));
+    }
+
+    /// Begins a clean stop, if it has started. From then on it is down to clients.
+    pub fn stop(&mut self) -> Option<Task<()>> {
+        let core = self.core()?;
+        self.life.as_mut()?.is_stopping = true;
+        Some(self.machine.platform().spawn(async move { core.shutdown().await }))
     }
 
     /// If it was running, returns the time by which its writes were surely all synced.
@@ -145,7 +154,8 @@ impl Node {
     }
 
     pub fn core(&self) -> Option<Arc<Core>> {
-        self.life.as_ref()?.core.get()?.as_ref().ok().cloned()
+        let life = self.life.as_ref().filter(|life| !life.is_stopping)?;
+        life.core.get()?.as_ref().ok().cloned()
     }
 
     pub fn state(&self) -> Option<Arc<ClusterState>> {

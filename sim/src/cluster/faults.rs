@@ -6,7 +6,7 @@ use std::time::Duration;
 use quoit_gossip::NodeInfo;
 use quoit_model::Epoch;
 use quoit_transport::simulated::Message;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Cluster, PATIENCE};
 use crate::journal::Event;
@@ -26,6 +26,20 @@ impl Cluster {
                 self.history.lock().note_crash(synced_at);
             }
         }
+    }
+
+    /// Stops a node as a signal does, and then cuts its power.
+    pub async fn stop(&self, node: usize) {
+        self.note_state(node);
+        self.journal.absorb(&self.node(node).tally());
+        let stopping = self.nodes[node].borrow_mut().stop();
+        if let Some(stopping) = stopping {
+            self.journal.tell(format_args!("node{node} stops"));
+            if let Ok(Ok(())) = timeout(PATIENCE, stopping).await {
+                self.journal.count(Event::CleanStop);
+            }
+        }
+        self.crash(&[node]);
     }
 
     /// Gives these nodes power, and does not wait for them to start.

@@ -14,6 +14,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use quoit_coordinator::RequestError;
 use quoit_metadata::ClusterState;
+use quoit_model::data::Actor;
 use quoit_model::schema::SchemaChange;
 use quoit_model::{Chore, Consistency, Generation, NodeId, Token};
 use quoit_platform::Clock;
@@ -123,6 +124,12 @@ impl Cluster {
     /// Panics unless the node has started.
     pub fn report(&self, node: usize) -> NodeReport {
         self.node(node).report().expect("a node that has started")
+    }
+
+    /// The name under which a node applies causal and counter writes. Panics unless it has started.
+    pub async fn actor(&self, node: usize) -> Option<Actor> {
+        let core = self.core(node).expect("a node that has started");
+        core.replica.actor().await
     }
 
     /// The nodes that hold a partition.

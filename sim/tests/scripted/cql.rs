@@ -53,10 +53,13 @@ pub async fn write_around_a_lost_block(cluster: &Cluster, first: &str, second: &
     write(cluster, 0, One, first).await.unwrap();
     let arrival = Instant::now() + delay;
     cluster.maintain_one(0, Chore::Flush).await.unwrap();
-    cluster.crash(&[0]);
+    let actor = cluster.actor(0).await.unwrap();
+    // The restart empties its caches. After a crash it would take a new actor in any case.
+    cluster.stop(0).await;
     cluster.rot_newest(0);
     cluster.intercept(|_| None);
     cluster.restart(&[0]).await;
+    assert_eq!(cluster.actor(0).await, Some(actor));
     cluster.maintain_one(0, Chore::Verify).await.unwrap_err();
     sleep(8 * SECOND).await;
     assert_eq!(cluster.tally().of(Event::RangeMended), 1);
