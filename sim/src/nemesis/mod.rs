@@ -26,6 +26,7 @@ const COMMAND_PATIENCE: Duration = Duration::from_secs(3);
 enum Fault {
     Crash,
     Blackout,
+    CleanRestart,
     Pause,
     OneWayPartition,
     TwoWayPartition,
@@ -90,6 +91,11 @@ impl<'a> Nemesis<'a> {
             Fault::Blackout => {
                 cluster.journal.count(Event::CrashOfAllNodes);
                 self.crash(&present).await;
+            }
+            Fault::CleanRestart => {
+                cluster.stop(node).await;
+                self.linger().await;
+                cluster.boot(&[node]);
             }
             Fault::Pause => {
                 cluster.freeze(node);
