@@ -17,6 +17,7 @@ mod layout;
 mod nemesis;
 mod node;
 mod operator;
+mod pages;
 mod request;
 mod run;
 mod story;

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use quoit_gossip::NodeInfo;
-use quoit_model::Epoch;
 use quoit_transport::simulated::Message;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -142,36 +140,6 @@ impl Cluster {
     /// From now on, every message that may come twice does.
     pub fn repeat_messages(&self) {
         self.weather.set_climate(Climate::echoing());
-    }
-
-    /// Tells each node which others are running, and can be heard from. Those that know
-    /// that they have left the cluster stop first.
-    pub fn gossip(&self) {
-        self.retire_departed();
-        let cuts = self.cuts.borrow();
-        for node in self.everyone() {
-            self.advise(node, |peer| {
-                self.node(peer).is_running() && !cuts.contains_key(&(peer, node))
-            });
-        }
-    }
-
-    /// Tells one node which others are up, truly or not.
-    pub fn advise(&self, node: usize, mut is_up: impl FnMut(usize) -> bool) {
-        let info = |peer| {
-            let (up, address) =
-                (is_up(peer) || peer == node, self.node(peer).config.node.cql_address);
-            let info = NodeInfo {
-                up,
-                cluster_address: address,
-                cql_address: address,
-                schema_epoch: Epoch(0),
-            };
-            (self.id(peer), info)
-        };
-        if let Some(peers) = self.node(node).peers() {
-            peers.publish(self.everyone().into_iter().map(info).collect());
-        }
     }
 
     pub(crate) fn shift_clock(&self, node: usize, micros: i64) {

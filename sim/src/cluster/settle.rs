@@ -9,9 +9,9 @@ use quoit_replica::message::{Detail, Reply};
 use tokio::time::{Instant, sleep};
 
 use super::Cluster;
-use crate::client::Pages;
 use crate::grid::{PARTITIONS, Spot, column_id, row_key};
 use crate::history::{Duty, Reach, Sight, Subject, WriteId};
+use crate::pages::Pages;
 use crate::request::Read;
 
 /// How long replicas may take to agree.
