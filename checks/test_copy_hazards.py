@@ -84,6 +84,21 @@ def test_a_title_or_header_that_could_be_a_row_needs_the_option(shell: Shell, to
     assert pairs(shell) == {"a": "b"}
 
 
+@pytest.mark.parametrize("content", [b'"k","v"\n"a","b"\n', b'"k","v"\r\na,b\r\n'])
+def test_a_quoted_header_counts_as_a_bare_one(shell: Shell, content: bytes) -> None:
+    save(shell, content)
+    assert "line 1 could be a header" in shell.fails(f"{PAIRS}; COPY t FROM 'a.csv'")
+    shell.run("COPY t FROM 'a.csv' WITH HEADER = true")
+    assert pairs(shell) == {"a": "b"}
+
+
+def test_an_exported_row_that_names_the_columns_is_loaded_with_a_note(shell: Shell) -> None:
+    shell.run(f"{PAIRS}; INSERT INTO t (k, v) VALUES ('k', 'v'); COPY t TO 'a.csv'; TRUNCATE t")
+    status, _, errors = shell.attempt("COPY t FROM 'a.csv'")
+    assert (status, pairs(shell)) == (0, {"k": "v"})
+    assert "line 1 names the columns" in errors
+
+
 def test_a_delimiter_in_doubt_is_asked_for(shell: Shell) -> None:
     save(shell, b"Smith, John\tLondon\n")
     assert "DELIMITER" in shell.fails(f"{PAIRS}; COPY t FROM 'a.csv'")

@@ -98,6 +98,15 @@ impl Reading {
         self.lines.iter().filter(|line| line.is_row).map(|line| &line.record)
     }
 
+    /// Whether its quotes and line ends are those that COPY TO would give these columns.
+    pub fn is_like_an_export(&self, columns: &[String]) -> bool {
+        let needs_quotes = |text: &[u8]| self.layout.dialect.needs_quotes(text, columns);
+        self.lines.iter().filter(|line| line.record.flaw.is_none()).all(|line| {
+            !matches!(line.source[..], [.., b'\r'] | [.., b'\r', b'\n'])
+                && line.record.fields().all(|field| !field.quoted || needs_quotes(field.bytes))
+        })
+    }
+
     fn delimiter(&self) -> u8 {
         self.layout.dialect.delimiter
     }

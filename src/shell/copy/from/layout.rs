@@ -32,8 +32,10 @@ impl Layout {
         let read = |&delimiter: &u8| Reading::new(head, search.by_position(delimiter), options);
         let readings: Vec<_> = delimiters.iter().map(read).collect::<Result<_>>()?;
         for reading @ Reading { layout, lines } in &readings {
+            let is_header =
+                |line: &Line| search.is_header(line) && !search.is_quoted_row(line, reading);
             if options.header != Some(false)
-                && let Some(at) = lines.iter().position(|line| search.is_header(line))
+                && let Some(at) = lines.iter().position(is_header)
             {
                 if options.header.is_none() {
                     search.check_header(&lines[at], reading, &readings)?;
@@ -43,10 +45,20 @@ impl Layout {
         }
         let Reading { layout, lines } = Reading::choose(&readings)?;
         search.check_skipped(&[])?;
-        match options.header {
-            Some(true) => search.past_foreign_header(layout.clone(), lines.first()),
-            _ => Ok(layout.clone()),
+        let mut layout = layout.clone();
+        if options.header == Some(true) {
+            return search.past_foreign_header(layout, lines.first());
         }
+        if options.header.is_none()
+            && let Some(row) = lines.iter().find(|line| search.is_header(line))
+        {
+            layout.notes.push(format!(
+                "line {} names the columns, but is loaded, as COPY TO quotes a row in this way; \
+                 HEADER = true would skip it",
+                row.record.line
+            ));
+        }
+        Ok(layout)
     }
 
     pub fn columns(&self) -> impl Iterator<Item = &Column> + Clone {
@@ -133,10 +145,18 @@ impl<'a> Search<'a> {
         if self.options.header == Some(true) || !line.is_row {
             return has_key || is_mostly_names && self.options.header.is_some();
         }
-        // It could be a row of text. COPY TO would have put such text in quotes.
-        let mut fields = line.record.fields().zip(&names);
-        let is_bare = fields.all(|(field, name)| !field.quoted || self.column(name).is_none());
-        has_key && is_mostly_names && is_bare
+        has_key && is_mostly_names
+    }
+
+    /// COPY TO quotes a value that spells a column's name, and never does so in a header. That
+    /// tells nothing in a file from a program that quotes what it need not.
+    fn is_quoted_row(&self, line: &Line, reading: &Reading) -> bool {
+        let columns = Vec::from_iter(self.table.columns.iter().map(|it| it.name.clone()));
+        let mut fields = line.record.fields().zip(line.names());
+        self.options.header.is_none()
+            && line.is_row
+            && fields.any(|(field, name)| field.quoted && self.column(&name).is_some())
+            && reading.is_like_an_export(&columns)
     }
 
     /// Refuses a header that nobody announced, if rows could be lost by believing in it.
