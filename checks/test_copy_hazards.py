@@ -204,14 +204,19 @@ def test_a_decimal_comma_in_the_head_refuses_the_file(shell: Shell, number: byte
     assert pairs(shell)[1] == 1234
 
 
-def test_a_later_decimal_comma_stops_the_load(shell: Shell) -> None:
+@pytest.mark.parametrize("source", ["'a.csv'", "STDIN"])
+def test_a_decimal_comma_far_down_loads_nothing(shell: Shell, source: str) -> None:
     shell.run("CREATE TABLE t (k int PRIMARY KEY, v double)")
-    save(shell, b"k;v;x\n" + (b"1;5;" + b"x" * 2000 + b"\n") * 600 + b"bad;12,50;\n3;1.234;\n")
-    errors = shell.fails("COPY t FROM 'a.csv'")
-    assert "stopped" in errors
-    assert "line 602" in errors
+    rows = "k;v;x\n" + f"1;1.234;{'x' * 2000}\n" * 9000 + "2;5;\n"
+    save(shell, f"{rows}3;12,50;\n".encode())
+    status, _, errors = shell.attempt(f"COPY t FROM {source}", stdin=f"{rows}3;12,50;\n")
+    assert (status, pairs(shell)) == (1, {})
+    assert "line 9003" in errors
     assert "DECIMALSEP" in errors
-    assert 3 not in pairs(shell)
+
+    save(shell, rows.encode())
+    shell.run(f"COPY t FROM {source}", stdin=rows)
+    assert pairs(shell) == {1: 1.234, 2: 5}
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])

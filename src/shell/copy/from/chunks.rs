@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::decode::{Decoder, Rejection, Row};
 use super::layout::Layout;
 use super::source::{Input, Meter, Source};
+use super::window::Window;
 use crate::shell::copy::options::Options;
 use crate::shell::copy::text::DateOrder;
 use crate::shell::csv::{Escape, Reader, Record};
@@ -36,8 +37,7 @@ pub struct Chunks {
     decoder: Decoder,
     /// The fields whose dates have been searched for their order.
     searched: HashSet<usize>,
-    /// Skipped and rejected ones included.
-    rows_seen: u64,
+    window: Window,
     rejected: u64,
     is_finished: bool,
 }
@@ -56,11 +56,11 @@ impl Chunks {
             reader: Reader::new(input, layout.dialect.clone()),
             record: Record::default(),
             decoder: Decoder::new(&layout, &options),
+            window: Window::new(&source, &options),
             source,
             layout,
             options,
             searched: HashSet::new(),
-            rows_seen: 0,
             rejected: 0,
             is_finished: false,
         }
@@ -99,12 +99,6 @@ impl Chunks {
                     position += 1;
                 }
                 Err(rejection) => {
-                    self.decoder.check_decimal_marks(&self.record).with_context(|| {
-                        format!(
-                            "{}: stopped, and any rows that were loaded need loading again",
-                            self.source
-                        )
-                    })?;
                     self.rejected += 1;
                     chunk.rejections.push(Rejection { source, ..rejection });
                 }
@@ -121,16 +115,11 @@ impl Chunks {
 
     /// Moves to the next record that is to be loaded, if there is one.
     fn advance(&mut self) -> Result<bool> {
-        let last = self.options.skip_rows.saturating_add(self.options.max_rows);
-        // Rows that were left on standard input would go to the next statement that reads it.
-        while (self.rows_seen < last || self.source.is_stdin())
+        while self.window.is_open()
             && self.reader.read(&mut self.record).with_context(|| self.source.to_string())?
         {
-            if self.layout.has_row(&self.record) {
-                self.rows_seen += 1;
-                if self.rows_seen > self.options.skip_rows && self.rows_seen <= last {
-                    return Ok(true);
-                }
+            if self.layout.has_row(&self.record) && self.window.admit() {
+                return Ok(true);
             }
         }
         self.is_finished = true;

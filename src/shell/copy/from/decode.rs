@@ -78,7 +78,6 @@ pub struct Decoder {
     slots: Vec<Option<(Column, Parser)>>,
     dialect: Dialect,
     is_padded: bool,
-    has_decimal_mark: bool,
     encoding: Option<&'static Encoding>,
     names: Vec<String>,
     cells: Vec<u8>,
@@ -95,7 +94,6 @@ impl Decoder {
             slots: layout.slots.iter().map(|slot| slot.clone().map(with_parser)).collect(),
             dialect: layout.dialect.clone(),
             is_padded: layout.is_padded,
-            has_decimal_mark: options.has_decimal_mark,
             encoding: options.encoding,
             names: layout.columns().map(|column| column.name.clone()).collect(),
             cells: Vec::new(),
@@ -108,13 +106,14 @@ impl Decoder {
         }
     }
 
-    /// One decimal comma puts its whole column in doubt: `1.234` may then mean 1234.
+    /// Fails if a fraction has a comma that no option explains.
     pub fn check_decimal_marks(&self, record: &Record) -> Result<()> {
-        if self.has_decimal_mark || self.check_shape(record).is_err() {
+        if self.check_shape(record).is_err() {
             return Ok(());
         }
         for (slot, field) in self.slots.iter().zip(record.fields()) {
             if let Some((column, parser)) = slot
+                && field.bytes.contains(&b',')
                 && let Ok(text) = str::from_utf8(field.bytes)
                 && parser.needs_decimal_comma(text.trim())
             {

@@ -24,25 +24,6 @@ pub struct Line {
     pub is_row: bool,
 }
 
-/// Refuses a file whose head has a decimal comma that no option explains.
-pub fn check_decimal_marks(head: &[u8], layout: &Layout, options: &Options) -> Result<()> {
-    let decoder = Decoder::new(layout, options);
-    let (mut reader, mut record) = (Reader::new(head, layout.dialect.clone()), Record::default());
-    let wanted = options.skip_rows..options.skip_rows.saturating_add(options.max_rows);
-    let mut row = 0;
-    // What the head cannot show, or has cut short, is left for the load to judge.
-    while row < wanted.end && reader.read(&mut record).unwrap_or(false) {
-        let is_whole = matches!(reader.source(), [.., b'\n' | b'\r']);
-        if is_whole && layout.has_row(&record) {
-            if wanted.contains(&row) {
-                decoder.check_decimal_marks(&record)?;
-            }
-            row += 1;
-        }
-    }
-    Ok(())
-}
-
 impl Line {
     pub fn names(&self) -> Vec<String> {
         self.record.fields().map(|it| String::from_utf8_lossy(it.bytes).trim().into()).collect()

@@ -5,11 +5,13 @@ mod chunks;
 mod decode;
 mod head;
 mod layout;
+mod marks;
 mod report;
 mod send;
 mod source;
 mod statement;
 mod utf8;
+mod window;
 
 use std::thread;
 use std::time::Duration;
@@ -34,11 +36,11 @@ pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<
     let meter = Meter::new();
     let (head, input) = source.open_with_head(&meter)?;
     let layout = Layout::find(&head, &table, &columns, &options).context(source.to_string())?;
-    head::check_decimal_marks(&head, &layout, &options).context(source.to_string())?;
 
     let errors = options.error_file.as_deref();
     ensure!(!errors.is_some_and(|path| source.is(path)), "ERRFILE is the file that is being read");
     let mut sender = Sender::prepare(client, &table, &layout, &options).await?;
+    let input = marks::check(&source, input, &layout, &options).await?;
     let mut report = Report::new(&source, meter, &table, &options)?;
     for note in &layout.notes {
         report.say(&format!("note: {note}"));

@@ -36,6 +36,7 @@ impl Meter {
     }
 }
 
+#[derive(Clone)]
 pub struct Source {
     /// `None` for standard input.
     file: Option<(PathBuf, Metadata)>,

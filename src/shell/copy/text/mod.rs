@@ -76,11 +76,10 @@ impl Parser {
 
     /// Whether this is a fraction that cannot be read, but could be with a decimal comma.
     pub fn needs_decimal_comma(&self, text: &str) -> bool {
-        use NativeType::{Decimal, Double, Float};
         let reads = |style: &Style| number::read_fraction(&Type::Decimal, text, style).is_ok();
         let with_comma =
             |mark| Style { decimal_mark: ',', thousands_mark: Some(mark), ..Style::default() };
-        matches!(self.kind, ColumnType::Native(Decimal | Double | Float))
+        is_fraction(&self.kind)
             && text.contains(',')
             && !reads(&self.style)
             && ".' \u{a0}\u{202f}".chars().any(|mark| reads(&with_comma(mark)))
@@ -124,6 +123,10 @@ impl Parser {
         }
         Ok(())
     }
+}
+
+pub fn is_fraction(kind: &ColumnType) -> bool {
+    matches!(kind, ColumnType::Native(NativeType::Decimal | NativeType::Double | NativeType::Float))
 }
 
 fn scalar_type(native: &NativeType) -> Result<Type> {
