@@ -29,9 +29,9 @@ def pairs(shell: Shell) -> dict[object, object]:
 
 
 @contextmanager
-def false_timeouts(host: str, word: bytes) -> Iterator[int]:
+def false_timeouts(host: str, word: bytes, is_mute: bool = False) -> Iterator[int]:
     """The port of a proxy that delivers each request, but says that the first two which hold
-    `word` timed out."""
+    `word` timed out. A mute one never answers those."""
     lies = [WRITE_TIMEOUT] * 2
 
     class Relay(StreamRequestHandler):
@@ -43,6 +43,8 @@ def false_timeouts(host: str, word: bytes) -> Iterator[int]:
                     node.sendall(header + request)
                     *start, opcode, length = HEADER.unpack(answers.read(HEADER.size))
                     answer = answers.read(length)
+                    if word in request and is_mute:
+                        continue
                     if word in request and lies:
                         opcode, answer = 0, lies.pop()
                     self.wfile.write(HEADER.pack(*start, opcode, len(answer)) + answer)
@@ -61,6 +63,20 @@ def test_a_retry_repeats_no_element_and_overtakes_no_row(shell: Shell) -> None:
     with false_timeouts(shell.host, b"unlucky") as port:
         shell.run("COPY t FROM 'a.csv' WITH MAXBATCHSIZE = 1", "--port", str(port))
     assert pairs(shell) == {1: ["unlucky"], 2: ["last"]}
+
+
+@pytest.mark.parametrize(
+    ("copy", "word"),
+    [("FROM 'a.csv' WITH REQUESTTIMEOUT", b"unlucky"), ("TO STDOUT WITH PAGETIMEOUT", b"T k, v F")],
+)
+def test_a_timeout_gives_up_on_a_silent_node(shell: Shell, copy: str, word: bytes) -> None:
+    shell.run(PAIRS)
+    save(shell, b"a,unlucky\n")
+    with false_timeouts(shell.host, word, is_mute=True) as port:
+        script = f"COPY t {copy} = 0.1 AND MAXATTEMPTS = 2"
+        status, _, errors = shell.attempt(script, "--port", str(port))
+    assert status == 1
+    assert "attempt 2 of 2 failed: no answer came in time" in errors
 
 
 @pytest.mark.parametrize(

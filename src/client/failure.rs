@@ -16,6 +16,8 @@ pub enum Failure {
     NotSent(String),
     /// The connection broke while the statement was under way.
     Lost,
+    /// The client gave up waiting.
+    TimedOut,
     Driver(String),
 }
 
@@ -28,7 +30,7 @@ impl Failure {
                     || class.starts_with("Read")
                     || class.starts_with("Write")
             }
-            Self::NotSent(_) | Self::Lost => true,
+            Self::NotSent(_) | Self::Lost | Self::TimedOut => true,
             Self::Driver(_) => false,
         }
     }
@@ -105,6 +107,9 @@ impl fmt::Display for Failure {
         match self {
             Self::Refused { class, message } => write!(f, "{class}: {}", printable_lines(message)),
             Self::NotSent(cause) | Self::Driver(cause) => f.write_str(&printable_lines(cause)),
+            Self::TimedOut => {
+                f.write_str("no answer came in time; the statement may have taken effect")
+            }
             Self::Lost => f.write_str(
                 "the connection broke before the answer came; the statement may have taken effect",
             ),

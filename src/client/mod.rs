@@ -22,7 +22,7 @@ pub use connection::Client;
 pub use failure::Failure;
 pub(crate) use json::{json, json_object};
 pub use pages::{Page, Pages};
-pub(crate) use retry::Attempts;
+pub(crate) use retry::{Attempts, within};
 use scylla::statement::Consistency;
 pub use table::{Align, Column, Table};
 pub use text::{printable, printable_lines};

@@ -33,3 +33,11 @@ impl Attempts {
         Ok(())
     }
 }
+
+/// One attempt, which is given up after `patience`.
+pub async fn within<T>(
+    patience: Duration,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    tokio::time::timeout(patience, work).await.unwrap_or(Err(Failure::TimedOut))
+}

@@ -15,7 +15,7 @@ use scylla::statement::{Consistency, Statement};
 use serde::de::DeserializeOwned;
 
 use super::pace::Pace;
-use crate::client::{Access, Attempts, Client, Failure};
+use crate::client::{Access, Attempts, Client, Failure, within};
 
 /// With their pauses, enough to outlast a node's restart.
 const ATTEMPTS: u32 = 12;
@@ -55,7 +55,7 @@ impl<'a> Side<'a> {
         &self,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let outcome = tokio::time::timeout(PATIENCE, work).await.unwrap_or(Err(Failure::Lost));
+        let outcome = within(PATIENCE, work).await;
         if outcome.as_ref().is_err_and(Failure::may_pass) {
             self.pace.back_off();
         }

@@ -138,6 +138,9 @@ mod tests {
             ("COPY t TO 'a' WITH delimiter = '\"'", "must differ"),
             ("COPY t TO 'a' WITH null = 'a,b'", "NULL cannot hold"),
             ("COPY t TO 'a' WITH floatprecision = 3", "FLOATPRECISION"),
+            ("COPY t FROM 'a' WITH preparedstatements = false", "PREPAREDSTATEMENTS"),
+            ("COPY t FROM 'a' WITH chunksize = 'many'", "a number from 1 up"),
+            ("COPY t TO 'a' WITH pagetimeout = 0", "seconds above 0"),
         ] {
             let error = format!("{:#}", Command::parse(statement).err().unwrap());
             assert!(error.contains(words), "{error}");

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::{Encoding, UTF_8};
@@ -11,7 +12,7 @@ use super::command::{Direction, path};
 use super::text::Style;
 use crate::shell::csv::{Dialect, Escape};
 
-pub const NAMES: [&str; 23] = [
+pub const NAMES: [&str; 25] = [
     "BEGINTOKEN",
     "BOOLSTYLE",
     "DATETIMEFORMAT",
@@ -30,7 +31,9 @@ pub const NAMES: [&str; 23] = [
     "MAXROWS",
     "NULL",
     "PAGESIZE",
+    "PAGETIMEOUT",
     "QUOTE",
+    "REQUESTTIMEOUT",
     "SKIPCOLS",
     "SKIPROWS",
     "THOUSANDSSEP",
@@ -47,6 +50,8 @@ pub struct Options {
     pub encoding: Option<&'static Encoding>,
     pub style: Style,
     pub max_attempts: u32,
+    /// For the answer to each request.
+    pub patience: Duration,
 
     pub skip_rows: u64,
     pub max_rows: u64,
@@ -73,6 +78,7 @@ impl Default for Options {
             encoding: None,
             style: Style::default(),
             max_attempts: 5,
+            patience: Duration::MAX,
             skip_rows: 0,
             max_rows: u64::MAX,
             skip_columns: Vec::new(),
@@ -121,9 +127,7 @@ impl Options {
             "ESCAPE" if value.eq_ignore_ascii_case("cqlsh") => self.dialect.escape = Escape::Cqlsh,
             "ESCAPE" => self.dialect.escape = Escape::With(character(value)?),
             "NULL" => self.dialect.null = value.into(),
-            "HEADER" => {
-                self.header = Some(value.to_lowercase().parse().ok().context("use true or false")?);
-            }
+            "HEADER" => self.header = Some(truth(value)?),
             "ENCODING" => {
                 let label = value.replace("latin-", "latin").replace("-sig", "");
                 let found = Encoding::for_label_no_replacement(label.as_bytes());
@@ -145,9 +149,17 @@ impl Options {
                 self.style.truths = words.context("use two words, such as 'yes,no'")?;
             }
             "MAXATTEMPTS" => self.max_attempts = positive(value)?,
-            // These only tune cqlsh.
-            "CHUNKSIZE" | "MAXREQUESTS" | "MINBATCHSIZE" | "NUMPROCESSES" | "PAGETIMEOUT"
-            | "PREPAREDSTATEMENTS" | "REPORTFREQUENCY" | "REQUESTTIMEOUT" => {}
+            "PAGETIMEOUT" | "REQUESTTIMEOUT" => self.patience = seconds(value)?,
+            // These only tune how cqlsh shares out its work and shows progress.
+            "CHUNKSIZE" | "MAXREQUESTS" | "MINBATCHSIZE" | "NUMPROCESSES" => {
+                positive::<u64>(value)?;
+            }
+            "REPORTFREQUENCY" => {
+                seconds(value)?;
+            }
+            "PREPAREDSTATEMENTS" => {
+                ensure!(truth(value)?, "a field is never run as CQL; leave it out")
+            }
             "FLOATPRECISION" | "DOUBLEPRECISION" => bail!("numbers are always written in full"),
             "CONFIGFILE" | "MAXOUTPUTSIZE" | "RATEFILE" => bail!("Quoit does not support it"),
             "PAGESIZE" | "BEGINTOKEN" | "ENDTOKEN" => {
@@ -214,6 +226,15 @@ fn character(value: &str) -> Result<u8> {
         [byte] if !b"\r\n".contains(byte) => Ok(*byte),
         _ => bail!("use one ASCII character"),
     }
+}
+
+fn truth(value: &str) -> Result<bool> {
+    value.to_lowercase().parse().ok().context("use true or false")
+}
+
+fn seconds(value: &str) -> Result<Duration> {
+    let time = value.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    time.filter(|it| !it.is_zero()).context("use a number of seconds above 0")
 }
 
 fn positive<T: FromStr + Default + PartialOrd>(value: &str) -> Result<T> {

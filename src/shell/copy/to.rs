@@ -11,7 +11,7 @@ use super::options::Options;
 use super::replacement::Replacement;
 use super::table::{Column, Role, Table, list};
 use super::{progress_bar, rows, rows_in};
-use crate::client::{Attempts, Client};
+use crate::client::{Attempts, Client, within};
 use crate::shell::screen::Screen;
 
 pub async fn run(client: &mut Client, command: Command, table: Table) -> Result<()> {
@@ -70,7 +70,7 @@ impl Scan<'_> {
         'pages: loop {
             let mut attempts = Attempts::up_to(self.options.max_attempts);
             let mut page = loop {
-                match pages.next_values().await {
+                match within(self.options.patience, pages.next_values()).await {
                     Ok(Some(page)) => break page,
                     Ok(None) => break 'pages,
                     Err(failure) => attempts.after(failure).await?,

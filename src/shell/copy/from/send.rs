@@ -1,6 +1,7 @@
 //! Sends batches of rows, until the server has taken or refused each row.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
@@ -11,7 +12,7 @@ use scylla::statement::batch::{Batch, BatchType};
 use super::decode::{Rejection, Row};
 use super::layout::Layout;
 use super::statement::{Bound, Write};
-use crate::client::{Attempts, Client, Failure};
+use crate::client::{Attempts, Client, Failure, within};
 use crate::shell::copy::options::Options;
 use crate::shell::copy::table::{Conflicts, Role, Table};
 
@@ -23,6 +24,7 @@ pub struct Sender {
     statics: Option<Write>,
     conflicts: Conflicts,
     max_attempts: u32,
+    patience: Duration,
     /// No row has had this timestamp, or a later one.
     next_timestamp: i64,
 }
@@ -48,6 +50,7 @@ impl Sender {
             statics,
             conflicts: table.conflicts,
             max_attempts: options.max_attempts,
+            patience: options.patience,
             next_timestamp: 0,
         })
     }
@@ -70,8 +73,9 @@ impl Sender {
                     continue;
                 }
             };
-            let requests = stream::iter(std::mem::take(&mut pending))
-                .map(async |rows| (rows, self.request(session, rows, start).await));
+            let requests = stream::iter(std::mem::take(&mut pending)).map(async |rows| {
+                (rows, within(self.patience, self.request(session, rows, start)).await)
+            });
             let outcomes: Vec<_> = requests.buffer_unordered(IN_FLIGHT).collect().await;
 
             let mut trouble = None;
