@@ -94,6 +94,10 @@ impl Checkpoint {
         (0..RANGES).any(|it| self.done_up_to(table, it) != range(it).0)
     }
 
+    pub fn is_done(&self, table: &Table) -> bool {
+        (0..RANGES).all(|it| self.done_up_to(table, it) == range(it).1)
+    }
+
     pub fn done_up_to(&self, table: &Table, range: usize) -> i64 {
         self.contents.borrow().tables[&table.to_string()].done_up_to[range]
     }

@@ -8,6 +8,7 @@ mod catalog;
 mod checkpoint;
 mod converge;
 mod copy;
+mod counters;
 mod definitions;
 mod job;
 mod kind;
@@ -84,6 +85,9 @@ pub struct Args {
     /// Copy these tables from their beginning, whatever the checkpoint says
     #[arg(long, conflicts_with_all = ["verify", "schema_only"])]
     restart: bool,
+    /// Copy counters that were imported before, though it undoes what only Quoit has counted since
+    #[arg(long, conflicts_with_all = ["verify", "schema_only"])]
+    reset_counters: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -113,6 +117,11 @@ async fn import(args: &Args) -> Result<()> {
     }
     if let Some(checkpoint) = &checkpoint {
         tables.iter().try_for_each(|pair| checkpoint.enrol(pair, args.restart))?;
+        for pair in tables.iter().filter(|it| it.table.has_counters()) {
+            if !args.reset_counters && !checkpoint.is_done(&pair.table) {
+                counters::check_never_copied(&quoit, pair).await?;
+            }
+        }
         // Or a run that resumes this one would take the tables for done.
         args.restart.then(|| checkpoint.save()).transpose()?;
     }
@@ -129,6 +138,9 @@ async fn import(args: &Args) -> Result<()> {
             true => format!("stopped in {}, where the same command will resume", pair.table),
             false => format!("stopped in {}", pair.table),
         })?;
+        if copies_rows && pair.table.has_counters() {
+            counters::note_copied(&quoit, pair, &report).await?;
+        }
     }
     let problems = report.problems();
     let verdict = if args.verify { "the two sides differ" } else { "data was left out" };

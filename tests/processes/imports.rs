@@ -100,17 +100,31 @@ async fn counters_count_once_across_a_kill() {
     wait_until("there is a checkpoint", async || checkpoint.exists()).await;
     sides.import(&[]).fails_saying(&["another import is using it"]).await;
     drop(first);
-    for flags in [&[][..], &["--restart"]] {
+    for flags in [&[][..], &["--restart", "--reset-counters"]] {
         let output = sides.import(flags).success().await;
         assert_eq!(output.contains("t: 200 rows copied"), !flags.is_empty(), "{output}");
         let totals = numbers(&mut sides.target, "SELECT CAST(n AS int) FROM test.t").await;
         assert_eq!(totals, [10; 200]);
     }
     let port = disguise(&sides.clusters[0], &[("token(", "wrong")]).await;
-    sides.import(&["--restart", "--from-port", &port]).fails_saying(&["without --restart"]).await;
-    assert!(sides.import(&[]).success().await.contains("t: 200 rows copied"));
+    let restart = ["--restart", "--reset-counters", "--from-port", &port];
+    sides.import(&restart).fails_saying(&["without --restart"]).await;
+    assert!(sides.import(&["--reset-counters"]).success().await.contains("t: 200 rows copied"));
     run(&mut sides.target, "DROP TABLE test.t").await;
     sides.import(&[]).fails_saying(&["is of another import"]).await;
+}
+
+#[tokio::test]
+async fn a_second_import_sets_no_counter_back() {
+    let script = "CREATE TABLE t (k int PRIMARY KEY, n counter); UPDATE t SET n += 5 WHERE k = 1";
+    let mut sides = Sides::new(script).await;
+    sides.import(&[]).success().await;
+    run(&mut sides.target, "UPDATE test.t SET n += 2 WHERE k = 1").await;
+    for flags in [&["--restart"][..], &["--checkpoint", "another"]] {
+        sides.import(flags).fails_saying(&["test.t", "--reset-counters"]).await;
+    }
+    sides.import(&[]).success().await;
+    assert_eq!(numbers(&mut sides.target, "SELECT CAST(n AS int) FROM test.t").await, [7]);
 }
 
 #[tokio::test]
