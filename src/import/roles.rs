@@ -1,6 +1,6 @@
 //! Copies roles, with their hashed passwords, memberships and grants.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use quoit_model::access::{ADMIN, Permission, Permissions, Resource};
@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::report::Report;
 use super::schema::{optional, text};
 use super::side::{Side, refusal};
-use crate::client::quote_text;
+use crate::client::{Failure, quote_text};
 
 /// Every Cassandra has it, and many with the password that it came with.
 const DEFAULT_ROLE: &str = "cassandra";
@@ -54,16 +54,25 @@ pub async fn copy(source: &Side<'_>, quoit: &Side<'_>, report: &Report) -> Resul
     let grants = source.json("* FROM system_auth.role_permissions").await;
     let grants: Vec<GrantEntry> = grants.context(advice)?;
     let present: Vec<Value> = quoit.system("role FROM system_auth.roles").await.context(advice)?;
+    let confined = confined_roles(source).await.context(advice)?;
 
     let mut created = BTreeSet::new();
     for entry @ RoleEntry { role, .. } in &roles {
         let what = format!("the role {role}");
+        let limit = confined.get(role).filter(|_| entry.can_login == Some(true));
         if role == DEFAULT_ROLE {
             report.not_kept(format_args!("{what}: Quoit's own superuser is admin"));
         } else if present.iter().any(|it| text(it, "role") == role) {
             report.not_kept(format_args!("{what}: Quoit has one, which is left as it is"));
-        } else if attempt(quoit, &entry.creation(), &what, report).await? {
+        } else if attempt(quoit, &entry.creation(limit.is_some()), &what, report).await? {
             created.insert(&role[..]);
+            if let Some(places) = limit {
+                report.not_kept(format_args!(
+                    "the login of {role}, which the source limits to some {places}. To allow it \
+                     from anywhere: ALTER ROLE {} WITH LOGIN = true",
+                    quote_text(role)
+                ));
+            }
         }
     }
     for entry in roles.iter().filter(|it| created.contains(&it.role[..])) {
@@ -72,21 +81,40 @@ pub async fn copy(source: &Side<'_>, quoit: &Side<'_>, report: &Report) -> Resul
     for entry in grants.iter().filter(|it| created.contains(&it.role[..])) {
         entry.grant(quoit, report).await?;
     }
-    for (table, column, places) in CONFINEMENTS {
-        for entry in optional(source, &format!("* FROM system_auth.{table}")).await? {
-            let is_confined = entry[column].as_array().is_some_and(|it| !it.is_empty());
-            if let Some(role) = created.get(text(&entry, "role")).filter(|_| is_confined) {
-                report.not_kept(format_args!("the limit of {role} to some {places}"));
-            }
-        }
-    }
     report.say(format_args!("Created roles: {}", created.len()));
     Ok(())
 }
 
+/// Each role that may log in only from some places, with what those are.
+async fn confined_roles(source: &Side<'_>) -> Result<BTreeMap<String, &'static str>> {
+    let mut roles = BTreeMap::new();
+    for (table, column, places) in CONFINEMENTS {
+        let entries: Vec<Value> = match source.json(&format!("* FROM system_auth.{table}")).await {
+            // An older version lacks the table. Any other refusal could hide a limit.
+            Err(error)
+                if matches!(
+                    error.downcast_ref::<Failure>(),
+                    Some(Failure::Refused { class: "Invalid", .. })
+                ) =>
+            {
+                continue;
+            }
+            entries => entries?,
+        };
+        for entry in &entries {
+            if entry[column].as_array().is_some_and(|it| !it.is_empty()) {
+                roles.insert(text(entry, "role").to_owned(), places);
+            }
+        }
+    }
+    Ok(roles)
+}
+
 impl RoleEntry {
-    fn creation(&self) -> String {
-        let [login, superuser] = [self.can_login, self.is_superuser].map(Option::unwrap_or_default);
+    /// Quoit cannot confine a role, so it keeps a confined one out.
+    fn creation(&self, is_confined: bool) -> String {
+        let login = self.can_login == Some(true) && !is_confined;
+        let superuser = self.is_superuser == Some(true);
         let name = quote_text(&self.role);
         format!("CREATE ROLE IF NOT EXISTS {name} WITH LOGIN = {login} AND SUPERUSER = {superuser}")
     }

@@ -207,6 +207,29 @@ async fn roles_are_copied_on_request_and_never_over_those_that_are_there() {
 }
 
 #[tokio::test]
+async fn a_role_that_was_limited_to_some_places_cannot_log_in() {
+    let mut sides = Sides::new(&format!(
+        "CREATE USER ann; CREATE USER bob; CREATE USER cy; {}; USE source_auth;
+        CREATE TABLE network_permissions (role text PRIMARY KEY, dcs set<text>);
+        CREATE TABLE cidr_permissions (role text PRIMARY KEY, cidr_groups set<text>);
+        INSERT INTO network_permissions (role, dcs) VALUES ('ann', {{'east'}});
+        INSERT INTO cidr_permissions (role, cidr_groups) VALUES ('bob', {{'office'}});
+        INSERT INTO network_permissions (role) VALUES ('cy')",
+        create_keyspace(1).replace("test", "source_auth"),
+    ))
+    .await;
+    let words = &[("system_auth.network", "source"), ("system_auth.cidr", "source")];
+    let port = disguise(&sides.clusters[0], words).await;
+    let flags = ["--from-port", &port, "--schema-only", "--roles", "test"];
+    let output = sides.import(&flags).success().await;
+    for (role, may_log_in) in [("ann", false), ("bob", false), ("cy", true)] {
+        let query = format!("SELECT can_login FROM system_auth.roles WHERE role = '{role}'");
+        assert_eq!(sides.target.rows::<(bool,)>(&query).await.unwrap(), [(may_log_in,)]);
+        assert_eq!(output.contains(&format!("the login of {role},")), !may_log_in, "{output}");
+    }
+}
+
+#[tokio::test]
 async fn what_only_cassandra_has_is_named_and_masked_values_are_not_taken_for_data() {
     // The keys are those of Cassandra 5's own tables.
     let mut script = format!(
