@@ -62,7 +62,7 @@ pub fn run(Args { zone_as_rack, node }: Args) -> Result<()> {
                 outcome = pod.complete(&mut config, zone_as_rack) => outcome?,
                 () = stop.clone() => return Ok(()),
             }
-            let note = || pod.volume.note_departure().context("cannot write to the volume");
+            let note = |how| pod.volume.note_departure(how).context("cannot write to the volume");
             match serve::until(config, stop.clone(), note).await {
                 Ok(()) if pod.volume.has_departed() => {}
                 Ok(()) => return Ok(()),
@@ -150,7 +150,7 @@ impl Pod {
             // A set is lowered before its pods are stopped, so the last look cannot miss that.
             let stopped = tokio::time::timeout(LOOK_AT_SET_EVERY, &mut stop).await.ok();
             if self.set.fetch().await.is_ok_and(|set| set.replicas() <= self.ordinal) {
-                tracing::info!("the set was lowered: emptying the volume, for a new node");
+                tracing::info!("the set was lowered: making way for a new node");
                 self.volume.discard_node()?;
                 self.volume.empty_rubbish()?;
                 return match stopped {

@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 
 use quoit_server::Paths;
 
+use crate::node::serve::Departure;
+
 /// The rack that the node joined with.
 const RACK: &str = "rack";
 /// The node has left its cluster, and the pod is not to join again yet.
 const DEPARTED: &str = "departed";
+/// Others have all the node's data.
+const HANDED_OVER: &str = "handed-over";
 
 pub struct Volume {
     pub node: PathBuf,
@@ -39,14 +43,30 @@ impl Volume {
         self.node.join(DEPARTED).exists()
     }
 
-    pub fn note_departure(&self) -> io::Result<()> {
+    pub fn note_departure(&self, how: Departure) -> io::Result<()> {
+        if how == Departure::HandedOver {
+            self.write(HANDED_OVER, "")?;
+        }
         self.write(DEPARTED, "")
     }
 
-    /// The next start is a fresh node's, and deletes the files.
+    /// The next start is a fresh node's. It deletes the files only if they were handed over.
     pub fn discard_node(&self) -> io::Result<()> {
-        fs::rename(&self.node, &self.rubbish)?;
-        File::open(self.rubbish.join(".."))?.sync_all()
+        let is_spare = self.node.join(HANDED_OVER).exists();
+        let place = if is_spare { self.rubbish.clone() } else { self.place_aside() };
+        fs::rename(&self.node, &place)?;
+        if !is_spare {
+            tracing::warn!(
+                "the old node may have had the only copy of some data, so its files are kept in {}",
+                place.display()
+            );
+        }
+        File::open(place.join(".."))?.sync_all()
+    }
+
+    fn place_aside(&self) -> PathBuf {
+        let place = |number: u32| self.node.with_file_name(format!("removed-{number}"));
+        (1..u32::MAX).map(place).find(|it| !it.exists()).expect("a directory holds fewer")
     }
 
     pub fn empty_rubbish(&self) -> io::Result<()> {
@@ -71,10 +91,26 @@ mod tests {
         let open = || Volume::open(root.path()).unwrap();
         open().set_rack("a zone in which it was refused").unwrap();
         assert_eq!(open().rack().unwrap(), None);
-        open().note_departure().unwrap();
+        open().note_departure(Departure::HandedOver).unwrap();
         assert!(open().has_departed());
         open().discard_node().unwrap();
         assert!(!open().has_departed());
         assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn data_that_was_not_handed_over_is_set_aside() {
+        let root = tempfile::tempdir().unwrap();
+        let open = || Volume::open(root.path()).unwrap();
+        open().write("rows", "removed while it was down").unwrap();
+        open().discard_node().unwrap();
+        open().write("rows", "removed while it ran").unwrap();
+        open().note_departure(Departure::Removed).unwrap();
+        open().discard_node().unwrap();
+
+        assert_eq!(fs::read_dir(open().node).unwrap().count(), 0);
+        let rows = |name: &str| fs::read_to_string(root.path().join(name).join("rows")).unwrap();
+        assert_eq!(rows("removed-1"), "removed while it was down");
+        assert_eq!(rows("removed-2"), "removed while it ran");
     }
 }

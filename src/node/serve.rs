@@ -64,9 +64,18 @@ pub struct Args {
     security: SecurityFlags,
 }
 
+/// How a node ceased to be a member.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Departure {
+    /// Others have all its data.
+    HandedOver,
+    /// It may have the only copy of some.
+    Removed,
+}
+
 pub fn run(args: Args) -> Result<()> {
     let (config, runtime) = args.prepare()?;
-    runtime.block_on(async { until(config, stop_signal()?, || Ok(())).await })
+    runtime.block_on(async { until(config, stop_signal()?, |_| Ok(())).await })
 }
 
 /// It also ends when the node is no longer a member. `on_departure` is then called at once, since
@@ -74,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
 pub(crate) async fn until(
     config: Config,
     stop: impl Future<Output = ()>,
-    on_departure: impl FnOnce() -> Result<()>,
+    on_departure: impl FnOnce(Departure) -> Result<()>,
 ) -> Result<()> {
     let mut stop = std::pin::pin!(stop);
     let address = config.node.cql_address;
@@ -84,12 +93,19 @@ pub(crate) async fn until(
         node = Node::start(config) => node?,
         () = &mut stop => return Ok(()),
     };
-    let departed = "this node is no longer in the cluster, and stops. Its data may be deleted";
     let http = http.map(|http| format!(", and for HTTP at {scheme}://{http}/")).unwrap_or_default();
     let served = node.serve(|| tracing::info!("Ready for CQL clients at {address}{http}"));
+    let departure = async {
+        let mut served = std::pin::pin!(served);
+        tokio::select! {
+            biased;
+            () = node.handover() => served.await.map(|()| Departure::HandedOver),
+            outcome = &mut served => outcome.map(|()| Departure::Removed),
+        }
+    };
     let outcome = tokio::select! {
-        outcome = served => match outcome {
-            Ok(()) => on_departure().map(|()| departed),
+        outcome = departure => match outcome {
+            Ok(how) => on_departure(how).map(|()| how.farewell()),
             Err(error) => Err(anyhow::Error::from(error)),
         },
         () = stop => Ok("stopping"),
@@ -97,6 +113,19 @@ pub(crate) async fn until(
     let outcome = outcome.map(|reason| tracing::info!("{reason}"));
     node.shutdown().await;
     outcome
+}
+
+impl Departure {
+    fn farewell(self) -> &'static str {
+        match self {
+            Self::HandedOver => {
+                "this node is no longer in the cluster, and stops. Its data may be deleted"
+            }
+            Self::Removed => {
+                "this node is no longer in the cluster, and stops. It may have data that no other has"
+            }
+        }
+    }
 }
 
 impl Args {
