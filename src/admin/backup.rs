@@ -1,16 +1,13 @@
 //! `quoit admin snapshot`, `restore`, `undrop` and the commands around them.
 
 use std::io::{self, Write};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::progress::Progress;
 use super::quote_scope;
 use crate::client::{Client, Table, json, json_object, printable, quote_text, show};
 use crate::help::examples;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Subcommand)]
 pub enum Operation {
@@ -108,7 +105,7 @@ impl Operation {
     pub async fn run(self, client: &mut Client, as_json: bool) -> Result<String> {
         let (statement, watcher) = (self.statement(), client.another());
         let mut pages = client.pages(&statement, None);
-        let Some(page) = with_progress(pages.next_values(), watcher).await? else {
+        let Some(page) = Progress::Backup.show_during(pages.next_values(), watcher).await? else {
             return Ok(String::new());
         };
         for warning in &page.warnings {
@@ -175,34 +172,6 @@ fn quote_keyspace(name: &str) -> Result<String> {
 fn quote_table(name: &str) -> Result<String> {
     ensure!(name.contains('.'), "name its keyspace too");
     quote_scope(name)
-}
-
-/// Draws a bar, if standard error is a terminal, until `work` ends.
-async fn with_progress<T>(work: impl Future<Output = T>, watcher: Client) -> T {
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes} ({elapsed})");
-    let bar = ProgressBar::new(0)
-        .with_style(style.expect("a valid template"))
-        .with_finish(ProgressFinish::AndClear);
-    let mut work = std::pin::pin!(work);
-    tokio::select! {
-        outcome = &mut work => outcome,
-        // The work goes on without its bar.
-        _ = follow(&bar, watcher), if !bar.is_hidden() => work.await,
-    }
-}
-
-async fn follow(bar: &ProgressBar, mut client: Client) -> Result<()> {
-    loop {
-        tokio::time::sleep(POLL_INTERVAL).await;
-        let jobs: Vec<(String, String, String, i64, i64)> =
-            client.rows("LIST RUNNING BACKUPS").await?;
-        if let Some((_, _, stage, ..)) = jobs.first() {
-            bar.set_message(printable(stage));
-            bar.set_length(jobs.iter().map(|(.., total)| *total as u64).sum());
-            bar.set_position(jobs.iter().map(|(.., done, _)| *done as u64).sum());
-        }
-    }
 }
 
 #[cfg(test)]

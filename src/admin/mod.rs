@@ -14,6 +14,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use self::progress::Progress;
 use self::ring::Ring;
 use self::status::Status;
 use self::top::Top;
@@ -96,7 +97,9 @@ pub fn run(args: Args) -> Result<()> {
             Operation::Verify(scope) => maintain(client, "verify", scope, args.json).await,
             Operation::Repair(scope) => {
                 let watcher = client.another();
-                progress::show_during(maintain(client, "repair", scope, args.json), watcher).await
+                Progress::Repair
+                    .show_during(maintain(client, "repair", scope, args.json), watcher)
+                    .await
             }
         }
     })?;

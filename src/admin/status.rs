@@ -36,9 +36,7 @@ impl Status {
         let overview = Overview::fetch(client).await?;
         let query = "SELECT keyspace_name, table_name, node_name, bytes, files, damaged_files, \
                      backlog_bytes FROM system_views.tables";
-        let result = client.execute(query).await.context("cannot list the tables")?;
-        let mut tables: Vec<Share> =
-            result.into_rows_result()?.rows()?.collect::<Result<_, _>>()?;
+        let mut tables: Vec<Share> = client.rows(query).await.context("cannot list the tables")?;
         tables.sort_by_cached_key(|share| (share.table(), share.node_name.clone()));
         Ok(Self { overview, tables })
     }
