@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::progress::Progress;
-use super::quote_scope;
-use crate::client::{Client, Table, json, json_object, printable, quote_text, show};
+use crate::client::{
+    Client, Table, json, json_object, printable, quote_keyspace, quote_scope, quote_table,
+    quote_text, show,
+};
 use crate::help::examples;
 
 #[derive(clap::Subcommand)]
@@ -162,16 +164,6 @@ impl Operation {
             Self::Purge { table, number } => format!("PURGE TABLE {table}{}", numbered(number)),
         }
     }
-}
-
-fn quote_keyspace(name: &str) -> Result<String> {
-    ensure!(!name.contains('.'), "that is a table's name, not a keyspace's");
-    quote_scope(name)
-}
-
-fn quote_table(name: &str) -> Result<String> {
-    ensure!(name.contains('.'), "name its keyspace too");
-    quote_scope(name)
 }
 
 #[cfg(test)]

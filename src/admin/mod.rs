@@ -12,13 +12,13 @@ mod top;
 use std::io::{self, Write};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use self::progress::Progress;
 use self::ring::Ring;
 use self::status::Status;
 use self::top::Top;
-use crate::client::{Client, Target, printable};
+use crate::client::{Client, Target, fold_name, printable, quote_scope};
 use crate::help::examples;
 
 #[derive(clap::Args)]
@@ -134,34 +134,4 @@ async fn maintain(client: &mut Client, chore: &str, scope: Scope, json: bool) ->
     } else {
         format!("Done in {seconds:.2} s.")
     })
-}
-
-/// Quotes the names, so that whatever they hold stays a name.
-fn quote_scope(scope: &str) -> Result<String> {
-    let quote = |name| Ok(format!("\"{}\"", fold_name(name)?.replace('"', "\"\"")));
-    let names = scope.splitn(2, '.').map(quote);
-    Ok(names.collect::<Result<Vec<_>>>()?.join("."))
-}
-
-fn fold_name(name: &str) -> Result<String> {
-    let name = match name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(quoted) => quoted.replace("\"\"", "\""),
-        None => name.to_lowercase(),
-    };
-    ensure!(!name.is_empty(), "a name is empty");
-    Ok(name)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_fold_as_in_cql_and_stay_names() {
-        assert_eq!(quote_scope("Shop.Orders").unwrap(), r#""shop"."orders""#);
-        assert_eq!(quote_scope(r#"shop."Orders""#).unwrap(), r#""shop"."Orders""#);
-        assert_eq!(quote_scope(r#"a"; b"#).unwrap(), r#""a""; b""#);
-        assert!(quote_scope("").is_err());
-        assert!(quote_scope("shop.").is_err());
-    }
 }

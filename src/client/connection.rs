@@ -224,7 +224,7 @@ impl Client {
     }
 }
 
-fn is_select(cql: &str) -> bool {
+pub fn is_select(cql: &str) -> bool {
     cql.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("select"))
 }
 

@@ -5,14 +5,13 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use quoit_cql_lite::identifier;
 use tokio::runtime::Runtime;
 
 use super::completion::Catalog;
 use super::output::Settings;
 use super::secrecy::may_hold_password;
 use super::{Extension, Format, Splitter, Statement, caret, copy, login, output};
-use crate::client::{Access, Client, Failure, printable};
+use crate::client::{Access, Client, Failure, printable, quote_keyspace};
 
 /// Tab must not hang on a node that does.
 const CATALOG_PATIENCE: Duration = Duration::from_secs(2);
@@ -151,9 +150,7 @@ impl<'a> Shell<'a> {
 
     /// `name` is as in CQL: it keeps its case only in double quotes.
     pub fn use_keyspace(&mut self, name: &str) -> Result<()> {
-        let quoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
-        let name = quoted.map_or_else(|| name.to_lowercase(), str::to_owned);
-        self.runtime.block_on(self.client.execute(&format!("USE {}", identifier(&name))))?;
+        self.runtime.block_on(self.client.execute(&format!("USE {}", quote_keyspace(name)?)))?;
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use crate::bench::check::{Answer, Fault, Outcome};
 use crate::bench::data::Data;
 use crate::bench::door::{Batch, Door, Purpose, Rows, Statement};
 use crate::bench::workloads::Workload;
-use crate::client::{Failure, printable};
+use crate::client::{Failure, is_select, printable};
 
 /// Stands for the request's number, where no marker can: in the name of a table.
 pub const NUMBER: &str = "${number}";
@@ -88,8 +88,7 @@ impl Maker<'_> {
     }
 
     async fn step(&mut self, entry: &Entry, cql: &str, check: &[String]) -> Result<Step> {
-        let is_read = cql.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("select"));
-        let purpose = if is_read { Purpose::Read } else { Purpose::Change };
+        let purpose = if is_select(cql) { Purpose::Read } else { Purpose::Change };
         if cql.contains(NUMBER) {
             ensure!(
                 entry.batch.is_none() && check.is_empty() && entry.prepared != Some(true),
