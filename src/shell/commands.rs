@@ -1,13 +1,11 @@
 //! The shell's own commands, which need no semicolon.
 
-use anyhow::{Context, Result, bail};
-use clap::ValueEnum;
-use scylla::statement::SerialConsistency;
+use anyhow::{Result, bail};
 
 use super::context;
 use super::format::Format;
 use super::interpreter::Shell;
-use crate::client::{consistency_name, parse_consistency};
+use super::settings::{self, SERIAL_USAGE};
 
 pub const VERBS: [&str; 12] = [
     "CONSISTENCY",
@@ -26,7 +24,6 @@ pub const VERBS: [&str; 12] = [
 
 /// The commands that have a second word.
 const PHRASES: [(&str, &str); 2] = [("SERIAL", "CONSISTENCY"), ("SHOW", "CONTEXT")];
-const SERIAL_USAGE: &str = "SERIAL CONSISTENCY takes SERIAL or LOCAL_SERIAL";
 
 const HELP: &str = "\
 A CQL statement ends with ; and may run over several lines. Tab completes. For example:
@@ -72,7 +69,6 @@ impl Shell<'_> {
             single => single,
         };
         let argument = rest.join(" ");
-        let settings = &mut self.settings;
         Ok(match verb.as_str() {
             "EXIT" | "QUIT" if !argument.is_empty() => bail!("{verb} takes no argument"),
             "EXIT" | "QUIT" => {
@@ -84,26 +80,11 @@ impl Shell<'_> {
             }
             "SHOW" => context::show(&argument)?,
             "CONSISTENCY" | "SERIAL" | "FORMAT" | "EXPAND" | "PAGING" | "TRACING" => {
-                match (verb.as_str(), argument.parse()) {
-                    _ if argument.is_empty() => {}
-                    ("CONSISTENCY", _) => self.client.consistency = parse_consistency(&argument)?,
-                    ("SERIAL", _) => self.client.serial_consistency = serial_level(&argument)?,
-                    ("FORMAT", _) => match Format::from_str(&argument, true) {
-                        Ok(format) => settings.format = format,
-                        Err(_) => bail!("FORMAT takes TABLE, JSON or CSV"),
-                    },
-                    ("EXPAND", _) => {
-                        settings.expanded = switch(&argument, "EXPAND takes ON or OFF")?
-                    }
-                    ("TRACING", _) => {
-                        settings.tracing = switch(&argument, "TRACING takes ON or OFF")?
-                    }
-                    (_, Ok(rows @ 1..)) => settings.page_rows = rows,
-                    _ => settings.paging = switch(&argument, "PAGING takes ON, OFF or a number")?,
-                }
+                let value = (!argument.is_empty()).then_some(argument.as_str());
+                let reply = settings::apply(&verb, value, &mut self.settings, &mut self.client)?;
                 // Output that a program reads holds only what was asked for.
-                let is_quiet = !argument.is_empty() && settings.format != Format::Table;
-                if is_quiet && !self.is_interactive { String::new() } else { self.setting(&verb) }
+                let is_quiet = value.is_some() && self.settings.format != Format::Table;
+                if is_quiet && !self.is_interactive { String::new() } else { reply }
             }
             _ => {
                 let reply = self.extension.as_mut().map(|extension| extension.run(words));
@@ -112,39 +93,5 @@ impl Shell<'_> {
                 reply.transpose()?.unwrap_or_default()
             }
         })
-    }
-
-    fn setting(&self, verb: &str) -> String {
-        let (settings, word) = (&self.settings, |is_on| if is_on { "on" } else { "off" });
-        match verb {
-            "CONSISTENCY" => {
-                format!("Consistency is {}.", consistency_name(self.client.consistency))
-            }
-            "SERIAL" => match self.client.serial_consistency {
-                SerialConsistency::Serial => "Serial consistency is SERIAL.".into(),
-                SerialConsistency::LocalSerial => "Serial consistency is LOCAL_SERIAL.".into(),
-            },
-            "FORMAT" => format!("Format is {}.", format!("{:?}", settings.format).to_uppercase()),
-            "TRACING" => format!("Tracing is {}.", word(settings.tracing)),
-            "EXPAND" => format!("Expanded output is {}.", word(settings.expanded)),
-            _ => format!(
-                "The pager is {}, and rows are fetched {} at a time.",
-                word(settings.paging),
-                settings.page_rows
-            ),
-        }
-    }
-}
-
-fn serial_level(word: &str) -> Result<SerialConsistency> {
-    let level = parse_consistency(word).ok().and_then(|level| level.try_into().ok());
-    level.context(SERIAL_USAGE)
-}
-
-fn switch(word: &str, usage: &'static str) -> Result<bool> {
-    match word.to_uppercase().as_str() {
-        "ON" => Ok(true),
-        "OFF" => Ok(false),
-        _ => bail!(usage),
     }
 }

@@ -8,8 +8,8 @@ use anyhow::{Result, anyhow};
 use tokio::runtime::Runtime;
 
 use super::completion::Catalog;
-use super::output::Settings;
 use super::secrecy::may_hold_password;
+use super::settings::Settings;
 use super::{Extension, Format, Splitter, Statement, caret, copy, login, output};
 use crate::client::{Access, Client, Failure, printable, quote_keyspace};
 

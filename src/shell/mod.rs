@@ -13,6 +13,7 @@ mod output;
 mod screen;
 mod script;
 mod secrecy;
+mod settings;
 pub(crate) mod split;
 mod terminal;
 pub(crate) mod tokens;

@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::format::{Format, Printer};
 use super::screen::{PagerClosed, Screen};
+use super::settings::Settings;
 use super::{Statement, trace};
 use crate::client::{Client, Pages, printable_lines, show};
 
@@ -14,21 +15,6 @@ use crate::client::{Client, Pages, printable_lines, show};
 const MAX_WARNINGS: usize = 20;
 /// Each page has a trace of its own.
 const MAX_TRACES: usize = 5;
-
-pub struct Settings {
-    pub format: Format,
-    /// Whether a table shows a line for each column.
-    pub expanded: bool,
-    pub paging: bool,
-    pub page_rows: i32,
-    pub tracing: bool,
-}
-
-impl Settings {
-    pub fn new(format: Format) -> Self {
-        Self { format, expanded: false, paging: false, page_rows: 1000, tracing: false }
-    }
-}
 
 pub(super) async fn print(
     client: &mut Client,
