@@ -206,7 +206,10 @@ impl Decoder {
 
     /// Appends a cell, and returns whether it is not null.
     fn cell(&self, parser: &Parser, field: Field, out: &mut Vec<u8>) -> Result<bool> {
-        let mut text = str::from_utf8(field.bytes).ok().with_context(|| {
+        // A decoder puts U+FFFD for what its encoding lacks.
+        let is_sound =
+            |text: &&str| self.encoding.is_none() || !text.contains(char::REPLACEMENT_CHARACTER);
+        let mut text = str::from_utf8(field.bytes).ok().filter(is_sound).with_context(|| {
             let encoding = self.encoding.map_or("UTF-8", Encoding::name);
             format!(
                 "it is not {encoding}; name the file's encoding, as in ENCODING = 'windows-1252'"

@@ -10,7 +10,6 @@ mod report;
 mod send;
 mod source;
 mod statement;
-mod utf8;
 mod window;
 
 use std::thread;

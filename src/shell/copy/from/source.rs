@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 
-use super::utf8;
 use crate::shell::csv::read_ahead;
 
 /// How much is read to find the layout.
@@ -72,8 +72,14 @@ impl Source {
             Some((path, _)) => Box::new(File::open(path).context(format!("cannot read {self}"))?),
             None => Box::new(StdinLines),
         };
-        let text = utf8::decode(Box::new(meter.file.wrap_read(bytes)), self.encoding);
-        Ok(Box::new(meter.text.wrap_read(text.context(format!("cannot read {self}"))?)))
+        let text = DecodeReaderBytesBuilder::new()
+            .encoding(self.encoding)
+            .bom_override(true)
+            .strip_bom(true)
+            // Invalid UTF-8 is left as it is, for its row to be rejected and kept in ERRFILE.
+            .utf8_passthru(self.encoding.is_none())
+            .build(meter.file.wrap_read(bytes));
+        Ok(Box::new(meter.text.wrap_read(text)))
     }
 
     /// A copy of the input's start, and the whole input.
