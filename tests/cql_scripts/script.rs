@@ -50,19 +50,18 @@ impl Script {
         for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cql"))? {
             let path = entry?.path();
             if path.extension().is_some_and(|it| it == "cql") {
-                let (name, text) = (stem(&path), fs::read_to_string(&path)?);
-                let lines = text.lines().map(|line| (line.to_owned(), line.to_owned())).collect();
-                scripts.push(Self {
-                    needs_quoit: name.starts_with("quoit_"),
-                    path,
-                    name,
-                    is_page: false,
-                    lines,
-                });
+                scripts.push(Self::of_file(path)?);
             }
         }
         scripts.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(scripts)
+    }
+
+    pub fn of_file(path: PathBuf) -> Result<Self> {
+        let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+        let lines = text.lines().map(|line| (line.to_owned(), line.to_owned())).collect();
+        let name = stem(&path);
+        Ok(Self { needs_quoit: name.starts_with("quoit_"), path, name, is_page: false, lines })
     }
 
     pub fn pages() -> Vec<Self> {
