@@ -130,6 +130,8 @@ async fn a_stuck_join_is_cancelled_and_a_dead_node_removed() {
     let joiner = cluster.spawn_joiner(3);
     wait_for_status(&cluster, &format!("quoit admin removenode {}", cluster.host(2))).await;
     wait_for_status(&cluster, "up, joining").await;
+    // Cancelled any sooner, it would fail to start instead.
+    wait_until("it has started", async || joiner.output().contains("not on the ring")).await;
     cluster.admin(&["cancel", "--no-wait"]).success().await;
     cluster.admin(&["removenode", &cluster.host(2)]).success().await;
     assert!(joiner.success().await.contains("no longer in the cluster"));
