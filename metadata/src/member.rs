@@ -11,7 +11,7 @@ use crate::NodeConfig;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub origin: Origin,
-    /// Only a dead member shares its name, with the one that replaces it.
+    /// Of the members that share a name, all but one are dead.
     pub name: String,
     pub datacenter: String,
     pub rack: String,

@@ -66,8 +66,9 @@ impl ClusterState {
         let is_replaceable = |member: &Member| {
             !matches!(member.standing, Standing::Dead { replacement: Some(_), .. })
         };
-        let mut members = self.members.iter();
-        members.find(|(_, it)| it.name == name && is_replaceable(it)).map(|(id, _)| *id)
+        let namesakes = self.members.iter().filter(|(_, it)| it.name == name && is_replaceable(it));
+        // A cancelled replacement keeps the name until its move is undone, but holds no place.
+        namesakes.min_by_key(|(id, it)| (it.is_dead(), !self.is_on_ring(**id))).map(|(id, _)| *id)
     }
 
     /// `silent` is the newcomer's namesake, which the proposer has found not to answer.
@@ -231,5 +232,40 @@ impl ClusterState {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quoit_model::ClusterId;
+    use quoit_transport::Versions;
+    use uuid::Uuid;
+
+    use super::*;
+
+    #[test]
+    fn after_a_cancelled_replacement_the_next_one_replaces_the_original() {
+        let id = |number: u128| NodeId(Uuid::from_u128(number));
+        let address = std::net::SocketAddr::from(([127, 0, 0, 1], 7042));
+        let config = |name: &str| NodeConfig {
+            name: name.into(),
+            datacenter: "dc".into(),
+            rack: "rack".into(),
+            weight: 1.0,
+            cluster_address: address,
+            cql_address: address,
+            versions: Versions::THIS_BUILD,
+            seeds: Default::default(),
+        };
+        let original = id(2);
+        let founders = [(original, config("lost")), (id(4), config("other"))];
+        let first = ClusterState::founded(ClusterId::default(), &founders);
+        // Its id may sort on either side of the original's.
+        for heir in [id(1), id(3)] {
+            let replacing = first.with_member(heir, &config("lost"), Some(original)).unwrap();
+            assert_eq!(replacing.namesake("lost"), Some(heir));
+            let cancelled = replacing.with_ring_change(RingChange::Cancel).unwrap();
+            assert_eq!(cancelled.namesake("lost"), Some(original));
+        }
     }
 }
