@@ -21,10 +21,16 @@ pub fn read_whole(kind: &Type, text: &str, style: &Style, out: &mut Vec<u8>) -> 
     let scientific = plain.contains(['e', 'E']).then(|| plain.parse::<f64>().ok()).flatten();
     let digits = match scientific.filter(|it| it.fract() == 0.0 && it.abs() < LEAST_ROUNDED) {
         Some(number) => &number.to_string(),
-        None => plain.strip_suffix(".0").unwrap_or(&plain),
+        None => without_zero_fraction(&plain),
     };
     out.extend(parse(kind, digits, text)?);
     Ok(())
+}
+
+/// Three zeros stay, because `12.000` may mean twelve thousand.
+fn without_zero_fraction(number: &str) -> &str {
+    let is_zero = |it: &str| !matches!(it.len(), 0 | 3) && it.bytes().all(|digit| digit == b'0');
+    number.split_once('.').filter(|(_, fraction)| is_zero(fraction)).map_or(number, |it| it.0)
 }
 
 pub fn read_fraction(kind: &Type, text: &str, style: &Style) -> Result<Vec<u8>> {
@@ -42,7 +48,7 @@ fn parse(kind: &Type, plain: &str, original: &str) -> Result<Vec<u8>> {
     kind.parse(plain).map_err(|error| {
         let is_mark = |c: char| ",.'".contains(c) || c.is_whitespace();
         let marks = original.trim_start_matches('-').replace(|c: char| c.is_ascii_digit(), "");
-        if !marks.is_empty() && marks.chars().all(is_mark) {
+        if plain == original && !marks.is_empty() && marks.chars().all(is_mark) {
             anyhow!("not a plain {kind}; DECIMALSEP and THOUSANDSSEP say what its marks mean")
         } else if matches!(kind, Type::Float | Type::Double | Type::Decimal) {
             anyhow!("expected a number")
