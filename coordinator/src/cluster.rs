@@ -97,12 +97,16 @@ impl Coordinator {
         replies.into_iter().filter_map(|(node, reply)| Some((node, reply.ok()?))).collect()
     }
 
+    /// For messages. A dead node is told from the one that took its name by the start of its id.
     pub fn name_of(&self, node: NodeId) -> String {
-        self.metadata
-            .state()
-            .members
-            .get(&node)
-            .map_or_else(|| node.to_string(), |member| member.name.clone())
+        let state = self.metadata.state();
+        let Some(member) = state.members.get(&node) else { return node.to_string() };
+        let mut others = state.members.iter().filter(|&(&id, _)| id != node);
+        if member.is_dead() && others.any(|(_, other)| other.name == member.name) {
+            format!("{} ({:.8})", member.name, node.to_string())
+        } else {
+            member.name.clone()
+        }
     }
 
     /// It leaves out the dead, and those that die or leave meanwhile.

@@ -185,7 +185,9 @@ impl Maintenance {
             copies.push(run);
         }
         if !has_sound_copy {
-            return Err(Error::other("no other replica has a sound copy"));
+            return Err(Error::other(
+                "no other replica has a sound copy. If none will, truncate or restore the table",
+            ));
         }
         piece.own = merge_runs([&piece.own], &piece.range);
         Ok(merge_runs(&copies, &piece.range))

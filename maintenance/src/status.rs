@@ -92,6 +92,9 @@ impl Maintenance {
             Some(it) if it.has_hints => Some("holds hints"),
             Some(it) if is_behind(&it) => Some("is catching up"),
             Some(it) if it.clock + SLOW_CLOCK_SECONDS < self.now() => Some("has a slow clock"),
+            Some(it) if it.marks.opened == 0 && self.replica.marks().opened > 0 => {
+                Some("has not yet heard from every node")
+            }
             Some(it) if it.marks.opened + 2 * SLOW_CLOCK_SECONDS < self.replica.marks().opened => {
                 Some("cannot reach every node, or cannot write to its disk")
             }

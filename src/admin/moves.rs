@@ -157,7 +157,12 @@ pub async fn run(client: &mut Client, operation: Operation, json: bool) -> Resul
     if waits {
         let is_done =
             |it: &Overview| Ok(it.cluster.epoch >= epoch && operation.is_done(&nodes, it)?);
-        follow(client, before, is_done).await?;
+        let mut screen = Screen::new();
+        // Until the recovery takes effect, the node goes on advising one.
+        if matches!(operation, Operation::Recover { .. }) {
+            screen.problems.clone_from(&before.cluster.problems);
+        }
+        follow(client, screen, before, is_done).await?;
     }
     let is_done = waits || matches!(operation, Operation::Autoremove { .. } | Operation::Upgrade);
     let seconds = started.elapsed().as_secs_f64();
@@ -174,10 +179,11 @@ pub async fn run(client: &mut Client, operation: Operation, json: bool) -> Resul
 /// Asks any node that answers, until `is_done`. It changes nothing, so it may be interrupted.
 async fn follow(
     client: &mut Client,
+    mut screen: Screen,
     mut overview: Overview,
     is_done: impl Fn(&Overview) -> Result<bool>,
 ) -> Result<()> {
-    let (mut screen, mut answered) = (Screen::new(), Instant::now());
+    let mut answered = Instant::now();
     loop {
         let serving = overview.nodes.iter().filter(|node| node.state != "dead");
         client.add_contacts(serving.map(|it| SocketAddr::new(it.address, it.cql_port as u16)));

@@ -122,7 +122,8 @@ impl Departure {
                 "this node is no longer in the cluster, and stops. Its data may be deleted"
             }
             Self::Removed => {
-                "this node is no longer in the cluster, and stops. It may have data that no other has"
+                "this node is no longer in the cluster, and stops. If it ever served clients, \
+                 it may have data that no other has"
             }
         }
     }
