@@ -135,9 +135,13 @@ impl Pod {
 
     /// Once the set has been lowered past this pod, the next to have the volume joins.
     async fn stay_out(&self, probes: SocketAddr, stop: impl Future<Output = ()>) -> Result<()> {
+        let other_way = match self.volume.is_handed_over() {
+            true => ", or delete the pod and its claim",
+            false => ". Its claim may have the only copy of some data",
+        };
         tracing::info!(
             "this pod is out of the cluster. To have it join again, lower `replicas` below {} and \
-             raise it, or delete the pod and its claim",
+             raise it{other_way}",
             self.ordinal + 1
         );
         let mut stop = pin!(async {

@@ -43,6 +43,10 @@ impl Volume {
         self.node.join(DEPARTED).exists()
     }
 
+    pub fn is_handed_over(&self) -> bool {
+        self.node.join(HANDED_OVER).exists()
+    }
+
     pub fn note_departure(&self, how: Departure) -> io::Result<()> {
         if how == Departure::HandedOver {
             self.write(HANDED_OVER, "")?;
@@ -52,7 +56,7 @@ impl Volume {
 
     /// The next start is a fresh node's. It deletes the files only if they were handed over.
     pub fn discard_node(&self) -> io::Result<()> {
-        let is_spare = self.node.join(HANDED_OVER).exists();
+        let is_spare = self.is_handed_over();
         let place = if is_spare { self.rubbish.clone() } else { self.place_aside() };
         fs::rename(&self.node, &place)?;
         if !is_spare {
