@@ -23,6 +23,8 @@ CORES = [str(core) for core in sorted(os.sched_getaffinity(0))]
 EVERY_CORE = ",".join(CORES)
 IDLE_CORES = 0.05
 IDLE_SECONDS = 0.5
+# A round that costs less than this share of the one before shows that the JVM is still compiling.
+STILL_WARMING = 0.95
 FAULTS = ["wrong_read", "stale_read", "lost_write"]
 
 
@@ -126,8 +128,9 @@ class Server:
         by: str = "cpu_us",
         trial: Callable[[], Figure] | None = None,
     ) -> Figure:
-        """The median round. Cassandra is first tried on all cores and on one, and kept where it
-        does better. That counts as a round, unless a shorter `trial` stands in for `run`."""
+        """The median round. Cassandra is first tried on all cores, until it stops getting cheaper,
+        then on one, and kept where it does better. That counts as a round, unless a shorter `trial`
+        stands in for `run`."""
 
         def on(cores: str, run: Callable[[], Figure]) -> Figure:
             self.pin(cores)
@@ -135,12 +138,18 @@ class Server:
             note(f"  {self.name:<9} {cores * self.is_cassandra:<4} {label:<40} {figure}")
             return figure
 
+        def warmed(run: Callable[[], Figure]) -> Figure:
+            last = on(EVERY_CORE, run)
+            while (figure := on(EVERY_CORE, run)).cpu_us < STILL_WARMING * last.cpu_us:
+                last = figure
+            return figure
+
         def rank(figure: Figure) -> float:
             return float(getattr(figure, by))
 
         cores, figures = EVERY_CORE, []
         if self.is_cassandra:
-            trials = {cores: on(cores, trial or run) for cores in [EVERY_CORE, CORES[0]]}
+            trials = {EVERY_CORE: warmed(trial or run), CORES[0]: on(CORES[0], trial or run)}
             cores = min(trials, key=lambda it: rank(trials[it]))
             figures = [] if trial else [trials[cores]]
         figures += [on(cores, run) for _ in range(rounds - len(figures))]
