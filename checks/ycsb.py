@@ -25,7 +25,8 @@ def go_ycsb(args: argparse.Namespace, server: Server, phase: str, read_share: fl
         # It would listen on every interface.
         "debug.pprof": "127.0.0.1:0",
         "workload": "core",
-        "recordcount": args.rows,
+        # Its Zipfian keys include the one after the last, which must be loaded too.
+        "recordcount": args.rows + (phase == "load"),
         "operationcount": args.requests,
         "threadcount": args.threads,
         "requestdistribution": "zipfian",
