@@ -24,6 +24,13 @@ MIB = 1 << 20
 TIMES_MEMORY = 10
 TIMES_CHEAPER = 4
 STARTING_SECONDS = 300
+CASSANDRA_SETTINGS = [
+    # Or it would take minutes more to do the same work.
+    "setcompactionthroughput 0",
+    # It stalls for seconds while its small memtables flush.
+    "settimeout write 60000",
+    "settimeout read 60000",
+]
 
 
 @contextmanager
@@ -38,8 +45,8 @@ def cassandra_in(prefix: list[str], args: argparse.Namespace) -> Iterator[Server
         wait_until("it listens", lambda: is_listening(args.cassandra, CQL_PORT), STARTING_SECONDS)
         (args.pid,) = pids()
         server = Server.of_cassandra(args)
-        # Or it would take minutes more to do the same work.
-        subprocess.run([*shlex.split(args.nodetool), "setcompactionthroughput", "0"], check=True)
+        for setting in CASSANDRA_SETTINGS:
+            subprocess.run(shlex.split(f"{args.nodetool} {setting}"), check=True)
         yield server
         server.shell("-e", "".join(f"DROP KEYSPACE {it};" for it in server.keyspaces))
     finally:
@@ -67,7 +74,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add_cassandra_flags(parser, is_running=False)
     Method.add_flags(parser, seconds=4, rounds=3, warm_up=15)
-    parser.add_argument("--memory-mib", type=int, default=1024)
+    parser.add_argument("--memory-mib", type=int, default=1536)
     parser.add_argument("--value-size", type=int, default=2000, help="in bytes")
     args = parser.parse_args()
 
