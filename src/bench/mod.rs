@@ -23,7 +23,7 @@ mod workloads;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::runtime::Builder;
 
 pub use self::args::Args;
@@ -45,6 +45,7 @@ pub fn run(args: Args) -> Result<()> {
         many => Builder::new_multi_thread().worker_threads(many.into()).enable_all().build()?,
     };
 
+    let can_load = choice.takes("--load");
     let mut reports = Vec::new();
     // A run that cannot start does not take the earlier ones' reports with it.
     let ran = runtime.block_on(async {
@@ -64,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     let printed = writeln!(io::stdout(), "{text}");
     page.map(|page| page.write(&reports)).transpose()?;
     ran?;
-    report::verdict(&reports)?;
+    report::verdict(&reports, can_load)?;
     Ok(printed?)
 }
 
@@ -101,7 +102,10 @@ impl<'a> Bench<'a> {
         };
         let bench = Self { args, choice, door, replication, data, driver, server };
         if is_loaded {
-            bench.load(replication.strongest_write(levels)).await?;
+            // The tables are no longer new, so the next run would take them to be full.
+            bench.load(replication.strongest_write(levels)).await.map_err(|cause| {
+                anyhow!("cannot load the rows: {cause:#}\nGive --load next time.")
+            })?;
         }
         Ok(bench)
     }
@@ -111,9 +115,9 @@ impl<'a> Bench<'a> {
         let job = Job::Load(self.choice.prepare(&door, self.data).await?);
         let tally = self.driver.drive(job, Limit::Requests(self.data.rows), None).await;
         if let Some(fault) = tally.first_fault() {
-            bail!("cannot load the rows: {fault}\nGive --load to write them again.");
+            bail!("{fault}");
         }
-        ensure!(!self.driver.stop.is_asked(), "the load was cut short; give --load next time");
+        ensure!(!self.driver.stop.is_asked(), "it was cut short");
         Ok(())
     }
 

@@ -107,6 +107,25 @@ async fn it_notices_lost_writes_and_keeps_to_its_own_keyspace() {
 }
 
 #[tokio::test]
+async fn it_advises_loading_where_that_would_help() {
+    let cluster = Cluster::with_tables(1, 1, &[]).await;
+    let host = &cluster.host(0);
+
+    let file = cluster.path("typo.toml");
+    let workload = r#"
+        schema = ["CREATE TABLE things (key int PRIMARY KEY)"]
+        load = [{ cql = "INSERT INTO things (kye) VALUES (?)" }]
+        run = [{ cql = "SELECT key FROM things WHERE key = ?" }]"#;
+    fs::write(&file, workload).unwrap();
+    spawn(host, &format!("--file {}", file.display())).fails_saying(&["kye", "--load"]).await;
+
+    let claim = || spawn(host, "--workload insert-if --rows 1");
+    reports(claim()).await;
+    let complaint = claim().failure().await;
+    assert!(complaint.contains("--first-key") && !complaint.contains("--load"), "{complaint}");
+}
+
+#[tokio::test]
 async fn a_replica_that_is_behind_shows_at_one_and_not_at_quorum() {
     let (mut command, address) = quoit_dev();
     let (input, mut controls) = std::io::pipe().unwrap();

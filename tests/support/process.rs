@@ -71,11 +71,16 @@ impl Process {
         self.output()
     }
 
-    /// Waits for it to exit 1, which is not how a panic ends, with output that has all these parts.
-    pub async fn fails_saying(mut self, parts: &[&str]) {
+    /// Waits for it to exit 1, which is not how a panic ends, and gives its output.
+    pub async fn failure(mut self) -> String {
         assert_eq!(self.exit().await.code(), Some(1));
+        self.output()
+    }
+
+    pub async fn fails_saying(self, parts: &[&str]) {
+        let output = self.failure().await;
         for part in parts {
-            assert!(self.output().contains(part), "the output lacks {part:?}");
+            assert!(output.contains(part), "{part:?} is not in:\n{output}");
         }
     }
 

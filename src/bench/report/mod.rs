@@ -206,9 +206,9 @@ impl Report {
     }
 }
 
-pub fn verdict(reports: &[Report]) -> Result<()> {
+pub fn verdict(reports: &[Report], can_load: bool) -> Result<()> {
     let mut failures = Vec::from_iter(reports.iter().flat_map(Report::failures));
-    if reports.iter().any(|report| report.wrong_reads > 0) {
+    if can_load && reports.iter().any(|report| report.wrong_reads > 0) {
         failures.push(
             "Reads expect rows written with the same --rows, --first-key, --partition-rows and \
              --value-size; --load writes them first, and another --keyspace starts anew."
